@@ -1,0 +1,82 @@
+//! The types that builtins take and give, as both front ends describe them.
+
+use crate::ir::{ImageAccess, ImageShape, Space, Type};
+
+/// The element of a scalar or a vector. `size_t` is `ULong`, and an enumeration is its integer type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Element {
+    /// A `Type::BOOL` as a value, and one byte in memory.
+    Bool,
+    Char,
+    UChar,
+    Short,
+    UShort,
+    Int,
+    UInt,
+    Long,
+    ULong,
+    Half,
+    Float,
+    Double,
+}
+
+impl Element {
+    pub const fn ir(self) -> Type {
+        match self {
+            Element::Bool => Type::BOOL,
+            Element::Char | Element::UChar => Type::I8,
+            Element::Short | Element::UShort => Type::I16,
+            Element::Int | Element::UInt => Type::I32,
+            Element::Long | Element::ULong => Type::I64,
+            Element::Half => Type::F16,
+            Element::Float => Type::F32,
+            Element::Double => Type::F64,
+        }
+    }
+
+    pub const fn is_signed_int(self) -> bool {
+        matches!(self, Element::Char | Element::Short | Element::Int | Element::Long)
+    }
+
+    pub const fn name(self) -> &'static str {
+        ["bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"]
+            [self as usize]
+    }
+}
+
+/// A scalar, which has width 1, or a vector. Its value is one IR value for each component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Number {
+    pub element: Element,
+    pub width: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pointee {
+    Number(Number),
+    /// `atomic_int` and its kin. `atomic_flag` is an atomic `Int`.
+    Atomic(Element),
+    Event,
+    /// `void`, a struct, or anything else. As a parameter it takes a pointer to anything.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ty {
+    Void,
+    Number(Number),
+    Pointer {
+        to: Pointee,
+        space: Space,
+        is_const: bool,
+    },
+    /// A `Type::PTR` to an image descriptor.
+    Image {
+        shape: ImageShape,
+        access: ImageAccess,
+    },
+    /// A `Type::I32` with the `CLK_*` bits.
+    Sampler,
+    /// A `Type::I64`.
+    Event,
+}

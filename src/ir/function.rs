@@ -1,0 +1,255 @@
+//! Functions: blocks of instructions, joined by edges that carry values.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Op, Span, Type};
+
+macro_rules! entity {
+    ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    };
+}
+
+entity!(
+    /// An instruction, and the value that it gives.
+    Value, "v"
+);
+entity!(Block, "b");
+entity!(
+    /// A private object in memory. Each work-item has its own, which lives as long as the call.
+    Slot, "s"
+);
+entity!(
+    /// A mutable scalar that has no address.
+    Var, "var"
+);
+entity!(FuncId, "f");
+entity!(GlobalId, "g");
+
+pub type Values = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub args: Values,
+    pub span: Span,
+}
+
+/// A jump to a block, with a value for each of its parameters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub to: Block,
+    pub args: Values,
+}
+
+impl From<Block> for Edge {
+    fn from(to: Block) -> Edge {
+        Edge { to, args: Values::new() }
+    }
+}
+
+impl Edge {
+    pub fn new(to: Block, args: &[Value]) -> Edge {
+        Edge { to, args: Values::from_slice(args) }
+    }
+}
+
+/// How a block ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    Jump(Edge),
+    /// Takes the first edge if the `Bool` is true.
+    Branch(Value, [Edge; 2]),
+    Return(Values),
+    /// The source says that control never gets here. If it does, the function returns zeros.
+    #[default]
+    Unreachable,
+}
+
+impl Exit {
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Exit::Jump(edge) => std::slice::from_ref(edge),
+            Exit::Branch(_, edges) => edges,
+            Exit::Return(_) | Exit::Unreachable => &[],
+        }
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Exit::Jump(edge) => std::slice::from_mut(edge),
+            Exit::Branch(_, edges) => edges,
+            Exit::Return(_) | Exit::Unreachable => &mut [],
+        }
+    }
+
+    /// The condition or the returned values: what is used other than on an edge.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Exit::Branch(condition, _) => std::slice::from_ref(condition),
+            Exit::Return(values) => values,
+            Exit::Jump(_) | Exit::Unreachable => &[],
+        }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operands().iter().chain(self.edges().iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        match self {
+            Exit::Branch(condition, _) => *condition = map(*condition),
+            Exit::Return(values) => values.iter_mut().for_each(|value| *value = map(*value)),
+            Exit::Jump(_) | Exit::Unreachable => {}
+        }
+        self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(|value| *value = map(*value));
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Value>,
+    pub exit: Exit,
+    /// Where the branch or the return stands in the source.
+    pub exit_span: Span,
+    /// Seldom run, such as the path for huge arguments of `sin`.
+    pub cold: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SlotData {
+    pub name: String,
+    pub size: u64,
+    pub align: u32,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// Seen in this module only.
+    #[default]
+    Internal,
+    Export,
+    /// Exported, but gives way to another definition, as an `inline` function does.
+    Weak,
+    /// Declared here and defined by another module.
+    Import,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    pub linkage: Linkage,
+    pub inlining: Inlining,
+    /// The results depend on the arguments alone, and it always returns. Calls of such a function, as of `sin`,
+    /// are merged and hoisted like single instructions before they are inlined.
+    pub pure: bool,
+    pub span: Span,
+    pub results: Vec<Type>,
+    pub insts: PrimaryMap<Value, Inst>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    pub vars: PrimaryMap<Var, Type>,
+    floating: FxHashMap<(Op, Type), Value>,
+}
+
+impl Function {
+    /// Where a call starts. No edge leads to it.
+    pub const ENTRY: Block = Block(0);
+
+    /// A function whose entry block is empty.
+    pub fn new(name: impl Into<String>, params: &[Type], results: &[Type]) -> Function {
+        let mut function = Function {
+            name: name.into(),
+            linkage: Linkage::Internal,
+            inlining: Inlining::Auto,
+            pure: false,
+            span: Span::default(),
+            results: results.to_vec(),
+            insts: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            vars: PrimaryMap::new(),
+            floating: FxHashMap::default(),
+        };
+        function.new_block();
+        for &ty in params {
+            function.add_param(Function::ENTRY, ty);
+        }
+        function
+    }
+
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[Function::ENTRY].params
+    }
+
+    pub fn param_types(&self) -> Vec<Type> {
+        self.params().iter().map(|&param| self.ty(param)).collect()
+    }
+
+    pub fn new_block(&mut self) -> Block {
+        self.blocks.push(BlockData::default())
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let param = self.create(Op::Param, ty, &[], Span::default());
+        self.blocks[block].params.push(param);
+        param
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn create(&mut self, op: Op, ty: Type, args: &[Value], span: Span) -> Value {
+        self.insts.push(Inst { op, ty, args: Values::from_slice(args), span })
+    }
+
+    /// The one value of an operation that belongs to no block.
+    pub fn floating(&mut self, op: Op, ty: Type) -> Value {
+        let insts = &mut self.insts;
+        let make = || insts.push(Inst { op, ty, args: Values::new(), span: Span::default() });
+        *self.floating.entry((op, ty)).or_insert_with(make)
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.floating(Op::Const(bits & ty.all_ones()), ty)
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.insts[value].ty
+    }
+
+    pub fn op(&self, value: Value) -> Op {
+        self.insts[value].op
+    }
+
+    pub fn args(&self, value: Value) -> &[Value] {
+        &self.insts[value].args
+    }
+
+    /// The bits of a constant, zero-extended.
+    pub fn as_const(&self, value: Value) -> Option<u64> {
+        match self.op(value) {
+            Op::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The value of a constant, sign-extended.
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        self.as_const(value).map(|bits| self.ty(value).signed(bits))
+    }
+}

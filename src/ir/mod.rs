@@ -1,0 +1,19 @@
+//! Typed SSA with source spans: where the front ends, the builtin library and the compiler meet.
+//!
+//! A front end describes one work-item with scalars only. It flattens structs and arrays to memory and a `float4`
+//! to four values, because the lanes of a vector type belong to work-items: only widening makes them.
+//! Every operation is defined for every input, so all back ends and shapes give the same bits.
+
+mod builder;
+mod emit;
+mod function;
+mod module;
+mod op;
+mod types;
+
+pub use builder::Builder;
+pub use emit::{Emit, Operand};
+pub use function::*;
+pub use module::*;
+pub use op::*;
+pub use types::*;

@@ -1,0 +1,117 @@
+//! Modules: functions, global objects, and what the host needs to know about kernels.
+
+use std::sync::Arc;
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+
+use super::{FuncId, Function, GlobalId, Linkage, Space, Span, Type};
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub kernels: Vec<Kernel>,
+    pub files: Vec<SourceFile>,
+    /// The functions that the builtin library has added, by name, so that it adds each one once.
+    pub library: FxHashMap<String, FuncId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub name: String,
+    /// Empty if the text is unknown.
+    pub text: Arc<str>,
+}
+
+/// An object outside any function. One in `Space::Local` exists once for each work-group, and has no initialiser.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    pub linkage: Linkage,
+    pub space: Space,
+    pub size: u64,
+    pub align: u32,
+    /// The first bytes. The rest are zero.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub span: Span,
+}
+
+/// A pointer in an initialiser: the 8 bytes at `offset` hold the address of `target` plus `addend`.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    pub offset: u64,
+    pub target: GlobalId,
+    pub addend: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    /// Returns nothing, and takes the parameters of each argument in turn.
+    pub function: FuncId,
+    pub args: Vec<KernelArg>,
+    pub required_group_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    /// Whether the local size must divide the global size.
+    pub uniform_groups: bool,
+    /// The text of `CL_KERNEL_ATTRIBUTES`.
+    pub attributes: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelArg {
+    pub name: String,
+    /// The text of `CL_KERNEL_ARG_TYPE_NAME`.
+    pub type_name: String,
+    pub kind: ArgKind,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
+
+/// What an argument is, and the parameters that it arrives in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgKind {
+    /// A scalar or a vector, as `count` parameters. Three components take the room of four.
+    Numbers { ty: Type, count: u8 },
+    /// A struct or a union, as a pointer to bytes that the kernel must not write.
+    Aggregate { size: u64, align: u32 },
+    /// A pointer to global, constant or local memory.
+    Pointer(Space),
+    /// A pointer to an image descriptor.
+    Image { shape: ImageShape, access: ImageAccess },
+    /// An `I32` with the `CLK_*` bits of the sampler.
+    Sampler,
+}
+
+impl ArgKind {
+    /// The size of an argument that is passed by value.
+    pub fn value_size(self) -> Option<u64> {
+        match self {
+            ArgKind::Numbers { ty, count } => Some(u64::from(ty.bytes()) * u64::from(count.next_power_of_two())),
+            ArgKind::Aggregate { size, .. } => Some(size),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageShape {
+    D1,
+    D1Buffer,
+    D1Array,
+    D2,
+    D2Array,
+    D2Depth,
+    D2ArrayDepth,
+    D3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageAccess {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}

@@ -1,0 +1,298 @@
+//! The operations, each with its operands and its meaning. Unless it says otherwise, one works lane by lane.
+
+use super::{FuncId, GlobalId, Slot, Space, Var};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// These bits in every lane. Constants belong to no block.
+    Const(u64),
+    /// A value that was never set. It belongs to no block, and reads as zero.
+    Undef,
+    /// A parameter of a block. Those of the entry block are the function's.
+    Param,
+    /// Reads a variable. SSA construction replaces it.
+    Get(Var),
+    /// `(value)`: writes a variable. SSA construction removes it.
+    Set(Var),
+
+    Unary(Unary),
+    Binary(Binary),
+    /// `(a, b, c)`: `a * b + c`, rounded once.
+    Fma,
+    /// `(a, b, c)`: `a * b + c`, rounded once if the CPU has FMA and twice otherwise.
+    MulAdd,
+    /// `(a, b)`: a `Bool`.
+    Compare(Cond),
+    /// `(condition, if_true, if_false)`.
+    Select,
+    Convert(Convert),
+
+    /// The address of a private object of this function.
+    SlotAddr(Slot),
+    GlobalAddr(GlobalId),
+    /// `(pointer, index)`: `pointer + index * scale`, within the same object. The index is a signed `I64`;
+    /// only the optimiser narrows it to an `I32`.
+    Offset {
+        scale: u32,
+    },
+    /// `(pointer)`: the same address, as the start of an array of `size` bytes inside a struct.
+    Member {
+        size: u32,
+    },
+    /// `(pointer)`: whether a generic pointer lies in the space. `Global` includes constant memory.
+    InSpace(Space),
+    /// `(pointer)`.
+    Load(Access),
+    /// `(pointer, value)`.
+    Store(Access),
+    /// `(pointer, operands..)` on 32 or 64 bits of integer: gives what the memory held before.
+    Atomic(Atomic),
+    Fence(Ordering),
+    /// Waits for all work-items of the group that have not returned.
+    Barrier(Ordering),
+
+    /// Where this work-item stands in the launch.
+    Query(Query),
+    SubGroup(SubGroupOp),
+
+    /// `(arguments..)`. It has no value itself: `Result` gives each one.
+    Call(FuncId),
+    /// `(call)`: one of the values that a call returned.
+    Result(u16),
+    /// `(arguments..)`: calls compiled Rust, once for each work-item. It has any scalar type but `Bool`, or none.
+    Host(&'static HostFn),
+
+    /// An operation that only widening and its successors make.
+    Vector(VectorOp),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    /// Leading zeros; the width for zero.
+    Clz,
+    /// Trailing zeros; the width for zero.
+    Ctz,
+    Popcount,
+    FNeg,
+    FAbs,
+    Sqrt,
+    Floor,
+    Ceil,
+    /// Rounds to a whole number towards zero.
+    RoundToZero,
+    /// Rounds to the nearest whole number, and ties to the even one.
+    RoundToEven,
+    /// `1 / x` of an `F32` to 11 bits or better. Back ends differ, so it is for `native_*` and relaxed math.
+    RoughRecip,
+    /// `1 / sqrt(x)`, on the terms of `RoughRecip`.
+    RoughRsqrt,
+}
+
+/// Both operands and the result have one type. Integers wrap, and shifts take their count modulo the width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    /// An `Add` whose source promises no signed overflow. It wraps all the same: only addresses use the promise.
+    AddNoWrap,
+    Sub,
+    Mul,
+    /// The upper half of the double-width product.
+    SMulHi,
+    UMulHi,
+    /// Division by zero divides by one instead, and the least value divided by -1 is itself.
+    SDiv,
+    UDiv,
+    /// Zero where the divisor is zero.
+    SRem,
+    URem,
+    /// `And`, `Or` and `Xor` take `Bool` too.
+    And,
+    Or,
+    Xor,
+    Shl,
+    LShr,
+    AShr,
+    Rotl,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    /// `a < b ? a : b`, and so `b` if either is a NaN.
+    FMin,
+    /// `a > b ? a : b`, and so `b` if either is a NaN.
+    FMax,
+}
+
+/// Integer conditions take pointers too. Of the floating-point ones only `FNe` and `FUnordered` hold for a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cond {
+    Eq,
+    Ne,
+    SLt,
+    SLe,
+    ULt,
+    ULe,
+    FEq,
+    FNe,
+    FLt,
+    FLe,
+    FUnordered,
+}
+
+/// The instruction's type is the target. Results that need rounding go to the nearest, and ties to even.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Convert {
+    /// From a narrower integer, or from a `Bool` to 0 or 1.
+    ZExt,
+    /// From a narrower integer, or from a `Bool` to 0 or -1.
+    SExt,
+    /// From a wider integer.
+    Trunc,
+    /// Between any two floating-point types.
+    Float,
+    SToF,
+    UToF,
+    /// Rounds towards zero, saturates, and gives 0 for a NaN.
+    FToS,
+    FToU,
+    /// Between types of one size, pointers included.
+    Bitcast,
+}
+
+/// How a load or a store reaches memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// Bytes added to the pointer.
+    pub offset: i32,
+    pub space: Space,
+    /// The alignment that the source promises, for checking. Code never relies on it.
+    pub align: u8,
+    pub volatile: bool,
+}
+
+impl Access {
+    /// A plain access that promises no alignment.
+    pub const fn new(space: Space) -> Access {
+        Access { offset: 0, space, align: 1, volatile: false }
+    }
+
+    pub const fn at(self, offset: i32) -> Access {
+        Access { offset, ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Atomic {
+    pub op: AtomicOp,
+    pub space: Space,
+    pub order: Order,
+    pub scope: Scope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    /// No operand.
+    Load,
+    /// An atomic store is an exchange whose result goes unused.
+    Exchange,
+    /// `(pointer, expected, desired)`.
+    CompareExchange,
+    Add,
+    And,
+    Or,
+    Xor,
+    SMin,
+    SMax,
+    UMin,
+    UMax,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    WorkItem,
+    SubGroup,
+    WorkGroup,
+    Device,
+    AllDevices,
+}
+
+/// What a fence or a barrier orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ordering {
+    pub local: bool,
+    pub global: bool,
+    pub image: bool,
+    pub order: Order,
+    pub scope: Scope,
+}
+
+/// The work-item functions. Those with a dimension, which is below 3, give an `I64`, and the others an `I32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Query {
+    GlobalId(u8),
+    LocalId(u8),
+    GroupId(u8),
+    GlobalSize(u8),
+    /// Of this group, which at the edge of a non-uniform launch is less than `EnqueuedLocalSize`.
+    LocalSize(u8),
+    EnqueuedLocalSize(u8),
+    GroupCount(u8),
+    GlobalOffset(u8),
+    WorkDim,
+    /// The size of a full sub-group, a power of two. Sub-groups are runs of consecutive linear local ids.
+    MaxSubGroupSize,
+}
+
+/// The work-items of a sub-group run these in lock-step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubGroupOp {
+    /// `(value, index: I32)`: the value that the item at `index`, modulo the full size, passes here.
+    Shuffle,
+    /// `(condition)`: an `I32` with a bit for each item that passes true here.
+    Ballot,
+    Barrier,
+}
+
+/// A function in compiled Rust that kernels call.
+#[derive(Debug)]
+pub struct HostFn {
+    /// Unique among host functions.
+    pub name: &'static str,
+    /// Takes the bits of each argument, zero-extended, and returns the bits of the result. It must not unwind.
+    pub call: unsafe extern "C" fn(arguments: *const u64) -> u64,
+    /// Whether the result depends on the arguments alone, and no memory is read or written.
+    pub pure: bool,
+}
+
+impl PartialEq for HostFn {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for HostFn {}
+
+impl std::hash::Hash for HostFn {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VectorOp {
+    /// `(scalar)`: a copy in every lane.
+    Splat,
+}

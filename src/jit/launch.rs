@@ -1,0 +1,53 @@
+//! What the runtime says about a launch, and what it gets to run.
+
+/// The work-items of a launch. Unused dimensions have size 1 and offset 0, and no size is 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    /// It need not divide `global`: the last group of a dimension is then smaller.
+    pub local: [u64; 3],
+}
+
+/// The value of one kernel argument.
+#[derive(Clone, Copy, Debug)]
+pub enum Argument<'a> {
+    /// Numbers, an aggregate, or the four bytes of a sampler.
+    Bytes(&'a [u8]),
+    /// A pointer to global or constant memory, with the addresses that a kernel may reach through it: the buffer, or
+    /// the whole SVM allocation. They are `None` for memory that the runtime did not allocate, and empty for null.
+    Memory { address: usize, extent: Option<(usize, usize)> },
+    /// This many bytes of local memory.
+    Local(u64),
+    /// The bytes of an image descriptor.
+    Image(&'a [u8]),
+}
+
+/// The machine code of a launch. It runs the tasks `first..end`.
+///
+/// `scratch` is memory of this thread, aligned to a page, whose contents do not matter.
+pub type Entry = unsafe extern "C" fn(parameters: *const u8, scratch: *mut u8, first: u64, end: u64);
+
+/// A launch that is ready to run. Its tasks are independent, and may run on any threads in any order.
+pub struct Launch {
+    pub entry: Entry,
+    pub tasks: u64,
+    /// A rough count of the instructions in one task. Loops of unknown length make it a guess.
+    pub task_cost: u64,
+    pub scratch_bytes: usize,
+    pub stack_bytes: usize,
+    parameters: Vec<u8>,
+}
+
+impl Launch {
+    /// The first argument of `entry`. It holds copies of the arguments, and lives as long as the launch.
+    pub fn parameters(&self) -> *const u8 {
+        self.parameters.as_ptr()
+    }
+
+    /// The source position of the machine instruction at `address`, if that is part of this launch's code.
+    pub fn locate(&self, _address: usize) -> Option<crate::ir::Span> {
+        None
+    }
+}

@@ -1,0 +1,41 @@
+//! What users can choose about code generation.
+
+/// The most work-items in a group.
+pub const MAX_GROUP_SIZE: u64 = 4096;
+
+/// The size of a sub-group, unless the kernel requires another.
+pub const SUB_GROUP_SIZE: u32 = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Backend {
+    Cranelift,
+    Avx2,
+    Avx512,
+}
+
+impl Backend {
+    /// From the slowest to the fastest.
+    pub const ALL: [Backend; 3] = [Backend::Cranelift, Backend::Avx2, Backend::Avx512];
+
+    pub fn name(self) -> &'static str {
+        ["cranelift", "avx2", "avx512"][self as usize]
+    }
+
+    /// Whether the CPU and the operating system can run its code.
+    pub fn is_supported(self) -> bool {
+        self == Backend::Cranelift
+    }
+
+    pub fn best() -> Backend {
+        Backend::ALL.into_iter().rfind(|backend| backend.is_supported()).unwrap_or(Backend::Cranelift)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub backend: Backend,
+    /// The most work-items in a register: 1, 4, 8 or 16. With 1, they run one at a time.
+    pub lanes: u8,
+    /// Whether to name the code for `perf`.
+    pub perf_map: bool,
+}

@@ -1,0 +1,1 @@
+//! Devices, memory, programs and queues.
