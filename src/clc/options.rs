@@ -1,0 +1,185 @@
+//! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
+
+/// The language versions, as `__OPENCL_C_VERSION__` gives them.
+pub const VERSIONS: [u16; 6] = [100, 110, 120, 200, 300, 310];
+
+/// The version of a program that names none.
+const DEFAULT_VERSION: u16 = 120;
+
+/// What a program allows the compiler to assume or to give up in floating-point arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MathOptions {
+    pub denormals_are_zero: bool,
+    pub mad: bool,
+    pub no_signed_zeros: bool,
+    pub unsafe_optimizations: bool,
+    pub finite_only: bool,
+    pub fast_relaxed: bool,
+}
+
+impl MathOptions {
+    /// Takes up `option`, with those that it implies, if it is one that both compiler and linker know.
+    fn accept(&mut self, option: &str) -> bool {
+        match option {
+            "-cl-denorms-are-zero" => self.denormals_are_zero = true,
+            "-cl-no-signed-zeros" => self.no_signed_zeros = true,
+            "-cl-unsafe-math-optimizations" => self.unsafe_optimizations = true,
+            "-cl-finite-math-only" => self.finite_only = true,
+            "-cl-fast-relaxed-math" => self.fast_relaxed = true,
+            "-cl-no-subgroup-ifp" => {}
+            _ => return false,
+        }
+        self.finite_only |= self.fast_relaxed;
+        self.unsafe_optimizations |= self.fast_relaxed;
+        self.no_signed_zeros |= self.unsafe_optimizations;
+        self.mad |= self.unsafe_optimizations;
+        true
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroOption {
+    /// `name` may have a parameter list.
+    Define {
+        name: String,
+        body: String,
+    },
+    Undefine(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// One of [`VERSIONS`], if `-cl-std` was given.
+    pub standard: Option<u16>,
+    pub macros: Vec<MacroOption>,
+    pub include_directories: Vec<String>,
+    pub math: MathOptions,
+    pub single_precision_constants: bool,
+    pub uniform_groups: bool,
+    pub kernel_arg_info: bool,
+    pub no_warnings: bool,
+    pub warnings_are_errors: bool,
+    /// Nothing will be linked with this program, as in `clBuildProgram`, so what no kernel reaches is left out.
+    /// No option sets it.
+    pub whole_program: bool,
+    /// What messages and `__FILE__` call the source, if it came from a file. No option sets it.
+    pub file_name: Option<String>,
+}
+
+impl Options {
+    /// The error is a sentence that names the option.
+    pub fn parse(text: &str) -> Result<Options, String> {
+        Options::from_words(split(text)?)
+    }
+
+    /// Like [`Options::parse`], for options that a shell has split already.
+    pub fn from_words(words: impl IntoIterator<Item = String>) -> Result<Options, String> {
+        let mut options = Options::default();
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            if let Some(flag @ ("-D" | "-U" | "-I")) = word.get(..2) {
+                let operand = if word.len() > 2 { Some(word[2..].to_owned()) } else { words.next() };
+                let operand = operand.ok_or_else(|| format!("the option {flag} needs a value"))?;
+                match flag {
+                    "-I" => options.include_directories.push(operand),
+                    _ => options.macros.push(macro_option(flag, &operand)?),
+                }
+            } else if let Some(name) = word.strip_prefix("-cl-std=") {
+                options.standard = Some(version_named(name)?);
+            } else if !options.math.accept(&word) {
+                options.accept(&word)?;
+            }
+        }
+        Ok(options)
+    }
+
+    fn accept(&mut self, option: &str) -> Result<(), String> {
+        match option {
+            "-cl-single-precision-constant" => self.single_precision_constants = true,
+            "-cl-mad-enable" => self.math.mad = true,
+            "-cl-uniform-work-group-size" => self.uniform_groups = true,
+            "-cl-kernel-arg-info" => self.kernel_arg_info = true,
+            "-w" => self.no_warnings = true,
+            "-Werror" => self.warnings_are_errors = true,
+            // Division is always correctly rounded, positions are always kept, types never decide what may alias,
+            // and optimising never changes a result.
+            "-cl-fp32-correctly-rounded-divide-sqrt" | "-g" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
+            _ => return Err(format!("'{option}' is not a build option of OpenCL")),
+        }
+        Ok(())
+    }
+
+    /// The language version, as `__OPENCL_C_VERSION__` gives it.
+    pub fn version(&self) -> u16 {
+        self.standard.unwrap_or(DEFAULT_VERSION)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LinkOptions {
+    pub create_library: bool,
+    pub math: MathOptions,
+}
+
+impl LinkOptions {
+    /// The error is a sentence that names the option.
+    pub fn parse(text: &str) -> Result<LinkOptions, String> {
+        let mut options = LinkOptions::default();
+        let mut enables_options = false;
+        for word in split(text)? {
+            match word.as_str() {
+                "-create-library" => options.create_library = true,
+                "-enable-link-options" => enables_options = true,
+                _ if options.math.accept(&word) => {}
+                _ => return Err(format!("'{word}' is not a link option of OpenCL")),
+            }
+        }
+        if enables_options && !options.create_library {
+            return Err("the option -enable-link-options needs -create-library".into());
+        }
+        Ok(options)
+    }
+}
+
+fn version_named(name: &str) -> Result<u16, String> {
+    let spell = |version: u16| format!("CL{}.{}", version / 100, version / 10 % 10);
+    let known = VERSIONS.into_iter().find(|&version| spell(version).eq_ignore_ascii_case(name));
+    known.ok_or_else(|| format!("-cl-std={name} names no version of OpenCL C: use {}", VERSIONS.map(spell).join(", ")))
+}
+
+fn macro_option(flag: &str, operand: &str) -> Result<MacroOption, String> {
+    if !operand.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+        return Err(format!("'{flag} {operand}' does not start with the name of a macro"));
+    }
+    let (name, body) = operand.split_once('=').unwrap_or((operand, "1"));
+    Ok(match flag {
+        "-D" => MacroOption::Define { name: name.into(), body: body.into() },
+        _ => MacroOption::Undefine(operand.into()),
+    })
+}
+
+/// Splits at blanks outside quotes. These are not a shell's rules: no shell has seen the text, and in `-DC='\n'` or
+/// `-I /home/o'neill` the apostrophes and the backslash are part of the value.
+fn split(text: &str) -> Result<Vec<String>, String> {
+    let mut words = Vec::new();
+    let mut word: Option<String> = None;
+    let mut quote = None;
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => word.get_or_insert_default().push(characters.next_if(|next| "\" ".contains(*next)).unwrap_or('\\')),
+            _ if quote == Some(character) => quote = None,
+            '"' | '\'' if quote.is_none() && (character == '"' || matches!(word.as_deref(), None | Some("-I"))) => {
+                quote = Some(character);
+                word.get_or_insert_default();
+            }
+            _ if quote.is_none() && character.is_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    match quote {
+        Some(quote) => Err(format!("the options have a {quote} that is never closed")),
+        None => Ok(words),
+    }
+}
