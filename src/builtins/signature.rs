@@ -80,3 +80,32 @@ pub enum Ty {
     /// A `Type::I64`.
     Event,
 }
+
+/// What a build's options say about builtins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dialect {
+    /// As `__OPENCL_C_VERSION__` gives it: 120, 200, 300 or 310. Later builtins are unknown to earlier versions.
+    pub version: u16,
+    /// `-cl-unsafe-math-optimizations`, which `-cl-fast-relaxed-math` implies.
+    pub unsafe_math: bool,
+    /// `-cl-finite-math-only`, which `-cl-fast-relaxed-math` implies.
+    pub finite_math: bool,
+}
+
+impl Default for Dialect {
+    /// The newest version, with exact math.
+    fn default() -> Dialect {
+        Dialect { version: 310, unsafe_math: false, finite_math: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rounding {
+    /// Towards zero for an integer result, and to the nearest for a floating-point one.
+    #[default]
+    Default,
+    NearestEven,
+    Zero,
+    Up,
+    Down,
+}

@@ -1,7 +1,6 @@
 //! What users can choose about code generation.
 
-/// The most work-items in a group.
-pub const MAX_GROUP_SIZE: u64 = 4096;
+pub use crate::builtins::MAX_GROUP_SIZE;
 
 /// The size of a sub-group, unless the kernel requires another.
 pub const SUB_GROUP_SIZE: u32 = 32;

@@ -1,0 +1,62 @@
+//! What the device offers beyond the core language: the one list behind its queries and the predefined macros.
+
+/// An extension or an optional feature of OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capability {
+    pub name: &'static str,
+    /// Major, minor and patch.
+    pub version: [u32; 3],
+}
+
+const fn extension(name: &'static str) -> Capability {
+    Capability { name, version: [1, 0, 0] }
+}
+
+const fn feature(name: &'static str) -> Capability {
+    Capability { name, version: [3, 0, 0] }
+}
+
+/// The extensions of the language, each of which is also a macro. The runtime adds those of the API.
+///
+/// `cl_khr_subgroups` is absent because it promises that sub-groups make progress independently.
+pub const EXTENSIONS: &[Capability] = &[
+    extension("cl_khr_byte_addressable_store"),
+    extension("cl_khr_global_int32_base_atomics"),
+    extension("cl_khr_global_int32_extended_atomics"),
+    extension("cl_khr_local_int32_base_atomics"),
+    extension("cl_khr_local_int32_extended_atomics"),
+    extension("cl_khr_int64_base_atomics"),
+    extension("cl_khr_int64_extended_atomics"),
+    extension("cl_khr_fp16"),
+    extension("cl_khr_fp64"),
+    extension("cl_khr_3d_image_writes"),
+    extension("cl_khr_depth_images"),
+    extension("cl_khr_extended_bit_ops"),
+    Capability { name: "cl_khr_integer_dot_product", version: [2, 0, 0] },
+    extension("cl_khr_subgroup_extended_types"),
+    extension("cl_khr_subgroup_rotate"),
+    extension("cl_khr_subgroup_shuffle"),
+    extension("cl_khr_subgroup_shuffle_relative"),
+];
+
+/// The optional features, which are macros from OpenCL C 3.0 on.
+pub const FEATURES: &[Capability] = &[
+    feature("__opencl_c_3d_image_writes"),
+    feature("__opencl_c_atomic_order_acq_rel"),
+    feature("__opencl_c_atomic_order_seq_cst"),
+    feature("__opencl_c_atomic_scope_all_devices"),
+    feature("__opencl_c_atomic_scope_device"),
+    feature("__opencl_c_fp64"),
+    feature("__opencl_c_generic_address_space"),
+    feature("__opencl_c_images"),
+    feature("__opencl_c_int64"),
+    feature("__opencl_c_integer_dot_product_input_4x8bit"),
+    feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
+    feature("__opencl_c_program_scope_global_variables"),
+    feature("__opencl_c_read_write_images"),
+    feature("__opencl_c_subgroups"),
+    feature("__opencl_c_work_group_collective_functions"),
+];
+
+/// The most work-items in a group.
+pub const MAX_GROUP_SIZE: u64 = 4096;
