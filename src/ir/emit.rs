@@ -1,8 +1,6 @@
 //! Short ways to write instructions, for anything that can append one.
 
-use half::f16;
-
-use super::{Access, Binary, Cond, Convert, Function, Op, Scalar, Type, Unary, Value};
+use super::{Access, Binary, Cond, Convert, Function, Op, Type, Unary, Value, WideOp, eval};
 
 macro_rules! binary {
     ($($name:ident => $op:ident),*) => {$(
@@ -46,13 +44,8 @@ impl Operand for Value {
 
 impl Operand for f64 {
     fn to_value(self, function: &mut Function, ty: Type) -> Value {
-        let bits = match ty.scalar {
-            Scalar::F16 => f16::from_f64_const(self).to_bits().into(),
-            Scalar::F32 => (self as f32).to_bits().into(),
-            Scalar::F64 => self.to_bits(),
-            _ => panic!("{self} is no {ty:?}"),
-        };
-        function.constant(ty, bits)
+        debug_assert!(ty.is_float(), "{self} is no {ty}");
+        function.constant(ty, eval::from_f64(ty, self))
     }
 }
 
@@ -190,5 +183,51 @@ pub trait Emit {
 
     fn store(&mut self, pointer: Value, value: Value, access: Access) {
         self.emit(Op::Store(access), Type::VOID, &[pointer, value]);
+    }
+
+    fn wide(&mut self, op: WideOp, ty: Type, args: &[Value]) -> Value {
+        self.emit(Op::Wide(op), ty, args)
+    }
+
+    fn splat(&mut self, scalar: Value, lanes: u8) -> Value {
+        let ty = self.ty(scalar).with_lanes(lanes);
+        match self.function().op(scalar) {
+            _ if lanes == 1 => scalar,
+            op @ (Op::Const(_) | Op::Undef) => self.function_mut().floating(op, ty),
+            _ => self.wide(WideOp::Splat, ty, &[scalar]),
+        }
+    }
+
+    /// The constant vector whose lanes have the bits that `lane` gives for their indices.
+    fn lanes(&mut self, ty: Type, lane: impl Fn(u64) -> u64) -> Value {
+        let bits: Vec<_> = (0..ty.lanes).map(|index| lane(index.into()) & ty.all_ones()).collect();
+        if bits.iter().all(|&other| other == bits[0]) {
+            return self.constant(ty, bits[0]);
+        }
+        let table = self.function_mut().table(bits);
+        self.function_mut().floating(Op::Wide(WideOp::Table(table)), ty)
+    }
+
+    /// For each lane, the one that `source` names, counting through `a` and then `b`.
+    fn permute(&mut self, a: Value, b: Value, source: impl Fn(u64) -> u64) -> Value {
+        let ty = self.ty(a);
+        let table = self.function_mut().table((0..ty.lanes.into()).map(source).collect());
+        self.wide(WideOp::Permute(table), ty, &[a, b])
+    }
+
+    fn mask_bits(&mut self, mask: Value) -> Value {
+        self.wide(WideOp::MaskBits, Type::I32, &[mask])
+    }
+
+    /// Whether a lane of the mask is set.
+    fn any(&mut self, mask: Value) -> Value {
+        let bits = self.mask_bits(mask);
+        self.unequal(bits, 0)
+    }
+
+    /// Whether every lane of the mask is set.
+    fn all(&mut self, mask: Value) -> Value {
+        let bits = self.mask_bits(mask);
+        self.equal(bits, (1u32 << self.ty(mask).lanes) - 1)
     }
 }

@@ -28,6 +28,10 @@ entity!(
     /// A mutable scalar that has no address.
     Var, "var"
 );
+entity!(
+    /// The lanes of a constant vector.
+    Table, "t"
+);
 entity!(FuncId, "f");
 entity!(GlobalId, "g");
 
@@ -165,7 +169,9 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     pub slots: PrimaryMap<Slot, SlotData>,
     pub vars: PrimaryMap<Var, Type>,
+    pub tables: PrimaryMap<Table, Vec<u64>>,
     floating: FxHashMap<(Op, Type), Value>,
+    table_ids: FxHashMap<Vec<u64>, Table>,
 }
 
 impl Function {
@@ -185,7 +191,9 @@ impl Function {
             blocks: PrimaryMap::new(),
             slots: PrimaryMap::new(),
             vars: PrimaryMap::new(),
+            tables: PrimaryMap::new(),
             floating: FxHashMap::default(),
+            table_ids: FxHashMap::default(),
         };
         function.new_block();
         for &ty in params {
@@ -226,6 +234,52 @@ impl Function {
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.floating(Op::Const(bits & ty.all_ones()), ty)
+    }
+
+    pub fn table(&mut self, lanes: Vec<u64>) -> Table {
+        *self.table_ids.entry(lanes).or_insert_with_key(|lanes| self.tables.push(lanes.clone()))
+    }
+
+    /// Every instruction that is in a block.
+    pub fn placed(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| &block.insts).copied()
+    }
+
+    /// How many instructions are in blocks.
+    pub fn size(&self) -> usize {
+        self.blocks.values().map(|block| block.insts.len()).sum()
+    }
+
+    /// Every operand of every instruction and exit, as often as it is used.
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        let exits = self.blocks.values().flat_map(|block| block.exit.uses());
+        self.placed().flat_map(|value| self.args(value)).copied().chain(exits)
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        for block in self.blocks.values_mut() {
+            for &value in &block.insts {
+                self.insts[value].args.iter_mut().for_each(|arg| *arg = map(*arg));
+            }
+            block.exit.map_uses(&mut map);
+        }
+    }
+
+    /// Adds an instruction at the end of a block.
+    pub fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Value {
+        let value = self.create(op, ty, args, self.blocks[block].exit_span);
+        self.blocks[block].insts.push(value);
+        value
+    }
+
+    /// Puts an empty block on the edge `index` of `from`. The edge's values are passed on from the new block.
+    pub fn split_edge(&mut self, from: Block, index: usize) -> Block {
+        let middle = self.new_block();
+        let edge = std::mem::replace(&mut self.blocks[from].exit.edges_mut()[index], middle.into());
+        self.blocks[middle].cold = self.blocks[from].cold || self.blocks[edge.to].cold;
+        self.blocks[middle].exit_span = self.blocks[from].exit_span;
+        self.blocks[middle].exit = Exit::Jump(edge);
+        middle
     }
 
     pub fn ty(&self, value: Value) -> Type {

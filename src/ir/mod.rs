@@ -5,15 +5,23 @@
 //! Every operation is defined for every input, so all back ends and shapes give the same bits.
 
 mod builder;
+mod cfg;
 mod emit;
+pub mod eval;
 mod function;
+mod loops;
 mod module;
 mod op;
+mod print;
 mod types;
+mod verify;
 
 pub use builder::Builder;
+pub use cfg::Cfg;
 pub use emit::{Emit, Operand};
 pub use function::*;
+pub use loops::{Loop, Loops};
 pub use module::*;
 pub use op::*;
 pub use types::*;
+pub use verify::{verify, verify_function};

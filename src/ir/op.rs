@@ -1,6 +1,6 @@
 //! The operations, each with its operands and its meaning. Unless it says otherwise, one works lane by lane.
 
-use super::{FuncId, GlobalId, Slot, Space, Var};
+use super::{FuncId, GlobalId, Slot, Space, Table, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -27,7 +27,7 @@ pub enum Op {
     Select,
     Convert(Convert),
 
-    /// The address of a private object of this function.
+    /// The address of a private object of this function. Addresses of objects belong to no block.
     SlotAddr(Slot),
     GlobalAddr(GlobalId),
     /// `(pointer, index)`: `pointer + index * scale`, within the same object. The index is a signed `I64`;
@@ -62,8 +62,14 @@ pub enum Op {
     /// `(arguments..)`: calls compiled Rust, once for each work-item. It has any scalar type but `Bool`, or none.
     Host(&'static HostFn),
 
-    /// An operation that only widening and its successors make.
-    Vector(VectorOp),
+    /// Something that the launch gives a kernel, once it is specialised. It belongs to no block.
+    Input(Input),
+    /// `(value)`: the same `I32`, which is known to lie in `0..=max`.
+    AtMost(u32),
+    /// `(value)`: hands a value that is the same in the whole group from a region to its successors.
+    Output(u32),
+    /// An operation of widened code.
+    Wide(WideOp),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -292,7 +298,99 @@ impl std::hash::Hash for HostFn {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum VectorOp {
+pub enum Input {
+    /// The number at this offset of the parameter block.
+    Parameter(u32),
+    /// The pointer that a kernel argument passes, by the argument's index.
+    Argument(u16),
+    /// An `I32`: the work-item's coordinate along an axis of the item loops. Lanes lie along axis 0.
+    Item(u8),
+    /// An `I32`: where the item loop of an axis ends.
+    ItemEnd(u8),
+    /// An `I64`: the task's coordinate along an axis.
+    Task(u8),
+    /// What a predecessor of this region passed to `Output`.
+    Carried(u32),
+}
+
+/// A mask is a vector of `Bool`. Where an access takes one, it comes last, and idle lanes touch no memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WideOp {
     /// `(scalar)`: a copy in every lane.
     Splat,
+    /// A constant whose lanes differ. It belongs to no block.
+    Table(Table),
+    /// `(vector)`: its first lane.
+    First,
+    /// `(a, b)`: the lanes that the table names, counting through `a` and then `b`.
+    Permute(Table),
+    /// `(vector, indices)`: the 32-bit lanes at these indices, modulo the count of lanes.
+    Lookup,
+    /// `(mask)`: an `I32` with a bit for each lane.
+    MaskBits,
+    /// `(vector)`: its lower or upper half.
+    Half(u8),
+    /// `(lower, upper)`.
+    Concat,
+    /// `(a, b)`: the products of the unsigned lower halves of 64-bit lanes.
+    MulLowHalves,
+    /// `(pointer, mask?)`: one scalar, or consecutive lanes.
+    Load(Place),
+    /// `(pointer, value, mask?)`.
+    Store(Place),
+    /// `(pointer, indices, mask)`: each lane from `pointer + index * scale`, with a signed index.
+    Gather { place: Place, scale: u8 },
+    /// `(pointer, indices, value, mask)`. The highest lane wins.
+    Scatter { place: Place, scale: u8 },
+}
+
+/// Where widened code finds a lane in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub offset: i32,
+    /// A lane's size in memory. If that is less than its type's, loads extend it with zeros and stores truncate.
+    pub bytes: u8,
+}
+
+impl Op {
+    /// Whether it belongs to no block, and is valid throughout its function.
+    pub fn is_floating(self) -> bool {
+        use Op::*;
+        matches!(self, Const(_) | Undef | SlotAddr(_) | GlobalAddr(_) | Input(_) | Wide(WideOp::Table(_)))
+    }
+
+    /// Whether its value follows from its operands alone, so that it may be merged, moved and dropped.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        match self {
+            Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
+            SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) => false,
+            Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
+            _ => true,
+        }
+    }
+
+    /// Whether it must run even if nothing uses its value. A call is taken to, whatever its callee does.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Load(access) => access.volatile,
+            Op::Host(host) => !host.pure,
+            Op::Param | Op::Get(_) | Op::Result(_) | Op::Wide(WideOp::Load(_) | WideOp::Gather { .. }) => false,
+            _ => !self.is_pure(),
+        }
+    }
+}
+
+impl Binary {
+    pub fn commutes(self) -> bool {
+        use Binary::*;
+        matches!(
+            self,
+            Add | AddNoWrap | Mul | SMulHi | UMulHi | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul
+        )
+    }
+
+    pub fn is_division(self) -> bool {
+        matches!(self, Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem)
+    }
 }
