@@ -1,5 +1,7 @@
 //! The types that builtins take and give, as both front ends describe them.
 
+use std::fmt;
+
 use crate::ir::{ImageAccess, ImageShape, Space, Type};
 
 /// The element of a scalar or a vector. `size_t` is `ULong`, and an enumeration is its integer type.
@@ -36,6 +38,22 @@ impl Element {
 
     pub const fn is_signed_int(self) -> bool {
         matches!(self, Element::Char | Element::Short | Element::Int | Element::Long)
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Element::Half | Element::Float | Element::Double)
+    }
+
+    /// The integer type of 8, 16, 32 or 64 bits.
+    pub const fn integer(bits: u32, is_signed: bool) -> Element {
+        use Element::*;
+        [[UChar, Char], [UShort, Short], [UInt, Int], [ULong, Long]][bits.ilog2() as usize - 3][is_signed as usize]
+    }
+
+    /// The least and the greatest value of an integer type.
+    pub const fn range(self) -> (i128, i128) {
+        let values = 1 << self.ir().bits();
+        if self.is_signed_int() { (-values / 2, values / 2 - 1) } else { (0, values - 1) }
     }
 
     pub const fn name(self) -> &'static str {
@@ -79,6 +97,39 @@ pub enum Ty {
     Sampler,
     /// A `Type::I64`.
     Event,
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.element.name())?;
+        if self.width > 1 { write!(f, "{}", self.width) } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Ty::Void => f.write_str("void"),
+            Ty::Number(number) => number.fmt(f),
+            Ty::Pointer { to, space, is_const } => {
+                let space = ["private ", "global ", "constant ", "local ", ""][space as usize];
+                write!(f, "{}{space}", if is_const { "const " } else { "" })?;
+                match to {
+                    Pointee::Number(number) => write!(f, "{number} *"),
+                    Pointee::Atomic(element) => write!(f, "atomic_{} *", element.name()),
+                    Pointee::Event => f.write_str("event_t *"),
+                    Pointee::Other => f.write_str("void *"),
+                }
+            }
+            Ty::Image { shape, access } => {
+                let shapes = ["1d", "1d_buffer", "1d_array", "2d", "2d_array", "2d_depth", "2d_array_depth", "3d"];
+                let accesses = ["read_only", "write_only", "read_write"];
+                write!(f, "{} image{}_t", accesses[access as usize], shapes[shape as usize])
+            }
+            Ty::Sampler => f.write_str("sampler_t"),
+            Ty::Event => f.write_str("event_t"),
+        }
+    }
 }
 
 /// What a build's options say about builtins.

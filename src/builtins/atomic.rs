@@ -1,0 +1,169 @@
+//! Atomics: those of OpenCL C 1.x, with the prefix `atomic_` or `atom_`, and those of C11.
+
+use smallvec::smallvec;
+
+use super::Element::{self, Double, Float, Int, Long, UInt, ULong};
+use super::expr::{Expr, Exprs};
+use super::synchronization::{order, scope};
+use super::table::Slot::{self, Gen, Mut, Void};
+use super::table::{BOOL, Body, Builtin, Call, INT, WRITABLE};
+use crate::ir::{Atomic, AtomicOp, Op, Order, Scope, Space};
+
+const INTEGERS: &[Element] = &[Int, UInt, Long, ULong];
+const NUMBERS: &[Element] = &[Int, UInt, Long, ULong, Float, Double];
+const SHARED: &[Space] = &[Space::Global, Space::Local, Space::Generic];
+const PLAIN: Slot = Mut(&Gen, SHARED);
+const OBJECT: Slot = Mut(&Slot::Atomic, WRITABLE);
+
+/// One atomic access to the object that is a call's first argument.
+#[derive(Clone, Copy)]
+struct Object<'a, 'c> {
+    call: &'a Call<'c>,
+    order: Order,
+    scope: Scope,
+}
+
+impl<'a, 'c> Object<'a, 'c> {
+    fn relaxed(call: &'a Call<'c>) -> Self {
+        Object { call, order: Order::Relaxed, scope: Scope::Device }
+    }
+
+    /// With the order that the call gives at `index`, and the scope that follows it.
+    fn ordered(call: &'a Call<'c>, index: usize) -> Self {
+        Object { call, order: order(call, index), scope: scope(call, index + 1, Scope::Device) }
+    }
+
+    /// Gives what the object held before.
+    fn apply(self, op: AtomicOp, operands: &[Expr<'c>]) -> Expr<'c> {
+        let (pointer, element) = (self.call.pointer(0), self.call.generic.element);
+        let args: Exprs = [pointer.address].into_iter().chain(operands.iter().map(|x| x.unsigned())).collect();
+        let op = Op::Atomic(Atomic { op, space: pointer.space, order: self.order, scope: self.scope });
+        self.call.code.emit(op, Element::integer(element.ir().bits(), false), &args).reinterpret(element)
+    }
+
+    /// Combines the object with the second argument, in the way that the function's name says.
+    fn update(self) -> Exprs<'c> {
+        let operand = self.call.scalar(1);
+        let (op, operand) = match self.call.name.trim_end_matches("_explicit").rsplit('_').next() {
+            Some("add") => (AtomicOp::Add, operand),
+            Some("sub") => (AtomicOp::Add, -operand),
+            Some("and") => (AtomicOp::And, operand),
+            Some("or") => (AtomicOp::Or, operand),
+            Some("xor") => (AtomicOp::Xor, operand),
+            Some("min") => (if operand.is_signed { AtomicOp::SMin } else { AtomicOp::UMin }, operand),
+            Some("max") => (if operand.is_signed { AtomicOp::SMax } else { AtomicOp::UMax }, operand),
+            _ => (AtomicOp::Exchange, operand),
+        };
+        smallvec![self.apply(op, &[operand])]
+    }
+
+    fn apply_number(self, op: AtomicOp, number: i32) -> Expr<'c> {
+        self.apply(op, &[self.call.code.number(self.call.generic.element, number)])
+    }
+}
+
+const fn scalar(
+    name: &'static str,
+    result: Slot,
+    params: &[Slot],
+    elements: &'static [Element],
+    body: Body,
+) -> Builtin {
+    Builtin::new(name, result, params, body).over(elements).widths(&[1])
+}
+
+const fn legacy(name: &'static str, params: &[Slot], body: for<'c> fn(&Call<'c>) -> Exprs<'c>) -> Builtin {
+    scalar(name, Gen, params, INTEGERS, Body::Whole(body))
+}
+
+const UPDATE: Builtin = legacy("", &[PLAIN, Gen], |call| Object::relaxed(call).update());
+const XCHG: Builtin = UPDATE.over(&[Int, UInt, Long, ULong, Float]).widths(&[1]);
+const INC: Builtin = legacy("", &[PLAIN], |call| smallvec![Object::relaxed(call).apply_number(AtomicOp::Add, 1)]);
+const DEC: Builtin = legacy("", &[PLAIN], |call| smallvec![Object::relaxed(call).apply_number(AtomicOp::Add, -1)]);
+const CMPXCHG: Builtin = legacy("", &[PLAIN, Gen, Gen], |call| {
+    smallvec![Object::relaxed(call).apply(AtomicOp::CompareExchange, &[call.scalar(1), call.scalar(2)])]
+});
+
+const fn c11(result: Slot, params: &[Slot], elements: &'static [Element], body: Body) -> Builtin {
+    scalar("", result, params, elements, body).since(200)
+}
+
+const FETCH: Builtin = c11(Gen, &[OBJECT, Gen], INTEGERS, Body::Whole(|call| Object::ordered(call, 2).update()));
+const EXCHANGE: Builtin = FETCH.over(NUMBERS).widths(&[1]);
+const STORE: Builtin = c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| _ = Object::ordered(call, 2).update()));
+const LOAD: Builtin =
+    c11(Gen, &[OBJECT], NUMBERS, Body::Whole(|call| smallvec![Object::ordered(call, 1).apply(AtomicOp::Load, &[])]));
+const COMPARE_EXCHANGE: Builtin =
+    c11(BOOL, &[OBJECT, Mut(&Gen, WRITABLE), Gen], NUMBERS, Body::Whole(compare_exchange));
+const TEST_AND_SET: Builtin = c11(
+    BOOL,
+    &[OBJECT],
+    &[Int],
+    Body::Whole(|call| smallvec![Object::ordered(call, 1).apply_number(AtomicOp::Exchange, 1)]),
+);
+const CLEAR: Builtin =
+    c11(Void, &[OBJECT], &[Int], Body::Effect(|call| _ = Object::ordered(call, 1).apply_number(AtomicOp::Exchange, 0)));
+
+/// Each legacy function under both prefixes, and each C11 one also with orders and an optional scope.
+macro_rules! table {
+    (legacy: $($old:literal => $old_row:expr),*; c11: $($new:literal => $new_row:expr, $explicit:expr),*; $($row:expr),*) => {
+        &[
+            $($old_row.named(concat!("atomic_", $old)), $old_row.named(concat!("atom_", $old)),)*
+            $(
+                $new_row.named(concat!("atomic_", $new)),
+                $new_row.named(concat!("atomic_", $new, "_explicit")).taking($explicit).optional(1),
+            )*
+            $($row),*
+        ]
+    };
+}
+
+const WITH_NOTHING: &[Slot] = &[OBJECT, INT, INT];
+const WITH_OPERAND: &[Slot] = &[OBJECT, Gen, INT, INT];
+const WITH_EXPECTED: &[Slot] = &[OBJECT, Mut(&Gen, WRITABLE), Gen, INT, INT, INT];
+
+pub const TABLE: &[Builtin] = table! {
+    legacy:
+    "add" => UPDATE,
+    "sub" => UPDATE,
+    "and" => UPDATE,
+    "or" => UPDATE,
+    "xor" => UPDATE,
+    "min" => UPDATE,
+    "max" => UPDATE,
+    "xchg" => XCHG,
+    "inc" => INC,
+    "dec" => DEC,
+    "cmpxchg" => CMPXCHG;
+    c11:
+    "fetch_add" => FETCH, WITH_OPERAND,
+    "fetch_sub" => FETCH, WITH_OPERAND,
+    "fetch_and" => FETCH, WITH_OPERAND,
+    "fetch_or" => FETCH, WITH_OPERAND,
+    "fetch_xor" => FETCH, WITH_OPERAND,
+    "fetch_min" => FETCH, WITH_OPERAND,
+    "fetch_max" => FETCH, WITH_OPERAND,
+    "exchange" => EXCHANGE, WITH_OPERAND,
+    "store" => STORE, WITH_OPERAND,
+    "load" => LOAD, WITH_NOTHING,
+    "compare_exchange_strong" => COMPARE_EXCHANGE, WITH_EXPECTED,
+    "compare_exchange_weak" => COMPARE_EXCHANGE, WITH_EXPECTED,
+    "flag_test_and_set" => TEST_AND_SET, WITH_NOTHING,
+    "flag_clear" => CLEAR, WITH_NOTHING;
+    c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| call.pointer(0).store(0, call.scalar(1)))).named("atomic_init")
+};
+
+/// The order on failure is never stronger than that on success, which therefore serves for both.
+fn compare_exchange<'c>(call: &Call<'c>) -> Exprs<'c> {
+    let object = Object { call, order: order(call, 3), scope: scope(call, 5, Scope::Device) };
+    let expected = call.pointer(1).load(call.generic.element, 0);
+    let found = object.apply(AtomicOp::CompareExchange, &[expected, call.scalar(2)]);
+    let succeeded = found.unsigned().eq(expected.unsigned());
+    if call.pointer(1).space == Space::Private {
+        call.pointer(1).store(0, found);
+    } else {
+        // After a success another work-item may already own the memory.
+        call.code.when(!succeeded, || call.pointer(1).store(0, found));
+    }
+    smallvec![succeeded]
+}

@@ -1,0 +1,60 @@
+//! Inverse trigonometric functions, which give radians or half turns.
+
+use std::f64::consts::{FRAC_1_PI, PI};
+
+use super::coefficients::{ASIN, ATAN};
+use crate::builtins::expr::Expr;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Radians,
+    HalfTurns,
+}
+
+impl Unit {
+    fn half_turn(self) -> f64 {
+        if self == Unit::Radians { PI } else { 1.0 }
+    }
+
+    fn of_radians(self, angle: Expr) -> Expr {
+        if self == Unit::Radians { angle } else { angle * FRAC_1_PI }
+    }
+}
+
+/// Whether `|x|` is above 1/2, and then `acos(|x|) / 2`, or else `asin(|x|)`.
+fn arcsine(x: Expr, unit: Unit) -> (Expr, Expr) {
+    let (is_large, square) = (x.abs().gt(0.5), (x * x).min(x.abs().fma(-0.5, 0.5)));
+    (is_large, unit.of_radians(x.abs().unless(is_large, square.sqrt()).odd_series(square, &ASIN)))
+}
+
+pub fn asin(x: Expr, unit: Unit) -> Expr {
+    let (is_large, angle) = arcsine(x, unit);
+    angle.unless(is_large, angle.mad(-2, unit.half_turn() / 2.0)).flipped_by(x)
+}
+
+pub fn acos(x: Expr, unit: Unit) -> Expr {
+    let (is_large, angle) = arcsine(x, unit);
+    let angle = angle.flipped_by(x);
+    is_large.select(angle.mad(2, x.like(0).unless(x.lt(0), unit.half_turn())), unit.half_turn() / 2.0 - angle)
+}
+
+/// `atan(ratio)` for a ratio in `[0, 1]`, or that of its reciprocal where `is_steep`.
+fn arctangent<'c>(ratio: Expr<'c>, is_steep: Expr<'c>, unit: Unit) -> Expr<'c> {
+    let mut angle = unit.of_radians(ratio.odd_series(ratio * ratio, &ATAN));
+    // The diagonal is exact, as the specification demands for infinite arguments.
+    angle = angle.unless(ratio.eq(1), unit.half_turn() / 4.0);
+    angle.unless(is_steep, unit.half_turn() / 2.0 - angle)
+}
+
+pub fn atan(x: Expr, unit: Unit) -> Expr {
+    arctangent(x.abs().at_most(1) / x.abs().at_least(1), x.abs().gt(1), unit).flipped_by(x)
+}
+
+pub fn atan2<'c>(y: Expr<'c>, x: Expr<'c>, unit: Unit) -> Expr<'c> {
+    let (rise, run) = (y.abs(), x.abs());
+    // A NaN in either argument comes through one of the two.
+    let ratio = rise.min(run) / run.max(rise);
+    let ratio = ratio.rarely(ratio.is_nan(), || ratio.unless(rise.eq(run), rise.min(1)));
+    let angle = arctangent(ratio, rise.gt(run), unit);
+    angle.unless(x.is_negative(), unit.half_turn() - angle).flipped_by(y)
+}

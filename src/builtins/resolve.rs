@@ -1,0 +1,248 @@
+//! Overload resolution, by the rules of C++ that OpenCL C compilers apply to builtins.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::name::{self, Suffixes};
+use super::overload::Overload;
+use super::table::{Builtin, Slot};
+use super::{Dialect, Element, Number, Pointee, Ty};
+use super::{async_copy, atomic, common, conversion, geometric, image, integer, math, printf, relational};
+use super::{sub_group, synchronization, vector, work_group, work_item};
+use crate::ir::ImageShape;
+
+const TABLES: &[&[Builtin]] = &[
+    async_copy::TABLE,
+    atomic::TABLE,
+    common::TABLE,
+    conversion::TABLE,
+    geometric::TABLE,
+    image::TABLE,
+    integer::TABLE,
+    math::TABLE,
+    printf::TABLE,
+    relational::TABLE,
+    sub_group::TABLE,
+    synchronization::TABLE,
+    vector::TABLE,
+    work_group::TABLE,
+    work_item::TABLE,
+];
+
+type Rows = SmallVec<[&'static Builtin; 2]>;
+
+static BY_NAME: LazyLock<FxHashMap<&str, Rows>> = LazyLock::new(|| {
+    let mut by_name = FxHashMap::<_, Rows>::with_capacity_and_hasher(512, Default::default());
+    for builtin in TABLES.iter().copied().flatten() {
+        by_name.entry(builtin.name).or_default().push(builtin);
+    }
+    by_name
+});
+
+/// Whether any version of the language has a builtin function of this name.
+pub fn is_builtin(name: &str) -> bool {
+    BY_NAME.contains_key(name::split(name).0)
+}
+
+/// How well an argument fits a parameter, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Exact,
+    Promotion,
+    Conversion,
+    /// A scalar for a vector.
+    Splat,
+    /// A pointer to another type, which C compilers accept with a warning.
+    Mismatch,
+}
+
+struct Candidate {
+    builtin: &'static Builtin,
+    generic: Number,
+    params: SmallVec<[Ty; 4]>,
+    fits: SmallVec<[Fit; 4]>,
+}
+
+impl Candidate {
+    fn is_at_least_as_good_as(&self, other: &Candidate) -> bool {
+        match [self, other].map(|candidate| candidate.fits.contains(&Fit::Mismatch)) {
+            [false, true] => true,
+            [true, false] => false,
+            _ => self.fits.iter().zip(&other.fits).all(|(ours, theirs)| ours <= theirs),
+        }
+    }
+}
+
+/// Chooses the overload that a call means, or says why there is none.
+pub fn resolve(name: &str, args: &[Ty], dialect: Dialect) -> Result<Overload, String> {
+    let (family, suffixes) = name::split(name);
+    let rows = BY_NAME.get(family).ok_or_else(|| format!("there is no builtin function named '{name}'"))?;
+    let candidates = candidates(rows, suffixes, args);
+    let is_best = |best: &&Candidate| {
+        let beats = |other| best.is_at_least_as_good_as(other) && !Candidate::is_at_least_as_good_as(other, best);
+        candidates.iter().all(|other| other.params == best.params || beats(other))
+    };
+    let Some(best) = candidates.iter().find(is_best) else {
+        return Err(failure(name, rows, args, &candidates));
+    };
+    if dialect.version < best.builtin.since {
+        return Err(format!("'{name}' needs a later version of OpenCL C: build with -cl-std=CL3.0"));
+    }
+    let instance = Instance { generic: best.generic, suffixes, args };
+    Ok(Overload {
+        params: best.params.to_vec(),
+        result: instance.ty(best.builtin.result),
+        builtin: best.builtin,
+        generic: best.generic,
+        suffixes,
+        dialect,
+    })
+}
+
+fn takes(builtin: &Builtin, count: usize) -> bool {
+    let most = builtin.params().len();
+    count >= most - builtin.optional && (count <= most || builtin.is_variadic)
+}
+
+/// The overloads that can take the arguments, or just the one that takes them as they are.
+fn candidates(rows: &Rows, suffixes: Suffixes, args: &[Ty]) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for &builtin in rows.iter().filter(|builtin| takes(builtin, args.len())) {
+        for &width in builtin.widths.iter().filter(|&&width| suffixes.width.is_none_or(|named| named == width)) {
+            for &element in builtin.elements {
+                let instance = Instance { generic: Number { element, width }, suffixes, args };
+                match instance.candidate(builtin) {
+                    Some(exact) if exact.fits.iter().all(|&fit| fit == Fit::Exact) => return vec![exact],
+                    candidate => candidates.extend(candidate),
+                }
+            }
+        }
+    }
+    candidates
+}
+
+fn failure(name: &str, rows: &Rows, args: &[Ty], candidates: &[Candidate]) -> String {
+    let list = |types: &[Ty]| types.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ");
+    let is_unbeaten = |candidate: &&Candidate| {
+        candidates
+            .iter()
+            .all(|other| candidate.is_at_least_as_good_as(other) || !other.is_at_least_as_good_as(candidate))
+    };
+    let mut rivals: Vec<_> = candidates.iter().filter(is_unbeaten).map(|rival| list(&rival.params)).collect();
+    rivals.dedup();
+    match &rivals[..] {
+        [first, .., last] => {
+            format!("the call '{name}({})' is ambiguous: it could take ({first}) or ({last})", list(args))
+        }
+        _ if rows.iter().any(|builtin| takes(builtin, args.len())) => format!("no '{name}' takes ({})", list(args)),
+        _ => format!("no '{name}' takes {} argument{}", args.len(), if args.len() == 1 { "" } else { "s" }),
+    }
+}
+
+/// A choice of `gentype` for one call.
+struct Instance<'a> {
+    generic: Number,
+    suffixes: Suffixes,
+    args: &'a [Ty],
+}
+
+impl Instance<'_> {
+    fn candidate(&self, builtin: &'static Builtin) -> Option<Candidate> {
+        let (mut params, mut fits) = (SmallVec::new(), SmallVec::new());
+        for (index, &arg) in self.args.iter().enumerate() {
+            let (param, fit) = match builtin.params().get(index) {
+                Some(&slot) => self.fit(slot, arg)?,
+                None => matches!(arg, Ty::Number(_) | Ty::Pointer { .. }).then_some((arg, Fit::Exact))?,
+            };
+            params.push(param);
+            fits.push(fit);
+        }
+        Some(Candidate { builtin, generic: self.generic, params, fits })
+    }
+
+    fn fit(&self, slot: Slot, arg: Ty) -> Option<(Ty, Fit)> {
+        match (slot, arg) {
+            (Slot::Mut(target, spaces) | Slot::Const(target, spaces), Ty::Pointer { to, space, is_const }) => {
+                let (wanted, reads_only) = (self.pointee(*target), matches!(slot, Slot::Const(..)));
+                let fit = match (to, wanted) {
+                    _ if !spaces.contains(&space) => return None,
+                    (Pointee::Atomic(element), Pointee::Number(number))
+                    | (Pointee::Number(number), Pointee::Atomic(element))
+                        if number == (Number { element, width: 1 }) =>
+                    {
+                        Fit::Conversion
+                    }
+                    _ if to != wanted => Fit::Mismatch,
+                    _ if is_const && !reads_only => Fit::Conversion,
+                    _ => Fit::Exact,
+                };
+                Some((Ty::Pointer { to: wanted, space, is_const: reads_only }, fit))
+            }
+            (Slot::Image(shapes, accesses), Ty::Image { shape, access }) => {
+                (shapes.contains(&shape) && accesses.contains(&access)).then_some((arg, Fit::Exact))
+            }
+            (Slot::Event, Ty::Event) | (Slot::Sampler, Ty::Sampler) => Some((arg, Fit::Exact)),
+            (_, Ty::Number(from)) => match self.ty(slot) {
+                param @ Ty::Number(to) => Some((param, number_fit(from, to)?)),
+                param @ (Ty::Event | Ty::Sampler) if from.width == 1 && !from.element.is_float() => {
+                    Some((param, Fit::Conversion))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn pointee(&self, slot: Slot) -> Pointee {
+        match (slot, self.ty(slot), self.args.first()) {
+            (Slot::Atomic, ..) => Pointee::Atomic(self.generic.element),
+            (Slot::Anything, _, Some(&Ty::Pointer { to, .. })) => to,
+            (_, Ty::Number(number), _) => Pointee::Number(number),
+            (_, Ty::Event, _) => Pointee::Event,
+            _ => Pointee::Other,
+        }
+    }
+
+    /// `Void` for the slots whose type only an argument can give.
+    fn ty(&self, slot: Slot) -> Ty {
+        let Number { element, width } = self.generic;
+        let bits = element.ir().bits();
+        let (element, width) = match (slot, self.args.first()) {
+            (Slot::Gen, _) => (element, width),
+            (Slot::Width(width), _) => (element, width),
+            (Slot::Each(element), _) => (element, width),
+            (Slot::Fixed(element, width), _) => (element, width),
+            (Slot::Truth, _) if width == 1 => (Element::Int, 1),
+            (Slot::Signed | Slot::Truth, _) => (Element::integer(bits, true), width),
+            (Slot::Unsigned, _) => (Element::integer(bits, false), width),
+            (Slot::Mask(width), _) => (Element::integer(bits, false), width),
+            (Slot::Doubled, _) => (Element::integer(2 * bits, element.is_signed_int()), width),
+            (Slot::Named, _) => (self.suffixes.element.unwrap_or(element), width),
+            (Slot::Coordinates, Some(&Ty::Image { shape, .. })) => (element, image::coordinate_width(shape)),
+            (Slot::Colour(element), Some(Ty::Image { shape: ImageShape::D2Depth | ImageShape::D2ArrayDepth, .. })) => {
+                (element, 1)
+            }
+            (Slot::Colour(element), _) => (element, 4),
+            (Slot::Within(space), Some(&Ty::Pointer { to, is_const, .. })) => {
+                return Ty::Pointer { to, space, is_const };
+            }
+            (Slot::Event, _) => return Ty::Event,
+            (Slot::Sampler, _) => return Ty::Sampler,
+            _ => return Ty::Void,
+        };
+        Ty::Number(Number { element, width })
+    }
+}
+
+fn number_fit(from: Number, to: Number) -> Option<Fit> {
+    use Element::*;
+    match (from.element, to.element) {
+        _ if from == to => Some(Fit::Exact),
+        _ if from.width > 1 => None,
+        _ if to.width > 1 => Some(Fit::Splat),
+        (Bool | Char | UChar | Short | UShort, Int) | (Float, Double) => Some(Fit::Promotion),
+        _ => Some(Fit::Conversion),
+    }
+}

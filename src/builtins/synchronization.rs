@@ -1,0 +1,108 @@
+//! Barriers, fences, and the functions that ask where a generic pointer leads.
+
+use smallvec::smallvec;
+
+use super::Element;
+use super::code::Code;
+use super::expr::{Expr, Exprs};
+use super::table::Slot::{Anything, Const, Void, Within};
+use super::table::{Body, Builtin, Call, INT, UINT, WRITABLE};
+use crate::ir::{Op, Order, Ordering, Scope, Space, SubGroupOp};
+
+const LOCAL_FENCE: u32 = 1;
+const GLOBAL_FENCE: u32 = 2;
+const IMAGE_FENCE: u32 = 4;
+
+const BARRIER: Builtin = Builtin::new("barrier", Void, &[UINT], Body::Effect(barrier));
+
+const fn fence(name: &'static str, body: fn(&Call)) -> Builtin {
+    Builtin::new(name, Void, &[UINT], Body::Effect(body))
+}
+
+const fn cast(name: &'static str, space: Space) -> Builtin {
+    Builtin::new(name, Within(space), &[Const(&Anything, WRITABLE)], Body::Whole(to_space)).since(200)
+}
+
+pub const TABLE: &[Builtin] = &[
+    BARRIER,
+    BARRIER.named("work_group_barrier").taking(&[UINT, INT]).optional(1).since(200),
+    Builtin::new("sub_group_barrier", Void, &[UINT, INT], Body::Effect(sub_group_barrier)).optional(1),
+    fence("mem_fence", |call| legacy_fence(call, Order::AcqRel)),
+    fence("read_mem_fence", |call| legacy_fence(call, Order::Acquire)),
+    fence("write_mem_fence", |call| legacy_fence(call, Order::Release)),
+    fence("atomic_work_item_fence", |call| {
+        let (order, scope) = (order(call, 1), scope(call, 2, Scope::Device));
+        call.code.effect(Op::Fence(ordering(call.literal(0), order, scope)));
+    })
+    .taking(&[UINT, INT, INT])
+    .since(200),
+    cast("to_global", Space::Global),
+    cast("to_local", Space::Local),
+    cast("to_private", Space::Private),
+    Builtin::new("get_fence", UINT, &[Const(&Anything, WRITABLE)], Body::Whole(get_fence)).since(200),
+];
+
+/// A `memory_order` argument. One that is absent, or known only at run time, is taken as the strongest.
+pub fn order(call: &Call, index: usize) -> Order {
+    match call.literal(index) {
+        Some(0) => Order::Relaxed,
+        Some(2) => Order::Acquire,
+        Some(3) => Order::Release,
+        Some(4) => Order::AcqRel,
+        _ => Order::SeqCst,
+    }
+}
+
+/// A `memory_scope` argument. One that is known only at run time is taken as the widest.
+pub fn scope(call: &Call, index: usize, if_absent: Scope) -> Scope {
+    match call.literal(index) {
+        Some(0) => Scope::WorkItem,
+        Some(1) => Scope::WorkGroup,
+        Some(2) => Scope::Device,
+        Some(4) => Scope::SubGroup,
+        None if index >= call.args.len() => if_absent,
+        _ => Scope::AllDevices,
+    }
+}
+
+/// Flags that are known only at run time are taken as all set.
+fn ordering(flags: Option<u32>, order: Order, scope: Scope) -> Ordering {
+    let [local, global, image] =
+        [LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE].map(|flag| flags.is_none_or(|flags| flags & flag != 0));
+    Ordering { local, global, image, order, scope }
+}
+
+fn barrier(call: &Call) {
+    call.code.effect(Op::Barrier(ordering(call.literal(0), Order::AcqRel, scope(call, 1, Scope::WorkGroup))));
+}
+
+/// A barrier of the library's own, which orders local memory, and global memory too if asked.
+pub fn group_barrier(code: &Code, orders_global: bool) {
+    let flags = if orders_global { LOCAL_FENCE | GLOBAL_FENCE } else { LOCAL_FENCE };
+    code.effect(Op::Barrier(ordering(Some(flags), Order::AcqRel, Scope::WorkGroup)));
+}
+
+fn sub_group_barrier(call: &Call) {
+    call.code.effect(Op::Fence(ordering(call.literal(0), Order::AcqRel, scope(call, 1, Scope::SubGroup))));
+    call.code.effect(Op::SubGroup(SubGroupOp::Barrier));
+}
+
+fn legacy_fence(call: &Call, order: Order) {
+    call.code.effect(Op::Fence(ordering(call.literal(0), order, Scope::WorkGroup)));
+}
+
+fn is_in<'c>(call: &Call<'c>, space: Space) -> Expr<'c> {
+    match call.pointer(0).space {
+        Space::Generic => call.code.emit(Op::InSpace(space), Element::Bool, &call.args[0]),
+        known => call.code.number(Element::Bool, u32::from(known == space)),
+    }
+}
+
+fn to_space<'c>(call: &Call<'c>) -> Exprs<'c> {
+    let space = if let super::Ty::Pointer { space, .. } = call.result { space } else { Space::Global };
+    smallvec![is_in(call, space).select(call.scalar(0), 0)]
+}
+
+fn get_fence<'c>(call: &Call<'c>) -> Exprs<'c> {
+    smallvec![call.code.number(Element::UInt, GLOBAL_FENCE).unless(is_in(call, Space::Local), LOCAL_FENCE)]
+}
