@@ -72,7 +72,8 @@ fn normalize<'c>(p: &[Expr<'c>]) -> Exprs<'c> {
     squares.code.rarely(rescaling.is_needed, scaled(p, 1.0 / squares.sqrt()), || {
         let p = scaled(p, rescaling.factor());
         let has_infinity = p.iter().fold(squares.code.number(Element::Bool, 0), |any, x| any | x.is_infinite());
-        let direction = |&x: &Expr<'c>| x.unless(has_infinity, (x * 0.0).unless(x.is_infinite(), x.like(1).copysign(x)));
+        let direction =
+            |&x: &Expr<'c>| x.unless(has_infinity, (x * 0.0).unless(x.is_infinite(), x.like(1).copysign(x)));
         let p: Exprs = p.iter().map(direction).collect();
         let length = dot(&p, &p).sqrt();
         let divisor = length.unless(length.eq(0), 1);

@@ -246,3 +246,6 @@ fn number_fit(from: Number, to: Number) -> Option<Fit> {
         _ => Some(Fit::Conversion),
     }
 }
+
+#[cfg(test)]
+mod tests;
