@@ -1,1 +1,30 @@
-//! The C ABI.
+//! The C ABI: handles, the decoding of arguments, and queries.
+//!
+//! An entry point is a safe function with the name and the parameters that the specification gives it. `shim` makes
+//! the C function from it, and `dispatch` puts that into the loader's table.
+
+#![allow(non_snake_case, clippy::too_many_arguments, reason = "the specification names and shapes the entry points")]
+
+mod absent;
+mod buffer;
+mod context;
+mod device;
+mod device_info;
+mod dispatch;
+mod enqueue;
+mod event;
+mod handle;
+mod image;
+mod kernel;
+mod kernel_info;
+mod memory;
+mod platform;
+mod pointer;
+mod program;
+mod query;
+mod queue;
+mod sampler;
+mod shim;
+mod svm;
+
+pub use platform::NAME;

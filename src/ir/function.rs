@@ -232,6 +232,12 @@ impl Function {
         *self.floating.entry((op, ty)).or_insert_with(make)
     }
 
+    /// Replaces each operation, those that belong to no block too.
+    pub fn map_ops(&mut self, map: impl Fn(Op) -> Op) {
+        self.insts.values_mut().for_each(|inst| inst.op = map(inst.op));
+        self.floating = self.floating.drain().map(|((op, ty), value)| ((map(op), ty), value)).collect();
+    }
+
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         self.floating(Op::Const(bits & ty.all_ones()), ty)
     }

@@ -1,1 +1,30 @@
-//! Devices, memory, programs and queues.
+//! Devices, memory, programs and queues, as Rust types that know nothing of handles.
+
+mod context;
+mod device;
+mod error;
+mod identity;
+mod kernel;
+mod launch;
+mod machine;
+mod memory;
+mod process;
+mod program;
+mod sampler;
+mod schedule;
+mod settings;
+
+pub use context::Context;
+pub use device::{Device, Partition, limits};
+pub use error::{Error, Result};
+pub(crate) use error::{ensure, error};
+pub use identity::Identity;
+pub use kernel::{Argument, Kernel};
+pub use launch::Geometry;
+pub use machine::{Hardware, on_large_stack};
+pub use memory::*;
+pub use process::{PerProcess, lock};
+pub use program::{BinaryType, BuildStatus, Executable, Program};
+pub use sampler::Sampler;
+pub use schedule::{Command, Event, HostCall, Queue, Work, now};
+pub use settings::Settings;

@@ -1,0 +1,85 @@
+//! Finding and partitioning devices, and their clocks.
+
+use opencl_sys::*;
+
+use super::handle::Handle;
+use super::platform::Platform;
+use super::pointer::{In, Out};
+use super::query;
+use crate::runtime::{Device, Partition, Result, ensure, error, now};
+
+/// Checks that `device_type` asks for the CPU.
+pub fn expect_cpu(device_type: cl_device_type) -> Result {
+    const OURS: u64 = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
+    const KNOWN: u64 = OURS | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    ensure!(
+        device_type == CL_DEVICE_TYPE_ALL || device_type & KNOWN != 0,
+        CL_INVALID_DEVICE_TYPE,
+        "device_type is {device_type:#x}, which names no type"
+    );
+    ensure!(device_type & OURS != 0, CL_DEVICE_NOT_FOUND, "the only device is a CPU");
+    Ok(())
+}
+
+pub fn clGetDeviceIDs(
+    platform: Handle<Platform>,
+    device_type: cl_device_type,
+    num_entries: u32,
+    devices: Out<Handle<Device>>,
+    num_devices: Out<u32>,
+) -> Result {
+    platform.optional("platform")?;
+    ensure!(!devices.is_null() || !num_devices.is_null(), CL_INVALID_VALUE, "devices and num_devices are NULL");
+    query::send_entries(Vec::new(), num_entries, devices, num_devices)?;
+    expect_cpu(device_type)?;
+    query::send_entries(vec![Handle::of(Device::root())], num_entries, devices, num_devices)
+}
+
+pub fn clCreateSubDevices(
+    in_device: Handle<Device>,
+    properties: In<cl_device_partition_property>,
+    num_devices: u32,
+    out_devices: Out<Handle<Device>>,
+    num_devices_ret: Out<u32>,
+) -> Result {
+    let device = in_device.get("in_device")?;
+    let counts = || properties.rest().terminated(1).into_iter().take_while(|&count| count != 0);
+    let partition = match properties.read() {
+        Some(CL_DEVICE_PARTITION_EQUALLY) => Partition::Equally(properties.rest().read().unwrap_or(0).max(0) as usize),
+        Some(CL_DEVICE_PARTITION_BY_COUNTS) => Partition::ByCounts(counts().map(|count| count as usize).collect()),
+        _ => return Err(error!(CL_INVALID_VALUE, "properties must ask for a partition into equal parts or by counts")),
+    };
+    let parts = device.split(&partition)?;
+    ensure!(
+        out_devices.is_null() || num_devices as usize >= parts.len(),
+        CL_INVALID_VALUE,
+        "num_devices is {num_devices}, but the partition has {} sub-devices",
+        parts.len()
+    );
+    num_devices_ret.write(parts.len() as u32);
+    out_devices.write_all(parts.into_iter().map(Handle::give));
+    Ok(())
+}
+
+/// The root device is not counted.
+pub fn clRetainDevice(device: Handle<Device>) -> Result {
+    if device.get("device")?.parent().is_some() { device.retain() } else { Ok(()) }
+}
+
+pub fn clReleaseDevice(device: Handle<Device>) -> Result {
+    if device.get("device")?.parent().is_some() { device.release() } else { Ok(()) }
+}
+
+pub fn clGetDeviceAndHostTimer(device: Handle<Device>, device_timestamp: Out<u64>, host_timestamp: Out<u64>) -> Result {
+    device.get("device")?;
+    let timestamps = [device_timestamp.required("device_timestamp")?, host_timestamp.required("host_timestamp")?];
+    let time = now();
+    timestamps.iter().for_each(|timestamp| timestamp.write(time));
+    Ok(())
+}
+
+pub fn clGetHostTimer(device: Handle<Device>, host_timestamp: Out<u64>) -> Result {
+    device.get("device")?;
+    host_timestamp.required("host_timestamp")?.write(now());
+    Ok(())
+}

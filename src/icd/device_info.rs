@@ -1,0 +1,227 @@
+//! What a device says about itself.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use super::handle::Handle;
+use super::platform::{self, NAME, Platform, RELEASE, VERSION};
+use super::pointer::{Out, Untyped};
+use super::query::{self, Answer, flag, list, names, names_and_versions, numeric_version, text, value};
+use crate::builtins::{self, Capability};
+use crate::jit;
+use crate::runtime::{Device, Hardware, Partition, Queue, Result, limits};
+
+/// The work-items of a group that fill the widest registers.
+pub const PREFERRED_GROUP_MULTIPLE: usize = 16;
+/// No PCI vendor has it, and it is far from those that Khronos has handed out.
+const VENDOR_ID: u32 = 0x1_c4a7;
+const SPIRV_MINOR_VERSIONS: [u32; 5] = [0, 1, 2, 3, 4];
+
+const SPIRV_INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
+const SPIRV_EXTENSIONS: &[&CStr] = &[c"SPV_KHR_bit_instructions", c"SPV_KHR_integer_dot_product"];
+const SPIRV_CAPABILITIES: &[u32] = &[4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 20, 22, 38, 39, 43, 44, 46, 47];
+
+pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+    let device = handle.get("device")?;
+    let topics = [identity, execution, memory, images, arithmetic, languages, absent_features];
+    let answer = partitioning(&device, name).or_else(|| topics.into_iter().find_map(|topic| topic(name)));
+    answer.ok_or_else(|| query::unknown(name))?.send(size, out, size_ret)
+}
+
+fn device_name() -> String {
+    Hardware::get().model.as_ref().map_or(format!("{NAME} CPU"), |model| format!("{NAME} CPU ({model})"))
+}
+
+fn uuid(of: &str) -> Answer {
+    list::<cl_uchar>(&blake3::hash(of.as_bytes()).as_bytes()[..CL_UUID_SIZE])
+}
+
+fn identity(name: u32) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_TYPE => value::<cl_device_type>(CL_DEVICE_TYPE_CPU),
+        CL_DEVICE_PLATFORM => value(Platform::handle()),
+        CL_DEVICE_NAME => text(device_name()),
+        CL_DEVICE_VENDOR => text(NAME),
+        CL_DEVICE_VENDOR_ID => value::<cl_uint>(VENDOR_ID),
+        CL_DEVICE_PROFILE => text("FULL_PROFILE"),
+        CL_DEVICE_VERSION => text(platform::version_text()),
+        CL_DEVICE_NUMERIC_VERSION => value::<cl_version>(numeric_version(VERSION)),
+        CL_DRIVER_VERSION => text(RELEASE),
+        CL_DEVICE_EXTENSIONS => names(platform::extensions()),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => names_and_versions(platform::extensions()),
+        CL_DEVICE_UUID => uuid(&device_name()),
+        CL_DRIVER_UUID => uuid(&platform::version_text()),
+        CL_DEVICE_LUID_VALID => flag(false),
+        CL_DEVICE_LUID => list::<cl_uchar>(&[0; CL_LUID_SIZE]),
+        CL_DEVICE_NODE_MASK => value::<cl_uint>(0),
+        // The form of a version, and none that exists: Khronos has not certified CraneCL.
+        CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => text("v0000-01-01-00"),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => flag(true),
+        _ => return None,
+    })
+}
+
+fn partitioning(device: &Arc<Device>, name: u32) -> Option<Answer> {
+    let can_split = || device.units() > 1;
+    let properties = |items: &[cl_device_partition_property]| list(items);
+    Some(match name {
+        CL_DEVICE_MAX_COMPUTE_UNITS => value(device.units() as cl_uint),
+        CL_DEVICE_PARENT_DEVICE => value(device.parent().map_or(Handle::NULL, Handle::of)),
+        CL_DEVICE_REFERENCE_COUNT => value::<cl_uint>(device.parent().map_or(1, |_| Handle::of(device).references())),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => value(if can_split() { device.units() as cl_uint } else { 0 }),
+        CL_DEVICE_PARTITION_PROPERTIES if can_split() => {
+            properties(&[CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS])
+        }
+        CL_DEVICE_PARTITION_PROPERTIES => properties(&[0]),
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN => value::<cl_device_affinity_domain>(0),
+        CL_DEVICE_PARTITION_TYPE => match device.partition() {
+            None => properties(&[0]),
+            Some(&Partition::Equally(units)) => properties(&[CL_DEVICE_PARTITION_EQUALLY, units as isize, 0]),
+            Some(Partition::ByCounts(counts)) => {
+                let counts = counts.iter().map(|&units| units as isize);
+                properties(&[CL_DEVICE_PARTITION_BY_COUNTS].into_iter().chain(counts).chain([0, 0]).collect::<Vec<_>>())
+            }
+        },
+        _ => return None,
+    })
+}
+
+fn execution(name: u32) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => value::<cl_uint>(Hardware::get().megahertz),
+        CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => value::<cl_uint>(3),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => value(limits::GROUP_SIZE as usize),
+        CL_DEVICE_MAX_WORK_GROUP_SIZES => list(&[limits::GROUP_SIZE as usize; 3]),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(PREFERRED_GROUP_MULTIPLE),
+        CL_DEVICE_MAX_NUM_SUB_GROUPS => value::<cl_uint>(limits::GROUP_SIZE as u32 / jit::SUB_GROUP_SIZE),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => flag(false),
+        CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => flag(true),
+        CL_DEVICE_MAX_PARAMETER_SIZE => value::<usize>(limits::PARAMETER_BYTES),
+        CL_DEVICE_EXECUTION_CAPABILITIES => value::<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => value::<cl_command_queue_properties>(Queue::SUPPORTED_FLAGS),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => value::<usize>(1),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => value::<usize>(16 << 20),
+        CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => flag(true),
+        _ => return None,
+    })
+}
+
+fn memory(name: u32) -> Option<Answer> {
+    const SVM: u64 = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+        | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+        | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+        | CL_DEVICE_SVM_ATOMICS;
+    const ATOMICS: u64 = CL_DEVICE_ATOMIC_ORDER_RELAXED
+        | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+    Some(match name {
+        CL_DEVICE_ADDRESS_BITS => value::<cl_uint>(usize::BITS),
+        CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_HOST_UNIFIED_MEMORY => flag(true),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT => flag(false),
+        CL_DEVICE_GLOBAL_MEM_SIZE => value(limits::global_bytes() as cl_ulong),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => value(limits::allocation_bytes() as cl_ulong),
+        CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => value::<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE),
+        CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => value::<cl_uint>(64),
+        CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => value::<cl_ulong>(Hardware::get().cache_bytes),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => value(limits::ALIGNMENT as cl_uint * u8::BITS),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => value(limits::ALIGNMENT as cl_uint),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => value::<cl_ulong>(limits::CONSTANT_BYTES),
+        CL_DEVICE_MAX_CONSTANT_ARGS => value::<cl_uint>(64),
+        CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
+            value::<usize>(limits::GLOBAL_VARIABLE_BYTES)
+        }
+        CL_DEVICE_LOCAL_MEM_TYPE => value::<cl_device_local_mem_type>(CL_GLOBAL),
+        CL_DEVICE_LOCAL_MEM_SIZE => value::<cl_ulong>(limits::LOCAL_BYTES),
+        CL_DEVICE_SVM_CAPABILITIES => value::<cl_device_svm_capabilities>(SVM),
+        CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => value::<cl_device_atomic_capabilities>(ATOMICS),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            value::<cl_device_atomic_capabilities>(ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        }
+        // 0 stands for the size of the type.
+        CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT
+        | CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT => value::<cl_uint>(0),
+        _ => return None,
+    })
+}
+
+fn images(name: u32) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => flag(true),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS | CL_DEVICE_MAX_WRITE_IMAGE_ARGS | CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
+            value::<cl_uint>(128)
+        }
+        CL_DEVICE_MAX_SAMPLERS => value::<cl_uint>(32),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => value::<usize>(limits::IMAGE_2D_SIDE),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
+            value::<usize>(limits::IMAGE_3D_SIDE)
+        }
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => value::<usize>(limits::IMAGE_BUFFER_TEXELS),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => value::<usize>(limits::IMAGE_LAYERS),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => value::<cl_uint>(1),
+        _ => return None,
+    })
+}
+
+fn arithmetic(name: u32) -> Option<Answer> {
+    const FLOATS: u64 =
+        CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+    Some(match name {
+        // The lanes go to work-items, so a kernel gains nothing by vectors of its own.
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
+        | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => value::<cl_uint>(1),
+        CL_DEVICE_SINGLE_FP_CONFIG => value::<cl_device_fp_config>(FLOATS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        CL_DEVICE_DOUBLE_FP_CONFIG | CL_DEVICE_HALF_FP_CONFIG => value::<cl_device_fp_config>(FLOATS),
+        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => value::<cl_device_integer_dot_product_capabilities>(
+            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+        ),
+        self::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
+        | self::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => list::<cl_bool>(&[CL_FALSE; 6]),
+        _ => return None,
+    })
+}
+
+fn languages(name: u32) -> Option<Answer> {
+    let spirv = SPIRV_MINOR_VERSIONS.map(|minor| Capability { name: "SPIR-V", version: [1, minor, 0] });
+    let addresses = |names: &[&CStr]| list(&names.iter().map(|name| name.as_ptr() as usize).collect::<Vec<_>>());
+    Some(match name {
+        // This old query cannot name 3.0, and 2.0 would promise pipes and device-side enqueue.
+        CL_DEVICE_OPENCL_C_VERSION => text(format!("OpenCL C 1.2 {NAME}")),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
+            let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
+            let versions = versions.map(|version| Capability { name: "OpenCL C", version });
+            names_and_versions(versions.iter().filter(|language| language.version <= VERSION))
+        }
+        CL_DEVICE_OPENCL_C_FEATURES => names_and_versions(builtins::FEATURES),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => flag(true),
+        CL_DEVICE_IL_VERSION => text(SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).join(" ")),
+        CL_DEVICE_ILS_WITH_VERSION => names_and_versions(&spirv),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(SPIRV_INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => addresses(SPIRV_EXTENSIONS),
+        CL_DEVICE_SPIRV_CAPABILITIES => list::<cl_uint>(SPIRV_CAPABILITIES),
+        _ => return None,
+    })
+}
+
+fn absent_features(name: u32) -> Option<Answer> {
+    Some(match name {
+        CL_DEVICE_BUILT_IN_KERNELS => text(""),
+        CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => names_and_versions([]),
+        CL_DEVICE_PIPE_SUPPORT => flag(false),
+        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => value::<cl_bitfield>(0),
+        CL_DEVICE_MAX_PIPE_ARGS
+        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
+        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
+        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
+        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
+        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => value::<cl_uint>(0),
+        _ => return None,
+    })
+}

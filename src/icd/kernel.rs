@@ -1,0 +1,185 @@
+//! Kernels, their arguments and their launches.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use opencl_sys::*;
+
+use super::enqueue::{Enqueue, EventOut, WaitList};
+use super::handle::Handle;
+use super::platform::VERSION;
+use super::pointer::{In, Out, Text, Untyped};
+use crate::ir::{ArgKind, Space};
+use crate::runtime::{Argument, Command, Error, Geometry, HostCall, Kernel, Memory, Program, Queue, Result, Sampler, ensure, error};
+
+pub fn clCreateKernel(program: Handle<Program>, kernel_name: Text) -> Result<Arc<Kernel>> {
+    let program = program.get("program")?;
+    Kernel::named(&program, &kernel_name.text().ok_or_else(|| error!(CL_INVALID_VALUE, "kernel_name is NULL"))?)
+}
+
+pub fn clCreateKernelsInProgram(
+    program: Handle<Program>,
+    num_kernels: u32,
+    kernels: Out<Handle<Kernel>>,
+    num_kernels_ret: Out<u32>,
+) -> Result {
+    let all = Kernel::all(&program.get("program")?)?;
+    let count = all.len() as u32;
+    ensure!(kernels.is_null() || num_kernels >= count, CL_INVALID_VALUE, "num_kernels is less than the {count} kernels");
+    num_kernels_ret.write(count);
+    kernels.write_all(all.into_iter().map(Handle::give));
+    Ok(())
+}
+
+pub fn clCloneKernel(source_kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
+    Ok(source_kernel.get("source_kernel")?.duplicate())
+}
+
+pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, arg_value: Untyped) -> Result {
+    let (kernel, index) = (kernel.get("kernel")?, arg_index as usize);
+    let kind = kernel.parameter(index)?.kind;
+    let bad = |code, problem: &str| Error { code, reason: format!("{}: {problem}", kernel.describe(index)) };
+    if kind == ArgKind::Pointer(Space::Local) {
+        if !arg_value.is_null() {
+            return Err(bad(CL_INVALID_ARG_VALUE, "arg_value must be NULL for local memory"));
+        } else if arg_size == 0 && VERSION < [3, 1, 0] {
+            return Err(bad(CL_INVALID_ARG_SIZE, "arg_size is 0"));
+        }
+        return kernel.set_argument(index, Argument::Local(arg_size));
+    }
+
+    let size = kind.value_size().map_or(size_of::<cl_mem>(), |size| size as usize);
+    if arg_size != size {
+        return Err(bad(CL_INVALID_ARG_SIZE, &format!("arg_size is {arg_size}, but must be {size}")));
+    }
+    let handle = || arg_value.input::<usize>().read().unwrap_or(0);
+    let sampler;
+    let argument = match kind {
+        ArgKind::Numbers { .. } | ArgKind::Aggregate { .. } => {
+            Argument::Bytes(arg_value.input().items(size).ok_or_else(|| bad(CL_INVALID_ARG_VALUE, "arg_value is NULL"))?)
+        }
+        ArgKind::Pointer(_) if handle() == 0 => Argument::Address(0),
+        ArgKind::Pointer(_) | ArgKind::Image { .. } => {
+            let object = Handle::<Memory>::at(handle()).find();
+            Argument::Object(object.ok_or_else(|| bad(CL_INVALID_MEM_OBJECT, "arg_value does not point to a memory object"))?)
+        }
+        ArgKind::Sampler => {
+            sampler = Handle::<Sampler>::at(handle()).find();
+            Argument::Sampler(sampler.as_ref().ok_or_else(|| bad(CL_INVALID_SAMPLER, "arg_value does not point to a sampler"))?)
+        }
+    };
+    kernel.set_argument(index, argument)
+}
+
+pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, arg_index: u32, arg_value: Untyped) -> Result {
+    kernel.get("kernel")?.set_argument(arg_index as usize, Argument::Address(arg_value.address()))
+}
+
+/// A kernel can reach all memory anyway, so there is nothing to remember.
+pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize, param_value: Untyped) -> Result {
+    kernel.get("kernel")?;
+    let is_right_size = match param_name {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<Untyped>()),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
+        _ => return Err(error!(CL_INVALID_VALUE, "param_name is {param_name:#x}, which is unknown")),
+    };
+    ensure!(is_right_size, CL_INVALID_VALUE, "param_value_size is {size}, which does not suit param_name");
+    ensure!(size == 0 || !param_value.is_null(), CL_INVALID_VALUE, "param_value is NULL");
+    Ok(())
+}
+
+/// A null `global` gives no work-items.
+fn geometry(work_dim: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<Geometry> {
+    ensure!((1..=3).contains(&work_dim), CL_INVALID_WORK_DIMENSION, "work_dim is {work_dim}, but must be 1, 2 or 3");
+    let padded = |sizes: In<usize>, unused: u64| {
+        let sizes = sizes.items(work_dim as usize)?;
+        Some(std::array::from_fn(|axis| sizes.get(axis).map_or(unused, |&size| size as u64)))
+    };
+    Ok(Geometry {
+        dimensions: work_dim,
+        offset: padded(offset, 0).unwrap_or_default(),
+        global: padded(global, 1).unwrap_or_default(),
+        local: padded(local, 1),
+    })
+}
+
+fn kernel_for(queue: &Queue, kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
+    let kernel = kernel.get("kernel")?;
+    queue.context.owns(&kernel.program.context, "kernel")?;
+    Ok(kernel)
+}
+
+pub fn clEnqueueNDRangeKernel(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    work_dim: u32,
+    global_work_offset: In<usize>,
+    global_work_size: In<usize>,
+    local_work_size: In<usize>,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let kernel = kernel_for(&enqueue.queue, kernel)?;
+    let work = kernel.launch(&geometry(work_dim, global_work_offset, global_work_size, local_work_size)?)?;
+    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_NDRANGE_KERNEL) })
+}
+
+pub fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let one_item = Geometry { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+    let work = kernel_for(&enqueue.queue, kernel)?.launch(&one_item)?;
+    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_TASK) })
+}
+
+pub fn clGetKernelSuggestedLocalWorkSize(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    work_dim: u32,
+    global_work_offset: In<usize>,
+    global_work_size: In<usize>,
+    suggested_local_work_size: Out<usize>,
+) -> Result {
+    let kernel = kernel_for(&*queue.get("command_queue")?, kernel)?;
+    let geometry = geometry(work_dim, global_work_offset, global_work_size, In::NULL)?;
+    ensure!(!geometry.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is NULL or has a 0");
+    let suggested = suggested_local_work_size.required("suggested_local_work_size")?;
+    kernel.check_arguments()?;
+    suggested.write_all(kernel.range(&geometry)?.local[..work_dim as usize].iter().map(|&size| size as usize));
+    Ok(())
+}
+
+pub fn clEnqueueNativeKernel(
+    queue: Handle<Queue>,
+    user_func: Option<unsafe extern "C" fn(*mut c_void)>,
+    args: Untyped,
+    cb_args: usize,
+    num_mem_objects: u32,
+    mem_list: In<Handle<Memory>>,
+    args_mem_loc: In<Untyped>,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let function = user_func.ok_or_else(|| error!(CL_INVALID_VALUE, "user_func is NULL"))?;
+    ensure!(args.is_null() == (cb_args == 0), CL_INVALID_VALUE, "args must be NULL if cb_args is 0, and only then");
+    let (handles, places) = (mem_list.list(num_mem_objects, "mem_list")?, args_mem_loc.list(num_mem_objects, "args_mem_loc")?);
+    // The allocator aligns the copy for any C type, as `malloc` does.
+    let mut block = if args.is_null() { Vec::new() } else { args.bytes(cb_args, "args")?.to_vec() };
+    let mut buffers = Vec::new();
+    for (&handle, place) in handles.iter().zip(places) {
+        let room = block.get_mut(place.address().wrapping_sub(args.address())..).and_then(<[u8]>::first_chunk_mut);
+        let room = room.ok_or_else(|| error!(CL_INVALID_VALUE, "one of args_mem_loc does not point into args"))?;
+        let buffer = enqueue.buffer(handle, "an object of mem_list")?;
+        *room = buffer.address().to_ne_bytes();
+        buffers.push(buffer);
+    }
+    let call = move || {
+        // SAFETY: the host has given this function for a copy of these arguments.
+        unsafe { function(if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr().cast() }) };
+        drop(buffers);
+    };
+    enqueue.submit(Command::new(CL_COMMAND_NATIVE_KERNEL, HostCall::new(call)))
+}

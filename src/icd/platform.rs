@@ -1,0 +1,91 @@
+//! The platform, and what identifies this driver.
+
+use std::io::Write;
+use std::sync::{Arc, LazyLock};
+
+use opencl_sys::*;
+
+use super::handle::Handle;
+use super::pointer::{Out, Untyped};
+use super::query::{self, names, names_and_versions, numeric_version, text, value};
+use crate::builtins::{self, Capability};
+use crate::runtime::{Identity, Result, Settings, ensure};
+
+pub const NAME: &str = "CraneCL";
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// The version of OpenCL that the platform and the device report.
+pub const VERSION: [u32; 3] = [3, 0, 0];
+
+const fn extension(name: &'static str) -> Capability {
+    Capability { name, version: [1, 0, 0] }
+}
+
+const API_EXTENSIONS: &[Capability] = &[
+    extension("cl_khr_icd"),
+    extension("cl_khr_create_command_queue"),
+    extension("cl_khr_device_uuid"),
+    extension("cl_khr_extended_versioning"),
+    extension("cl_khr_il_program"),
+    extension("cl_khr_image2d_from_buffer"),
+    extension("cl_khr_spirv_queries"),
+    extension("cl_khr_suggested_local_work_size"),
+];
+
+/// The platform has those of its one device.
+pub fn extensions() -> impl Iterator<Item = &'static Capability> {
+    API_EXTENSIONS.iter().chain(builtins::EXTENSIONS)
+}
+
+pub fn version_text() -> String {
+    format!("OpenCL {}.{} {NAME} {RELEASE}", VERSION[0], VERSION[1])
+}
+
+pub struct Platform {
+    pub identity: Identity,
+}
+
+impl Platform {
+    /// Every program asks for this before anything else, so it is where the driver starts.
+    pub fn handle() -> Handle<Platform> {
+        static PLATFORM: LazyLock<Arc<Platform>> = LazyLock::new(|| {
+            // A panic becomes the error of its call, and is printed only for those who ask.
+            if std::env::var_os("RUST_BACKTRACE").is_none() {
+                std::panic::set_hook(Box::new(|_| {}));
+            }
+            for complaint in &Settings::get().complaints {
+                _ = writeln!(std::io::stderr(), "{NAME}: {complaint}. The default is used instead.");
+            }
+            Arc::new(Platform { identity: Identity::default() })
+        });
+        Handle::of(&PLATFORM)
+    }
+}
+
+pub fn clGetPlatformIDs(num_entries: u32, platforms: Out<Handle<Platform>>, num_platforms: Out<u32>) -> Result {
+    ensure!(!platforms.is_null() || !num_platforms.is_null(), CL_INVALID_VALUE, "platforms and num_platforms are NULL");
+    query::send_entries(vec![Platform::handle()], num_entries, platforms, num_platforms)
+}
+
+pub fn clGetPlatformInfo(platform: Handle<Platform>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+    platform.optional("platform")?;
+    let answer = match name {
+        CL_PLATFORM_PROFILE => text("FULL_PROFILE"),
+        CL_PLATFORM_VERSION => text(version_text()),
+        CL_PLATFORM_NUMERIC_VERSION => value::<cl_version>(numeric_version(VERSION)),
+        CL_PLATFORM_NAME | CL_PLATFORM_VENDOR | CL_PLATFORM_ICD_SUFFIX_KHR => text(NAME),
+        CL_PLATFORM_EXTENSIONS => names(extensions()),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => names_and_versions(extensions()),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => value::<cl_ulong>(1),
+        _ => return Err(query::unknown(name)),
+    };
+    answer.send(size, out, size_ret)
+}
+
+/// The compiler is part of the library, and keeps nothing between builds.
+pub fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> Result {
+    platform.get("platform").map(drop)
+}
+
+pub extern "C" fn clUnloadCompiler() -> cl_int {
+    CL_SUCCESS
+}

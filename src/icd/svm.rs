@@ -1,0 +1,125 @@
+//! Shared virtual memory.
+
+use std::ffi::c_void;
+
+use opencl_sys::*;
+
+use super::buffer::checked_pattern;
+use super::enqueue::{Enqueue, EventOut, WaitList, check_migration_flags};
+use super::handle::Handle;
+use super::pointer::{In, Untyped};
+use super::shim::guard;
+use crate::runtime::{Command, Context, Fill, HostAccess, HostCall, Queue, Region, Result, Transfer, ensure};
+
+type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
+
+pub extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> *mut c_void {
+    let handle = Handle::<Context>::at(context as usize);
+    let mut allocate = || handle.get("context")?.svm.allocate(flags, size, alignment as usize);
+    guard("clSVMAlloc", context as usize, &mut allocate).unwrap_or(0) as *mut c_void
+}
+
+pub extern "C" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
+    let handle = Handle::<Context>::at(context as usize);
+    if !svm_pointer.is_null() {
+        _ = guard("clSVMFree", context as usize, &mut || handle.get("context")?.svm.free(svm_pointer as usize));
+    }
+}
+
+fn region(enqueue: &Enqueue, pointer: Untyped, size: usize, name: &str) -> Result<Region> {
+    enqueue.queue.context.svm.check(pointer.address(), size)?;
+    Region::of_host(pointer.memory(name)?, size)
+}
+
+pub fn clEnqueueSVMFree(
+    queue: Handle<Queue>,
+    num_svm_pointers: u32,
+    svm_pointers: In<Untyped>,
+    pfn_free_func: Option<FreeCallback>,
+    user_data: Untyped,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let (mut pointers, context) = (svm_pointers.list(num_svm_pointers, "svm_pointers")?.to_vec(), enqueue.queue.context.clone());
+    let free = move || match pfn_free_func {
+        // SAFETY: the host has given this function for this purpose.
+        Some(free) => unsafe { free(queue.pointer(), num_svm_pointers, pointers.as_mut_ptr().cast(), user_data.pointer()) },
+        None => pointers.iter().for_each(|pointer| clSVMFree(Handle::of(&context).pointer(), pointer.pointer())),
+    };
+    enqueue.submit(Command::new(CL_COMMAND_SVM_FREE, HostCall::new(free)))
+}
+
+pub fn clEnqueueSVMMemcpy(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    dst_ptr: Untyped,
+    src_ptr: Untyped,
+    size: usize,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let (from, to) = (region(&enqueue, src_ptr, size, "src_ptr")?, region(&enqueue, dst_ptr, size, "dst_ptr")?);
+    enqueue.submit(Command::new(CL_COMMAND_SVM_MEMCPY, Transfer::disjoint(from, to)?).blocking(blocking))
+}
+
+pub fn clEnqueueSVMMemFill(
+    queue: Handle<Queue>,
+    svm_ptr: Untyped,
+    pattern: Untyped,
+    pattern_size: usize,
+    size: usize,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let pattern = checked_pattern(pattern, pattern_size, svm_ptr.address())?;
+    let fill = Fill::new(region(&enqueue, svm_ptr, size, "svm_ptr")?, pattern)?;
+    enqueue.submit(Command::new(CL_COMMAND_SVM_MEMFILL, fill))
+}
+
+pub fn clEnqueueSVMMap(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    flags: cl_map_flags,
+    svm_ptr: Untyped,
+    size: usize,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
+    region(&enqueue, svm_ptr, size, "svm_ptr")?;
+    HostAccess::of_map(flags)?;
+    enqueue.submit(Command::empty(CL_COMMAND_SVM_MAP).blocking(blocking))
+}
+
+pub fn clEnqueueSVMUnmap(queue: Handle<Queue>, svm_ptr: Untyped, num_events: u32, wait_list: WaitList, event: EventOut) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    svm_ptr.memory("svm_ptr")?;
+    enqueue.submit(Command::empty(CL_COMMAND_SVM_UNMAP))
+}
+
+pub fn clEnqueueSVMMigrateMem(
+    queue: Handle<Queue>,
+    num_svm_pointers: u32,
+    svm_pointers: In<Untyped>,
+    sizes: In<usize>,
+    flags: cl_mem_migration_flags,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let pointers = svm_pointers.nonempty_list(num_svm_pointers, "svm_pointers")?;
+    for (index, &pointer) in pointers.iter().enumerate() {
+        region(&enqueue, pointer, sizes.items(pointers.len()).map_or(0, |sizes| sizes[index]), "one of svm_pointers")?;
+    }
+    check_migration_flags(flags)?;
+    enqueue.submit(Command::empty(CL_COMMAND_SVM_MIGRATE_MEM))
+}

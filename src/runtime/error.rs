@@ -1,0 +1,37 @@
+//! An error is the code that the specification asks for, and a sentence that says which rule was broken.
+
+use std::any::Any;
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub code: i32,
+    pub reason: String,
+}
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+impl Error {
+    /// A panic is a fault of ours, which must not take the host down.
+    pub fn from_panic(payload: &(dyn Any + Send)) -> Error {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        error!(CL_OUT_OF_RESOURCES, "internal error: {}", text.unwrap_or("unknown"))
+    }
+}
+
+/// An [`Error`] from the name of its code and a format string.
+macro_rules! error {
+    ($code:ident, $($reason:tt)+) => {
+        $crate::runtime::Error { code: opencl_sys::$code, reason: format!($($reason)+) }
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::runtime::error!($($error)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};

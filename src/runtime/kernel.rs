@@ -1,0 +1,150 @@
+//! Kernel objects and their arguments.
+
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+use opencl_sys as cl;
+use smallvec::SmallVec;
+
+use super::{Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
+use crate::ir::{self, ArgKind, ImageAccess, Space};
+
+pub struct Kernel {
+    pub identity: Identity,
+    pub program: Arc<Program>,
+    pub(super) executable: Arc<Executable>,
+    pub(super) index: usize,
+    arguments: Mutex<Vec<Option<Binding>>>,
+}
+
+/// What the host passes for an argument.
+pub enum Argument<'a> {
+    Bytes(&'a [u8]),
+    Object(Arc<Memory>),
+    /// Shared virtual memory of any kind, or null.
+    Address(usize),
+    Local(usize),
+    Sampler(&'a Sampler),
+}
+
+#[derive(Clone)]
+pub(super) enum Binding {
+    Bytes(SmallVec<[u8; 16]>),
+    /// A kernel object must not keep its arguments alive.
+    Object(Weak<Memory>),
+    Address(usize),
+    Local(u64),
+}
+
+impl Kernel {
+    fn new(program: &Arc<Program>, executable: Arc<Executable>, index: usize) -> Arc<Kernel> {
+        program.count_kernels(1);
+        let arguments = Mutex::new(vec![None; executable.kernels()[index].args.len()]);
+        Arc::new(Kernel { identity: Identity::default(), program: program.clone(), executable, index, arguments })
+    }
+
+    pub fn named(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
+        let executable = program.executable()?;
+        let index = executable.kernels().iter().position(|kernel| kernel.name == name);
+        let index = index.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"))?;
+        Ok(Kernel::new(program, executable, index))
+    }
+
+    pub fn all(program: &Arc<Program>) -> Result<Vec<Arc<Kernel>>> {
+        let executable = program.executable()?;
+        Ok((0..executable.kernels().len()).map(|index| Kernel::new(program, executable.clone(), index)).collect())
+    }
+
+    /// Another object for the same kernel, with the same arguments.
+    pub fn duplicate(&self) -> Arc<Kernel> {
+        let copy = Kernel::new(&self.program, self.executable.clone(), self.index);
+        copy.bindings().clone_from(&self.bindings());
+        copy
+    }
+
+    pub fn declaration(&self) -> &ir::Kernel {
+        &self.executable.kernels()[self.index]
+    }
+
+    pub fn parameter(&self, index: usize) -> Result<&ir::KernelArg> {
+        let ir::Kernel { name, args, .. } = self.declaration();
+        let count = args.len();
+        args.get(index).ok_or_else(|| error!(CL_INVALID_ARG_INDEX, "arg_index is {index}, but '{name}' takes {count}"))
+    }
+
+    /// How messages name an argument.
+    pub fn describe(&self, index: usize) -> String {
+        let kernel = self.declaration();
+        format!("argument {index} ('{}') of the kernel '{}'", kernel.args[index].name, kernel.name)
+    }
+
+    pub fn set_argument(&self, index: usize, argument: Argument) -> Result {
+        let binding = match (self.parameter(index)?.kind, argument) {
+            (kind, Argument::Bytes(bytes)) if kind.value_size() == Some(bytes.len() as u64) => Binding::Bytes(bytes.into()),
+            (ArgKind::Pointer(Space::Local), Argument::Local(bytes)) => Binding::Local(bytes as u64),
+            (ArgKind::Pointer(space), Argument::Address(address)) if space != Space::Local => Binding::Address(address),
+            (ArgKind::Sampler, Argument::Sampler(sampler)) => Binding::Bytes(sampler.bits.to_ne_bytes()[..].into()),
+            (kind, Argument::Object(object)) => {
+                self.check_object(index, kind, &object)?;
+                Binding::Object(Arc::downgrade(&object))
+            }
+            _ => return Err(error!(CL_INVALID_ARG_VALUE, "{} cannot take this kind of value", self.describe(index))),
+        };
+        self.bindings()[index] = Some(binding);
+        Ok(())
+    }
+
+    fn check_object(&self, index: usize, kind: ArgKind, object: &Memory) -> Result {
+        let argument = || self.describe(index);
+        let (shape, denied) = match kind {
+            ArgKind::Image { shape, access: ImageAccess::ReadOnly } => (Some(shape), cl::CL_MEM_WRITE_ONLY),
+            ArgKind::Image { shape, access: ImageAccess::WriteOnly } => (Some(shape), cl::CL_MEM_READ_ONLY),
+            ArgKind::Image { shape, access: ImageAccess::ReadWrite } => (Some(shape), 0),
+            _ => (None, 0),
+        };
+        ensure!(
+            Arc::ptr_eq(&object.context, &self.program.context),
+            CL_INVALID_MEM_OBJECT,
+            "the object for {} belongs to another context",
+            argument()
+        );
+        ensure!(
+            object.image.map(|image| image.shape) == shape,
+            CL_INVALID_MEM_OBJECT,
+            "{} is a {}, which this memory object is not",
+            argument(),
+            self.declaration().args[index].type_name
+        );
+        ensure!(!object.flags.has(denied), CL_INVALID_ARG_VALUE, "the image's flags deny the access of {}", argument());
+        Ok(())
+    }
+
+    pub(super) fn bindings(&self) -> MutexGuard<'_, Vec<Option<Binding>>> {
+        lock(&self.arguments)
+    }
+
+    /// The local memory of the kernel's variables, and of the arguments that are set.
+    pub fn local_bytes(&self) -> u64 {
+        self.local_bytes_with(&self.bindings())
+    }
+
+    pub(super) fn local_bytes_with(&self, bindings: &[Option<Binding>]) -> u64 {
+        bindings.iter().fold(self.executable.code.resources(self.index).local_bytes, |total, binding| match binding {
+            Some(Binding::Local(bytes)) => total.saturating_add(*bytes),
+            _ => total,
+        })
+    }
+
+    pub fn private_bytes(&self) -> u64 {
+        self.executable.code.resources(self.index).private_bytes
+    }
+
+    pub fn sub_group_size(&self) -> usize {
+        self.executable.code.sub_group_size(self.index) as usize
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.count_kernels(-1);
+    }
+}

@@ -1,0 +1,216 @@
+//! Turns a kernel, its arguments and a range of work-items into work for a queue.
+
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+
+use super::kernel::Binding;
+use super::machine::{Fault, run_tasks};
+use super::schedule::Pace;
+use super::{Allocation, Executable, Kernel, Memory, Result, Work, ensure, error, limits, on_large_stack};
+use crate::builtins::image::Descriptor;
+use crate::{builtins, jit};
+
+/// The work-items that the host asks for. Unused dimensions have size 1 and offset 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    pub local: Option<[u64; 3]>,
+}
+
+/// What a launch needs to stay alive until it has run.
+enum Held {
+    Nothing,
+    Buffer(Arc<Memory>),
+    Image { _object: Arc<Memory>, descriptor: Box<Descriptor> },
+    Svm(Arc<Allocation>),
+}
+
+struct KernelRun {
+    launch: jit::Launch,
+    executable: Arc<Executable>,
+    kernel: usize,
+    pace: Pace,
+    /// Equal for launches that should take equally long.
+    fingerprint: u64,
+    _held: SmallVec<[Held; 8]>,
+}
+
+impl Kernel {
+    /// Checks a launch's geometry, and chooses a local size if it has none.
+    pub fn range(&self, geometry: &Geometry) -> Result<jit::Range> {
+        let &Geometry { dimensions, offset, global, local } = geometry;
+        let (kernel, used) = (self.declaration(), ..dimensions as usize);
+        let name = &kernel.name;
+        ensure!(
+            (0..3).all(|axis| offset[axis].checked_add(global[axis]).is_some()),
+            CL_INVALID_GLOBAL_OFFSET,
+            "global_work_offset plus global_work_size does not fit in a size_t"
+        );
+        ensure!(
+            global.into_iter().try_fold(1, u64::checked_mul).is_some(),
+            CL_INVALID_GLOBAL_WORK_SIZE,
+            "the number of work-items in {:?} does not fit in a size_t",
+            &global[used]
+        );
+        let suggest = || self.executable.code.suggest_local_size(self.index, global.map(|size| size.max(1)));
+        let local = local.or(kernel.required_group_size).unwrap_or_else(suggest);
+        if let Some(required) = kernel.required_group_size {
+            ensure!(local == required, CL_INVALID_WORK_GROUP_SIZE, "the kernel '{name}' requires groups of {required:?}");
+        }
+        let limit = limits::GROUP_SIZE;
+        ensure!(
+            local.iter().all(|&size| size <= limit),
+            CL_INVALID_WORK_ITEM_SIZE,
+            "local_work_size is {:?}, but a dimension may have at most {limit}",
+            &local[used]
+        );
+        ensure!(
+            (1..=limit).contains(&local.iter().product()),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "local_work_size is {:?}, but a group must have from 1 to {limit} work-items",
+            &local[used]
+        );
+        ensure!(
+            !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "the local size {:?} does not divide global_work_size {:?}, and the kernel '{name}' needs uniform groups",
+            &local[used],
+            &global[used]
+        );
+        Ok(jit::Range { dimensions, offset, global, local })
+    }
+
+    /// Checks that a launch could use the arguments.
+    pub fn check_arguments(&self) -> Result {
+        self.hold(&self.bindings()).map(drop)
+    }
+
+    /// The work of a launch, with the arguments as they are now. It is `None` if there are no work-items.
+    pub fn launch(&self, geometry: &Geometry) -> Result<Option<Box<dyn Work>>> {
+        let bindings = self.bindings();
+        let held = self.hold(&bindings)?;
+        if geometry.global.contains(&0) {
+            return Ok(None);
+        }
+        let range = self.range(geometry)?;
+        let name = &self.declaration().name;
+        let local_bytes = self.local_bytes_with(&bindings);
+        ensure!(
+            local_bytes <= limits::LOCAL_BYTES,
+            CL_OUT_OF_RESOURCES,
+            "the kernel '{name}' needs {local_bytes} bytes of local memory, but the device has {}",
+            limits::LOCAL_BYTES
+        );
+
+        let arguments: SmallVec<[_; 8]> = bindings.iter().flatten().zip(&held).map(argument).collect();
+        let launch = on_large_stack(|| self.executable.code.prepare(self.index, &range, &arguments))?
+            .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "the kernel '{name}' cannot be launched: {reason}"))?;
+        drop(arguments);
+        let workspace_bytes = launch.scratch_bytes.saturating_add(launch.stack_bytes);
+        ensure!(
+            workspace_bytes <= limits::WORKSPACE_BYTES,
+            CL_OUT_OF_RESOURCES,
+            "a group of the kernel '{name}' needs {workspace_bytes} bytes of private memory, but may have {}",
+            limits::WORKSPACE_BYTES
+        );
+
+        let profile = self.executable.profile(self.index);
+        let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
+        let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
+        let executable = self.executable.clone();
+        Ok(Some(Box::new(KernelRun { launch, executable, kernel: self.index, pace, fingerprint, _held: held })))
+    }
+
+    fn hold(&self, bindings: &[Option<Binding>]) -> Result<SmallVec<[Held; 8]>> {
+        let mut held = SmallVec::new();
+        for (index, binding) in bindings.iter().enumerate() {
+            let unusable = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
+            held.push(match binding.as_ref().ok_or_else(|| unusable("has not been set"))? {
+                Binding::Object(object) => {
+                    let object = object.upgrade().ok_or_else(|| unusable("has been released since it was set"))?;
+                    match object.image.map(|image| image.descriptor(object.address())) {
+                        Some(descriptor) => Held::Image { _object: object, descriptor: Box::new(descriptor) },
+                        None => Held::Buffer(object),
+                    }
+                }
+                Binding::Address(address) => self.program.context.svm.find(*address).map_or(Held::Nothing, Held::Svm),
+                Binding::Bytes(_) | Binding::Local(_) => Held::Nothing,
+            });
+        }
+        Ok(held)
+    }
+}
+
+fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> jit::Argument<'a> {
+    let memory = |address, extent: Range<usize>| jit::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
+    match (binding, held) {
+        (Binding::Bytes(bytes), _) => jit::Argument::Bytes(bytes),
+        (Binding::Local(bytes), _) => jit::Argument::Local(*bytes),
+        (_, Held::Buffer(buffer)) => memory(buffer.address(), buffer.address()..buffer.address() + buffer.size()),
+        (_, Held::Image { descriptor, .. }) => jit::Argument::Image(descriptor.as_bytes()),
+        (Binding::Address(address), Held::Svm(allocation)) => memory(*address, allocation.addresses()),
+        (Binding::Address(0) | Binding::Object(_), _) => memory(0, 0..0),
+        (Binding::Address(address), _) => jit::Argument::Memory { address: *address, extent: None },
+    }
+}
+
+fn fingerprint(range: &jit::Range, bindings: &[Option<Binding>]) -> u64 {
+    let mut hasher = FxHasher::default();
+    (range.global, range.local).hash(&mut hasher);
+    for binding in bindings {
+        if let Some(Binding::Bytes(bytes)) = binding {
+            hasher.write(bytes);
+        }
+    }
+    hasher.finish()
+}
+
+impl KernelRun {
+    fn explain(&self, fault: Fault) -> String {
+        let module = self.executable.code.module();
+        let span = self.launch.locate(fault.instruction).filter(|span| span.line > 0);
+        let place = span.and_then(|span| {
+            let file = module.files.get(usize::from(span.file))?;
+            Some(format!("{}:{}:{}: ", file.name, span.line, span.column))
+        });
+        let deed = match fault.address {
+            Some(address) if address < 1 << 16 => format!("used a null pointer (address {address:#x})"),
+            Some(address) => format!("touched the invalid address {address:#x}"),
+            None if fault.is_memory_fault => "touched an invalid address".to_owned(),
+            None => "ran an invalid instruction".to_owned(),
+        };
+        let (place, name) = (place.unwrap_or_default(), &module.kernels[self.kernel].name);
+        format!("{place}the kernel '{name}' {deed}, and its command has failed")
+    }
+}
+
+impl Work for KernelRun {
+    fn tasks(&self) -> u64 {
+        self.launch.tasks
+    }
+
+    fn pace(&self) -> Pace {
+        self.pace
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        run_tasks(&self.launch, tasks)?.map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
+    }
+
+    fn conclude(&self, busy: Option<Duration>) {
+        let profile = self.executable.profile(self.kernel);
+        if profile.may_print() {
+            builtins::flush_printf();
+        }
+        if let Some(busy) = busy {
+            profile.record(self.fingerprint, busy);
+        }
+    }
+}

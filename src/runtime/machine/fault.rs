@@ -1,0 +1,201 @@
+//! Turns a fault in kernel code into a failed call, and passes every other signal on.
+//!
+//! The handler knows a kernel's thread by its stack pointer, which it looks up in a list that takes no lock.
+//! Thread-locals will not do, because their first use in a shared library can allocate.
+
+use std::ffi::{c_int, c_void};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize};
+use std::sync::{Once, OnceLock};
+
+use super::arch;
+use crate::jit::Launch;
+
+const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+/// The host's actions for [`SIGNALS`].
+static PREVIOUS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
+static FIRST_WATCH: OnceLock<&'static Watch> = OnceLock::new();
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fault {
+    pub instruction: usize,
+    /// The memory that was touched, if that was the fault and the CPU has told.
+    pub address: Option<usize>,
+    pub is_memory_fault: bool,
+}
+
+/// What the handler knows of one thread that runs kernels. The list of them only grows, and they are reused.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Watch {
+    next: OnceLock<&'static Watch>,
+    taken: AtomicBool,
+    /// Null unless the thread is in a kernel.
+    launch: AtomicPtr<Launch>,
+    stack_start: AtomicUsize,
+    stack_end: AtomicUsize,
+    frame: AtomicUsize,
+    signal: AtomicI32,
+    code: AtomicI32,
+    instruction: AtomicUsize,
+    address: AtomicUsize,
+}
+
+impl Watch {
+    /// A watch that is the caller's until it gives it back.
+    pub fn take() -> &'static Watch {
+        static INSTALL: Once = Once::new();
+        INSTALL.call_once(install_handler);
+        let mut link = &FIRST_WATCH;
+        loop {
+            let watch = *link.get_or_init(|| Box::leak(Box::default()));
+            if !watch.taken.swap(true, Acquire) {
+                return watch;
+            }
+            link = &watch.next;
+        }
+    }
+
+    pub fn give_back(&self) {
+        self.taken.store(false, Release);
+    }
+
+    /// Runs tasks of a launch on `stack`.
+    ///
+    /// # Safety
+    /// The stack and the scratch memory must be the caller's alone, and as large as the launch asks.
+    pub unsafe fn run(&self, launch: &Launch, tasks: Range<u64>, stack: Range<usize>, scratch: usize) -> Result<(), Fault> {
+        self.stack_start.store(stack.start, Relaxed);
+        self.stack_end.store(stack.end, Relaxed);
+        self.frame.store(stack.end, Relaxed);
+        self.launch.store(std::ptr::from_ref(launch).cast_mut(), Release);
+        let (parameters, entry) = (launch.parameters() as usize, launch.entry as usize);
+        // SAFETY: these are the arguments of an entry, and the caller vouches for the memory.
+        let returned = unsafe { arch::call_on(parameters, scratch, tasks.start, tasks.end, entry, self.frame.as_ptr()) };
+        self.launch.store(std::ptr::null_mut(), Release);
+        if returned {
+            return Ok(());
+        }
+        let is_memory_fault = matches!(self.signal.load(Relaxed), libc::SIGSEGV | libc::SIGBUS);
+        let knows_address = is_memory_fault && self.code.load(Relaxed) != libc::SI_KERNEL;
+        let address = knows_address.then(|| self.address.load(Relaxed));
+        Err(Fault { instruction: self.instruction.load(Relaxed), address, is_memory_fault })
+    }
+
+    /// The watch of the thread that is in a kernel with this stack pointer.
+    fn find(stack_pointer: usize) -> Option<&'static Watch> {
+        std::iter::successors(FIRST_WATCH.get(), |watch| watch.next.get()).copied().find(|watch| {
+            !watch.launch.load(Acquire).is_null()
+                && (watch.stack_start.load(Relaxed)..=watch.stack_end.load(Relaxed)).contains(&stack_pointer)
+        })
+    }
+}
+
+fn install_handler() {
+    // SAFETY: zeros are a valid `sigaction`. The host's actions are saved before ours can run, and the library is
+    // never unloaded.
+    unsafe {
+        PREVIOUS.get_or_init(|| {
+            SIGNALS.map(|signal| {
+                let mut previous = std::mem::zeroed();
+                libc::sigaction(signal, std::ptr::null(), &mut previous);
+                previous
+            })
+        });
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handle as *const () as usize;
+        // The host's handler may need its alternate stack. A kernel's stack has room to spare for ours.
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER | libc::SA_RESTART;
+        for signal in SIGNALS {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the operating system passes both to a handler that has `SA_SIGINFO`.
+    unsafe {
+        if !recover(signal, &*info, &mut *context.cast()) {
+            pass_on(signal, info, context);
+        }
+    }
+}
+
+/// Abandons the kernel that has faulted, if one has.
+fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) -> bool {
+    let (instruction, stack_pointer) = arch::position(context);
+    let Some(watch) = Watch::find(stack_pointer).filter(|_| is_from_cpu(info)) else { return false };
+    // SAFETY: a fault has an address, and this very thread is inside `Watch::run`, which borrows the launch.
+    let (address, launch) = unsafe { (info.si_addr() as usize, &*watch.launch.load(Relaxed)) };
+    // A kernel that overwrites its return address faults where it lands. Any other code outside the launch is a
+    // host function, whose frames cannot be skipped.
+    let jumped_astray = signal == libc::SIGSEGV && address == instruction;
+    if !jumped_astray && launch.locate(instruction).is_none() {
+        return false;
+    }
+    watch.signal.store(signal, Relaxed);
+    watch.code.store(info.si_code, Relaxed);
+    watch.instruction.store(instruction, Relaxed);
+    watch.address.store(address, Relaxed);
+    arch::abandon(context, watch.frame.load(Relaxed));
+    true
+}
+
+fn is_from_cpu(info: &libc::siginfo_t) -> bool {
+    info.si_code > 0
+}
+
+/// Does what the operating system would have done without us.
+///
+/// # Safety
+/// The arguments must be those of a signal handler.
+unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let (Some(actions), Some(index)) = (PREVIOUS.get(), SIGNALS.iter().position(|&known| known == signal)) else {
+        return;
+    };
+    let action = &actions[index];
+    // SAFETY: all these calls are allowed in a handler, and the host's flags tell the type of its function.
+    unsafe {
+        match action.sa_sigaction {
+            libc::SIG_IGN if !is_from_cpu(&*info) => {}
+            libc::SIG_DFL | libc::SIG_IGN => {
+                libc::signal(signal, libc::SIG_DFL);
+                // A fault comes again by itself, and then leaves a core dump that shows it.
+                if !is_from_cpu(&*info) {
+                    libc::raise(signal);
+                }
+            }
+            function => {
+                let mut blocked = action.sa_mask;
+                if action.sa_flags & libc::SA_NODEFER == 0 {
+                    libc::sigaddset(&mut blocked, signal);
+                }
+                libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, std::ptr::null_mut());
+                if action.sa_flags & libc::SA_RESETHAND != 0 {
+                    libc::signal(signal, libc::SIG_DFL);
+                }
+                if action.sa_flags & libc::SA_SIGINFO == 0 {
+                    std::mem::transmute::<usize, extern "C" fn(c_int)>(function)(signal);
+                } else {
+                    type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+                    std::mem::transmute::<usize, Handler>(function)(signal, info, context);
+                }
+            }
+        }
+    }
+}
+
+/// Keeps signals that are meant for the host's threads away from this one. Faults and profilers still reach it.
+pub fn block_host_signals() {
+    // SAFETY: it changes only this thread's mask, from a set that `sigfillset` has initialised.
+    unsafe {
+        let mut blocked = std::mem::zeroed();
+        libc::sigfillset(&mut blocked);
+        for signal in SIGNALS.into_iter().chain([libc::SIGPROF, libc::SIGTRAP, libc::SIGSYS]) {
+            libc::sigdelset(&mut blocked, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, std::ptr::null_mut());
+    }
+}

@@ -1,0 +1,15 @@
+//! The operating system and the CPU: pages, stacks, faults, and facts about the hardware.
+
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+mod arch;
+mod fault;
+mod hardware;
+mod pages;
+mod workspace;
+
+pub use arch::StandardFloatMode;
+pub use fault::{Fault, block_host_signals};
+pub use hardware::Hardware;
+pub use pages::{Pages, page_bytes};
+pub use workspace::{on_large_stack, run_tasks};

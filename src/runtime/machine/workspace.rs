@@ -1,0 +1,89 @@
+//! The stack and the scratch memory on which a thread runs kernels and the compiler.
+//!
+//! The host's own stack may be small, and a kernel that overruns an array must not damage it.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use super::fault::Watch;
+use super::{Fault, Pages, StandardFloatMode, arch};
+use crate::jit::Launch;
+use crate::runtime::{Result, error};
+
+/// Enough for the deepest nesting that the front ends accept. Only the pages that are touched cost memory.
+const COMPILER_STACK_BYTES: usize = 64 << 20;
+/// For host functions such as `printf`, and for signal handlers.
+const SPARE_STACK_BYTES: usize = 1 << 20;
+const GUARD_BYTES: usize = 1 << 20;
+/// An overrun of a private or local array by a few elements lands here, as harmlessly as on a GPU.
+const SLACK_BYTES: usize = 4096;
+
+#[derive(Default)]
+struct Workspace {
+    stack: Option<Pages>,
+    scratch: Option<Pages>,
+    watch: Option<&'static Watch>,
+}
+
+impl Workspace {
+    /// Lends this thread's workspace. A nested call, or one from a thread that is ending, gets a new one.
+    fn lend<T>(borrower: impl FnOnce(&mut Workspace) -> T) -> T {
+        thread_local!(static OWN: Cell<Option<Box<Workspace>>> = const { Cell::new(None) });
+        let mut workspace = OWN.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        let result = borrower(&mut workspace);
+        _ = OWN.try_with(|own| own.set(Some(workspace)));
+        result
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if let Some(watch) = self.watch {
+            watch.give_back();
+        }
+    }
+}
+
+/// Makes sure of at least `bytes` between guards.
+fn reserve(pages: &mut Option<Pages>, bytes: usize) -> Result<Range<usize>> {
+    if pages.as_ref().is_none_or(|pages| pages.bytes() < bytes) {
+        *pages = Pages::new(bytes.next_power_of_two(), 1, GUARD_BYTES);
+    }
+    let addresses = pages.as_ref().map(Pages::addresses);
+    addresses.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused {bytes} bytes for a thread's workspace"))
+}
+
+/// Runs some tasks of a launch on this thread, and gives the fault that ended them, if one did.
+pub fn run_tasks(launch: &Launch, tasks: Range<u64>) -> Result<Option<Fault>> {
+    Workspace::lend(|workspace| {
+        let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?;
+        let margin = SLACK_BYTES.max(super::page_bytes());
+        let scratch = match launch.scratch_bytes {
+            0 => 0,
+            bytes => reserve(&mut workspace.scratch, bytes + 2 * margin)?.start + margin,
+        };
+        let watch = workspace.watch.get_or_insert_with(Watch::take);
+        let _mode = StandardFloatMode::enter();
+        // SAFETY: both areas have just been reserved, and the workspace is borrowed.
+        Ok(unsafe { watch.run(launch, tasks, stack.start..stack.end - SLACK_BYTES, scratch) }.err())
+    })
+}
+
+/// Runs the compiler with a stack that is known to be large enough, and in the standard floating-point mode.
+pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> Result<T> {
+    extern "C" fn enter(call: &mut &mut dyn FnMut()) {
+        call();
+    }
+
+    let (mut work, mut outcome) = (Some(work), None);
+    let mut call: &mut dyn FnMut() = &mut || outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
+    Workspace::lend(|workspace| {
+        let mut stack = reserve(&mut workspace.stack, COMPILER_STACK_BYTES)?.end;
+        let _mode = StandardFloatMode::enter();
+        // SAFETY: `enter` takes this one argument, the closure catches panics, and the stack is borrowed.
+        unsafe { arch::call_on(&raw mut call as usize, 0, 0, 0, enter as *const () as usize, &mut stack) };
+        Ok(())
+    })?;
+    Ok(outcome.expect("the call has been made").unwrap_or_else(|panic| resume_unwind(panic)))
+}

@@ -1,0 +1,90 @@
+//! The flags of a memory object.
+
+use opencl_sys as cl;
+
+use crate::runtime::{Result, ensure};
+
+const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
+const HOST_ACCESS: u64 = cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
+const PLACEMENT: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
+
+/// Flags that do not contradict each other.
+#[derive(Clone, Copy, Debug)]
+pub struct MemFlags(u64);
+
+/// What the host wants to do with an object's contents.
+#[derive(Clone, Copy, Debug)]
+pub struct HostAccess {
+    reads: bool,
+    writes: bool,
+}
+
+impl HostAccess {
+    pub const READ: HostAccess = HostAccess { reads: true, writes: false };
+    pub const WRITE: HostAccess = HostAccess { reads: false, writes: true };
+
+    pub fn of_map(flags: cl::cl_map_flags) -> Result<HostAccess> {
+        ensure!(
+            flags & !(cl::CL_MAP_READ | cl::CL_MAP_WRITE) == 0 || flags == cl::CL_MAP_WRITE_INVALIDATE_REGION,
+            CL_INVALID_VALUE,
+            "map_flags is {flags:#x}, but must be made of CL_MAP_READ and CL_MAP_WRITE, or be \
+             CL_MAP_WRITE_INVALIDATE_REGION alone"
+        );
+        Ok(HostAccess { reads: flags & cl::CL_MAP_READ != 0, writes: flags & !cl::CL_MAP_READ != 0 })
+    }
+}
+
+impl MemFlags {
+    pub fn new(bits: cl::cl_mem_flags) -> Result<MemFlags> {
+        let unknown = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | cl::CL_MEM_KERNEL_READ_AND_WRITE);
+        ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the unknown bits {unknown:#x}");
+        ensure!((bits & KERNEL_ACCESS).count_ones() <= 1, CL_INVALID_VALUE, "flags has two kinds of kernel access");
+        ensure!((bits & HOST_ACCESS).count_ones() <= 1, CL_INVALID_VALUE, "flags has two kinds of host access");
+        ensure!(
+            bits & cl::CL_MEM_USE_HOST_PTR == 0 || bits & PLACEMENT == cl::CL_MEM_USE_HOST_PTR,
+            CL_INVALID_VALUE,
+            "flags has CL_MEM_USE_HOST_PTR together with CL_MEM_ALLOC_HOST_PTR or CL_MEM_COPY_HOST_PTR"
+        );
+        Ok(MemFlags(bits))
+    }
+
+    pub fn bits(self) -> cl::cl_mem_flags {
+        self.0
+    }
+
+    pub fn has(self, any_of: cl::cl_mem_flags) -> bool {
+        self.0 & any_of != 0
+    }
+
+    /// The flags of a sub-buffer or an image that shares the memory of an object with the flags `parent`.
+    pub(super) fn inheriting(self, parent: MemFlags) -> Result<MemFlags> {
+        ensure!(!self.has(PLACEMENT), CL_INVALID_VALUE, "flags must leave CL_MEM_*_HOST_PTR to the parent object");
+        let inherit = |group| if self.has(group) { self.0 & group } else { parent.0 & group };
+        let (kernel, host) = (inherit(KERNEL_ACCESS), inherit(HOST_ACCESS));
+        ensure!(
+            !parent.has(cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY) || parent.has(kernel),
+            CL_INVALID_VALUE,
+            "flags gives kernels an access that the parent object denies them"
+        );
+        ensure!(
+            !parent.has(HOST_ACCESS) || parent.has(host) || host == cl::CL_MEM_HOST_NO_ACCESS,
+            CL_INVALID_VALUE,
+            "flags gives the host an access that the parent object denies it"
+        );
+        Ok(MemFlags(kernel | host | parent.0 & PLACEMENT))
+    }
+
+    pub fn allow(self, access: HostAccess) -> Result {
+        ensure!(
+            !(access.reads && self.has(cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_NO_ACCESS)),
+            CL_INVALID_OPERATION,
+            "the host may not read an object made with CL_MEM_HOST_WRITE_ONLY or CL_MEM_HOST_NO_ACCESS"
+        );
+        ensure!(
+            !(access.writes && self.has(cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS)),
+            CL_INVALID_OPERATION,
+            "the host may not write an object made with CL_MEM_HOST_READ_ONLY or CL_MEM_HOST_NO_ACCESS"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! The memory behind buffers. It lies apart from the host's heap and holds no bookkeeping, so that a kernel which
+//! runs a little past an end damages nothing.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+use crate::runtime::machine::Pages;
+use crate::runtime::{PerProcess, Result, error, limits, lock};
+
+/// Unused bytes after a small allocation, and after a large one.
+const SMALL_SLACK: usize = 128;
+const LARGE_SLACK: usize = 4096;
+/// Blocks up to this size are cut from slabs, and larger ones have pages of their own.
+const LARGEST_SMALL: usize = 32 << 10;
+const SLAB_BYTES: usize = 2 << 20;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// Guards cost mappings, of which a process has only some thousands, so smaller blocks go without.
+const SMALLEST_GUARDED: usize = 1 << 20;
+const GUARD_BYTES: usize = 64 << 10;
+/// Large allocations start at different distances from a page boundary. Otherwise element `i` of each would fall
+/// into the same cache set, and loads would seem to depend on stores to other buffers.
+const COLOURS: usize = 8;
+const COLOUR_STEP: usize = 5 * limits::ALIGNMENT;
+/// Freed large blocks are kept up to these limits, because touching new pages costs more than most kernels do.
+const SPARE_BYTES: usize = 256 << 20;
+const SPARE_BLOCKS: usize = 64;
+
+#[derive(Default)]
+struct Heap {
+    /// What is left of the newest slab. Slabs are never given back.
+    slab: Range<usize>,
+    /// The addresses of freed small blocks, by size.
+    free: FxHashMap<usize, Vec<usize>>,
+    /// Oldest first.
+    spare: VecDeque<Pages>,
+    colour: usize,
+}
+
+static HEAP: PerProcess<Mutex<Heap>> = PerProcess::new(Mutex::default);
+
+enum Block {
+    Small(Range<usize>),
+    Large(Pages),
+}
+
+/// Bytes with undefined contents.
+pub struct Allocation {
+    addresses: Range<usize>,
+    block: Block,
+}
+
+impl Allocation {
+    /// `align` is a power of two.
+    pub fn new(bytes: usize, align: usize) -> Result<Allocation> {
+        let padded = bytes + align.saturating_sub(limits::ALIGNMENT);
+        let mut heap = lock(HEAP.get());
+        let found = if padded + SMALL_SLACK <= LARGEST_SMALL {
+            heap.small(size_class(padded + SMALL_SLACK)).map(|block| (block.start, Block::Small(block)))
+        } else {
+            heap.colour = heap.colour % COLOURS + 1;
+            let (offset, size) = (heap.colour * COLOUR_STEP, size_class(padded + COLOURS * COLOUR_STEP + LARGE_SLACK));
+            heap.large(size).map(|pages| (pages.addresses().start + offset, Block::Large(pages)))
+        };
+        let (start, block) =
+            found.ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes"))?;
+        let start = start.next_multiple_of(align);
+        Ok(Allocation { addresses: start..start + bytes, block })
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.addresses.clone()
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let mut heap = lock(HEAP.get());
+        match std::mem::replace(&mut self.block, Block::Small(0..0)) {
+            Block::Small(block) => heap.free.entry(block.len()).or_default().push(block.start),
+            Block::Large(pages) if pages.bytes() <= SPARE_BYTES => heap.keep(pages),
+            Block::Large(_) => {}
+        }
+    }
+}
+
+/// Rounds up to one of eight sizes between two powers of two, so that freed blocks fit later requests.
+fn size_class(bytes: usize) -> usize {
+    let least_step = if bytes > LARGEST_SMALL { crate::runtime::machine::page_bytes() } else { limits::ALIGNMENT };
+    bytes.next_multiple_of(least_step.max(bytes.next_power_of_two() / 16))
+}
+
+impl Heap {
+    fn small(&mut self, size: usize) -> Option<Range<usize>> {
+        if let Some(start) = self.free.get_mut(&size).and_then(Vec::pop) {
+            return Some(start..start + size);
+        }
+        if self.slab.len() < size {
+            let pages = Pages::new(SLAB_BYTES, 1, GUARD_BYTES)?;
+            self.slab = pages.addresses().start + LARGE_SLACK..pages.addresses().end - LARGE_SLACK;
+            std::mem::forget(pages);
+        }
+        self.slab.start += size;
+        Some(self.slab.start - size..self.slab.start)
+    }
+
+    fn large(&mut self, size: usize) -> Option<Pages> {
+        if let Some(index) = self.spare.iter().rposition(|pages| pages.bytes() == size) {
+            return self.spare.remove(index);
+        }
+        let is_huge = size >= HUGE_PAGE_BYTES;
+        let guard = if size >= SMALLEST_GUARDED { GUARD_BYTES } else { 0 };
+        let map = || Pages::new(size, if is_huge { HUGE_PAGE_BYTES } else { 1 }, guard);
+        let pages = map().or_else(|| {
+            self.spare.clear();
+            map()
+        })?;
+        if is_huge {
+            pages.prefer_huge();
+        }
+        Some(pages)
+    }
+
+    fn keep(&mut self, pages: Pages) {
+        self.spare.push_back(pages);
+        while self.spare.len() > SPARE_BLOCKS || self.spare.iter().map(Pages::bytes).sum::<usize>() > SPARE_BYTES {
+            self.spare.pop_front();
+        }
+    }
+}

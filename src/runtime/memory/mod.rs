@@ -1,0 +1,17 @@
+//! Buffers, images and shared virtual memory. The device's memory is the host's, so mapping moves nothing.
+
+mod flags;
+mod heap;
+mod image;
+mod object;
+mod region;
+mod svm;
+mod transfer;
+
+pub use flags::{HostAccess, MemFlags};
+pub use heap::Allocation;
+pub use image::{Image, ImageRequest, image_formats};
+pub use object::{HostMemory, Memory};
+pub use region::{Pitches, Region};
+pub use svm::Svm;
+pub use transfer::{Fill, Transfer};

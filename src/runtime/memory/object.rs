@@ -1,0 +1,178 @@
+//! Memory objects, and what is particular to buffers.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use opencl_sys as cl;
+
+use super::{Allocation, HostAccess, Image, MemFlags, Pitches, Region};
+use crate::runtime::{Context, Identity, Result, ensure, error, limits, lock};
+
+/// An address that the host has given, with its promise that the memory is there.
+#[derive(Clone, Copy, Debug)]
+pub struct HostMemory(usize);
+
+impl HostMemory {
+    /// # Safety
+    /// The memory must be as large as the call that it is passed to says, and stay valid while the command or the
+    /// object that uses it lives.
+    pub unsafe fn new(address: usize) -> HostMemory {
+        HostMemory(address)
+    }
+
+    pub fn address(self) -> usize {
+        self.0
+    }
+}
+
+/// A buffer or an image.
+pub struct Memory {
+    pub identity: Identity,
+    pub context: Arc<Context>,
+    pub flags: MemFlags,
+    /// As the host gave them.
+    pub properties: Vec<u64>,
+    /// `None` for a buffer.
+    pub image: Option<Image>,
+    storage: Storage,
+    addresses: Range<usize>,
+    /// The addresses that maps have given and that are not yet unmapped.
+    mappings: Mutex<Vec<usize>>,
+}
+
+pub(super) enum Storage {
+    Own(Allocation),
+    Host(HostMemory),
+    /// Another object's, from an offset on.
+    Part(Arc<Memory>, usize),
+}
+
+impl Storage {
+    /// Storage for a new object, which is not yet filled from the host's memory.
+    pub fn new(flags: MemFlags, bytes: usize, host: Option<HostMemory>) -> Result<Storage> {
+        ensure!(
+            host.is_some() == flags.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR),
+            CL_INVALID_HOST_PTR,
+            "host_ptr must be given if flags has CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then"
+        );
+        match host {
+            Some(host) if flags.has(cl::CL_MEM_USE_HOST_PTR) => Ok(Storage::Host(host)),
+            _ => Allocation::new(bytes, limits::ALIGNMENT).map(Storage::Own),
+        }
+    }
+}
+
+impl Memory {
+    pub(super) fn new(context: Arc<Context>, flags: MemFlags, storage: Storage, bytes: usize) -> Memory {
+        let start = match &storage {
+            Storage::Own(allocation) => allocation.addresses().start,
+            Storage::Host(host) => host.address(),
+            Storage::Part(parent, offset) => parent.address() + offset,
+        };
+        Memory {
+            identity: Identity::default(),
+            context,
+            flags,
+            properties: Vec::new(),
+            image: None,
+            storage,
+            addresses: start..start + bytes,
+            mappings: Mutex::default(),
+        }
+    }
+
+    pub fn buffer(
+        context: Arc<Context>,
+        properties: Vec<u64>,
+        flags: MemFlags,
+        size: usize,
+        host: Option<HostMemory>,
+    ) -> Result<Arc<Memory>> {
+        ensure!(
+            limits::may_allocate(size),
+            CL_INVALID_BUFFER_SIZE,
+            "size is {size}, but must be from 1 to {}",
+            limits::allocation_bytes()
+        );
+        if let Some(host) = host
+            && let Some(shared) = context.svm.find(host.address())
+        {
+            let room = shared.addresses().end - host.address();
+            ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "size is {size}, but the SVM at host_ptr has {room} bytes");
+        }
+        let storage = Storage::new(flags, size, host)?;
+        let buffer = Arc::new(Memory { properties, ..Memory::new(context, flags, storage, size) });
+        if let Some(host) = host.filter(|_| flags.has(cl::CL_MEM_COPY_HOST_PTR)) {
+            super::Transfer::new(Region::of_host(host, size)?, buffer.span(0, size)?).run_now();
+        }
+        Ok(buffer)
+    }
+
+    pub fn sub_buffer(self: &Arc<Self>, flags: MemFlags, origin: usize, size: usize) -> Result<Arc<Memory>> {
+        ensure!(self.parent().is_none(), CL_INVALID_MEM_OBJECT, "buffer is itself a sub-buffer");
+        let flags = flags.inheriting(self.flags)?;
+        self.span(origin, size)?;
+        ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size of the region is 0");
+        ensure!(
+            origin.is_multiple_of(limits::ALIGNMENT),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "the origin of the region is {origin}, but must be a multiple of {}",
+            limits::ALIGNMENT
+        );
+        Ok(Arc::new(Memory::new(self.context.clone(), flags, Storage::Part(self.clone(), origin), size)))
+    }
+
+    pub fn address(&self) -> usize {
+        self.addresses.start
+    }
+
+    pub fn size(&self) -> usize {
+        self.addresses.len()
+    }
+
+    /// The object whose memory this one shares.
+    pub fn parent(&self) -> Option<&Arc<Memory>> {
+        match &self.storage {
+            Storage::Part(parent, _) => Some(parent),
+            Storage::Own(_) | Storage::Host(_) => None,
+        }
+    }
+
+    /// Checks that this is a buffer, for the argument called `name`.
+    pub fn expect_buffer(&self, name: &str) -> Result {
+        ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "{name} is an image, not a buffer");
+        Ok(())
+    }
+
+    pub fn expect_image(&self, name: &str) -> Result<&Image> {
+        self.image.as_ref().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "{name} is a buffer, not an image"))
+    }
+
+    /// Consecutive bytes.
+    pub fn span(self: &Arc<Self>, offset: usize, size: usize) -> Result<Region> {
+        self.rectangle([offset, 0, 0], [size, 1, 1], Pitches { row: size, slice: size })
+    }
+
+    /// A box whose origin and extent are in bytes, rows and slices.
+    pub fn rectangle(self: &Arc<Self>, origin: [usize; 3], extent: [usize; 3], pitches: Pitches) -> Result<Region> {
+        Region::of_object(self, origin, extent, pitches)
+    }
+
+    /// Records a mapping of a part of this object, and gives its address.
+    pub fn map(&self, region: &Region, access: HostAccess) -> Result<usize> {
+        self.flags.allow(access)?;
+        lock(&self.mappings).push(region.address());
+        Ok(region.address())
+    }
+
+    pub fn unmap(&self, address: usize) -> Result {
+        let mut mappings = lock(&self.mappings);
+        let index = mappings.iter().rposition(|&mapped| mapped == address);
+        mappings.swap_remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?);
+        Ok(())
+    }
+
+    pub fn map_count(&self) -> usize {
+        lock(&self.mappings).len()
+    }
+}

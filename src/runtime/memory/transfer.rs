@@ -1,0 +1,148 @@
+//! Copies and fills, cut into tasks so that large ones use all the memory bandwidth.
+
+use std::ops::Range;
+
+use super::Region;
+use crate::runtime::schedule::Pace;
+use crate::runtime::{Result, Work, ensure};
+
+/// The bytes of one task.
+const TASK_BYTES: usize = 64 << 10;
+/// So many bytes are moved before another thread could wake. A row costs as much as some more bytes.
+const BRIEF_BYTES: usize = 256 << 10;
+const ROW_COST_BYTES: usize = 64;
+/// A fill doubles its pattern up to this size, which stays in the first-level cache, and then repeats that.
+const STAMP_BYTES: usize = 8 << 10;
+
+/// A region as rows of one length, which for a packed region is a single long row.
+#[derive(Clone, Copy)]
+struct Rows {
+    length: usize,
+    count: usize,
+}
+
+impl Rows {
+    fn of(regions: &[&Region]) -> Rows {
+        let [length, rows, slices] = regions[0].extent();
+        if regions.iter().all(|region| region.is_packed()) {
+            Rows { length: regions[0].bytes(), count: 1 }
+        } else {
+            Rows { length, count: rows * slices }
+        }
+    }
+
+    fn tasks(self) -> u64 {
+        (self.length * self.count).div_ceil(TASK_BYTES) as u64
+    }
+
+    fn pace(self) -> Pace {
+        let cost = (self.length + ROW_COST_BYTES).saturating_mul(self.count);
+        if cost <= BRIEF_BYTES { Pace::Brief } else { Pace::Unknown }
+    }
+
+    /// Visits each piece of a row that some tasks cover, with the row's index and the bytes in it.
+    fn visit(self, tasks: Range<u64>, mut visitor: impl FnMut(usize, Range<usize>)) {
+        let (mut done, end) = (tasks.start as usize * TASK_BYTES, tasks.end as usize * TASK_BYTES);
+        let end = end.min(self.length * self.count);
+        while done < end {
+            let (row, first) = (done / self.length, done % self.length);
+            let bytes = (self.length - first).min(end - done);
+            visitor(row, first..first + bytes);
+            done += bytes;
+        }
+    }
+}
+
+/// A copy between regions of one extent.
+pub struct Transfer {
+    from: Region,
+    to: Region,
+    rows: Rows,
+}
+
+impl Transfer {
+    /// For a read or a write. With `CL_MEM_USE_HOST_PTR` both regions may be the very same memory.
+    pub fn new(from: Region, to: Region) -> Transfer {
+        assert_eq!(from.extent(), to.extent());
+        Transfer { rows: Rows::of(&[&from, &to]), from, to }
+    }
+
+    /// For a copy, whose regions must be apart.
+    pub fn disjoint(from: Region, to: Region) -> Result<Transfer> {
+        ensure!(!from.overlaps(&to), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        Ok(Transfer::new(from, to))
+    }
+
+    pub(super) fn run_now(&self) {
+        self.copy(0..self.tasks());
+    }
+
+    fn copy(&self, tasks: Range<u64>) {
+        self.rows.visit(tasks, |row, bytes| {
+            let (from, to) = (self.from.row(row) + bytes.start, self.to.row(row) + bytes.start);
+            // SAFETY: the bytes lie inside both regions, which keep their memory alive.
+            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes.len()) };
+        });
+    }
+}
+
+impl Work for Transfer {
+    fn tasks(&self) -> u64 {
+        self.rows.tasks()
+    }
+
+    fn pace(&self) -> Pace {
+        self.rows.pace()
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        self.copy(tasks);
+        Ok(())
+    }
+}
+
+pub struct Fill {
+    to: Region,
+    rows: Rows,
+    /// The pattern, repeated.
+    stamp: Vec<u8>,
+}
+
+impl Fill {
+    /// The pattern's size is a power of two up to 128.
+    pub fn new(to: Region, pattern: &[u8]) -> Result<Fill> {
+        let (length, unit) = (to.extent()[0], pattern.len());
+        ensure!(length.is_multiple_of(unit), CL_INVALID_VALUE, "size is {length}, but must be a multiple of {unit}");
+        let rows = Rows::of(&[&to]);
+        let is_one_byte = pattern.iter().all(|&byte| byte == pattern[0]);
+        let stamp = if is_one_byte { vec![pattern[0]] } else { pattern.repeat(rows.length.min(STAMP_BYTES) / unit) };
+        Ok(Fill { to, rows, stamp })
+    }
+}
+
+impl Work for Fill {
+    fn tasks(&self) -> u64 {
+        self.rows.tasks()
+    }
+
+    fn pace(&self) -> Pace {
+        self.rows.pace()
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        // A piece starts at the start of a pattern, whose size divides those of a row and of a task.
+        self.rows.visit(tasks, |row, bytes| {
+            let start = (self.to.row(row) + bytes.start) as *mut u8;
+            if let [byte] = self.stamp[..] {
+                // SAFETY: the bytes lie inside the region, which keeps its memory alive.
+                return unsafe { start.write_bytes(byte, bytes.len()) };
+            }
+            for done in (0..bytes.len()).step_by(self.stamp.len()) {
+                let count = self.stamp.len().min(bytes.len() - done);
+                // SAFETY: as above, and the stamp has at least `count` bytes.
+                unsafe { start.add(done).copy_from_nonoverlapping(self.stamp.as_ptr(), count) };
+            }
+        });
+        Ok(())
+    }
+}

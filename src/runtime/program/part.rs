@@ -1,0 +1,61 @@
+//! One input of a program, in a form from which any release can compile it again.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{clc, ir, spirv};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    code: Code,
+    options: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Code {
+    Source { text: Arc<[u8]>, includes: clc::Includes },
+    Spirv { bytes: Arc<[u8]>, specialisations: Vec<(u32, u64)> },
+}
+
+/// Compiler options, as the host wrote them and as they were understood.
+pub struct Options<'a> {
+    pub text: &'a str,
+    pub parsed: clc::Options,
+}
+
+/// A part and its module. `None` stands for errors, which are in the log.
+pub type Compiled = Option<(Part, ir::Module)>;
+
+impl Part {
+    pub fn from_source(text: &Arc<[u8]>, options: &Options, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
+        let output = clc::compile(text, &options.parsed, headers);
+        log.push_str(&output.log);
+        let code = Code::Source { text: text.clone(), includes: output.includes };
+        Some((Part { code, options: options.text.to_owned() }, output.module?))
+    }
+
+    pub fn from_spirv(bytes: &Arc<[u8]>, specialisations: Vec<(u32, u64)>, options: &Options, log: &mut String) -> Compiled {
+        let part = Part { code: Code::Spirv { bytes: bytes.clone(), specialisations }, options: options.text.to_owned() };
+        let module = part.module(options.parsed.whole_program).map_err(|errors| log.push_str(&errors)).ok()?;
+        Some((part, module))
+    }
+
+    /// Compiles it without reading any file. The error is text for the log.
+    pub fn module(&self, whole_program: bool) -> Result<ir::Module, String> {
+        let as_log = |reason| format!("error: {reason}\n");
+        let options = clc::Options { whole_program, ..clc::Options::parse(&self.options).map_err(as_log)? };
+        match &self.code {
+            Code::Source { text, includes } => {
+                let output = clc::recompile(text, &options, includes);
+                output.module.ok_or(output.log)
+            }
+            Code::Spirv { bytes, specialisations } => {
+                let options =
+                    spirv::Options { fast_relaxed_math: options.math.fast_relaxed, uniform_groups: options.uniform_groups };
+                let binary = spirv::Binary::parse(bytes).map_err(as_log)?;
+                spirv::translate(&binary, specialisations, options).map_err(as_log)
+            }
+        }
+    }
+}

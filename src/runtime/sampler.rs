@@ -1,0 +1,49 @@
+//! Samplers, which are a few bits that a kernel takes as an argument.
+
+use std::sync::Arc;
+
+use opencl_sys as cl;
+
+use super::{Context, Identity, Result, ensure, error};
+use crate::builtins::image::sampler as bits;
+
+pub struct Sampler {
+    pub identity: Identity,
+    pub context: Arc<Context>,
+    pub normalized: bool,
+    pub addressing: cl::cl_addressing_mode,
+    pub filter: cl::cl_filter_mode,
+    /// As the host gave them.
+    pub properties: Vec<u64>,
+    /// What a kernel sees.
+    pub bits: u32,
+}
+
+impl Sampler {
+    pub fn new(context: Arc<Context>, modes: [u64; 3], properties: Vec<u64>) -> Result<Arc<Sampler>> {
+        let [normalized, addressing, filter] = modes.map(|mode| u32::try_from(mode).unwrap_or(u32::MAX));
+        ensure!(normalized <= 1, CL_INVALID_VALUE, "normalized_coords must be CL_TRUE or CL_FALSE");
+        let addressing_bits = match addressing {
+            cl::CL_ADDRESS_NONE => bits::ADDRESS_NONE,
+            cl::CL_ADDRESS_CLAMP_TO_EDGE => bits::ADDRESS_CLAMP_TO_EDGE,
+            cl::CL_ADDRESS_CLAMP => bits::ADDRESS_CLAMP,
+            cl::CL_ADDRESS_REPEAT => bits::ADDRESS_REPEAT,
+            cl::CL_ADDRESS_MIRRORED_REPEAT => bits::ADDRESS_MIRRORED_REPEAT,
+            _ => return Err(error!(CL_INVALID_VALUE, "{addressing:#x} is not an addressing mode")),
+        };
+        let filter_bits = match filter {
+            cl::CL_FILTER_NEAREST => bits::FILTER_NEAREST,
+            cl::CL_FILTER_LINEAR => bits::FILTER_LINEAR,
+            _ => return Err(error!(CL_INVALID_VALUE, "{filter:#x} is not a filter mode")),
+        };
+        Ok(Arc::new(Sampler {
+            identity: Identity::default(),
+            context,
+            normalized: normalized == 1,
+            addressing,
+            filter,
+            properties,
+            bits: (normalized * bits::NORMALIZED_COORDS) | addressing_bits | filter_bits,
+        }))
+    }
+}

@@ -1,0 +1,287 @@
+//! The graph of commands. Nothing here recurses over it, because a chain may be millions long.
+
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex};
+
+use opencl_sys as cl;
+use smallvec::SmallVec;
+
+use super::callback::{Callback, Notice, deliver};
+use super::job::Job;
+use super::pool::Pool;
+use super::{Queue, Work};
+use crate::runtime::{Context, Identity, Result, ensure, error, lock};
+
+/// The clock of profiling and of the host and device timers, in nanoseconds.
+pub fn now() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub struct Event {
+    pub identity: Identity,
+    pub context: Arc<Context>,
+    /// `None` for a user event.
+    pub queue: Option<Arc<Queue>>,
+    pub command_type: cl::cl_command_type,
+    /// How many commands its queue had taken before.
+    position: u64,
+    /// Counts down from `CL_QUEUED` to `CL_COMPLETE` or an error, and changes only while `links` is locked.
+    status: AtomicI32,
+    /// The events that it still waits for, and one more until it has been linked to them all.
+    blockers: AtomicUsize,
+    /// An event of its wait list has failed.
+    doomed: AtomicBool,
+    /// When it reached each status, if its queue profiles.
+    times: [AtomicU64; 4],
+    links: Mutex<Links>,
+    ended: Condvar,
+}
+
+#[derive(Default)]
+struct Links {
+    /// Kept here while the command is blocked.
+    work: Option<Box<dyn Work>>,
+    dependants: SmallVec<[(Arc<Event>, Dependence); 1]>,
+    callbacks: Vec<(i32, Callback)>,
+    has_sleepers: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dependence {
+    /// From the order of a queue, which goes on after a failure.
+    Order,
+    /// From a wait list, which passes a failure on.
+    Success,
+}
+
+/// What a change of status leaves to be done once no lock is held.
+#[derive(Default)]
+pub(super) struct Sequel {
+    pub jobs: SmallVec<[Arc<Job>; 1]>,
+    pub notices: Vec<Notice>,
+}
+
+impl Sequel {
+    pub fn follow(self) {
+        if !self.jobs.is_empty() {
+            Pool::get().submit(self.jobs);
+        }
+        deliver(self.notices);
+    }
+}
+
+impl Event {
+    fn new(context: Arc<Context>, queue: Option<Arc<Queue>>, command_type: u32, position: u64) -> Arc<Event> {
+        let status = if queue.is_some() { cl::CL_QUEUED } else { cl::CL_SUBMITTED };
+        let event = Arc::new(Event {
+            identity: Identity::default(),
+            context,
+            queue,
+            command_type,
+            position,
+            status: AtomicI32::new(status),
+            blockers: AtomicUsize::new(1),
+            doomed: AtomicBool::new(false),
+            times: Default::default(),
+            links: Mutex::default(),
+            ended: Condvar::new(),
+        });
+        event.note_time(status);
+        event
+    }
+
+    pub fn user(context: Arc<Context>) -> Arc<Event> {
+        Event::new(context, None, cl::CL_COMMAND_USER, 0)
+    }
+
+    pub(super) fn of_command(queue: &Arc<Queue>, command_type: u32, position: u64) -> Arc<Event> {
+        Event::new(queue.context.clone(), Some(queue.clone()), command_type, position)
+    }
+
+    pub fn status(&self) -> i32 {
+        self.status.load(Acquire)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.status() <= cl::CL_COMPLETE
+    }
+
+    /// When the command reached a status.
+    pub fn time_of(&self, status: i32) -> Result<u64> {
+        ensure!(self.is_profiled(), CL_PROFILING_INFO_NOT_AVAILABLE, "event is not from a queue that profiles");
+        ensure!(self.status() == cl::CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "event is not complete");
+        Ok(self.times[status as usize].load(Relaxed))
+    }
+
+    pub fn set_user_status(self: &Arc<Self>, status: i32) -> Result {
+        ensure!(self.queue.is_none(), CL_INVALID_EVENT, "event is not a user event");
+        ensure!(status <= cl::CL_COMPLETE, CL_INVALID_VALUE, "execution_status must be CL_COMPLETE or negative");
+        ensure!(self.blockers.swap(0, AcqRel) == 1, CL_INVALID_OPERATION, "the status of event has been set before");
+        let mut sequel = Sequel::default();
+        self.end(status, &mut sequel);
+        sequel.follow();
+        Ok(())
+    }
+
+    /// Calls back once the event has reached `status`, with that status or with the event's error.
+    pub fn when(self: &Arc<Self>, status: i32, callback: Callback) {
+        let mut links = lock(&self.links);
+        if self.status() > status {
+            return links.callbacks.push((status, callback));
+        }
+        drop(links);
+        deliver(vec![self.notice(status, callback)]);
+    }
+
+    /// Waits for the end, and meanwhile helps to bring it about.
+    pub fn wait(&self) -> Result {
+        if !self.has_ended() {
+            Pool::get().help_until(self);
+        }
+        match self.status() {
+            cl::CL_COMPLETE => Ok(()),
+            status => Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed with {status}")),
+        }
+    }
+
+    pub(super) fn sleep_until_ended(&self) {
+        let mut links = lock(&self.links);
+        links.has_sleepers = true;
+        drop(self.ended.wait_while(links, |_| !self.has_ended()));
+    }
+
+    /// Whether this cannot end before `other` has. It may miss that, but never claims it falsely.
+    pub(super) fn needs(&self, other: &Event) -> bool {
+        match (&self.queue, &other.queue) {
+            (Some(own), Some(its)) if Arc::ptr_eq(own, its) && own.is_in_order() => other.position <= self.position,
+            _ => std::ptr::eq(self, other),
+        }
+    }
+
+    pub(super) fn depend_on(self: &Arc<Self>, other: &Event, dependence: Dependence) {
+        if !other.has_ended() {
+            let mut links = lock(&other.links);
+            if !other.has_ended() {
+                self.blockers.fetch_add(1, Relaxed);
+                return links.dependants.push((self.clone(), dependence));
+            }
+        }
+        self.inherit(other.status(), dependence);
+    }
+
+    fn inherit(&self, status: i32, dependence: Dependence) {
+        if status < 0 && dependence == Dependence::Success {
+            self.doomed.store(true, Relaxed);
+        }
+    }
+
+    /// Gives a command its work, once it has been linked to all that it waits for. `None` is no work at all.
+    pub(super) fn arm(self: &Arc<Self>, mut work: Option<Box<dyn Work>>, host_waits: bool) {
+        if self.blockers.load(Acquire) > 1 {
+            lock(&self.links).work = work;
+            if self.blockers.fetch_sub(1, AcqRel) > 1 {
+                return;
+            }
+            work = lock(&self.links).work.take();
+        }
+        let mut sequel = Sequel::default();
+        match self.unblock(work, &mut sequel) {
+            Ok(work) => Job::start(self, work, host_waits, &mut sequel),
+            Err(status) => self.end(status, &mut sequel),
+        }
+        sequel.follow();
+    }
+
+    /// Gives back the work that is now due, or else the status with which the command ends at once.
+    fn unblock(
+        self: &Arc<Self>,
+        work: Option<Box<dyn Work>>,
+        sequel: &mut Sequel,
+    ) -> std::result::Result<Box<dyn Work>, i32> {
+        if self.doomed.load(Relaxed) {
+            return Err(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
+        self.advance(cl::CL_SUBMITTED, &mut sequel.notices);
+        work.ok_or_else(|| {
+            self.note_time(cl::CL_RUNNING);
+            cl::CL_COMPLETE
+        })
+    }
+
+    /// Moves on to `CL_SUBMITTED` or `CL_RUNNING`.
+    pub(super) fn advance(self: &Arc<Self>, status: i32, notices: &mut Vec<Notice>) {
+        self.set_status(&mut lock(&self.links), status, notices);
+    }
+
+    fn set_status(self: &Arc<Self>, links: &mut Links, status: i32, notices: &mut Vec<Notice>) {
+        if self.status() > status {
+            self.note_time(status.max(cl::CL_COMPLETE));
+            self.status.store(status, Release);
+            let due = links.callbacks.extract_if(.., |(awaited, _)| *awaited >= status);
+            notices.extend(due.map(|(awaited, callback)| self.notice(awaited, callback)));
+        }
+    }
+
+    /// Ends this event, and all those that waited for nothing else and have nothing to do.
+    pub(super) fn end(self: &Arc<Self>, status: i32, sequel: &mut Sequel) {
+        let mut ending = Vec::new();
+        self.end_alone(status, &mut ending, sequel);
+        while let Some((event, status)) = ending.pop() {
+            event.end_alone(status, &mut ending, sequel);
+        }
+    }
+
+    fn end_alone(self: &Arc<Self>, status: i32, ending: &mut Vec<(Arc<Event>, i32)>, sequel: &mut Sequel) {
+        let mut links = lock(&self.links);
+        self.set_status(&mut links, status, &mut sequel.notices);
+        let (dependants, has_sleepers) = (std::mem::take(&mut links.dependants), links.has_sleepers);
+        drop(links);
+        if has_sleepers {
+            self.ended.notify_all();
+        }
+        for (dependant, dependence) in dependants {
+            dependant.inherit(status, dependence);
+            if dependant.blockers.fetch_sub(1, AcqRel) == 1 {
+                let work = lock(&dependant.links).work.take();
+                match dependant.unblock(work, sequel) {
+                    Ok(work) => sequel.jobs.push(Job::new(dependant, work, 0)),
+                    Err(status) => ending.push((dependant, status)),
+                }
+            }
+        }
+    }
+
+    fn notice(self: &Arc<Self>, awaited: i32, callback: Callback) -> Notice {
+        let status = Some(self.status()).filter(|&status| status < 0).unwrap_or(awaited);
+        Notice { event: self.clone(), status, callback }
+    }
+
+    fn is_profiled(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.flags & cl::CL_QUEUE_PROFILING_ENABLE != 0)
+    }
+
+    fn note_time(&self, status: i32) {
+        if self.is_profiled() {
+            self.times[status as usize].store(now(), Relaxed);
+        }
+    }
+}
+
+impl Drop for Event {
+    /// A user event that is released without being set takes with it the whole chain that waited for it.
+    fn drop(&mut self) {
+        let take_dependants = |event: &mut Event| {
+            event.links.get_mut().map(|links| std::mem::take(&mut links.dependants)).unwrap_or_default()
+        };
+        let mut orphans = take_dependants(self);
+        while let Some((orphan, _)) = orphans.pop() {
+            if let Some(mut orphan) = Arc::into_inner(orphan) {
+                orphans.extend(take_dependants(&mut orphan));
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Shares the tasks of one command among threads.
+//!
+//! Each thread has a share of its own, a run of consecutive tasks that is the same from launch to launch, so that
+//! its data stays in that core's cache. It claims the share in chunks that shrink towards the end, and then helps
+//! with the shares of the others, so that uneven tasks spread evenly.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock, RwLock};
+use std::time::{Duration, Instant};
+
+use opencl_sys as cl;
+
+use super::callback::deliver;
+use super::event::Sequel;
+use super::{Event, Pace, Work};
+use crate::runtime::{Error, Result};
+
+/// The largest chunk is this fraction of a share.
+const CHUNKS_IN_SHARE: u64 = 32;
+/// A chunk is at most this fraction of what is left of its share.
+const CHUNKS_IN_REMAINDER: u64 = 4;
+/// How long an enqueue works on what was probably brief, before it leaves the rest to the pool.
+const ENQUEUE_BUDGET: Duration = Duration::from_micros(50);
+/// How often it looks at the clock meanwhile.
+const ENQUEUE_STEPS: u64 = 8;
+
+pub struct Job {
+    pub event: Arc<Event>,
+    /// Dropped before the event ends, so that the host finds its objects free by then.
+    work: RwLock<Option<Box<dyn Work>>>,
+    shares: Box<[Share]>,
+    busy_nanoseconds: AtomicU64,
+    failure: OnceLock<Error>,
+}
+
+#[repr(align(128))]
+struct Share {
+    next: AtomicU64,
+    end: u64,
+    largest_chunk: u64,
+    has_owner: AtomicBool,
+}
+
+impl Share {
+    fn claim(&self) -> Option<Range<u64>> {
+        let end_of_chunk = |first| first + ((self.end - first) / CHUNKS_IN_REMAINDER).clamp(1, self.largest_chunk);
+        let first = self.next.fetch_update(Relaxed, Relaxed, |first| (first < self.end).then(|| end_of_chunk(first)));
+        first.ok().map(|first| first..end_of_chunk(first))
+    }
+}
+
+impl Job {
+    /// A job of the tasks from `first` on.
+    pub fn new(event: Arc<Event>, work: Box<dyn Work>, first: u64) -> Arc<Job> {
+        let tasks = work.tasks() - first;
+        let is_brief = work.pace() == Pace::Brief;
+        let units = event.queue.as_ref().filter(|_| !is_brief).map_or(1, |queue| queue.device.units());
+        let width = tasks.clamp(1, units as u64);
+        let border = |index: u64| first + (u128::from(tasks) * u128::from(index) / u128::from(width)) as u64;
+        let shares = (0..width).map(|index| Share {
+            next: AtomicU64::new(border(index)),
+            end: border(index + 1),
+            largest_chunk: tasks.div_ceil(width * CHUNKS_IN_SHARE).max(1),
+            has_owner: AtomicBool::new(false),
+        });
+        Arc::new(Job {
+            event,
+            work: RwLock::new(Some(work)),
+            shares: shares.collect(),
+            busy_nanoseconds: AtomicU64::new(0),
+            failure: OnceLock::new(),
+        })
+    }
+
+    /// Starts work that is due as it is enqueued. What is not done here and now becomes a job of the sequel.
+    pub fn start(event: &Arc<Event>, work: Box<dyn Work>, host_waits: bool, sequel: &mut Sequel) {
+        let (tasks, pace) = (work.tasks(), work.pace());
+        let is_whole = pace == Pace::Brief || (host_waits && tasks == 1);
+        if !is_whole && pace == Pace::Unknown {
+            return sequel.jobs.push(Job::new(event.clone(), work, 0));
+        }
+        event.advance(cl::CL_RUNNING, &mut sequel.notices);
+        if is_whole {
+            let failure = attempt(&*work, 0..tasks).err();
+            return conclude(event, work, None, failure.as_ref(), sequel);
+        }
+        let (start, mut done) = (Instant::now(), 0);
+        loop {
+            let end = tasks.min(done + tasks.div_ceil(ENQUEUE_STEPS));
+            let failure = attempt(&*work, done..end).err();
+            let busy = start.elapsed();
+            done = end;
+            if done == tasks || failure.is_some() {
+                return conclude(event, work, Some(busy), failure.as_ref(), sequel);
+            }
+            if busy > ENQUEUE_BUDGET {
+                let job = Job::new(event.clone(), work, done);
+                job.add_time(busy);
+                return sequel.jobs.push(job);
+            }
+        }
+    }
+
+    /// The most threads that can work on it.
+    pub fn width(&self) -> usize {
+        self.shares.len()
+    }
+
+    /// Runs tasks until none is left to claim. `seat` says which share this thread would like.
+    pub fn work(&self, seat: usize) {
+        if self.event.status() > cl::CL_RUNNING {
+            let mut notices = Vec::new();
+            self.event.advance(cl::CL_RUNNING, &mut notices);
+            deliver(notices);
+        }
+        let Ok(work) = self.work.read() else { return };
+        let Some(work) = work.as_deref() else { return };
+        let start = Instant::now();
+        if self.width() == 1 {
+            self.run(work, self.shares[0].next.swap(self.shares[0].end, Relaxed)..self.shares[0].end);
+        }
+        let around = |first| (0..self.width()).map(move |step| (first + step) % self.width());
+        let own = around(seat).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(seat);
+        for index in around(own) {
+            while let Some(tasks) = self.shares[index].claim().filter(|_| self.failure.get().is_none()) {
+                self.run(work, tasks);
+            }
+        }
+        self.add_time(start.elapsed());
+    }
+
+    fn run(&self, work: &dyn Work, tasks: Range<u64>) {
+        if let Err(failure) = attempt(work, tasks) {
+            _ = self.failure.set(failure);
+        }
+    }
+
+    fn add_time(&self, busy: Duration) {
+        self.busy_nanoseconds.fetch_add(busy.as_nanos() as u64, Relaxed);
+    }
+
+    /// Ends the command, when the last thread has left it.
+    pub fn finish(&self, sequel: &mut Sequel) {
+        if let Some(work) = self.work.write().ok().and_then(|mut work| work.take()) {
+            let busy = Duration::from_nanos(self.busy_nanoseconds.load(Relaxed));
+            conclude(&self.event, work, Some(busy), self.failure.get(), sequel);
+        }
+    }
+}
+
+fn attempt(work: &dyn Work, tasks: Range<u64>) -> Result {
+    catch_unwind(AssertUnwindSafe(|| work.run(tasks))).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+}
+
+fn conclude(event: &Arc<Event>, work: Box<dyn Work>, busy: Option<Duration>, failure: Option<&Error>, sequel: &mut Sequel) {
+    work.conclude(busy.filter(|_| failure.is_none()));
+    drop(work);
+    if let Some(failure) = failure {
+        event.context.alert(&failure.reason);
+    }
+    event.end(failure.map_or(cl::CL_COMPLETE, |failure| failure.code), sequel);
+}

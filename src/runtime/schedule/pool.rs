@@ -1,0 +1,264 @@
+//! Decides which threads run which jobs.
+//!
+//! There are as many seats as CPUs. One is kept for the host, which usually waits right after it has enqueued, and
+//! then works too: it is awake already, and nobody has to wake it at the end. The workers, which are tasks of a
+//! private rayon pool, get that seat while a host sleeps, or when a watcher finds that no host has come.
+
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use super::Event;
+use super::callback::deliver;
+use super::event::Sequel;
+use super::job::Job;
+use crate::runtime::machine::block_host_signals;
+use crate::runtime::{PerProcess, Settings, lock};
+
+/// How long a thread looks for work before it sleeps. Waking it again would take a good part of that.
+const SPIN: Duration = Duration::from_micros(200);
+/// After this long, a spinning thread lets others have its CPU between looks.
+const SELFISH_SPIN: Duration = Duration::from_micros(20);
+/// How long the host's seat is kept. The watcher looks less often at a host that has kept coming.
+const FIRST_GRACE: Duration = Duration::from_micros(500);
+const LONGEST_GRACE: Duration = Duration::from_millis(4);
+/// The host's callbacks run on workers too, and expect the stack of a main thread.
+const WORKER_STACK_BYTES: usize = 8 << 20;
+
+/// The CPUs that affinity and quotas leave us, unless the user has chosen a number.
+pub fn thread_count() -> usize {
+    Pool::get().seats
+}
+
+pub struct Pool {
+    seats: usize,
+    /// `None` if the system refuses to start threads.
+    workers: OnceLock<Option<ThreadPool>>,
+    state: Mutex<State>,
+    /// Counts the times that jobs were added, for spinning threads to look at without the lock.
+    arrivals: AtomicU64,
+    watcher_alarm: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// The jobs that some thread is in or should join, oldest first.
+    jobs: VecDeque<Posting>,
+    /// Workers in a job, and workers that are looking for one or on their way.
+    working: usize,
+    searching: usize,
+    /// Hosts in a job, and hosts that sleep until an event ends.
+    helping: usize,
+    sleeping: usize,
+    /// The watcher has given the host's seat to the workers, until they run out of work.
+    is_seat_lent: bool,
+    is_watched: bool,
+}
+
+struct Posting {
+    job: Arc<Job>,
+    threads: usize,
+    /// How many more threads could find tasks in it.
+    vacancies: usize,
+}
+
+impl State {
+    fn keeps_host_seat(&self) -> bool {
+        self.helping == 0 && self.sleeping == 0 && !self.is_seat_lent
+    }
+
+    /// The vacancies of all jobs, counted up to `most`.
+    fn vacancies(&self, most: usize) -> usize {
+        let open = self.jobs.iter().map(|posting| posting.vacancies).filter(|&vacancies| vacancies > 0);
+        open.take(most).sum::<usize>().min(most)
+    }
+
+    fn join(&mut self, suits: impl Fn(&Posting) -> bool) -> Option<Arc<Job>> {
+        let posting = self.jobs.iter_mut().find(|posting| posting.vacancies > 0 && suits(posting))?;
+        posting.vacancies -= 1;
+        posting.threads += 1;
+        Some(posting.job.clone())
+    }
+
+    /// Takes a thread out of a job that has no task left to claim, and says whether it was the last.
+    fn leave(&mut self, job: &Arc<Job>) -> bool {
+        let Some(index) = self.jobs.iter().position(|posting| Arc::ptr_eq(&posting.job, job)) else { return false };
+        let posting = &mut self.jobs[index];
+        posting.vacancies = 0;
+        posting.threads -= 1;
+        posting.threads == 0 && self.jobs.remove(index).is_some()
+    }
+}
+
+type Locked<'a> = MutexGuard<'a, State>;
+
+impl Pool {
+    pub fn get() -> &'static Pool {
+        static POOL: PerProcess<Pool> = PerProcess::new(|| Pool {
+            seats: Settings::get().threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
+            workers: OnceLock::new(),
+            state: Mutex::default(),
+            arrivals: AtomicU64::new(0),
+            watcher_alarm: Condvar::new(),
+        });
+        POOL.get()
+    }
+
+    pub fn submit(&'static self, jobs: impl IntoIterator<Item = Arc<Job>>) {
+        let mut state = lock(&self.state);
+        self.post(&mut state, jobs);
+        self.recruit(&mut state);
+    }
+
+    /// Works on what `event` needs until it has ended. Any other job might be long, or even wait for this thread.
+    pub fn help_until(&'static self, event: &Event) {
+        let mut state = lock(&self.state);
+        while !event.has_ended() {
+            let has_seat = state.working + state.helping < self.seats;
+            let is_alone = matches!(self.workers.get(), Some(None));
+            let suits = |posting: &Posting| (has_seat || posting.threads == 0) && event.needs(&posting.job.event);
+            if let Some(job) = state.join(|posting| is_alone || suits(posting)) {
+                state.helping += 1;
+                state = self.perform(state, job, 0);
+                state.helping -= 1;
+                continue;
+            }
+            let mut has_news = false;
+            if has_seat && state.vacancies(self.seats) <= state.searching {
+                self.recruit(&mut state);
+                (state, has_news) = self.spin(state, || event.has_ended());
+            }
+            if !has_news {
+                state.sleeping += 1;
+                if state.is_watched {
+                    self.watcher_alarm.notify_one();
+                }
+                self.recruit(&mut state);
+                drop(state);
+                event.sleep_until_ended();
+                state = lock(&self.state);
+                state.sleeping -= 1;
+            }
+        }
+        self.recruit(&mut state);
+    }
+
+    fn post(&self, state: &mut State, jobs: impl IntoIterator<Item = Arc<Job>>) {
+        state.jobs.extend(jobs.into_iter().map(|job| Posting { threads: 0, vacancies: job.width(), job }));
+        self.arrivals.fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn worker_seats(&self, state: &State) -> usize {
+        self.seats.saturating_sub(state.helping + usize::from(state.keeps_host_seat()))
+    }
+
+    /// Calls as many workers as there are vacancies and seats for, and the watcher if vacancies remain.
+    fn recruit(&'static self, state: &mut State) {
+        let vacancies = state.vacancies(self.seats);
+        while state.searching < vacancies.min(self.worker_seats(state).saturating_sub(state.working)) {
+            state.searching += 1;
+            self.spawn(Pool::serve);
+        }
+        if state.searching < vacancies && state.keeps_host_seat() && !state.is_watched {
+            state.is_watched = true;
+            self.spawn(Pool::watch);
+        }
+    }
+
+    fn spawn(&'static self, task: fn(&'static Pool)) {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.seats).stack_size(WORKER_STACK_BYTES);
+            builder.thread_name(|index| format!("cranecl-{index}")).start_handler(|_| block_host_signals()).build().ok()
+        };
+        if let Some(workers) = self.workers.get_or_init(start) {
+            workers.spawn(move || task(self));
+        }
+    }
+
+    /// The life of a worker, from being called until it finds no more work or no seat.
+    fn serve(&'static self) {
+        let seat = 1 + rayon::current_thread_index().unwrap_or(0) % (self.seats - 1).max(1);
+        let mut state = lock(&self.state);
+        let mut has_news = true;
+        while state.working + state.searching <= self.worker_seats(&state) {
+            if let Some(job) = state.join(|_| true) {
+                state.searching -= 1;
+                state.working += 1;
+                state = self.perform(state, job, seat);
+                state.working -= 1;
+                state.searching += 1;
+                state.is_seat_lent &= state.working > 0 || !state.jobs.is_empty();
+                has_news = true;
+            } else if has_news {
+                (state, has_news) = self.spin(state, || false);
+            } else {
+                break;
+            }
+        }
+        state.searching -= 1;
+        self.recruit(&mut state);
+    }
+
+    /// Lends the host's seat if work is left waiting for it. It ends then, or when the pool has gone quiet.
+    fn watch(&'static self) {
+        let mut state = lock(&self.state);
+        let mut grace = FIRST_GRACE;
+        loop {
+            let seen = self.arrivals.load(Ordering::Relaxed);
+            let waited = self.watcher_alarm.wait_timeout_while(state, grace, |state| state.sleeping == 0);
+            state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            state.is_seat_lent |= state.keeps_host_seat() && state.vacancies(1) > 0;
+            let is_quiet = state.helping == 0 && seen == self.arrivals.load(Ordering::Relaxed);
+            if state.is_seat_lent || state.sleeping > 0 || is_quiet {
+                break;
+            }
+            grace = LONGEST_GRACE.min(grace * 2);
+        }
+        state.is_watched = false;
+        self.recruit(&mut state);
+    }
+
+    /// Works on a job that this thread has joined. Whoever leaves last ends it and posts what follows, but calls
+    /// nobody for that yet: the same thread will most likely go on with it.
+    fn perform(&'static self, mut state: Locked<'static>, job: Arc<Job>, seat: usize) -> Locked<'static> {
+        self.recruit(&mut state);
+        drop(state);
+        job.work(seat);
+        let is_last = lock(&self.state).leave(&job);
+        let mut sequel = Sequel::default();
+        if is_last {
+            job.finish(&mut sequel);
+        }
+        // This may be the last reference to a context, whose destructors must not run under the lock.
+        drop(job);
+        if !sequel.notices.is_empty() {
+            self.submit(sequel.jobs.drain(..));
+            deliver(sequel.notices);
+        }
+        let mut state = lock(&self.state);
+        if !sequel.jobs.is_empty() {
+            self.post(&mut state, sequel.jobs);
+        }
+        state
+    }
+
+    /// Unlocks for a short while, and says whether a job arrived or `is_done` came true meanwhile.
+    fn spin(&'static self, state: Locked<'static>, is_done: impl Fn() -> bool) -> (Locked<'static>, bool) {
+        let seen = self.arrivals.load(Ordering::Relaxed);
+        let has_news = || self.arrivals.load(Ordering::Relaxed) != seen || is_done();
+        drop(state);
+        let start = Instant::now();
+        while !has_news() {
+            match start.elapsed() {
+                spent if spent < SELFISH_SPIN => std::hint::spin_loop(),
+                spent if spent < SPIN => std::thread::yield_now(),
+                _ => break,
+            }
+        }
+        (lock(&self.state), has_news())
+    }
+}

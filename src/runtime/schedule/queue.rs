@@ -1,0 +1,110 @@
+//! Queues, which only order commands: a command is on its way as soon as it is enqueued, so a flush has nothing to do.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use opencl_sys as cl;
+use smallvec::SmallVec;
+
+use super::event::Dependence;
+use super::{Event, Work};
+use crate::runtime::{Context, Device, Identity, Result, ensure, lock};
+
+pub struct Queue {
+    pub identity: Identity,
+    pub context: Arc<Context>,
+    pub device: Arc<Device>,
+    pub flags: cl::cl_command_queue_properties,
+    /// As the host gave them.
+    pub properties: Vec<u64>,
+    order: Mutex<Order>,
+}
+
+/// An event that has not ended is kept alive by what it waits for or by its job, so one that is gone has ended.
+#[derive(Default)]
+struct Order {
+    commands: u64,
+    /// What every later command waits for: the last barrier, which in order is every command.
+    barrier: Weak<Event>,
+    /// The commands since then.
+    loose: Vec<Weak<Event>>,
+}
+
+pub struct Command {
+    pub kind: cl::cl_command_type,
+    /// `None` for a command that only takes its place in the order.
+    pub work: Option<Box<dyn Work>>,
+    /// The host will wait for it straight away.
+    pub is_blocking: bool,
+}
+
+impl Command {
+    pub fn new(kind: cl::cl_command_type, work: impl Work + 'static) -> Command {
+        Command { kind, work: Some(Box::new(work)), is_blocking: false }
+    }
+
+    pub fn empty(kind: cl::cl_command_type) -> Command {
+        Command { kind, work: None, is_blocking: false }
+    }
+
+    pub fn blocking(self, is_blocking: cl::cl_bool) -> Command {
+        Command { is_blocking: is_blocking != cl::CL_FALSE, ..self }
+    }
+}
+
+impl Queue {
+    pub const SUPPORTED_FLAGS: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl::CL_QUEUE_PROFILING_ENABLE;
+
+    pub fn new(context: Arc<Context>, device: Arc<Device>, flags: u64, properties: Vec<u64>) -> Result<Arc<Queue>> {
+        ensure!(context.has(&device), CL_INVALID_DEVICE, "device does not belong to context");
+        ensure!(flags & !Queue::SUPPORTED_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
+        Ok(Arc::new(Queue { identity: Identity::default(), context, device, flags, properties, order: Mutex::default() }))
+    }
+
+    pub fn is_in_order(&self) -> bool {
+        self.flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    /// It never waits, not even for a blocking command.
+    pub fn enqueue(self: &Arc<Self>, command: Command, wait_list: &[Arc<Event>]) -> Arc<Event> {
+        let is_barrier = command.kind == cl::CL_COMMAND_BARRIER;
+        let awaits_all = (is_barrier || command.kind == cl::CL_COMMAND_MARKER) && wait_list.is_empty();
+
+        let mut order = lock(&self.order);
+        let event = Event::of_command(self, command.kind, order.commands);
+        order.commands += 1;
+        let mut earlier: SmallVec<[_; 1]> = order.barrier.upgrade().into_iter().collect();
+        if awaits_all {
+            earlier.extend(order.loose.drain(..).filter_map(|loose| loose.upgrade()));
+        }
+        if is_barrier || self.is_in_order() {
+            order.barrier = Arc::downgrade(&event);
+        } else {
+            order.add_loose(&event);
+        }
+        drop(order);
+
+        earlier.iter().for_each(|earlier| event.depend_on(earlier, Dependence::Order));
+        wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
+        event.arm(command.work, command.is_blocking);
+        event
+    }
+
+    /// Waits until all commands have ended, well or not.
+    pub fn finish(&self) {
+        let order = lock(&self.order);
+        let pending: SmallVec<[_; 1]> = [&order.barrier].into_iter().chain(&order.loose).filter_map(Weak::upgrade).collect();
+        drop(order);
+        pending.iter().for_each(|event| _ = event.wait());
+    }
+}
+
+impl Order {
+    fn add_loose(&mut self, event: &Arc<Event>) {
+        if self.loose.len() == self.loose.capacity() {
+            self.loose.retain(|loose| loose.strong_count() > 0);
+            // Room for as many again keeps the sweeps' cost constant for each command.
+            self.loose.reserve(self.loose.len());
+        }
+        self.loose.push(Arc::downgrade(event));
+    }
+}

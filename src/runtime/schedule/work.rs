@@ -1,0 +1,56 @@
+//! What a command does.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use crate::runtime::{Result, lock};
+
+/// What is known of how long some work takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// It is over before another thread could wake.
+    Brief,
+    /// It was brief the last time, and it cannot wait for the host.
+    ProbablyBrief,
+    /// It may be long, or even wait for the host.
+    Unknown,
+}
+
+/// Independent tasks, which may run in any order on any threads.
+pub trait Work: Send + Sync {
+    fn tasks(&self) -> u64;
+
+    fn pace(&self) -> Pace;
+
+    fn run(&self, tasks: Range<u64>) -> Result;
+
+    /// Called once no task runs any more, with the time that all threads have spent, if it was measured.
+    fn conclude(&self, _busy: Option<Duration>) {}
+}
+
+/// A call into the host's code.
+pub struct HostCall(Mutex<Option<Box<dyn FnOnce() + Send>>>);
+
+impl HostCall {
+    pub fn new(call: impl FnOnce() + Send + 'static) -> HostCall {
+        HostCall(Mutex::new(Some(Box::new(call))))
+    }
+}
+
+impl Work for HostCall {
+    fn tasks(&self) -> u64 {
+        1
+    }
+
+    fn pace(&self) -> Pace {
+        Pace::Unknown
+    }
+
+    fn run(&self, _: Range<u64>) -> Result {
+        if let Some(call) = lock(&self.0).take() {
+            call();
+        }
+        Ok(())
+    }
+}
