@@ -9,10 +9,16 @@ use super::handle::Handle;
 use super::memory::checked_properties;
 use super::pointer::{In, Untyped};
 use crate::runtime::{
-    Command, Context, Fill, HostAccess, MemFlags, Memory, Pitches, Queue, Region, Result, Transfer, ensure, error, limits,
+    Command, Context, Fill, HostAccess, MemFlags, Memory, Pitches, Queue, Region, Result, Transfer, ensure, error,
+    limits,
 };
 
-pub fn clCreateBuffer(context: Handle<Context>, flags: cl_mem_flags, size: usize, host_ptr: Untyped) -> Result<Arc<Memory>> {
+pub fn clCreateBuffer(
+    context: Handle<Context>,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: Untyped,
+) -> Result<Arc<Memory>> {
     clCreateBufferWithProperties(context, In::NULL, flags, size, host_ptr)
 }
 
@@ -31,7 +37,8 @@ pub fn clCreateSubBuffer(buffer: Handle<Memory>, flags: cl_mem_flags, kind: u32,
     let buffer = buffer.get("buffer")?;
     buffer.expect_buffer("buffer")?;
     ensure!(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "buffer_create_type {kind:#x} is unknown");
-    let region: cl_buffer_region = info.input().read().ok_or_else(|| error!(CL_INVALID_VALUE, "buffer_create_info is NULL"))?;
+    let region: cl_buffer_region =
+        info.input().read().ok_or_else(|| error!(CL_INVALID_VALUE, "buffer_create_info is NULL"))?;
     buffer.sub_buffer(MemFlags::new(flags)?, region.origin, region.size)
 }
 
@@ -196,7 +203,9 @@ pub fn clEnqueueCopyBufferRect(
     let from = side("src_", src_origin, src_row_pitch, src_slice_pitch).in_buffer(&source, region)?;
     let to = side("dst_", dst_origin, dst_row_pitch, dst_slice_pitch).in_buffer(&target, region)?;
     ensure!(
-        !Arc::ptr_eq(&source, &target) || from.pitches().row == to.pitches().row || from.pitches().slice == to.pitches().slice,
+        !Arc::ptr_eq(&source, &target)
+            || from.pitches().row == to.pitches().row
+            || from.pitches().slice == to.pitches().slice,
         CL_INVALID_VALUE,
         "a copy within one buffer must have the same pitches on both sides"
     );

@@ -29,7 +29,12 @@ fn checked_properties(properties: In<cl_context_properties>) -> Result<Vec<isize
     Ok(list)
 }
 
-fn create(properties: Vec<isize>, devices: Vec<Arc<Device>>, notify: Option<ErrorCallback>, data: Untyped) -> Arc<Context> {
+fn create(
+    properties: Vec<isize>,
+    devices: Vec<Arc<Device>>,
+    notify: Option<ErrorCallback>,
+    data: Untyped,
+) -> Arc<Context> {
     let listener = notify.map(|notify| {
         Box::new(move |message: &str| {
             let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
@@ -77,7 +82,11 @@ pub fn clGetContextInfo(handle: Handle<Context>, name: u32, size: usize, out: Un
 }
 
 /// `clSetContextDestructorCallback` and `clSetMemObjectDestructorCallback`.
-pub fn set_destructor_callback<T: Object>(handle: Handle<T>, pfn_notify: Option<ObjectCallback>, user_data: Untyped) -> Result {
+pub fn set_destructor_callback<T: Object>(
+    handle: Handle<T>,
+    pfn_notify: Option<ObjectCallback>,
+    user_data: Untyped,
+) -> Result {
     let object = handle.get("the first argument")?;
     let notify = pfn_notify.ok_or_else(|| error!(CL_INVALID_VALUE, "pfn_notify is NULL"))?;
     // SAFETY: the host has given this function for this purpose.

@@ -35,7 +35,7 @@ fn device_name() -> String {
 }
 
 fn uuid(of: &str) -> Answer {
-    list::<cl_uchar>(&blake3::hash(of.as_bytes()).as_bytes()[..CL_UUID_SIZE])
+    list::<cl_uchar>(&blake3::hash(of.as_bytes()).as_bytes()[..CL_UUID_SIZE as usize])
 }
 
 fn identity(name: u32) -> Option<Answer> {
@@ -54,7 +54,7 @@ fn identity(name: u32) -> Option<Answer> {
         CL_DEVICE_UUID => uuid(&device_name()),
         CL_DRIVER_UUID => uuid(&platform::version_text()),
         CL_DEVICE_LUID_VALID => flag(false),
-        CL_DEVICE_LUID => list::<cl_uchar>(&[0; CL_LUID_SIZE]),
+        CL_DEVICE_LUID => list::<cl_uchar>(&[0; CL_LUID_SIZE as usize]),
         CL_DEVICE_NODE_MASK => value::<cl_uint>(0),
         // The form of a version, and none that exists: Khronos has not certified CraneCL.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => text("v0000-01-01-00"),
@@ -99,7 +99,9 @@ fn execution(name: u32) -> Option<Answer> {
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => flag(false),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => flag(true),
         CL_DEVICE_MAX_PARAMETER_SIZE => value::<usize>(limits::PARAMETER_BYTES),
-        CL_DEVICE_EXECUTION_CAPABILITIES => value::<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL),
+        CL_DEVICE_EXECUTION_CAPABILITIES => {
+            value::<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL)
+        }
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => value::<cl_command_queue_properties>(Queue::SUPPORTED_FLAGS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => value::<usize>(1),
         CL_DEVICE_PRINTF_BUFFER_SIZE => value::<usize>(16 << 20),

@@ -12,7 +12,10 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{FromC, Text};
 use super::shim::{refusal, shim};
-use super::{absent, buffer, context, device, device_info, event, image, kernel, kernel_info, memory, platform, program, queue, sampler, svm};
+use super::{
+    absent, buffer, context, device, device_info, event, image, kernel, kernel_info, memory, platform, program, queue,
+    sampler, svm,
+};
 use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
 
 /// The library's only export.
@@ -32,10 +35,14 @@ unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void
         b"clIcdGetPlatformIDsKHR" => table.clGetPlatformIDs.map(|function| function as *mut c_void),
         // ocl-icd wants this one before it has a platform whose table it could use.
         b"clGetPlatformInfo" => table.clGetPlatformInfo.map(|function| function as _),
-        b"clCreateCommandQueueWithPropertiesKHR" => table.clCreateCommandQueueWithProperties.map(|function| function as _),
+        b"clCreateCommandQueueWithPropertiesKHR" => {
+            table.clCreateCommandQueueWithProperties.map(|function| function as _)
+        }
         b"clCreateProgramWithILKHR" => table.clCreateProgramWithIL.map(|function| function as _),
         b"clGetKernelSubGroupInfoKHR" => table.clGetKernelSubGroupInfo.map(|function| function as _),
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => table.clGetKernelSuggestedLocalWorkSize.map(|function| function as _),
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => {
+            table.clGetKernelSuggestedLocalWorkSize.map(|function| function as _)
+        }
         _ => None,
     };
     function.unwrap_or_default()
@@ -43,7 +50,10 @@ unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void
 
 unsafe extern "C" fn extension_function_of_platform(platform: cl_platform_id, func_name: *const c_char) -> *mut c_void {
     // SAFETY: the host vouches for its argument.
-    Handle::<Platform>::at(platform as usize).find().map(|_| unsafe { extension_function(func_name) }).unwrap_or_default()
+    Handle::<Platform>::at(platform as usize)
+        .find()
+        .map(|_| unsafe { extension_function(func_name) })
+        .unwrap_or_default()
 }
 
 /// A loader may call any slot, so none is empty.

@@ -41,7 +41,8 @@ pub fn clSetEventCallback(
         "command_exec_callback_type must be CL_SUBMITTED, CL_RUNNING or CL_COMPLETE"
     );
     // SAFETY: the host has given this function for this purpose.
-    let call = move |event: &Arc<Event>, status| unsafe { notify(Handle::of(event).pointer(), status, user_data.pointer()) };
+    let call =
+        move |event: &Arc<Event>, status| unsafe { notify(Handle::of(event).pointer(), status, user_data.pointer()) };
     event.when(status, Box::new(call));
     Ok(())
 }
@@ -59,7 +60,13 @@ pub fn clGetEventInfo(handle: Handle<Event>, name: u32, size: usize, out: Untype
     answer.send(size, out, size_ret)
 }
 
-pub fn clGetEventProfilingInfo(event: Handle<Event>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+pub fn clGetEventProfilingInfo(
+    event: Handle<Event>,
+    name: u32,
+    size: usize,
+    out: Untyped,
+    size_ret: Out<usize>,
+) -> Result {
     let event = event.get("event")?;
     let status = match name {
         CL_PROFILING_COMMAND_QUEUED => CL_QUEUED,

@@ -192,7 +192,8 @@ impl<T: Object> Handle<T> {
 
     pub fn release(self) -> Result {
         let object = self.get("the argument")?;
-        let count_down = |slot: &Slot| slot.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).ok();
+        let count_down =
+            |slot: &Slot| slot.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).ok();
         let reason = || format!("the {} has been released more often than it was retained", T::NOUN);
         self.slot().and_then(count_down).ok_or_else(|| Error { code: T::INVALID, reason: reason() })?;
         // SAFETY: `give` has forgotten one reference for each that the slot counts.

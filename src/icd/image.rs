@@ -11,8 +11,8 @@ use super::pointer::{In, Out, Untyped};
 use super::query::{self, list, value};
 use crate::builtins::image::Format;
 use crate::runtime::{
-    Command, Context, Error, Fill, HostAccess, ImageRequest, MemFlags, Memory, Pitches, Queue, Region, Result, Transfer,
-    ensure, error, image_formats,
+    Command, Context, Error, Fill, HostAccess, ImageRequest, MemFlags, Memory, Pitches, Queue, Region, Result,
+    Transfer, ensure, error, image_formats,
 };
 
 fn create(
@@ -23,7 +23,8 @@ fn create(
     desc: Option<cl_image_desc>,
     host_ptr: Untyped,
 ) -> Result<Arc<Memory>> {
-    let (context, properties, flags) = (context.get("context")?, checked_properties(properties)?, MemFlags::new(flags)?);
+    let (context, properties, flags) =
+        (context.get("context")?, checked_properties(properties)?, MemFlags::new(flags)?);
     let format = format.read().ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is NULL"))?;
     let desc = desc.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is NULL"))?;
     ensure!(
@@ -134,8 +135,16 @@ pub fn clGetSupportedImageFormats(
 ) -> Result {
     context.get("context")?;
     MemFlags::new(flags)?;
-    let to_c = |format: Format| cl_image_format { image_channel_order: format.order, image_channel_data_type: format.data_type };
-    query::send_entries(image_formats(image_type)?.into_iter().map(to_c).collect(), num_entries, formats, num_image_formats)
+    let to_c = |format: Format| cl_image_format {
+        image_channel_order: format.order,
+        image_channel_data_type: format.data_type,
+    };
+    query::send_entries(
+        image_formats(image_type)?.into_iter().map(to_c).collect(),
+        num_entries,
+        formats,
+        num_image_formats,
+    )
 }
 
 pub fn clGetImageInfo(handle: Handle<Memory>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
@@ -150,7 +159,9 @@ pub fn clGetImageInfo(handle: Handle<Memory>, name: u32, size: usize, out: Untyp
         CL_IMAGE_HEIGHT => value::<usize>(image.height().unwrap_or(0)),
         CL_IMAGE_DEPTH => value::<usize>(image.depth().unwrap_or(0)),
         CL_IMAGE_ARRAY_SIZE => value::<usize>(image.layers().unwrap_or(0)),
-        CL_IMAGE_BUFFER => value(memory.parent().filter(|parent| parent.image.is_none()).map_or(Handle::NULL, Handle::of)),
+        CL_IMAGE_BUFFER => {
+            value(memory.parent().filter(|parent| parent.image.is_none()).map_or(Handle::NULL, Handle::of))
+        }
         CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => value::<cl_uint>(0),
         _ => return Err(query::unknown(name)),
     };
@@ -286,7 +297,11 @@ pub fn clEnqueueFillImage(
     let image = enqueue.image(image, "image")?;
     let format = image.expect_image("image")?.format;
     // The colour of a depth image is a single float.
-    let colour = if format.order == CL_DEPTH { fill_color.input().read().map(|depth| [depth; 4]) } else { fill_color.input().read() };
+    let colour = if format.order == CL_DEPTH {
+        fill_color.input().read().map(|depth| [depth; 4])
+    } else {
+        fill_color.input().read()
+    };
     let texel = format.pack(colour.ok_or_else(|| error!(CL_INVALID_VALUE, "fill_color is NULL"))?);
     enqueue.submit(Command::new(CL_COMMAND_FILL_IMAGE, Fill::new(texels(&image, origin, region)?, &texel)?))
 }

@@ -10,7 +10,9 @@ use super::handle::Handle;
 use super::platform::VERSION;
 use super::pointer::{In, Out, Text, Untyped};
 use crate::ir::{ArgKind, Space};
-use crate::runtime::{Argument, Command, Error, Geometry, HostCall, Kernel, Memory, Program, Queue, Result, Sampler, ensure, error};
+use crate::runtime::{
+    Argument, Command, Error, Geometry, HostCall, Kernel, Memory, Program, Queue, Result, Sampler, ensure, error,
+};
 
 pub fn clCreateKernel(program: Handle<Program>, kernel_name: Text) -> Result<Arc<Kernel>> {
     let program = program.get("program")?;
@@ -25,7 +27,11 @@ pub fn clCreateKernelsInProgram(
 ) -> Result {
     let all = Kernel::all(&program.get("program")?)?;
     let count = all.len() as u32;
-    ensure!(kernels.is_null() || num_kernels >= count, CL_INVALID_VALUE, "num_kernels is less than the {count} kernels");
+    ensure!(
+        kernels.is_null() || num_kernels >= count,
+        CL_INVALID_VALUE,
+        "num_kernels is less than the {count} kernels"
+    );
     num_kernels_ret.write(count);
     kernels.write_all(all.into_iter().map(Handle::give));
     Ok(())
@@ -55,17 +61,21 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
     let handle = || arg_value.input::<usize>().read().unwrap_or(0);
     let sampler;
     let argument = match kind {
-        ArgKind::Numbers { .. } | ArgKind::Aggregate { .. } => {
-            Argument::Bytes(arg_value.input().items(size).ok_or_else(|| bad(CL_INVALID_ARG_VALUE, "arg_value is NULL"))?)
-        }
+        ArgKind::Numbers { .. } | ArgKind::Aggregate { .. } => Argument::Bytes(
+            arg_value.input().items(size).ok_or_else(|| bad(CL_INVALID_ARG_VALUE, "arg_value is NULL"))?,
+        ),
         ArgKind::Pointer(_) if handle() == 0 => Argument::Address(0),
         ArgKind::Pointer(_) | ArgKind::Image { .. } => {
             let object = Handle::<Memory>::at(handle()).find();
-            Argument::Object(object.ok_or_else(|| bad(CL_INVALID_MEM_OBJECT, "arg_value does not point to a memory object"))?)
+            Argument::Object(
+                object.ok_or_else(|| bad(CL_INVALID_MEM_OBJECT, "arg_value does not point to a memory object"))?,
+            )
         }
         ArgKind::Sampler => {
             sampler = Handle::<Sampler>::at(handle()).find();
-            Argument::Sampler(sampler.as_ref().ok_or_else(|| bad(CL_INVALID_SAMPLER, "arg_value does not point to a sampler"))?)
+            Argument::Sampler(
+                sampler.as_ref().ok_or_else(|| bad(CL_INVALID_SAMPLER, "arg_value does not point to a sampler"))?,
+            )
         }
     };
     kernel.set_argument(index, argument)
@@ -126,7 +136,13 @@ pub fn clEnqueueNDRangeKernel(
     enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_NDRANGE_KERNEL) })
 }
 
-pub fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result {
+pub fn clEnqueueTask(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let one_item = Geometry { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
     let work = kernel_for(&enqueue.queue, kernel)?.launch(&one_item)?;
@@ -165,7 +181,8 @@ pub fn clEnqueueNativeKernel(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let function = user_func.ok_or_else(|| error!(CL_INVALID_VALUE, "user_func is NULL"))?;
     ensure!(args.is_null() == (cb_args == 0), CL_INVALID_VALUE, "args must be NULL if cb_args is 0, and only then");
-    let (handles, places) = (mem_list.list(num_mem_objects, "mem_list")?, args_mem_loc.list(num_mem_objects, "args_mem_loc")?);
+    let (handles, places) =
+        (mem_list.list(num_mem_objects, "mem_list")?, args_mem_loc.list(num_mem_objects, "args_mem_loc")?);
     // The allocator aligns the copy for any C type, as `malloc` does.
     let mut block = if args.is_null() { Vec::new() } else { args.bytes(cb_args, "args")?.to_vec() };
     let mut buffers = Vec::new();

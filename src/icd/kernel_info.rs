@@ -25,7 +25,14 @@ pub fn clGetKernelInfo(handle: Handle<Kernel>, name: u32, size: usize, out: Unty
     answer.send(size, out, size_ret)
 }
 
-pub fn clGetKernelArgInfo(kernel: Handle<Kernel>, index: u32, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+pub fn clGetKernelArgInfo(
+    kernel: Handle<Kernel>,
+    index: u32,
+    name: u32,
+    size: usize,
+    out: Untyped,
+    size_ret: Out<usize>,
+) -> Result {
     let kernel = kernel.get("kernel")?;
     let arg = kernel.parameter(index as usize)?;
     let answer = match name {
@@ -110,7 +117,8 @@ pub fn clGetKernelSubGroupInfo(
         let fits = input_value_size.is_multiple_of(WORD) && (1..=most_words).contains(&(input_value_size / WORD));
         let words = fits.then(|| input_value.input::<usize>().items(input_value_size / WORD)).flatten();
         let product = words.map(|words| words.iter().copied().fold(1, usize::saturating_mul));
-        product.ok_or_else(|| error!(CL_INVALID_VALUE, "input_value is NULL, or input_value_size does not suit the query"))
+        product
+            .ok_or_else(|| error!(CL_INVALID_VALUE, "input_value is NULL, or input_value_size does not suit the query"))
     };
     let answer = match name {
         CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE => input(3).map(|_| value::<usize>(sub_group))?,

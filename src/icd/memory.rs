@@ -15,7 +15,13 @@ pub fn checked_properties(properties: In<cl_mem_properties>) -> Result<Vec<u64>>
     Ok(first.into_iter().collect())
 }
 
-pub fn clGetMemObjectInfo(handle: Handle<Memory>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+pub fn clGetMemObjectInfo(
+    handle: Handle<Memory>,
+    name: u32,
+    size: usize,
+    out: Untyped,
+    size_ret: Out<usize>,
+) -> Result {
     let memory = handle.get("memobj")?;
     let host_address = memory.flags.has(CL_MEM_USE_HOST_PTR).then(|| memory.address());
     let answer = match name {

@@ -66,7 +66,13 @@ pub fn clGetPlatformIDs(num_entries: u32, platforms: Out<Handle<Platform>>, num_
     query::send_entries(vec![Platform::handle()], num_entries, platforms, num_platforms)
 }
 
-pub fn clGetPlatformInfo(platform: Handle<Platform>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+pub fn clGetPlatformInfo(
+    platform: Handle<Platform>,
+    name: u32,
+    size: usize,
+    out: Untyped,
+    size_ret: Out<usize>,
+) -> Result {
     platform.optional("platform")?;
     let answer = match name {
         CL_PLATFORM_PROFILE => text("FULL_PROFILE"),

@@ -88,7 +88,11 @@ impl<T: Copy> In<T> {
 
     /// A list that is either null with a count of 0, or has items.
     pub fn list<'call>(self, count: u32, name: &str) -> Result<&'call [T]> {
-        ensure!(self.is_null() == (count == 0), CL_INVALID_VALUE, "{name} must be NULL if its count is 0, and only then");
+        ensure!(
+            self.is_null() == (count == 0),
+            CL_INVALID_VALUE,
+            "{name} must be NULL if its count is 0, and only then"
+        );
         Ok(self.items(count as usize).unwrap_or_default())
     }
 

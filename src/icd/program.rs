@@ -21,7 +21,12 @@ pub fn devices(list: DeviceList, count: u32, has: impl Fn(&Device) -> bool) -> R
     Ok(devices)
 }
 
-pub fn clCreateProgramWithSource(context: Handle<Context>, count: u32, strings: In<Text>, lengths: In<usize>) -> Result<Arc<Program>> {
+pub fn clCreateProgramWithSource(
+    context: Handle<Context>,
+    count: u32,
+    strings: In<Text>,
+    lengths: In<usize>,
+) -> Result<Arc<Program>> {
     let (context, strings) = (context.get("context")?, strings.nonempty_list(count, "strings")?);
     let mut source = Vec::new();
     for (index, string) in strings.iter().enumerate() {
@@ -33,7 +38,7 @@ pub fn clCreateProgramWithSource(context: Handle<Context>, count: u32, strings: 
         // Hosts often count the zero that ends a string, or the whole array that holds it.
         source.extend_from_slice(&bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
     }
-    Ok(Program::from_source(context, source.into()))
+    Ok(Program::from_source(context, source))
 }
 
 pub fn clCreateProgramWithIL(context: Handle<Context>, il: Untyped, length: usize) -> Result<Arc<Program>> {
@@ -58,7 +63,8 @@ pub fn clCreateProgramWithBinary(
         Program::from_binary(context.clone(), devices.clone(), bytes)
     };
     let programs: Vec<_> = lengths.iter().zip(binaries).map(load).collect();
-    binary_status.write_all(programs.iter().map(|program| program.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)));
+    binary_status
+        .write_all(programs.iter().map(|program| program.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)));
     // One binary serves all devices.
     Ok(programs.into_iter().collect::<Result<Vec<_>>>()?.swap_remove(0))
 }
@@ -66,7 +72,9 @@ pub fn clCreateProgramWithBinary(
 /// Calls back if a build has been attempted, whether it worked or not.
 fn notify(program: Handle<Program>, outcome: &Result, pfn_notify: Option<ObjectCallback>, user_data: Untyped) {
     const FAILURES: [i32; 3] = [CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
-    if let Some(notify) = pfn_notify.filter(|_| outcome.as_ref().err().is_none_or(|error| FAILURES.contains(&error.code))) {
+    if let Some(notify) =
+        pfn_notify.filter(|_| outcome.as_ref().err().is_none_or(|error| FAILURES.contains(&error.code)))
+    {
         // SAFETY: the host has given this function for this purpose.
         unsafe { notify(program.pointer(), user_data.pointer()) };
     }
@@ -106,7 +114,8 @@ pub fn clCompileProgram(
     let names: Option<Vec<String>> = names.iter().map(|name| name.text().map(String::from)).collect();
     let names = names.ok_or_else(|| error!(CL_INVALID_VALUE, "one of header_include_names is NULL"))?;
     let headers: Vec<_> = input_headers.objects(num_input_headers, "input_headers")?;
-    let outcome = program.compile(&options.text().unwrap_or_default(), &names.into_iter().zip(headers).collect::<Vec<_>>());
+    let outcome =
+        program.compile(&options.text().unwrap_or_default(), &names.into_iter().zip(headers).collect::<Vec<_>>());
     notify(handle, &outcome, pfn_notify, user_data);
     outcome
 }
@@ -127,8 +136,20 @@ pub unsafe extern "C" fn clLinkProgram(
     errcode_ret: *mut cl_int,
 ) -> cl_program {
     // SAFETY: the host vouches for its arguments.
-    let (device_list, options, inputs, user_data, errcode_ret): (DeviceList, Text, In<Handle<Program>>, Untyped, Out<i32>) = unsafe {
-        (In::from_c(device_list), In::from_c(options), In::from_c(input_programs), Untyped::from_c(user_data), Out::from_c(errcode_ret))
+    let (device_list, options, inputs, user_data, errcode_ret): (
+        DeviceList,
+        Text,
+        In<Handle<Program>>,
+        Untyped,
+        Out<i32>,
+    ) = unsafe {
+        (
+            In::from_c(device_list),
+            In::from_c(options),
+            In::from_c(input_programs),
+            Untyped::from_c(user_data),
+            Out::from_c(errcode_ret),
+        )
     };
     let mut linked = Handle::NULL;
     let outcome = guard("clLinkProgram", context as usize, &mut || {
@@ -146,7 +167,12 @@ pub unsafe extern "C" fn clLinkProgram(
     linked.pointer()
 }
 
-pub fn clSetProgramSpecializationConstant(program: Handle<Program>, id: u32, size: usize, spec_value: Untyped) -> Result {
+pub fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    id: u32,
+    size: usize,
+    spec_value: Untyped,
+) -> Result {
     program.get("program")?.specialise(id, spec_value.bytes(size, "spec_value").unwrap_or_default())
 }
 
@@ -168,10 +194,12 @@ pub fn clGetProgramInfo(handle: Handle<Program>, name: u32, size: usize, out: Un
             return Ok(());
         }
         CL_PROGRAM_NUM_KERNELS => value::<usize>(program.executable()?.kernels().len()),
-        CL_PROGRAM_KERNEL_NAMES => {
-            text(program.executable()?.kernels().iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(";"))
+        CL_PROGRAM_KERNEL_NAMES => text(
+            program.executable()?.kernels().iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(";"),
+        ),
+        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
+            program.executable().map(|_| flag(false))?
         }
-        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => program.executable().map(|_| flag(false))?,
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)

@@ -70,7 +70,12 @@ impl Answer {
 }
 
 /// Checks that an answer of `size` bytes fits, if it is wanted, and tells its size.
-pub fn announce(size: usize, param_value_size: usize, param_value: Untyped, param_value_size_ret: Out<usize>) -> Result {
+pub fn announce(
+    size: usize,
+    param_value_size: usize,
+    param_value: Untyped,
+    param_value_size_ret: Out<usize>,
+) -> Result {
     ensure!(
         param_value.is_null() || param_value_size >= size,
         CL_INVALID_VALUE,

@@ -30,7 +30,13 @@ pub fn clCreateCommandQueueWithProperties(
     Queue::new(context, device, flags, list)
 }
 
-pub fn clGetCommandQueueInfo(handle: Handle<Queue>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
+pub fn clGetCommandQueueInfo(
+    handle: Handle<Queue>,
+    name: u32,
+    size: usize,
+    out: Untyped,
+    size_ret: Out<usize>,
+) -> Result {
     let queue = handle.get("command_queue")?;
     let answer = match name {
         CL_QUEUE_CONTEXT => value(Handle::of(&queue.context)),
@@ -54,11 +60,21 @@ pub fn clFinish(command_queue: Handle<Queue>) -> Result {
     Ok(())
 }
 
-pub fn clEnqueueMarkerWithWaitList(queue: Handle<Queue>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result {
+pub fn clEnqueueMarkerWithWaitList(
+    queue: Handle<Queue>,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
     Enqueue::new(queue, num_events, wait_list, event)?.submit(Command::empty(CL_COMMAND_MARKER))
 }
 
-pub fn clEnqueueBarrierWithWaitList(queue: Handle<Queue>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result {
+pub fn clEnqueueBarrierWithWaitList(
+    queue: Handle<Queue>,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
     Enqueue::new(queue, num_events, wait_list, event)?.submit(Command::empty(CL_COMMAND_BARRIER))
 }
 

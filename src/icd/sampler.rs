@@ -9,7 +9,12 @@ use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, flag, list, value};
 use crate::runtime::{Context, Result, Sampler, error};
 
-pub fn clCreateSampler(context: Handle<Context>, normalized: cl_bool, addressing: u32, filter: u32) -> Result<Arc<Sampler>> {
+pub fn clCreateSampler(
+    context: Handle<Context>,
+    normalized: cl_bool,
+    addressing: u32,
+    filter: u32,
+) -> Result<Arc<Sampler>> {
     let modes = [(normalized != CL_FALSE).into(), addressing.into(), filter.into()];
     Sampler::new(context.get("context")?, modes, Vec::new())
 }

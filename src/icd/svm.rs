@@ -42,10 +42,13 @@ pub fn clEnqueueSVMFree(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let (mut pointers, context) = (svm_pointers.list(num_svm_pointers, "svm_pointers")?.to_vec(), enqueue.queue.context.clone());
+    let (mut pointers, context) =
+        (svm_pointers.list(num_svm_pointers, "svm_pointers")?.to_vec(), enqueue.queue.context.clone());
     let free = move || match pfn_free_func {
         // SAFETY: the host has given this function for this purpose.
-        Some(free) => unsafe { free(queue.pointer(), num_svm_pointers, pointers.as_mut_ptr().cast(), user_data.pointer()) },
+        Some(free) => unsafe {
+            free(queue.pointer(), num_svm_pointers, pointers.as_mut_ptr().cast(), user_data.pointer())
+        },
         None => pointers.iter().for_each(|pointer| clSVMFree(Handle::of(&context).pointer(), pointer.pointer())),
     };
     enqueue.submit(Command::new(CL_COMMAND_SVM_FREE, HostCall::new(free)))
@@ -99,7 +102,13 @@ pub fn clEnqueueSVMMap(
     enqueue.submit(Command::empty(CL_COMMAND_SVM_MAP).blocking(blocking))
 }
 
-pub fn clEnqueueSVMUnmap(queue: Handle<Queue>, svm_ptr: Untyped, num_events: u32, wait_list: WaitList, event: EventOut) -> Result {
+pub fn clEnqueueSVMUnmap(
+    queue: Handle<Queue>,
+    svm_ptr: Untyped,
+    num_events: u32,
+    wait_list: WaitList,
+    event: EventOut,
+) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     svm_ptr.memory("svm_ptr")?;
     enqueue.submit(Command::empty(CL_COMMAND_SVM_UNMAP))

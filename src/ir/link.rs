@@ -92,7 +92,8 @@ fn resolve<'a, Id: EntityRef + 'a, S: Symbol + 'a>(
     errors: &mut Vec<String>,
 ) -> Vec<Fates<Id>> {
     let is_external = |symbol: &S| symbol.linkage() != Linkage::Internal;
-    let strength = |symbol: &S| [Linkage::Import, Linkage::Weak, Linkage::Export].iter().position(|&l| l == symbol.linkage());
+    let strength =
+        |symbol: &S| [Linkage::Import, Linkage::Weak, Linkage::Export].iter().position(|&l| l == symbol.linkage());
     let symbols = || tables.clone().flat_map(PrimaryMap::values);
 
     let mut chosen = FxHashMap::<&str, &S>::default();

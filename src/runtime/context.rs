@@ -24,7 +24,13 @@ impl Context {
                 distinct.push(device);
             }
         }
-        Arc::new(Context { identity: Identity::default(), devices: distinct, properties, svm: Svm::default(), listener })
+        Arc::new(Context {
+            identity: Identity::default(),
+            devices: distinct,
+            properties,
+            svm: Svm::default(),
+            listener,
+        })
     }
 
     pub fn has(&self, device: &Device) -> bool {

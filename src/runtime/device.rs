@@ -110,6 +110,9 @@ impl Device {
             }
         };
         let part = |units| Some(Part { parent: self.clone(), partition: partition.clone(), units });
-        Ok(counts.into_iter().map(|units| Arc::new(Device { identity: Identity::default(), part: part(units) })).collect())
+        Ok(counts
+            .into_iter()
+            .map(|units| Arc::new(Device { identity: Identity::default(), part: part(units) }))
+            .collect())
     }
 }

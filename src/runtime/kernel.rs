@@ -79,7 +79,9 @@ impl Kernel {
 
     pub fn set_argument(&self, index: usize, argument: Argument) -> Result {
         let binding = match (self.parameter(index)?.kind, argument) {
-            (kind, Argument::Bytes(bytes)) if kind.value_size() == Some(bytes.len() as u64) => Binding::Bytes(bytes.into()),
+            (kind, Argument::Bytes(bytes)) if kind.value_size() == Some(bytes.len() as u64) => {
+                Binding::Bytes(bytes.into())
+            }
             (ArgKind::Pointer(Space::Local), Argument::Local(bytes)) => Binding::Local(bytes as u64),
             (ArgKind::Pointer(space), Argument::Address(address)) if space != Space::Local => Binding::Address(address),
             (ArgKind::Sampler, Argument::Sampler(sampler)) => Binding::Bytes(sampler.bits.to_ne_bytes()[..].into()),

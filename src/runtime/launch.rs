@@ -62,7 +62,11 @@ impl Kernel {
         let suggest = || self.executable.code.suggest_local_size(self.index, global.map(|size| size.max(1)));
         let local = local.or(kernel.required_group_size).unwrap_or_else(suggest);
         if let Some(required) = kernel.required_group_size {
-            ensure!(local == required, CL_INVALID_WORK_GROUP_SIZE, "the kernel '{name}' requires groups of {required:?}");
+            ensure!(
+                local == required,
+                CL_INVALID_WORK_GROUP_SIZE,
+                "the kernel '{name}' requires groups of {required:?}"
+            );
         }
         let limit = limits::GROUP_SIZE;
         ensure!(
@@ -149,7 +153,8 @@ impl Kernel {
 }
 
 fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> jit::Argument<'a> {
-    let memory = |address, extent: Range<usize>| jit::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
+    let memory =
+        |address, extent: Range<usize>| jit::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
     match (binding, held) {
         (Binding::Bytes(bytes), _) => jit::Argument::Bytes(bytes),
         (Binding::Local(bytes), _) => jit::Argument::Local(*bytes),
@@ -201,7 +206,8 @@ impl Work for KernelRun {
     }
 
     fn run(&self, tasks: Range<u64>) -> Result {
-        run_tasks(&self.launch, tasks)?.map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
+        run_tasks(&self.launch, tasks)?
+            .map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
     }
 
     fn conclude(&self, busy: Option<Duration>) {

@@ -66,14 +66,21 @@ impl Watch {
     ///
     /// # Safety
     /// The stack and the scratch memory must be the caller's alone, and as large as the launch asks.
-    pub unsafe fn run(&self, launch: &Launch, tasks: Range<u64>, stack: Range<usize>, scratch: usize) -> Result<(), Fault> {
+    pub unsafe fn run(
+        &self,
+        launch: &Launch,
+        tasks: Range<u64>,
+        stack: Range<usize>,
+        scratch: usize,
+    ) -> Result<(), Fault> {
         self.stack_start.store(stack.start, Relaxed);
         self.stack_end.store(stack.end, Relaxed);
         self.frame.store(stack.end, Relaxed);
         self.launch.store(std::ptr::from_ref(launch).cast_mut(), Release);
         let (parameters, entry) = (launch.parameters() as usize, launch.entry as usize);
         // SAFETY: these are the arguments of an entry, and the caller vouches for the memory.
-        let returned = unsafe { arch::call_on(parameters, scratch, tasks.start, tasks.end, entry, self.frame.as_ptr()) };
+        let returned =
+            unsafe { arch::call_on(parameters, scratch, tasks.start, tasks.end, entry, self.frame.as_ptr()) };
         self.launch.store(std::ptr::null_mut(), Release);
         if returned {
             return Ok(());

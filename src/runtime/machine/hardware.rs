@@ -45,7 +45,8 @@ impl Hardware {
             let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as usize * page_bytes();
             let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
             let own = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or("");
-            let limits = Path::new(own).ancestors().map(|group| Path::new("/sys/fs/cgroup").join(group).join("memory.max"));
+            let limits =
+                Path::new(own).ancestors().map(|group| Path::new("/sys/fs/cgroup").join(group).join("memory.max"));
             limits.filter_map(|file| number_in(&file)).fold(physical, |least, limit| least.min(limit as usize))
         });
         *BYTES

@@ -18,7 +18,8 @@ impl Pages {
     pub fn new(bytes: usize, align: usize, guard: usize) -> Option<Pages> {
         const OPEN: i32 = libc::PROT_READ | libc::PROT_WRITE;
         let page = page_bytes();
-        let (bytes, align, guard) = (bytes.checked_next_multiple_of(page)?, align.max(page), guard.next_multiple_of(page));
+        let (bytes, align, guard) =
+            (bytes.checked_next_multiple_of(page)?, align.max(page), guard.next_multiple_of(page));
         let length = bytes.checked_add(2 * guard + align - page)?;
         let protection = if guard == 0 { OPEN } else { libc::PROT_NONE };
         // SAFETY: a new anonymous mapping disturbs nothing.

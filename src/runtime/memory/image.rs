@@ -92,9 +92,13 @@ impl Image {
             CL_INVALID_IMAGE_SIZE,
             "the image's size is {size:?}, but must be from [1, 1, 1] to {largest:?}"
         );
-        let (shape, texel_bytes) = shape_of(kind, order == cl::CL_DEPTH).zip(format.texel_bytes()).ok_or_else(|| {
-            error!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "the order {order:#x} with the data type {data_type:#x} is not supported")
-        })?;
+        let (shape, texel_bytes) =
+            shape_of(kind, order == cl::CL_DEPTH).zip(format.texel_bytes()).ok_or_else(|| {
+                error!(
+                    CL_IMAGE_FORMAT_NOT_SUPPORTED,
+                    "the order {order:#x} with the data type {data_type:#x} is not supported"
+                )
+            })?;
         Image { format, kind, shape, texel_bytes, size, row_pitch: 0, slice_pitch: 0 }.with_pitches(0, 0)
     }
 
@@ -157,7 +161,13 @@ impl Image {
     }
 
     /// The host's side of a read or a write of a region of this image.
-    pub fn host_region(&self, host: HostMemory, extent: [usize; 3], row_pitch: usize, slice_pitch: usize) -> Result<Region> {
+    pub fn host_region(
+        &self,
+        host: HostMemory,
+        extent: [usize; 3],
+        row_pitch: usize,
+        slice_pitch: usize,
+    ) -> Result<Region> {
         ensure!(self.has_slices() || slice_pitch == 0, CL_INVALID_VALUE, "slice_pitch must be 0 for a 1D or 2D image");
         let pitches = if self.shape == ImageShape::D1Array {
             let layer = Pitches::new(row_pitch, slice_pitch, [extent[0], 1, 1], "")?;
@@ -218,7 +228,11 @@ impl Memory {
             Arc::new(Memory { properties, image: Some(image), ..Memory::new(context, flags, storage, image.bytes()) })
         };
         if let Some(parent) = request.parent {
-            ensure!(Arc::ptr_eq(&parent.context, &context), CL_INVALID_IMAGE_DESCRIPTOR, "mem_object has another context");
+            ensure!(
+                Arc::ptr_eq(&parent.context, &context),
+                CL_INVALID_IMAGE_DESCRIPTOR,
+                "mem_object has another context"
+            );
             let flags = flags.inheriting(parent.flags)?;
             ensure!(host.is_none(), CL_INVALID_HOST_PTR, "host_ptr must be NULL for an image made from mem_object");
             let image = packed.placed_in(&parent, request.row_pitch)?;

@@ -34,10 +34,10 @@ pub struct Memory {
     pub properties: Vec<u64>,
     /// `None` for a buffer.
     pub image: Option<Image>,
-    storage: Storage,
-    addresses: Range<usize>,
+    pub(super) storage: Storage,
+    pub(super) addresses: Range<usize>,
     /// The addresses that maps have given and that are not yet unmapped.
-    mappings: Mutex<Vec<usize>>,
+    pub(super) mappings: Mutex<Vec<usize>>,
 }
 
 pub(super) enum Storage {

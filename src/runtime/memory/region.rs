@@ -50,13 +50,23 @@ pub struct Region {
 }
 
 impl Region {
-    pub(super) fn of_object(object: &Arc<Memory>, origin: [usize; 3], extent: [usize; 3], pitches: Pitches) -> Result<Region> {
+    pub(super) fn of_object(
+        object: &Arc<Memory>,
+        origin: [usize; 3],
+        extent: [usize; 3],
+        pitches: Pitches,
+    ) -> Result<Region> {
         let size = object.size();
-        let bounds = pitches.bounds(origin, extent).filter(|bounds| bounds.end <= size).ok_or_else(|| match (origin, extent) {
-            ([offset, 0, 0], [bytes, 1, 1]) => {
-                error!(CL_INVALID_VALUE, "{bytes} bytes at offset {offset} do not fit in a buffer of {size} bytes")
+        let bounds = pitches.bounds(origin, extent).filter(|bounds| bounds.end <= size).ok_or_else(|| {
+            match (origin, extent) {
+                ([offset, 0, 0], [bytes, 1, 1]) => {
+                    error!(CL_INVALID_VALUE, "{bytes} bytes at offset {offset} do not fit in a buffer of {size} bytes")
+                }
+                _ => error!(
+                    CL_INVALID_VALUE,
+                    "the region {extent:?} at {origin:?} does not fit in a buffer of {size} bytes"
+                ),
             }
-            _ => error!(CL_INVALID_VALUE, "the region {extent:?} at {origin:?} does not fit in a buffer of {size} bytes"),
         })?;
         let bounds = object.address() + bounds.start..object.address() + bounds.end;
         Ok(Region { bounds, extent, pitches, _owner: Some(object.clone()) })
@@ -66,7 +76,12 @@ impl Region {
         Region::of_host_rectangle(memory, [0; 3], [size, 1, 1], Pitches::packed([size, 1, 1]))
     }
 
-    pub fn of_host_rectangle(memory: HostMemory, origin: [usize; 3], extent: [usize; 3], pitches: Pitches) -> Result<Region> {
+    pub fn of_host_rectangle(
+        memory: HostMemory,
+        origin: [usize; 3],
+        extent: [usize; 3],
+        pitches: Pitches,
+    ) -> Result<Region> {
         let base = memory.address();
         let bounds = pitches.bounds(origin, extent).filter(|bounds| base.checked_add(bounds.end).is_some());
         let bounds = bounds.ok_or_else(|| error!(CL_INVALID_VALUE, "the host's region runs past the last address"))?;
@@ -110,7 +125,11 @@ impl Region {
             if meet(a, b) {
                 return true;
             }
-            if a.start < b.start { own.next() } else { its.next() };
+            if a.start < b.start {
+                own.next()
+            } else {
+                its.next()
+            };
         }
         false
     }

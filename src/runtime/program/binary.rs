@@ -32,11 +32,13 @@ impl Contents {
 
     pub fn decode(bytes: &[u8]) -> Result<Contents> {
         let damaged = || error!(CL_INVALID_BINARY, "the binary is damaged or cut short");
-        let rest = bytes.strip_prefix(MAGIC).ok_or_else(|| error!(CL_INVALID_BINARY, "the binary is not from CraneCL"))?;
+        let rest =
+            bytes.strip_prefix(MAGIC).ok_or_else(|| error!(CL_INVALID_BINARY, "the binary is not from CraneCL"))?;
         let (format, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
         let format = u32::from_le_bytes(*format);
         ensure!(format == FORMAT, CL_INVALID_BINARY, "the binary has format {format}, but this release reads {FORMAT}");
-        let (_, body) = rest.split_first_chunk().filter(|(hash, body)| blake3::hash(body) == **hash).ok_or_else(damaged)?;
+        let (_, body) =
+            rest.split_first_chunk().filter(|(hash, body)| blake3::hash(body) == **hash).ok_or_else(damaged)?;
         postcard::from_bytes(body).map_err(|_| damaged())
     }
 }

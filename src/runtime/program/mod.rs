@@ -28,8 +28,8 @@ pub struct Program {
 }
 
 enum Origin {
-    Source(Arc<[u8]>),
-    Spirv(Arc<[u8]>, spirv::Binary),
+    Source(Vec<u8>),
+    Spirv(Vec<u8>, spirv::Binary),
     Binary(Arc<Product>),
     Linker,
 }
@@ -103,7 +103,7 @@ impl Program {
         Arc::new(Program { identity: Identity::default(), context, devices, origin, state })
     }
 
-    pub fn from_source(context: Arc<Context>, text: Arc<[u8]>) -> Arc<Program> {
+    pub fn from_source(context: Arc<Context>, text: Vec<u8>) -> Arc<Program> {
         Program::new(context.clone(), context.devices.clone(), Origin::Source(text))
     }
 
@@ -125,7 +125,8 @@ impl Program {
         options: &str,
         inputs: &[Arc<Program>],
     ) -> Result<(Arc<Program>, Result)> {
-        let parsed = clc::LinkOptions::parse(options).map_err(|reason| error!(CL_INVALID_LINKER_OPTIONS, "{reason}"))?;
+        let parsed =
+            clc::LinkOptions::parse(options).map_err(|reason| error!(CL_INVALID_LINKER_OPTIONS, "{reason}"))?;
         let linkable = |(index, input): (usize, &Arc<Program>)| {
             let product = lock(&input.state).product.clone();
             product.filter(|product| product.contents.kind != BinaryType::Executable).ok_or_else(|| {
@@ -254,7 +255,9 @@ impl Program {
     /// Empty if nothing has been built.
     pub fn binary(&self) -> Arc<[u8]> {
         let product = lock(&self.state).product.clone();
-        product.map(|product| product.binary.get_or_init(|| product.contents.encode().into()).clone()).unwrap_or_default()
+        product
+            .map(|product| product.binary.get_or_init(|| product.contents.encode().into()).clone())
+            .unwrap_or_default()
     }
 
     pub fn executable(&self) -> Result<Arc<Executable>> {

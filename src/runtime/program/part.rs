@@ -1,7 +1,5 @@
 //! One input of a program, in a form from which any release can compile it again.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use crate::{clc, ir, spirv};
@@ -14,8 +12,8 @@ pub struct Part {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Code {
-    Source { text: Arc<[u8]>, includes: clc::Includes },
-    Spirv { bytes: Arc<[u8]>, specialisations: Vec<(u32, u64)> },
+    Source { text: Vec<u8>, includes: clc::Includes },
+    Spirv { bytes: Vec<u8>, specialisations: Vec<(u32, u64)> },
 }
 
 /// Compiler options, as the host wrote them and as they were understood.
@@ -28,15 +26,16 @@ pub struct Options<'a> {
 pub type Compiled = Option<(Part, ir::Module)>;
 
 impl Part {
-    pub fn from_source(text: &Arc<[u8]>, options: &Options, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
+    pub fn from_source(text: &[u8], options: &Options, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
         let output = clc::compile(text, &options.parsed, headers);
         log.push_str(&output.log);
-        let code = Code::Source { text: text.clone(), includes: output.includes };
+        let code = Code::Source { text: text.to_vec(), includes: output.includes };
         Some((Part { code, options: options.text.to_owned() }, output.module?))
     }
 
-    pub fn from_spirv(bytes: &Arc<[u8]>, specialisations: Vec<(u32, u64)>, options: &Options, log: &mut String) -> Compiled {
-        let part = Part { code: Code::Spirv { bytes: bytes.clone(), specialisations }, options: options.text.to_owned() };
+    pub fn from_spirv(bytes: &[u8], specialisations: Vec<(u32, u64)>, options: &Options, log: &mut String) -> Compiled {
+        let part =
+            Part { code: Code::Spirv { bytes: bytes.to_vec(), specialisations }, options: options.text.to_owned() };
         let module = part.module(options.parsed.whole_program).map_err(|errors| log.push_str(&errors)).ok()?;
         Some((part, module))
     }
@@ -51,8 +50,10 @@ impl Part {
                 output.module.ok_or(output.log)
             }
             Code::Spirv { bytes, specialisations } => {
-                let options =
-                    spirv::Options { fast_relaxed_math: options.math.fast_relaxed, uniform_groups: options.uniform_groups };
+                let options = spirv::Options {
+                    fast_relaxed_math: options.math.fast_relaxed,
+                    uniform_groups: options.uniform_groups,
+                };
                 let binary = spirv::Binary::parse(bytes).map_err(as_log)?;
                 spirv::translate(&binary, specialisations, options).map_err(as_log)
             }

@@ -46,7 +46,7 @@ struct Share {
 
 impl Share {
     fn claim(&self) -> Option<Range<u64>> {
-        let end_of_chunk = |first| first + ((self.end - first) / CHUNKS_IN_REMAINDER).clamp(1, self.largest_chunk);
+        let end_of_chunk = |first: u64| first + ((self.end - first) / CHUNKS_IN_REMAINDER).clamp(1, self.largest_chunk);
         let first = self.next.fetch_update(Relaxed, Relaxed, |first| (first < self.end).then(|| end_of_chunk(first)));
         first.ok().map(|first| first..end_of_chunk(first))
     }
@@ -155,7 +155,13 @@ fn attempt(work: &dyn Work, tasks: Range<u64>) -> Result {
     catch_unwind(AssertUnwindSafe(|| work.run(tasks))).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
 }
 
-fn conclude(event: &Arc<Event>, work: Box<dyn Work>, busy: Option<Duration>, failure: Option<&Error>, sequel: &mut Sequel) {
+fn conclude(
+    event: &Arc<Event>,
+    work: Box<dyn Work>,
+    busy: Option<Duration>,
+    failure: Option<&Error>,
+    sequel: &mut Sequel,
+) {
     work.conclude(busy.filter(|_| failure.is_none()));
     drop(work);
     if let Some(failure) = failure {

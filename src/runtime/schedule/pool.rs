@@ -99,7 +99,9 @@ type Locked<'a> = MutexGuard<'a, State>;
 impl Pool {
     pub fn get() -> &'static Pool {
         static POOL: PerProcess<Pool> = PerProcess::new(|| Pool {
-            seats: Settings::get().threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
+            seats: Settings::get()
+                .threads
+                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
             workers: OnceLock::new(),
             state: Mutex::default(),
             arrivals: AtomicU64::new(0),

@@ -57,7 +57,14 @@ impl Queue {
     pub fn new(context: Arc<Context>, device: Arc<Device>, flags: u64, properties: Vec<u64>) -> Result<Arc<Queue>> {
         ensure!(context.has(&device), CL_INVALID_DEVICE, "device does not belong to context");
         ensure!(flags & !Queue::SUPPORTED_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
-        Ok(Arc::new(Queue { identity: Identity::default(), context, device, flags, properties, order: Mutex::default() }))
+        Ok(Arc::new(Queue {
+            identity: Identity::default(),
+            context,
+            device,
+            flags,
+            properties,
+            order: Mutex::default(),
+        }))
     }
 
     pub fn is_in_order(&self) -> bool {
@@ -92,7 +99,8 @@ impl Queue {
     /// Waits until all commands have ended, well or not.
     pub fn finish(&self) {
         let order = lock(&self.order);
-        let pending: SmallVec<[_; 1]> = [&order.barrier].into_iter().chain(&order.loose).filter_map(Weak::upgrade).collect();
+        let pending: SmallVec<[_; 1]> =
+            [&order.barrier].into_iter().chain(&order.loose).filter_map(Weak::upgrade).collect();
         drop(order);
         pending.iter().for_each(|event| _ = event.wait());
     }

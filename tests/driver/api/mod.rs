@@ -1,0 +1,3 @@
+//! The host API.
+
+mod platform;
