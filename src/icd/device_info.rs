@@ -195,6 +195,7 @@ fn languages(name: u32) -> Option<Answer> {
     Some(match name {
         // This old query cannot name 3.0, and 2.0 would promise pipes and device-side enqueue.
         CL_DEVICE_OPENCL_C_VERSION => text(format!("OpenCL C 1.2 {NAME}")),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => value::<cl_version>(numeric_version([1, 2, 0])),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
             let versions = versions.map(|version| Capability { name: "OpenCL C", version });

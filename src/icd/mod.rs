@@ -26,5 +26,3 @@ mod queue;
 mod sampler;
 mod shim;
 mod svm;
-
-pub use platform::NAME;

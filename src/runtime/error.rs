@@ -1,6 +1,7 @@
 //! An error is the code that the specification asks for, and a sentence that says which rule was broken.
 
 use std::any::Any;
+use std::fmt;
 
 #[derive(Clone, Debug)]
 pub struct Error {
@@ -17,6 +18,14 @@ impl Error {
         error!(CL_OUT_OF_RESOURCES, "internal error: {}", text.unwrap_or("unknown"))
     }
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.reason)
+    }
+}
+
+impl std::error::Error for Error {}
 
 /// An [`Error`] from the name of its code and a format string.
 macro_rules! error {

@@ -24,7 +24,7 @@ pub use launch::Geometry;
 pub use machine::{Hardware, on_large_stack};
 pub use memory::*;
 pub use process::{PerProcess, lock};
-pub use program::{BinaryType, BuildStatus, Executable, Program};
+pub use program::{BinaryType, BuildStatus, Executable, Program, translate_spirv};
 pub use sampler::Sampler;
 pub use schedule::{Command, Event, HostCall, Queue, Work, now};
 pub use settings::Settings;

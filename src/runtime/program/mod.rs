@@ -14,6 +14,7 @@ pub use binary::BinaryType;
 use binary::Contents;
 pub use executable::Executable;
 use opencl_sys as cl;
+pub use part::translate_spirv;
 use part::{Compiled, Options, Part};
 
 use super::{Context, Device, Error, Identity, Result, ensure, error, lock, on_large_stack};

@@ -49,14 +49,13 @@ impl Part {
                 let output = clc::recompile(text, &options, includes);
                 output.module.ok_or(output.log)
             }
-            Code::Spirv { bytes, specialisations } => {
-                let options = spirv::Options {
-                    fast_relaxed_math: options.math.fast_relaxed,
-                    uniform_groups: options.uniform_groups,
-                };
-                let binary = spirv::Binary::parse(bytes).map_err(as_log)?;
-                spirv::translate(&binary, specialisations, options).map_err(as_log)
-            }
+            Code::Spirv { bytes, specialisations } => translate_spirv(bytes, specialisations, &options).map_err(as_log),
         }
     }
+}
+
+/// Translates SPIR-V under the build options of OpenCL. The error is a sentence.
+pub fn translate_spirv(bytes: &[u8], specialisations: &[(u32, u64)], options: &clc::Options) -> Result<ir::Module, String> {
+    let options = spirv::Options { fast_relaxed_math: options.math.fast_relaxed, uniform_groups: options.uniform_groups };
+    spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)
 }

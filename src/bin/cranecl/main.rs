@@ -1,0 +1,46 @@
+//! The `cranecl` command.
+
+mod build;
+mod demo;
+mod run;
+
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use clap::Parser;
+use cranecl::runtime::Settings;
+
+type Result<T = ExitCode> = std::result::Result<T, Box<dyn Error>>;
+
+/// An OpenCL driver for the CPU.
+#[derive(Parser)]
+#[command(name = "cranecl", version)]
+enum Command {
+    /// Run a few kernels, check them against the host, and print their times
+    Demo,
+    /// Run a program with CraneCL as its only OpenCL platform
+    Run(run::Arguments),
+    /// Check an OpenCL C or SPIR-V file, and show its code
+    Build(build::Arguments),
+}
+
+fn main() -> ExitCode {
+    let command = Command::parse();
+    let complaints = &Settings::get().complaints;
+    if !complaints.is_empty() {
+        complaints.iter().for_each(|complaint| eprintln!("cranecl: {complaint}"));
+        return ExitCode::from(2);
+    }
+    let outcome = match command {
+        Command::Demo => demo::run(),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Build(arguments) => build::run(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
+            eprintln!("cranecl: {error}");
+        }
+        ExitCode::FAILURE
+    })
+}
