@@ -1,10 +1,10 @@
 //! `cranecl build`: what `clBuildProgram` would say about a file, and what the kernels in it become.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::ValueEnum;
+use clap::{Parser, ValueEnum};
 use cranecl::jit::Listing;
 use cranecl::runtime::{Executable, on_large_stack, translate_spirv};
 use cranecl::{clc, ir};
@@ -15,15 +15,33 @@ use crate::Result;
 pub struct Arguments {
     /// OpenCL C source, or SPIR-V if its name ends in .spv
     file: PathBuf,
+    #[command(flatten)]
+    request: Request,
+}
+
+#[derive(Parser)]
+#[command(name = "cranecl build FILE", no_binary_name = true)]
+struct Request {
     /// Show this for each kernel
     #[arg(long)]
     emit: Option<Emit>,
     /// Show it for this kernel only
-    #[arg(long, value_name = "NAME", requires = "emit")]
+    #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// Build options, as for clBuildProgram: -D NAME=VALUE, -I FOLDER, -cl-std=CL3.0 and the others
-    #[arg(allow_hyphen_values = true, num_args = 1)]
+    #[arg(allow_hyphen_values = true)]
     options: Vec<String>,
+}
+
+impl Request {
+    /// Everything after the first build option is taken for one, so our own flags among them are parsed again.
+    fn settled(mut self) -> Request {
+        let is_ours = |word: &String| matches!(word.split('=').next(), Some("--emit" | "--kernel" | "--help"));
+        let Some(start) = self.options.iter().position(is_ours) else { return self };
+        let rest = Request::parse_from(self.options.split_off(start)).settled();
+        self.options.extend(rest.options);
+        Request { emit: rest.emit.or(self.emit), kernel: rest.kernel.or(self.kernel), options: self.options }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,16 +54,17 @@ enum Emit {
     Report,
 }
 
-pub fn run(arguments: &Arguments) -> Result {
+pub fn run(Arguments { file, request }: Arguments) -> Result {
+    let request = request.settled();
     on_large_stack(|| {
-        let Some(module) = translate(arguments)? else { return Ok(ExitCode::FAILURE) };
-        let executable = Executable::new(module).map_err(|reason| format!("{}: {reason}", arguments.file.display()))?;
-        show(&executable, arguments).map(|()| ExitCode::SUCCESS)
+        let Some(module) = translate(&file, &request.options)? else { return Ok(ExitCode::FAILURE) };
+        let executable = Executable::new(module).map_err(|reason| format!("{}: {reason}", file.display()))?;
+        show(&executable, &file, &request).map(|()| ExitCode::SUCCESS)
     })?
 }
 
 /// `None` stands for errors that have been printed.
-fn translate(Arguments { file, options, .. }: &Arguments) -> Result<Option<ir::Module>> {
+fn translate(file: &Path, options: &[String]) -> Result<Option<ir::Module>> {
     let name = file.display().to_string();
     let options = clc::Options::from_words(options.iter().cloned())?;
     let bytes = std::fs::read(file).map_err(|error| format!("cannot read {name}: {error}"))?;
@@ -57,7 +76,7 @@ fn translate(Arguments { file, options, .. }: &Arguments) -> Result<Option<ir::M
     Ok(output.module)
 }
 
-fn show(executable: &Executable, Arguments { file, emit, kernel: wanted, .. }: &Arguments) -> Result<()> {
+fn show(executable: &Executable, file: &Path, Request { emit, kernel: wanted, .. }: &Request) -> Result<()> {
     let mut out = std::io::stdout().lock();
     let names: Vec<&str> = executable.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
     let listing = match emit {
@@ -70,8 +89,11 @@ fn show(executable: &Executable, Arguments { file, emit, kernel: wanted, .. }: &
     if let Some(wanted) = wanted.as_deref().filter(|wanted| !names.contains(wanted)) {
         return Err(format!("{} has no kernel named {wanted:?}, only: {}", file.display(), names.join(", ")).into());
     }
-    for (index, name) in names.iter().enumerate().filter(|(_, name)| wanted.as_deref().is_none_or(|wanted| wanted == **name)) {
-        let text = executable.code.listing(index, listing).map_err(|reason| format!("the kernel '{name}': {reason}"))?;
+    for (index, name) in
+        names.iter().enumerate().filter(|(_, name)| wanted.as_deref().is_none_or(|wanted| wanted == **name))
+    {
+        let text =
+            executable.code.listing(index, listing).map_err(|reason| format!("the kernel '{name}': {reason}"))?;
         writeln!(out, "{text}")?;
     }
     Ok(())

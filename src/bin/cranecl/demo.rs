@@ -35,7 +35,8 @@ const SAMPLES: [Sample; 4] = [
         input: || scattered(2 * SIDE * SIDE),
         on_host: |input| {
             let (left, right) = input.split_at(SIDE * SIDE);
-            let dot = |row: &[f32], column| row.iter().zip(right[column..].iter().step_by(SIDE)).map(|(a, b)| a * b).sum();
+            let dot =
+                |row: &[f32], column| row.iter().zip(right[column..].iter().step_by(SIDE)).map(|(a, b)| a * b).sum();
             left.chunks(SIDE).flat_map(|row| (0..SIDE).map(move |column| dot(row, column))).collect::<Vec<f32>>()
         },
     },
@@ -45,7 +46,9 @@ const SAMPLES: [Sample; 4] = [
         items: [(SIDE * SIDE) as u64, 1, 1],
         input: || {
             let coordinate = |index: usize, start: f32| start + 2.5 * index as f32 / SIDE as f32;
-            (0..SIDE * SIDE).flat_map(|index| [coordinate(index % SIDE, -2.0), coordinate(index / SIDE, -1.25)]).collect()
+            (0..SIDE * SIDE)
+                .flat_map(|index| [coordinate(index % SIDE, -2.0), coordinate(index / SIDE, -1.25)])
+                .collect()
         },
         on_host: |points| {
             let orbit = |[a, b]: [f32; 2]| {

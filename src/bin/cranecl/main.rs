@@ -35,7 +35,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Demo => demo::run(),
         Command::Run(arguments) => run::run(&arguments),
-        Command::Build(arguments) => build::run(&arguments),
+        Command::Build(arguments) => build::run(arguments),
     };
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {

@@ -1,9 +1,12 @@
 //! `cranecl run`: points the loader of another program at the driver.
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::fs::{DirBuilder, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use crate::Result;
@@ -22,11 +25,12 @@ pub fn run(Arguments { command }: &Arguments) -> Result {
     let library = library()?;
     // A loader would skip a library that does not load, and not say why.
     // SAFETY: the driver runs no code as it is loaded.
-    unsafe { libloading::Library::new(&library) }.map_err(|error| format!("cannot load {}: {error}", library.display()))?;
+    unsafe { libloading::Library::new(&library) }
+        .map_err(|error| format!("cannot load {}: {error}", library.display()))?;
 
-    // ocl-icd takes a library for the first variable. Khronos's loader finds no folder there, and reads the second.
-    let variables = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].map(|name| (name, &library));
-    let error = Command::new(&command[0]).args(&command[1..]).envs(variables).exec();
+    let vendors = vendors(&library).map_err(|error| format!("cannot write an .icd file: {error}"))?;
+    let mut program = Command::new(&command[0]);
+    let error = program.args(&command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES").exec();
     eprintln!("cranecl: cannot run {}: {error}", command[0].display());
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
 }
@@ -37,4 +41,24 @@ fn library() -> Result<PathBuf> {
     let mut places = ["deps", "", "../lib"].into_iter().map(|folder| own.with_file_name(folder).join(LIBRARY));
     let found = places.find_map(|place| place.canonicalize().ok());
     Ok(found.ok_or_else(|| format!("{LIBRARY} is neither beside {} nor in ../lib", own.display()))?)
+}
+
+/// A folder whose one `.icd` file names the library, which is the one form that all loaders take. The program and
+/// its children may read it at any time, so it stays, and the next run uses it again.
+fn vendors(library: &Path) -> Result<PathBuf> {
+    let path = library.as_os_str().as_bytes();
+    // SAFETY: it only reads a value.
+    let user = unsafe { libc::geteuid() };
+    let name = format!("cranecl-{user}-{}", &blake3::hash(path).to_hex()[..16]);
+    let folder = std::path::absolute(std::env::temp_dir().join(name))?;
+    DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
+    let found = folder.symlink_metadata()?;
+    if !found.is_dir() || found.uid() != user {
+        return Err(format!("{} is not a folder of this user", folder.display()).into());
+    }
+    // Programs that were started earlier may be reading the file.
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(&folder)?;
+    file.write_all(path)?;
+    file.persist(folder.join("cranecl.icd"))?;
+    Ok(folder)
 }

@@ -55,7 +55,12 @@ impl Part {
 }
 
 /// Translates SPIR-V under the build options of OpenCL. The error is a sentence.
-pub fn translate_spirv(bytes: &[u8], specialisations: &[(u32, u64)], options: &clc::Options) -> Result<ir::Module, String> {
-    let options = spirv::Options { fast_relaxed_math: options.math.fast_relaxed, uniform_groups: options.uniform_groups };
+pub fn translate_spirv(
+    bytes: &[u8],
+    specialisations: &[(u32, u64)],
+    options: &clc::Options,
+) -> Result<ir::Module, String> {
+    let options =
+        spirv::Options { fast_relaxed_math: options.math.fast_relaxed, uniform_groups: options.uniform_groups };
     spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)
 }
