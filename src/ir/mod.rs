@@ -5,6 +5,7 @@
 //! Every operation is defined for every input, so all back ends and shapes give the same bits.
 
 mod builder;
+mod components;
 mod cfg;
 mod emit;
 pub mod eval;

@@ -1,0 +1,214 @@
+//! Calls: of the program's functions, of builtins, and of other compilers' `__builtin_` functions.
+
+use smallvec::SmallVec;
+
+use super::convert::{Purpose, are_compatible, is_null, lies_within};
+use super::{Checker, Meaning};
+use crate::builtins::{self, Dialect, Element, Number, Pointee, Ty};
+use crate::clc::extensions::{self, Intrinsic};
+use crate::clc::symbols::number_named;
+use crate::clc::syntax::{self, ExprKind};
+use crate::clc::token::Loc;
+use crate::clc::tree::{FunctionId, Kind, Node, OverloadId};
+use crate::clc::types::{self, Qualified, Qualifiers, Type};
+use crate::ir::eval;
+
+/// A builtin's name and the types of its arguments.
+pub type Call<'a> = (&'a str, SmallVec<[Ty; 4]>);
+
+/// How far an argument is from a parameter, to choose between overloads. `None` if it does not convert.
+fn distance<'a>(argument: Node<'a>, parameter: Type<'a>) -> Option<u32> {
+    match (argument.ty, parameter) {
+        (from, to) if from == to => Some(0),
+        (Type::Number(Number { element: from, width: 1 }), Type::Number(Number { element: to, width })) => {
+            let is_promotion = to == Element::Int && from < to || (from, to) == (Element::Float, Element::Double);
+            Some(
+                if width > 1 { 8 } else { 0 }
+                    + if from == to {
+                        0
+                    } else if is_promotion {
+                        2
+                    } else {
+                        4
+                    },
+            )
+        }
+        (Type::Pointer(from), Type::Pointer(to))
+            if lies_within(from.space(), to.space()) && are_compatible(from.ty, to.ty) =>
+        {
+            let keeps_const = to.is_read_only() || !from.qualifiers.is_const;
+            keeps_const.then_some(1 + u32::from(from.space() != to.space()) + 2 * u32::from(from.ty != to.ty))
+        }
+        (_, Type::Pointer(_) | Type::Event) if is_null(argument) => Some(4),
+        (from, Type::Sampler) if from.is_integer() => Some(4),
+        _ => None,
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn call(&mut self, callee: &syntax::Expr<'a>, arguments: &[syntax::Expr<'a>], at: Loc) -> Node<'a> {
+        let arguments: SmallVec<[Node; 4]> = arguments.iter().map(|argument| self.rvalue(argument)).collect();
+        let (symbol, meaning) = match callee.kind {
+            ExprKind::Name(symbol)
+                if let meaning @ (None | Some((Meaning::Function(_), _))) = self.names.get(symbol) =>
+            {
+                (symbol, meaning)
+            }
+            _ => {
+                let ty = self.expression(callee).ty;
+                return self.reject(at, &[ty], format!("this is '{ty}', and not a function"));
+            }
+        };
+        let name = self.text(symbol);
+        if let Some((Meaning::Function(last), _)) = meaning {
+            self.call_declared(last, &arguments, at)
+        } else if let Some(number) = name.strip_prefix("as_").and_then(number_named) {
+            self.arity(name, 1, &arguments, at)
+                .unwrap_or_else(|| self.reinterpret(arguments[0], Type::Number(number), at))
+        } else if builtins::is_builtin(name) {
+            self.call_builtin(name, &arguments, at)
+        } else if let Some(intrinsic) = extensions::intrinsic(name) {
+            self.call_intrinsic(name, intrinsic, &arguments, at)
+        } else {
+            self.undeclared(symbol, at)
+        }
+    }
+
+    /// An error if the number of arguments is not `wanted`.
+    fn arity(&mut self, name: &str, wanted: usize, arguments: &[Node<'a>], at: Loc) -> Option<Node<'a>> {
+        let (given, plural) = (arguments.len(), if wanted == 1 { "" } else { "s" });
+        (given != wanted)
+            .then(|| self.error(at, format!("'{name}' takes {wanted} argument{plural}, but is given {given}")))
+    }
+
+    fn call_declared(&mut self, last: FunctionId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+        let function = &self.program.functions[last];
+        if !function.is_overloadable && function.previous_overload.is_none() {
+            return self.call_function(last, arguments, at);
+        }
+        let name = function.name;
+        let total = |id: FunctionId| {
+            let parameters = self.program.functions[id].signature.parameters;
+            let total = arguments
+                .iter()
+                .zip(parameters)
+                .map(|(argument, &parameter)| distance(argument, parameter))
+                .sum::<Option<u32>>();
+            total.filter(|_| parameters.len() == arguments.len()).zip(Some(id))
+        };
+        let mut candidates: Vec<_> = self.overloads(last).filter_map(total).collect();
+        candidates.sort_by_key(|candidate| candidate.0);
+        let is_exact = candidates.first().is_some_and(|best| best.0 == 0);
+        let fault = match candidates[..] {
+            _ if !is_exact && builtins::is_builtin(name) && self.resolve(name, arguments).is_ok() => {
+                return self.call_builtin(name, arguments, at);
+            }
+            [] => "no",
+            [best, next, ..] if best.0 == next.0 => "more than one",
+            [(_, best), ..] => return self.call_function(best, arguments, at),
+        };
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
+        self.reject(at, &types, format!("{fault} overload of '{name}' takes ({})", types::list(types.iter().copied())))
+    }
+
+    fn call_function(&mut self, id: FunctionId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+        let (name, signature) = (self.program.functions[id].name, self.program.functions[id].signature);
+        if let Some(error) = self.arity(name, signature.parameters.len(), arguments, at) {
+            return error;
+        }
+        let (arena, pairs) = (self.arena, arguments.iter().zip(signature.parameters).enumerate());
+        let arguments = arena.alloc_slice_fill_iter(
+            pairs.map(|(index, (argument, &ty))| self.coerce(argument, ty, Purpose::Argument(index, name))),
+        );
+        self.context.calls.push((id, at));
+        self.context.writes_memory = true;
+        let result = if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, at) };
+        self.node(Kind::Call(id, arguments), result, at)
+    }
+
+    fn resolve(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Result<OverloadId, String> {
+        let describe = |argument: &Node| {
+            argument
+                .ty
+                .to_builtin()
+                .filter(|&ty| ty != Ty::Void)
+                .ok_or_else(|| format!("'{name}' cannot take '{}'", argument.ty))
+        };
+        let call = (name, arguments.iter().map(describe).collect::<Result<_, _>>()?);
+        if let Some(&known) = self.resolved.get(&call) {
+            return Ok(known);
+        }
+        let math = self.options.math;
+        let dialect = Dialect {
+            version: self.options.version().max(120),
+            unsafe_math: math.unsafe_optimizations,
+            finite_math: math.finite_only,
+        };
+        let id = self.program.overloads.push(builtins::resolve(name, &call.1, dialect)?);
+        self.resolved.insert(call, id);
+        Ok(id)
+    }
+
+    fn call_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+        let id = match self.resolve(name, arguments) {
+            Ok(id) => id,
+            Err(message) => {
+                return self.reject(at, &arguments.iter().map(|argument| argument.ty).collect::<Vec<_>>(), message);
+            }
+        };
+        let overload = &self.program.overloads[id];
+        let convert = |(&argument, &parameter): (&Node<'a>, &Ty)| match (argument.ty, parameter) {
+            (Type::Pointer(_), Ty::Pointer { .. }) => argument,
+            _ => self.convert(argument, self.builtin_type(parameter, None)),
+        };
+        let converted = self.arena.alloc_slice_fill_iter(arguments.iter().zip(&overload.params).map(convert));
+        let result = self.builtin_type(overload.result, arguments.first().map(|first| first.ty));
+        // Other work-items may write while this one waits in a barrier, so only pure arithmetic is known not to.
+        self.context.writes_memory |=
+            overload.result == Ty::Void || overload.params.iter().any(|ty| !matches!(ty, Ty::Number(_)));
+        self.node(Kind::Builtin(id, converted), result, at)
+    }
+
+    /// `to_global` and its kin return a pointer to what their first argument points to.
+    fn builtin_type(&self, ty: Ty, first_argument: Option<Type<'a>>) -> Type<'a> {
+        match ty {
+            Ty::Void => Type::Void,
+            Ty::Number(number) => Type::Number(number),
+            Ty::Image { shape, access } => Type::Image(shape, access),
+            Ty::Sampler => Type::Sampler,
+            Ty::Event => Type::Event,
+            Ty::Pointer { to, space, is_const } => {
+                let pointee = match (first_argument, to) {
+                    (Some(Type::Pointer(&pointee)), _) => pointee,
+                    (_, Pointee::Number(number)) => Type::Number(number).into(),
+                    _ => Type::Void.into(),
+                };
+                let qualifiers =
+                    Qualifiers { is_const, space: Some(space), ..Qualifiers::default() }.union(pointee.qualifiers);
+                self.pointer_to(Qualified { qualifiers, ..pointee })
+            }
+        }
+    }
+
+    fn call_intrinsic(&mut self, name: &str, intrinsic: Intrinsic<'a>, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+        match intrinsic {
+            Intrinsic::Expect => self.arity(name, 2, arguments, at).unwrap_or_else(|| arguments[0]),
+            Intrinsic::Assume => self.constant(Type::Void, 0, at),
+            Intrinsic::Unreachable => self.node(Kind::Unreachable, Type::Void, at),
+            Intrinsic::IsConstant => {
+                self.constant(Type::INT, arguments.iter().all(|value| value.constant().is_some()).into(), at)
+            }
+            Intrinsic::Special(element, value) => {
+                self.constant(Type::scalar(element), eval::from_f64(element.ir(), value), at)
+            }
+            Intrinsic::Alias(builtin, element) => {
+                let convert = |(index, &argument): (usize, &Node<'a>)| match element {
+                    Some(element) => self.coerce(argument, Type::scalar(element), Purpose::Argument(index, name)),
+                    None => argument,
+                };
+                let arguments: Vec<_> = arguments.iter().enumerate().map(convert).collect();
+                self.call_builtin(builtin, &arguments, at)
+            }
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Conversions: implicit ones, casts, and vectors made from parts (OpenCL C 6.4).
+
+use std::fmt;
+
+use super::Checker;
+use crate::builtins::{Element, Number};
+use crate::clc::token::Loc;
+use crate::clc::tree::{Kind, Node};
+use crate::clc::types::{Array, Qualified, Type};
+use crate::ir::{Binary, Space};
+
+/// Why a value is converted as if by assignment.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Assignment,
+    Initializer,
+    Return,
+    /// A position from 0, and the function.
+    Argument(usize, &'a str),
+}
+
+impl fmt::Display for Purpose<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Purpose::Assignment => f.write_str("this assignment"),
+            Purpose::Initializer => f.write_str("this initialiser"),
+            Purpose::Return => f.write_str("this 'return'"),
+            Purpose::Argument(index, function) => write!(f, "argument {} of '{function}'", index + 1),
+        }
+    }
+}
+
+/// Whether a pointer to the one space is also a pointer to the other.
+pub fn lies_within(inner: Space, outer: Space) -> bool {
+    inner == outer || outer == Space::Generic && inner != Space::Constant
+}
+
+pub fn is_null(node: Node) -> bool {
+    node.constant() == Some(&[0])
+        && (node.ty.is_integer() || matches!(node.ty, Type::Pointer(Qualified { ty: Type::Void, .. })))
+}
+
+/// Whether pointers to the two types mix without a cast.
+pub fn are_compatible<'a>(a: Type<'a>, b: Type<'a>) -> bool {
+    match (a, b) {
+        (Type::Void, _) | (_, Type::Void) => true,
+        (Type::Array(a), Type::Array(b)) if a.length.is_none() || b.length.is_none() => a.element == b.element,
+        _ => a == b,
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    /// What a place holds, or for an array the address of its first element.
+    pub(super) fn value(&mut self, node: Node<'a>) -> Node<'a> {
+        let Some(qualifiers) = node.place else { return node };
+        match node.ty {
+            Type::Error => self.poison(node.at),
+            Type::Array(&Array { element, .. }) => self.address(node, Qualified { qualifiers, ..element }, node.at),
+            Type::Atomic(_) => self.error(node.at, format!("'{}' can be read by the atomic functions only", node.ty)),
+            ty if ty.size().is_none() => self.error(node.at, format!("a value cannot have the incomplete type '{ty}'")),
+            ty if ty.is_aggregate() && self.object_type(ty, node.at).is_error() => self.poison(node.at),
+            ty => self.node(Kind::Load(node), ty, node.at),
+        }
+    }
+
+    /// Converts a value that is known to allow it.
+    pub(super) fn convert(&self, value: Node<'a>, to: Type<'a>) -> Node<'a> {
+        match (value.kind, value.ty, to) {
+            _ if value.ty == to => value,
+            (_, Type::Error, _) | (_, _, Type::Error) => self.poison(value.at),
+            (_, Type::Number(Number { width: 1, .. }), Type::Number(vector)) if vector.width > 1 => {
+                self.node(Kind::Splat(self.convert(value, Type::scalar(vector.element))), to, value.at)
+            }
+            // A comparison is a `bool` made into an `int`, and most are only tested.
+            (Kind::Convert(truth), ..) if truth.ty == Type::BOOL && to == Type::BOOL => truth,
+            _ => self.node(Kind::Convert(value), to, value.at),
+        }
+    }
+
+    /// Like `convert`, but `true` sets every bit of an integer vector.
+    fn convert_number(&self, value: Node<'a>, to: Number) -> Node<'a> {
+        let converted = self.convert(value, Type::Number(to));
+        if value.ty != Type::BOOL || to.width == 1 || to.element.ir().is_float() {
+            return converted;
+        }
+        self.node(
+            Kind::Binary(Binary::Sub, self.constant(converted.ty, 0, value.at), converted),
+            converted.ty,
+            value.at,
+        )
+    }
+
+    /// Converts a value as assignment does.
+    pub(super) fn coerce(&mut self, value: Node<'a>, to: Type<'a>, purpose: Purpose) -> Node<'a> {
+        let from = value.ty;
+        let doubt = match (from, to) {
+            _ if from == to => return value,
+            (Type::Number(Number { width: 1, .. }), Type::Number(number)) => return self.convert_number(value, number),
+            (Type::Number(Number { width: 1, .. }), Type::Atomic(_)) if matches!(purpose, Purpose::Initializer) => None,
+            (_, Type::Pointer(_) | Type::Event) if is_null(value) => None,
+            (_, Type::Sampler) if from.is_integer() => None,
+            (Type::Pointer(_), _) if to == Type::BOOL => None,
+            (Type::Pointer(source), Type::Pointer(target)) if lies_within(source.space(), target.space()) => {
+                let drops_const = source.qualifiers.is_const && !target.is_read_only();
+                let drops_volatile = source.qualifiers.is_volatile && !target.qualifiers.is_volatile;
+                match are_compatible(source.ty, target.ty) {
+                    true => (drops_const || drops_volatile).then_some("drops a qualifier"),
+                    false => Some("changes the type that is pointed to"),
+                }
+            }
+            (Type::Pointer(_), other) | (other, Type::Pointer(_)) if other.is_integer() => Some("should have a cast"),
+            _ => {
+                let message = format!("cannot convert '{from}' to '{to}' in {purpose}{}", self.advice(from, to));
+                return self.reject(value.at, &[from, to], message);
+            }
+        };
+        if let Some(doubt) = doubt {
+            self.log.warning(value.at, format!("converting '{from}' to '{to}' in {purpose} {doubt}"));
+        }
+        self.convert(value, to)
+    }
+
+    /// The end of a message about a conversion that is not allowed.
+    fn advice(&self, from: Type<'a>, to: Type<'a>) -> String {
+        match (from, to) {
+            (Type::Number(a), Type::Number(b)) if a.width == b.width => format!(": use convert_{to}"),
+            (Type::Pointer(a), Type::Pointer(b))
+                if b.space() == Space::Private && a.space() != Space::Constant && !self.is_modern() =>
+            {
+                ": the address spaces differ (with -cl-std=CL2.0 or later, a pointer that names none takes any)".into()
+            }
+            (Type::Pointer(_), Type::Pointer(_)) => ": the address spaces differ".into(),
+            _ => String::new(),
+        }
+    }
+
+    pub(super) fn cast(&mut self, value: Node<'a>, to: Type<'a>, at: Loc) -> Node<'a> {
+        let from = value.ty;
+        let allowed = match (from, to) {
+            (Type::Number(Number { width: 1, .. }), Type::Number(number)) => return self.convert_number(value, number),
+            (Type::Pointer(a), Type::Pointer(b)) => {
+                lies_within(a.space(), b.space()) || lies_within(b.space(), a.space()) || is_null(value)
+            }
+            (Type::Pointer(_), other) | (other, Type::Pointer(_)) => {
+                other.is_integer() || to == Type::Void || to == Type::Event && is_null(value)
+            }
+            (_, Type::Sampler) => from == to || from.is_integer(),
+            (_, Type::Event) => from == to || is_null(value),
+            _ => from == to || to == Type::Void,
+        };
+        if allowed {
+            self.convert(value, to)
+        } else {
+            self.reject(at, &[from, to], format!("cannot cast '{from}' to '{to}'{}", self.advice(from, to)))
+        }
+    }
+
+    /// `as_type`
+    pub(super) fn reinterpret(&mut self, value: Node<'a>, to: Type<'a>, at: Loc) -> Node<'a> {
+        let from = value.ty;
+        let has_bits = |ty| matches!(ty, Type::Number(_) | Type::Pointer(_) | Type::Sampler) && ty != Type::BOOL;
+        if !(has_bits(from) && has_bits(to) && from.size() == to.size()) {
+            return self.reject(
+                at,
+                &[from, to],
+                format!("cannot reinterpret '{from}' as '{to}': they must be numbers of one size"),
+            );
+        }
+        self.node(Kind::Reinterpret(value), to, at)
+    }
+
+    /// Whether a scalar is not zero, as a `bool`.
+    pub(super) fn truth(&mut self, value: Node<'a>) -> Node<'a> {
+        match value.ty {
+            Type::Number(Number { width: 1, .. }) | Type::Pointer(_) => self.convert(value, Type::BOOL),
+            Type::Number(_) => {
+                self.error(value.at, format!("a condition cannot be the vector '{}': use any or all", value.ty))
+            }
+            ty => self.reject(value.at, &[ty], format!("a condition cannot have the type '{ty}'")),
+        }
+    }
+
+    /// The integer promotions, which leave vectors alone.
+    pub(super) fn promote(&self, value: Node<'a>) -> Node<'a> {
+        match value.ty {
+            Type::Number(Number { element, width: 1 }) if element < Element::Int => self.convert(value, Type::INT),
+            _ => value,
+        }
+    }
+
+    /// A vector literal of several parts.
+    pub(super) fn vector_of(&mut self, vector: Number, parts: &[Node<'a>], at: Loc) -> Node<'a> {
+        let ty = Type::Number(vector);
+        let mut converted = Vec::with_capacity(parts.len());
+        for &part in parts {
+            converted.push(match part.ty {
+                Type::Number(Number { width: 1, .. }) => self.convert(part, Type::scalar(vector.element)),
+                Type::Number(number) if number.element == vector.element => part,
+                other => return self.reject(part.at, &[other], format!("'{other}' cannot be a part of '{ty}'")),
+            });
+        }
+        match converted.iter().map(|part| part.ty.components().1).sum::<usize>() {
+            given if given == vector.width.into() => {
+                self.node(Kind::Vector(self.arena.alloc_slice_copy(&converted)), ty, at)
+            }
+            given => self.error(at, format!("'{ty}' has {} components, but {given} are given", vector.width)),
+        }
+    }
+}

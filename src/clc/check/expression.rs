@@ -1,0 +1,248 @@
+//! Expressions: names and literals, and the dispatch to the rules for each operator.
+
+use super::initializer::Cursor;
+use super::{Checker, Meaning};
+use crate::builtins::{self, Element};
+use crate::clc::literal;
+use crate::clc::symbols::{Keyword, Symbol};
+use crate::clc::syntax::{self, Designator, ExprKind, Name, TypeName, TypeOrExpr};
+use crate::clc::token::{Kind as Operator, Loc};
+use crate::clc::tree::{Kind, Node};
+use crate::clc::types::Type;
+use crate::ir::Space;
+
+impl<'a> Checker<'a, '_> {
+    /// An expression whose value is used.
+    pub(super) fn rvalue(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
+        let node = self.expression(expression);
+        self.value(node)
+    }
+
+    /// An expression whose value is not used.
+    pub(super) fn effect(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
+        let node = self.expression(expression);
+        if node.ty.is_aggregate() || node.ty == Type::Void { node } else { self.value(node) }
+    }
+
+    pub(super) fn unevaluated(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
+        let calls = self.context.calls.len();
+        let node = self.expression(expression);
+        self.context.calls.truncate(calls);
+        node
+    }
+
+    pub(super) fn integer_constant(&mut self, expression: &syntax::Expr<'a>) -> Option<i128> {
+        let node = self.rvalue(expression);
+        if node.integer().is_none() {
+            self.reject(expression.at, &[node.ty], "this must be an integer constant".into());
+        }
+        node.integer()
+    }
+
+    /// A place or a value.
+    pub(super) fn expression(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
+        self.nested(expression.at, |this| this.dispatch(expression)).unwrap_or_else(|| self.poison(expression.at))
+    }
+
+    fn dispatch(&mut self, &syntax::Expr { kind, at }: &syntax::Expr<'a>) -> Node<'a> {
+        match kind {
+            ExprKind::Error => self.poison(at),
+            ExprKind::Name(symbol) => self.name(symbol, at),
+            ExprKind::Number(symbol) => self.number(symbol, at),
+            ExprKind::Character(symbol) => match literal::character(self.text(symbol)) {
+                Ok(value) => self.constant(Type::INT, value as u64, at),
+                Err(message) => self.error(at, message),
+            },
+            ExprKind::String(bytes) => self.string(bytes, at),
+            ExprKind::Bool(value) => self.constant(Type::BOOL, value.into(), at),
+            ExprKind::Prefix(operator, operand) => self.prefix(operator, operand, at),
+            ExprKind::Postfix(operator, operand) => self.step(operator, operand, true, at),
+            ExprKind::Binary(operator, left, right) => self.infix(operator, left, right, at),
+            ExprKind::Conditional(parts) => {
+                let parts = parts.each_ref().map(|part| self.rvalue(part));
+                self.conditional(parts, at)
+            }
+            ExprKind::Cast(ty, operand) => self.parenthesised_type(ty, std::slice::from_ref(operand), at),
+            ExprKind::VectorLiteral(ty, parts) => self.parenthesised_type(ty, parts, at),
+            ExprKind::CompoundLiteral(ty, initializer) => self.compound_literal(ty, initializer, at),
+            ExprKind::Call(callee, arguments) => self.call(callee, arguments, at),
+            ExprKind::Index(base, index) => {
+                let (base, index) = (self.expression(base), self.expression(index));
+                self.index(base, index, at)
+            }
+            ExprKind::Member(operator, base, symbol) => {
+                let mut base = self.expression(base);
+                if operator == Operator::Arrow {
+                    base = self.value(base);
+                    base = self.dereference(base, at);
+                }
+                self.member(base, Name { symbol, at })
+            }
+            ExprKind::Measure(keyword, operand) => self.measure(keyword, operand, at),
+            ExprKind::Retype(keyword, operand, ty) => self.retype(keyword, operand, ty, at),
+            ExprKind::Offsetof(ty, designators) => self.offset_of(ty, designators, at),
+            ExprKind::Selection(operand, choices) => self.selection(operand, choices, at),
+            ExprKind::Statements(statements, end) => self.statement_expression(statements, at..end),
+        }
+    }
+
+    fn name(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
+        let text = self.text(symbol);
+        match self.names.get(symbol).map(|(meaning, _)| meaning) {
+            Some(Meaning::Local(local)) => self.place(Kind::Local(local), self.program.locals[local].ty, at),
+            Some(Meaning::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
+            Some(Meaning::Enumerator(element, bits)) => self.constant(Type::scalar(element), bits, at),
+            Some(Meaning::Type(_)) => self.error(at, format!("'{text}' is a type, and not a value")),
+            None if matches!(text, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
+                self.string(&[self.context.name.as_bytes(), &[0]].concat(), at)
+            }
+            None if let Some(&(_, value)) = builtins::ENUMERATORS.iter().find(|known| known.0 == text) => {
+                self.constant(Type::INT, value as u64, at)
+            }
+            None if !builtins::is_builtin(text) || self.unknown_names.contains(&symbol) => self.undeclared(symbol, at),
+            Some(Meaning::Function(_)) | None => {
+                self.error(at, format!("'{text}' is a function, which can only be called"))
+            }
+        }
+    }
+
+    /// Reports a name the first time that it is met.
+    pub(super) fn undeclared(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
+        if self.unknown_names.insert(symbol) {
+            self.log.error(at, format!("'{}' is not declared", self.text(symbol)));
+        }
+        self.poison(at)
+    }
+
+    fn number(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
+        let unsuffixed = if self.options.single_precision_constants { Element::Float } else { Element::Double };
+        match literal::number(self.text(symbol), unsuffixed) {
+            Ok((element, bits)) => self.constant(Type::scalar(element), bits, at),
+            Err(message) => self.error(at, message),
+        }
+    }
+
+    fn string(&mut self, bytes: &[u8], at: Loc) -> Node<'a> {
+        let global = self.string_global(bytes, at);
+        self.place(Kind::Global(global), self.program.globals[global].ty, at)
+    }
+
+    fn prefix(&mut self, operator: Operator, operand: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
+        match operator {
+            Operator::PlusPlus | Operator::MinusMinus => self.step(operator, operand, false, at),
+            Operator::Amp => {
+                let place = self.expression(operand);
+                self.address_of(place, at)
+            }
+            _ => {
+                let value = self.rvalue(operand);
+                if operator == Operator::Star { self.dereference(value, at) } else { self.unary(operator, value, at) }
+            }
+        }
+    }
+
+    /// `++` or `--`
+    fn step(&mut self, operator: Operator, operand: &syntax::Expr<'a>, gives_old: bool, at: Loc) -> Node<'a> {
+        let operator = if operator == Operator::PlusPlus { Operator::Plus } else { Operator::Minus };
+        let target = self.expression(operand);
+        self.assign(target, Some(operator), self.constant(Type::INT, 1, at), gives_old, at)
+    }
+
+    fn infix(&mut self, operator: Operator, left: &syntax::Expr<'a>, right: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
+        if operator == Operator::Comma {
+            let (left, right) = (self.effect(left), self.rvalue(right));
+            if left.constant().is_some() { right } else { self.node(Kind::Comma(left, right), right.ty, at) }
+        } else if operator.precedence().is_some() {
+            let (left, right) = (self.rvalue(left), self.rvalue(right));
+            self.binary(operator, left, right, at)
+        } else {
+            let (target, value) = (self.expression(left), self.rvalue(right));
+            self.assign(target, operator.without_assignment(), value, false, at)
+        }
+    }
+
+    /// A cast, or a vector literal.
+    fn parenthesised_type(&mut self, ty: &TypeName<'a>, operands: &[syntax::Expr<'a>], at: Loc) -> Node<'a> {
+        let ty = self.type_name(ty).ty;
+        if let (Type::Void, [operand]) = (ty, operands) {
+            let effect = self.effect(operand);
+            return self.convert(effect, ty);
+        }
+        let values: smallvec::SmallVec<[_; 4]> = operands.iter().map(|operand| self.rvalue(operand)).collect();
+        match (ty, &values[..]) {
+            (_, [value]) => self.cast(value, ty, at),
+            (Type::Number(vector), _) if vector.width > 1 => self.vector_of(vector, &values, at),
+            _ => self.reject(at, &[ty], format!("'{ty}' is not a vector, so it is made from one value")),
+        }
+    }
+
+    fn compound_literal(&mut self, ty: &TypeName<'a>, initializer: &syntax::Initializer<'a>, at: Loc) -> Node<'a> {
+        const NAME: &str = "compound literal";
+        let mut ty = self.type_name(ty);
+        if self.names.depth() == 0 || ty.space() == Space::Constant {
+            ty.qualifiers.space.get_or_insert(Space::Constant);
+            let global = self.new_global(NAME, ty, at);
+            self.define_global(global, Some(initializer));
+            return self.place(Kind::Global(global), self.program.globals[global].ty, at);
+        }
+        if ty.space() != Space::Private {
+            return self.error(at, "a compound literal in a function is private or constant");
+        }
+        let local = self.new_local(NAME, ty, at);
+        match self.initialize_local(local, Some(initializer)) {
+            Some(initializer) => {
+                self.place(Kind::Literal(local, self.arena.alloc(initializer)), self.program.locals[local].ty, at)
+            }
+            None => self.poison(at),
+        }
+    }
+
+    fn measure(&mut self, keyword: Keyword, operand: TypeOrExpr<'a>, at: Loc) -> Node<'a> {
+        let measured = self.type_of(operand, at);
+        match (keyword, measured.ty) {
+            (_, Type::Error) => self.poison(at),
+            (Keyword::VecStep, Type::Number(number)) => {
+                self.constant(Type::INT, number.width.next_power_of_two().into(), at)
+            }
+            (Keyword::VecStep, ty) => {
+                self.error(at, format!("vec_step takes a scalar or a vector, and this is '{ty}'"))
+            }
+            (_, ty) if ty.size().is_none() && ty != Type::Void => {
+                self.error(at, format!("the incomplete type '{ty}' has no size or alignment"))
+            }
+            (Keyword::Sizeof, ty) => self.constant(Type::SIZE, ty.stride(), at),
+            _ => self.constant(Type::SIZE, measured.align().into(), at),
+        }
+    }
+
+    fn retype(&mut self, keyword: Keyword, operand: &syntax::Expr<'a>, ty: &TypeName<'a>, at: Loc) -> Node<'a> {
+        let (value, to) = (self.rvalue(operand), self.type_name(ty).ty);
+        match (value.ty, to) {
+            _ if keyword == Keyword::AsType => self.reinterpret(value, to, at),
+            (Type::Number(a), Type::Number(b)) if a.width == b.width => self.convert(value, to),
+            (from, _) => self.reject(at, &[from, to], format!("'{from}' and '{to}' are not vectors of one width")),
+        }
+    }
+
+    fn offset_of(&mut self, ty: &TypeName<'a>, designators: &[Designator<'a>], at: Loc) -> Node<'a> {
+        let mut path = vec![Cursor::new((self.type_name(ty).ty, 0))];
+        let part = self.designate(&mut path, designators).and_then(|()| path.last()?.part());
+        part.map_or_else(|| self.poison(at), |(_, offset)| self.constant(Type::SIZE, offset, at))
+    }
+
+    /// `_Generic`
+    fn selection(
+        &mut self,
+        operand: &syntax::Expr<'a>,
+        choices: &[(Option<&TypeName<'a>>, syntax::Expr<'a>)],
+        at: Loc,
+    ) -> Node<'a> {
+        let operand = self.unevaluated(operand);
+        let ty = self.value(operand).ty;
+        let exact = choices.iter().find(|choice| choice.0.is_some_and(|named| self.type_name(named).ty == ty));
+        match exact.or_else(|| choices.iter().find(|choice| choice.0.is_none())) {
+            Some((_, chosen)) => self.expression(chosen),
+            None => self.reject(at, &[ty], format!("this _Generic has no choice for '{ty}'")),
+        }
+    }
+}

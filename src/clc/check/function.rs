@@ -1,0 +1,208 @@
+//! Declarations and definitions of functions, and what the host is told about kernels.
+
+use super::statement::Context;
+use super::{Checker, Meaning};
+use crate::builtins::{self, Element};
+use crate::clc::extensions::AttributeKind;
+use crate::clc::symbols::Keyword;
+use crate::clc::syntax::{self, BaseType, Derivation, Name, Tagged, TypeName};
+use crate::clc::tree::{Body, Function, FunctionId, Kernel, Stmt};
+use crate::clc::types::{Qualified, Signature, Type, image_name};
+use crate::ir::{ArgKind, Inlining, KernelArg, Linkage, Space};
+
+impl<'a> Checker<'a, '_> {
+    /// The functions of one name, from the last that was declared to the first.
+    pub(super) fn overloads(&self, last: FunctionId) -> impl Iterator<Item = FunctionId> {
+        std::iter::successors(Some(last), |&function| self.program.functions[function].previous_overload)
+    }
+
+    /// `None` if it only repeats the prototype of a builtin.
+    pub(super) fn declare_function(
+        &mut self,
+        name: Name,
+        signature: &'a Signature<'a>,
+        declared: &TypeName<'a>,
+        is_definition: bool,
+    ) -> Option<FunctionId> {
+        let (text, specifiers) = (self.text(name.symbol), declared.specifiers);
+        if !is_definition && !self.defined_functions.contains(&name.symbol) && builtins::is_builtin(text) {
+            return None;
+        }
+        let is_static = specifiers.storage == Some(Keyword::Static);
+        let fault = match signature.result {
+            _ if signature.variadic => Some("OpenCL C has no functions with a variable number of arguments"),
+            _ if text == "main" => Some("a function cannot be named 'main'"),
+            _ if specifiers.is_kernel && is_static => Some("a kernel cannot be 'static'"),
+            Type::Void | Type::Error => None,
+            _ => specifiers.is_kernel.then_some("a kernel must return 'void'"),
+        };
+        if let Some(fault) = fault {
+            self.log.error(name.at, fault);
+        }
+
+        let id = self.function_entity(name, signature, declared);
+        let mut kernel =
+            self.program.functions[id].kernel.take().or_else(|| specifiers.is_kernel.then(Kernel::default));
+        for attribute in declared.attributes() {
+            self.kernel_attribute(attribute, kernel.as_mut());
+        }
+        let function = &mut self.program.functions[id];
+        function.kernel = kernel;
+        function.is_inline &= specifiers.is_inline && specifiers.storage != Some(Keyword::Extern);
+        if is_static {
+            function.linkage = Linkage::Internal;
+        } else if function.linkage == Linkage::Export && (specifiers.is_inline || declared.has(AttributeKind::Weak)) {
+            function.linkage = Linkage::Weak;
+        }
+        if declared.has(AttributeKind::NoInline) {
+            function.inlining = Inlining::Never;
+        } else if declared.has(AttributeKind::AlwaysInline) {
+            function.inlining = Inlining::Always;
+        }
+        Some(id)
+    }
+
+    /// Finds the function that was declared with this name and these parameters, or makes it.
+    fn function_entity(&mut self, name: Name, signature: &'a Signature<'a>, declared: &TypeName<'a>) -> FunctionId {
+        let is_overloadable = declared.has(AttributeKind::Overloadable);
+        let last = if let Some(&Meaning::Function(last)) = self.linked.get(&name.symbol) { Some(last) } else { None };
+        if let Some(last) = last {
+            let functions = &self.program.functions;
+            let same = self.overloads(last).find(|&id| functions[id].signature.parameters == signature.parameters);
+            match same {
+                Some(same) if functions[same].signature == signature => {
+                    self.define(name, Meaning::Function(last));
+                    return same;
+                }
+                None if is_overloadable || functions[last].is_overloadable => {}
+                _ if signature.parameters.iter().chain([&signature.result]).any(|ty| ty.is_error()) => {}
+                _ => {
+                    let earlier = &functions[same.unwrap_or(last)];
+                    let message = format!("'{}' was declared as '{}'", earlier.name, Type::Function(earlier.signature));
+                    self.log.conflict(name.at, message, earlier.at);
+                }
+            }
+        }
+        let id = self.program.functions.push(Function {
+            name: self.text(name.symbol),
+            at: name.at,
+            signature,
+            linkage: Linkage::Export,
+            is_inline: true,
+            inlining: Inlining::Auto,
+            is_overloadable,
+            previous_overload: last,
+            kernel: None,
+            body: None,
+        });
+        self.linked.insert(name.symbol, Meaning::Function(id));
+        self.define(name, Meaning::Function(id));
+        id
+    }
+
+    pub(super) fn function_definition(&mut self, header: &TypeName<'a>, body: &[syntax::Stmt<'a>]) -> Option<()> {
+        let base = self.base_type(&header.specifiers);
+        let (declared, name) = (self.derive(base, header), header.declarator.name?);
+        let Type::Function(signature) = declared.ty.ty else { return None };
+        let id = self.declare_function(name, signature, header, true)?;
+        let function = &mut self.program.functions[id];
+        if function.body.is_some() {
+            self.log.conflict(name.at, format!("'{}' is already defined", function.name), function.at);
+        }
+        function.at = name.at;
+        let is_kernel = function.kernel.is_some();
+        if is_kernel {
+            let args =
+                declared.parameters.iter().filter_map(|&(written, ty)| self.kernel_argument(written, ty)).collect();
+            self.program.functions[id].kernel.as_mut()?.args = args;
+        }
+        let result =
+            if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, name.at) };
+        self.context = Context::of_function(self.text(name.symbol), result, is_kernel);
+        let parameters = self.scoped(|this| {
+            let parameters = declared.parameters.iter().map(|&(written, mut ty)| {
+                let (name, at) = (written.declarator.name, written.declarator.at);
+                ty.ty = this.object_type(ty.ty, at);
+                let local = this.new_local(name.map_or("", |name| this.text(name.symbol)), ty, at);
+                name.inspect(|&name| this.define(name, Meaning::Local(local)));
+                local
+            });
+            let parameters = parameters.collect();
+            body.iter().for_each(|statement| this.statement(statement));
+            parameters
+        });
+        self.check_gotos();
+        let Context { statements, calls, writes_memory, .. } = std::mem::take(&mut self.context);
+        let may_return = |statement: &Stmt| match statement {
+            Stmt::Evaluate(node) => node.ty.is_error(),
+            _ => matches!(statement, Stmt::Return(..)),
+        };
+        if !matches!(result, Type::Void | Type::Error) && !is_kernel && !statements.iter().any(may_return) {
+            self.log.warning(
+                name.at,
+                format!("'{}' should return '{result}', but has no 'return'", self.text(name.symbol)),
+            );
+        }
+        self.program.functions[id].body = Some(Body { parameters, statements, calls, writes_memory });
+        Some(())
+    }
+
+    fn kernel_argument(&mut self, written: &TypeName<'a>, parameter: Qualified<'a>) -> Option<KernelArg> {
+        let (ty, at) = (parameter.ty, written.declarator.at);
+        let kind = match ty {
+            Type::Pointer(pointee) if matches!(pointee.space(), Space::Private | Space::Generic) => {
+                Err("a pointer that a kernel takes must point to global, constant or local memory".into())
+            }
+            Type::Pointer(Qualified { ty: Type::Pointer(_), .. })
+                if self.options.standard.is_some_and(|version| version < 200) =>
+            {
+                Err("a kernel can take a pointer to a pointer from OpenCL C 2.0 on".into())
+            }
+            Type::Pointer(pointee) => Ok(ArgKind::Pointer(pointee.space())),
+            Type::Number(number) if number.element != Element::Bool => {
+                Ok(ArgKind::Numbers { ty: number.element.ir(), count: number.width })
+            }
+            Type::Record(_) => Ok(ArgKind::Aggregate { size: ty.stride(), align: parameter.align() }),
+            Type::Image(shape, access) => Ok(ArgKind::Image { shape, access }),
+            Type::Sampler => Ok(ArgKind::Sampler),
+            _ => Err(format!("a kernel cannot take '{ty}'")),
+        };
+        let kind = kind.map_err(|fault| self.reject(at, &[ty], fault)).ok()?;
+        let pointee = if let Type::Pointer(pointee) = ty { Some(pointee) } else { None };
+        Some(KernelArg {
+            name: written.declarator.name.map_or("", |name| self.text(name.symbol)).into(),
+            type_name: self.argument_type_name(written, ty),
+            kind,
+            is_const: pointee.is_some_and(Qualified::is_read_only),
+            is_restrict: pointee.is_some() && parameter.qualifiers.is_restrict,
+            is_volatile: pointee.is_some_and(|pointee| pointee.qualifiers.is_volatile),
+        })
+    }
+
+    /// The type as it is written, with no qualifiers and with `uint` for `unsigned int`.
+    fn argument_type_name(&self, written: &TypeName<'a>, ty: Type<'a>) -> String {
+        let mut suffix = String::new();
+        let mut inner = ty;
+        for derivation in written.declarator.derivations.iter().rev() {
+            match (derivation, inner) {
+                (Derivation::Pointer(_) | Derivation::Array(..), Type::Pointer(pointee)) => {
+                    suffix.insert(0, '*');
+                    inner = pointee.ty;
+                }
+                (_, Type::Array(array)) => {
+                    suffix.insert_str(0, &format!("[{}]", array.length.unwrap_or(0)));
+                    inner = array.element.ty;
+                }
+                _ => {}
+            }
+        }
+        let base = match (written.specifiers.base, inner) {
+            (_, Type::Image(shape, _)) => image_name(shape).into(),
+            (_, Type::Pointer(pointee)) => format!("{}*", pointee.ty),
+            (BaseType::Named(name), _) => self.text(name.symbol).into(),
+            (BaseType::Enum(Tagged { tag: Some(tag), .. }), _) => format!("enum {}", self.text(tag.symbol)),
+            _ => inner.to_string(),
+        };
+        base + &suffix
+    }
+}

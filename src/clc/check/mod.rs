@@ -1,0 +1,189 @@
+//! The checker: gives every name its meaning and every expression its type, and reports what the language forbids.
+
+mod attributes;
+mod call;
+mod convert;
+mod expression;
+mod function;
+mod initializer;
+mod operators;
+mod place;
+mod reach;
+mod record;
+mod statement;
+mod types;
+mod variable;
+
+use bumpalo::Bump;
+use cranelift_entity::PrimaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::call::Call;
+use self::statement::Context;
+use super::diagnostics::Diagnostics;
+use super::limits::{self, with_stack};
+use super::options::Options;
+use super::symbols::{Scopes, Symbol, Symbols};
+use super::syntax::{self, Name, Unit};
+use super::token::{Loc, Timeline};
+use super::tree::{Expr, FunctionId, GlobalId, Kind, Label, LocalId, Node, OverloadId, Program};
+use super::types::{Qualified, Type};
+use crate::builtins::Element;
+
+/// What an ordinary name means.
+#[derive(Clone, Copy)]
+enum Meaning<'a> {
+    Type(&'a Qualified<'a>),
+    Enumerator(Element, u64),
+    Local(LocalId),
+    Global(GlobalId),
+    /// The last of its overloads.
+    Function(FunctionId),
+}
+
+struct Checker<'a, 'c> {
+    arena: &'a Bump,
+    symbols: &'c Symbols<'a>,
+    options: &'c Options,
+    pack: &'c Timeline<Option<u32>>,
+    log: &'c mut Diagnostics,
+    program: Program<'a>,
+    /// With where each was declared.
+    names: Scopes<(Meaning<'a>, Loc)>,
+    tags: Scopes<(Type<'a>, Loc)>,
+    /// Functions and variables that have linkage, even if only a block has declared them.
+    linked: FxHashMap<Symbol, Meaning<'a>>,
+    defined_functions: FxHashSet<Symbol>,
+    /// Undeclared names about which enough has been said.
+    unknown_names: FxHashSet<Symbol>,
+    resolved: FxHashMap<Call<'a>, OverloadId>,
+    labels: PrimaryMap<Label, ()>,
+    /// Of the function that is being checked.
+    context: Context<'a>,
+    depth: u32,
+    too_deep: bool,
+}
+
+/// The program is fit to lower only if the log has no error.
+pub fn check<'a>(
+    arena: &'a Bump,
+    unit: Unit<'a>,
+    symbols: &Symbols<'a>,
+    pack: &Timeline<Option<u32>>,
+    options: &Options,
+    log: &mut Diagnostics,
+) -> Program<'a> {
+    let defined_name = |item: &syntax::Stmt| match item.kind {
+        syntax::StmtKind::Function(header, _) => header.declarator.name.map(|name| name.symbol),
+        _ => None,
+    };
+    let mut checker = Checker {
+        arena,
+        symbols,
+        options,
+        pack,
+        log,
+        program: Program::default(),
+        names: Scopes::new(symbols),
+        tags: Scopes::new(symbols),
+        linked: FxHashMap::default(),
+        defined_functions: unit.items.iter().filter_map(defined_name).collect(),
+        unknown_names: unit.skipped_names,
+        resolved: FxHashMap::default(),
+        labels: PrimaryMap::new(),
+        context: Context::default(),
+        depth: 0,
+        too_deep: false,
+    };
+    unit.items.iter().for_each(|item| checker.statement(item));
+    if !checker.log.has_errors() {
+        checker.check_reached();
+    }
+    checker.program
+}
+
+impl<'a> Checker<'a, '_> {
+    fn text(&self, symbol: Symbol) -> &'a str {
+        self.symbols.name(symbol)
+    }
+
+    /// Whether the language has the generic address space and variables that outlive a kernel.
+    fn is_modern(&self) -> bool {
+        self.options.version() >= 200
+    }
+
+    fn scoped<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
+        self.names.open();
+        self.tags.open();
+        let result = part(self);
+        self.tags.close();
+        self.names.close();
+        result
+    }
+
+    /// Checks a part that may contain one like itself. `None` if that goes too deep.
+    #[inline]
+    fn nested<T>(&mut self, at: Loc, part: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= limits::NESTING {
+            if !std::mem::replace(&mut self.too_deep, true) {
+                self.log.error(at, limits::too_deep());
+            }
+            return None;
+        }
+        self.depth += 1;
+        let result = with_stack(|| part(self));
+        self.depth -= 1;
+        Some(result)
+    }
+
+    /// Gives a name its meaning in the innermost scope, where it must have no other.
+    fn define(&mut self, name: Name, meaning: Meaning<'a>) {
+        match (self.names.get_innermost(name.symbol), meaning) {
+            (None, _) | (Some((Meaning::Function(_), _)), Meaning::Function(_)) => {}
+            (Some((Meaning::Global(old), _)), Meaning::Global(new)) if old == new => {}
+            (Some((Meaning::Type(old), _)), Meaning::Type(new)) if old == new || new.ty.is_error() => {}
+            (Some((_, earlier)), _) => {
+                self.log.conflict(
+                    name.at,
+                    format!("'{}' is already declared in this scope", self.text(name.symbol)),
+                    earlier,
+                );
+            }
+        }
+        self.names.define(name.symbol, (meaning, name.at));
+    }
+
+    /// A value, folded if its operands are constants.
+    #[inline]
+    fn node(&self, kind: Kind<'a>, ty: Type<'a>, at: Loc) -> Node<'a> {
+        let kind = self.program.fold(kind, ty).map_or(kind, |bits| Kind::Constant(self.arena.alloc_slice_copy(&bits)));
+        self.arena.alloc(Expr { kind, ty, place: None, at })
+    }
+
+    fn place(&self, kind: Kind<'a>, ty: Qualified<'a>, at: Loc) -> Node<'a> {
+        self.arena.alloc(Expr { kind, ty: ty.ty, place: Some(ty.qualifiers), at })
+    }
+
+    /// The constant that has these bits in every component.
+    fn constant(&self, ty: Type<'a>, bits: u64, at: Loc) -> Node<'a> {
+        let (lane, count) = ty.components();
+        self.node(Kind::Constant(self.arena.alloc_slice_fill_copy(count, bits & lane.all_ones())), ty, at)
+    }
+
+    /// Stands for an expression whose fault is in the log.
+    fn poison(&self, at: Loc) -> Node<'a> {
+        self.node(Kind::Error, Type::Error, at)
+    }
+
+    #[cold]
+    fn error(&mut self, at: Loc, message: impl Into<String>) -> Node<'a> {
+        self.log.error(at, message);
+        self.poison(at)
+    }
+
+    /// An error, unless it only follows from one in an operand.
+    #[cold]
+    fn reject(&mut self, at: Loc, operands: &[Type<'a>], message: String) -> Node<'a> {
+        if operands.iter().any(|ty| ty.is_error()) { self.poison(at) } else { self.error(at, message) }
+    }
+}

@@ -1,0 +1,260 @@
+//! Statements, flattened to labels and jumps.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::Checker;
+use super::convert::Purpose;
+use crate::clc::symbols::Symbol;
+use crate::clc::syntax::{self, Loop, Name, StmtKind};
+use crate::clc::token::Loc;
+use crate::clc::tree::{FunctionId, Kind, Label, Node, Stmt};
+use crate::clc::types::Type;
+
+/// What is known about the function that is being checked.
+#[derive(Default)]
+pub struct Context<'a> {
+    pub name: &'a str,
+    pub is_kernel: bool,
+    pub statements: Vec<Stmt<'a>>,
+    pub calls: Vec<(FunctionId, Loc)>,
+    pub writes_memory: bool,
+    /// `None` at program scope.
+    result: Option<Type<'a>>,
+    break_to: Option<Label>,
+    continue_to: Option<Label>,
+    switch: Option<Switch<'a>>,
+    named_labels: FxHashMap<Symbol, NamedLabel>,
+    gotos: Vec<Name>,
+    /// The innermost statement expression.
+    enclosing: Option<Range<Loc>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn of_function(name: &'a str, result: Type<'a>, is_kernel: bool) -> Context<'a> {
+        Context { name, is_kernel, result: Some(result), ..Context::default() }
+    }
+}
+
+struct Switch<'a> {
+    ty: Type<'a>,
+    /// By their bits, with `None` for the default.
+    cases: BTreeMap<Option<u64>, (Label, Loc)>,
+}
+
+struct NamedLabel {
+    label: Label,
+    /// Where it stands, and in which statement expression.
+    definition: Option<(Loc, Option<Range<Loc>>)>,
+}
+
+impl<'a> Checker<'a, '_> {
+    fn push(&mut self, statement: Stmt<'a>) {
+        self.context.statements.push(statement);
+    }
+
+    fn new_labels<const N: usize>(&mut self) -> [Label; N] {
+        [(); N].map(|()| self.labels.push(()))
+    }
+
+    pub(super) fn statement(&mut self, statement: &syntax::Stmt<'a>) {
+        self.nested(statement.at, |this| this.dispatch_statement(statement));
+    }
+
+    fn dispatch_statement(&mut self, &syntax::Stmt { kind, at }: &syntax::Stmt<'a>) {
+        match kind {
+            StmtKind::Empty => {}
+            StmtKind::Expr(expression) => self.evaluate(expression),
+            StmtKind::Declaration(declaration) => self.declaration(declaration),
+            StmtKind::Function(header, body) => drop(self.function_definition(header, body)),
+            StmtKind::StaticAssert(condition, message) => {
+                if self.integer_constant(condition) == Some(0) {
+                    let message = message.map_or(String::new(), |message| format!(": {}", self.text(message)));
+                    self.log.error(at, format!("this assertion fails{message}"));
+                }
+            }
+            StmtKind::Block(statements) => {
+                self.scoped(|this| statements.iter().for_each(|inner| this.statement(inner)))
+            }
+            StmtKind::Labelled(statements) => statements.iter().for_each(|inner| self.statement(inner)),
+            StmtKind::If(condition, then, otherwise) => {
+                self.scoped(|this| this.if_statement(condition, then, otherwise))
+            }
+            StmtKind::Switch(value, body) => self.scoped(|this| this.switch(value, body)),
+            StmtKind::Loop(parts) => self.scoped(|this| this.loop_statement(parts, at)),
+            StmtKind::Label(symbol) => self.label(symbol, at),
+            StmtKind::Case(value) => self.case(value, at),
+            StmtKind::Goto(name) => {
+                self.context.gotos.push(name);
+                let label = self.named_label(name.symbol).label;
+                self.push(Stmt::Goto(label, at));
+            }
+            StmtKind::Continue => self.jump(self.context.continue_to, "'continue' must be inside a loop", at),
+            StmtKind::Break => self.jump(self.context.break_to, "'break' must be inside a loop or a switch", at),
+            StmtKind::Return(value) => self.return_statement(value, at),
+        }
+    }
+
+    fn evaluate(&mut self, expression: &syntax::Expr<'a>) {
+        let effect = self.effect(expression);
+        self.push(Stmt::Evaluate(effect));
+    }
+
+    fn branch(&mut self, condition: &syntax::Expr<'a>, labels: [Label; 2]) {
+        let condition = self.rvalue(condition);
+        let condition = self.truth(condition);
+        self.push(Stmt::Branch(condition, labels));
+    }
+
+    fn jump(&mut self, target: Option<Label>, misplaced: &str, at: Loc) {
+        match target {
+            Some(label) => self.push(Stmt::Goto(label, at)),
+            None => self.log.error(at, misplaced),
+        }
+    }
+
+    fn if_statement(
+        &mut self,
+        condition: &syntax::Expr<'a>,
+        then: &syntax::Stmt<'a>,
+        otherwise: Option<&syntax::Stmt<'a>>,
+    ) {
+        let [if_true, if_false, end] = self.new_labels();
+        self.branch(condition, [if_true, if otherwise.is_some() { if_false } else { end }]);
+        self.push(Stmt::Label(if_true));
+        self.statement(then);
+        if let Some(otherwise) = otherwise {
+            self.push(Stmt::Goto(end, then.at));
+            self.push(Stmt::Label(if_false));
+            self.statement(otherwise);
+        }
+        self.push(Stmt::Label(end));
+    }
+
+    fn loop_statement(&mut self, parts: &Loop<'a>, at: Loc) {
+        let [head, body, next, end] = self.new_labels();
+        parts.start.iter().for_each(|start| self.statement(start));
+        self.push(Stmt::Label(head));
+        if let Some(condition) = parts.condition.as_ref().filter(|_| parts.tests_first) {
+            self.branch(condition, [body, end]);
+            self.push(Stmt::Label(body));
+        }
+        let outer = (self.context.continue_to.replace(next), self.context.break_to.replace(end));
+        self.statement(&parts.body);
+        (self.context.continue_to, self.context.break_to) = outer;
+        self.push(Stmt::Label(next));
+        parts.step.iter().for_each(|step| self.evaluate(step));
+        match parts.condition.as_ref().filter(|_| !parts.tests_first) {
+            Some(condition) => self.branch(condition, [head, end]),
+            None => self.push(Stmt::Goto(head, at)),
+        }
+        self.push(Stmt::Label(end));
+    }
+
+    fn switch(&mut self, value: &syntax::Expr<'a>, body: &syntax::Stmt<'a>) {
+        let mut value = self.rvalue(value);
+        value = match value.ty {
+            ty if ty.is_integer() => self.promote(value),
+            ty => self.reject(value.at, &[ty], format!("'switch' takes an integer, and this is '{ty}'")),
+        };
+        let ([end], position) = (self.new_labels(), self.context.statements.len());
+        self.push(Stmt::Switch(value, &[], end));
+        let outer_switch = self.context.switch.replace(Switch { ty: value.ty, cases: BTreeMap::new() });
+        let outer_break = self.context.break_to.replace(end);
+        self.statement(body);
+        self.context.break_to = outer_break;
+        if let Some(Switch { cases, .. }) = std::mem::replace(&mut self.context.switch, outer_switch) {
+            let default = cases.get(&None).map_or(end, |default| default.0);
+            let cases: Vec<_> = cases.into_iter().filter_map(|(bits, (label, _))| Some((bits?, label))).collect();
+            self.context.statements[position] = Stmt::Switch(value, self.arena.alloc_slice_copy(&cases), default);
+        }
+        self.push(Stmt::Label(end));
+    }
+
+    fn case(&mut self, value: Option<&syntax::Expr<'a>>, at: Loc) {
+        let (value, [label]) = (value.map(|value| self.integer_constant(value)), self.new_labels());
+        let Some(switch) = &mut self.context.switch else {
+            return self.log.error(at, "this label must be inside a switch");
+        };
+        if value != Some(None) && !switch.ty.is_error() {
+            let bits = value.flatten().map(|value| value as u64 & switch.ty.components().0.all_ones());
+            if let Some((_, earlier)) = switch.cases.insert(bits, (label, at)) {
+                let case = value.flatten().map_or("a default".into(), |value| format!("a case for {value}"));
+                self.log.conflict(at, format!("this switch already has {case}"), earlier);
+            }
+        }
+        self.push(Stmt::Label(label));
+    }
+
+    fn named_label(&mut self, symbol: Symbol) -> &mut NamedLabel {
+        self.context
+            .named_labels
+            .entry(symbol)
+            .or_insert_with(|| NamedLabel { label: self.labels.push(()), definition: None })
+    }
+
+    fn label(&mut self, symbol: Symbol, at: Loc) {
+        let enclosing = self.context.enclosing.clone();
+        let named = self.named_label(symbol);
+        let label = named.label;
+        if let Some((earlier, _)) = named.definition.replace((at, enclosing)) {
+            self.log.conflict(at, format!("there is already a label '{}'", self.text(symbol)), earlier);
+        }
+        self.push(Stmt::Label(label));
+    }
+
+    pub(super) fn check_gotos(&mut self) {
+        for goto in &self.context.gotos {
+            let name = self.text(goto.symbol);
+            match &self.context.named_labels[&goto.symbol].definition {
+                None if self.unknown_names.contains(&goto.symbol) => {}
+                None => self.log.error(goto.at, format!("this function has no label '{name}'")),
+                Some((_, Some(enclosing))) if !enclosing.contains(&goto.at) => {
+                    self.log.error(
+                        goto.at,
+                        format!("the label '{name}' is inside a statement expression, which no jump may enter"),
+                    );
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn return_statement(&mut self, value: Option<&syntax::Expr<'a>>, at: Loc) {
+        let (result, name) = (self.context.result.unwrap_or(Type::Error), self.context.name);
+        let value = match value.map(|value| self.rvalue(value)) {
+            Some(value) if result == Type::Void && value.ty != result => Some(self.reject(
+                value.at,
+                &[value.ty],
+                format!("'{name}' returns 'void', so it cannot return a value"),
+            )),
+            Some(value) => Some(self.coerce(value, result, Purpose::Return)),
+            None if result == Type::Void => None,
+            None => Some(self.reject(at, &[result], format!("'{name}' must return '{result}'"))),
+        };
+        self.push(Stmt::Return(value, at));
+    }
+
+    /// `({ statements })`, which has the value of the last one.
+    pub(super) fn statement_expression(&mut self, statements: &[syntax::Stmt<'a>], extent: Range<Loc>) -> Node<'a> {
+        let at = extent.start;
+        if self.context.result.is_none() {
+            return self.error(at, "a statement expression must be inside a function");
+        }
+        let start = self.context.statements.len();
+        let outer = (self.context.enclosing.replace(extent), self.context.switch.take());
+        let value = self.scoped(|this| {
+            let (statements, last) = match statements {
+                [before @ .., syntax::Stmt { kind: StmtKind::Expr(last), .. }] => (before, Some(last)),
+                _ => (statements, None),
+            };
+            statements.iter().for_each(|statement| this.statement(statement));
+            last.map(|last| this.rvalue(last)).unwrap_or_else(|| this.constant(Type::Void, 0, at))
+        });
+        (self.context.enclosing, self.context.switch) = outer;
+        let statements = self.arena.alloc_slice_fill_iter(self.context.statements.drain(start..));
+        self.node(Kind::Statements(statements, value), value.ty, at)
+    }
+}

@@ -1,0 +1,197 @@
+//! From specifiers and declarators to types.
+
+use super::{Checker, Meaning};
+use crate::clc::extensions::AttributeKind;
+use crate::clc::limits;
+use crate::clc::symbols::{NamedType, Word};
+use crate::clc::syntax::{self, BaseType, Derivation, Name, Specifiers, TypeName, TypeOrExpr};
+use crate::clc::token::Loc;
+use crate::clc::types::{Array, Qualified, Qualifiers, Signature, Type, space_name};
+use crate::ir::{ImageAccess, Space};
+
+/// What a declarator declares.
+pub struct Declared<'a> {
+    pub ty: Qualified<'a>,
+    /// Of a function, with their qualifiers, if the declarator lists them.
+    pub parameters: Vec<(&'a TypeName<'a>, Qualified<'a>)>,
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn type_name(&mut self, name: &TypeName<'a>) -> Qualified<'a> {
+        let base = self.base_type(&name.specifiers);
+        self.derive(base, name).ty
+    }
+
+    pub(super) fn base_type(&mut self, specifiers: &Specifiers<'a>) -> Qualified<'a> {
+        let at = specifiers.at;
+        let mut base = match specifiers.base {
+            BaseType::Error => Type::Error.into(),
+            BaseType::Void => Type::Void.into(),
+            BaseType::Scalar(element) => Type::scalar(element).into(),
+            BaseType::Named(name) => self.named_type(name),
+            BaseType::Record(record) => self.nested(at, |this| this.record(record)).unwrap_or(Type::Error).into(),
+            BaseType::Enum(enumeration) => self.enumeration(enumeration).into(),
+            BaseType::Typeof(operand) => {
+                let ty = self.type_of(operand, at);
+                Qualified { qualifiers: Qualifiers { space: None, ..ty.qualifiers }, ..ty }
+            }
+        };
+        if base.qualifiers.space.zip(specifiers.qualifiers.space).is_some_and(|(inner, outer)| inner != outer) {
+            self.log.error(at, "a type can be in one address space only");
+        }
+        base.qualifiers = specifiers.qualifiers.union(base.qualifiers);
+        match (base.ty, specifiers.access) {
+            (Type::Image(..), Some(ImageAccess::ReadWrite)) if !self.is_modern() => {
+                self.log.error(at, "a read_write image needs -cl-std=CL2.0 or later");
+            }
+            (Type::Image(shape, _), Some(access)) => base.ty = Type::Image(shape, access),
+            (ty, Some(_)) => {
+                drop(self.reject(at, &[ty], format!("only images have access qualifiers, and this is '{ty}'")))
+            }
+            (_, None) => {}
+        }
+        base
+    }
+
+    /// The type of an operand that is not evaluated.
+    pub(super) fn type_of(&mut self, operand: TypeOrExpr<'a>, at: Loc) -> Qualified<'a> {
+        match operand {
+            TypeOrExpr::Type(ty) => self.nested(at, |this| this.type_name(ty)).unwrap_or(Type::Error.into()),
+            TypeOrExpr::Expr(expression) => {
+                let node = self.unevaluated(expression);
+                Qualified { qualifiers: node.place.unwrap_or_default(), ..node.ty.into() }
+            }
+        }
+    }
+
+    fn named_type(&mut self, name: Name) -> Qualified<'a> {
+        let ty = match (self.names.get(name.symbol), self.symbols.word(name.symbol)) {
+            (Some((Meaning::Type(ty), _)), _) => return *ty,
+            (None, Word::Type(NamedType::Number(number))) => Type::Number(number),
+            (None, Word::Type(NamedType::Atomic(element))) => Type::Atomic(element),
+            (None, Word::Type(NamedType::Image(shape))) => Type::Image(shape, ImageAccess::ReadOnly),
+            (None, Word::Type(NamedType::Sampler)) => Type::Sampler,
+            (None, Word::Type(NamedType::Event)) => Type::Event,
+            _ if self.unknown_names.contains(&name.symbol) => Type::Error,
+            _ => self.error(name.at, format!("'{}' is not the name of a type", self.text(name.symbol))).ty,
+        };
+        ty.into()
+    }
+
+    pub(super) fn derive(&mut self, mut ty: Qualified<'a>, declared: &TypeName<'a>) -> Declared<'a> {
+        let at = declared.declarator.at;
+        if let Some(attribute) = declared.attributes().find(|attribute| attribute.kind == AttributeKind::VectorType) {
+            ty.ty = self.vector_type(ty.ty, attribute);
+        }
+        let mut parameters = Vec::new();
+        for derivation in declared.declarator.derivations {
+            ty = match (*derivation, ty.ty) {
+                (Derivation::Function { parameters: list, variadic }, _) => {
+                    parameters = self.nested(at, |this| this.scoped(|this| this.parameters(list))).unwrap_or_default();
+                    let result = self.result_type(ty, at);
+                    let parameters =
+                        self.arena.alloc_slice_fill_iter(parameters.iter().map(|parameter| parameter.1.ty));
+                    Type::Function(self.arena.alloc(Signature { parameters, result, variadic })).into()
+                }
+                (_, Type::Error) => ty,
+                (_, Type::Function(_)) => self.error(at, "OpenCL C has no pointers to functions").ty.into(),
+                (_, Type::Image(..) | Type::Sampler) => {
+                    self.error(at, format!("there can be no pointer to '{}' and no array of it", ty.ty)).ty.into()
+                }
+                (_, inner) if inner.depth() >= limits::TYPE_DEPTH => self.type_too_deep(at).into(),
+                (Derivation::Pointer(qualifiers), _) => Qualified { qualifiers, ..self.declared_pointer(ty).into() },
+                (Derivation::Array(length, _), _) => {
+                    Qualified { qualifiers: ty.qualifiers, ..self.declared_array(ty, length, at).into() }
+                }
+            };
+        }
+        Declared { ty, parameters }
+    }
+
+    pub(super) fn type_too_deep(&mut self, at: Loc) -> Type<'a> {
+        self.error(at, format!("types are nested beyond the limit of {}", limits::TYPE_DEPTH)).ty
+    }
+
+    pub(super) fn type_too_large(&mut self, at: Loc) -> Type<'a> {
+        self.error(at, format!("this type is beyond the limit of {} TiB", limits::TYPE_BYTES >> 40)).ty
+    }
+
+    fn declared_pointer(&self, mut pointee: Qualified<'a>) -> Type<'a> {
+        pointee.qualifiers.space.get_or_insert(if self.is_modern() { Space::Generic } else { Space::Private });
+        self.pointer_to(pointee)
+    }
+
+    pub(super) fn pointer_to(&self, mut pointee: Qualified<'a>) -> Type<'a> {
+        pointee.qualifiers.space = Some(pointee.space());
+        Type::Pointer(self.arena.alloc(pointee))
+    }
+
+    fn declared_array(&mut self, element: Qualified<'a>, length: Option<&syntax::Expr<'a>>, at: Loc) -> Type<'a> {
+        let length = match length.map(|length| (self.rvalue(length), length.at)) {
+            None => None,
+            Some((node, at)) => match node.integer().map(u64::try_from) {
+                Some(Ok(length)) => Some(length),
+                Some(Err(_)) => return self.error(at, "the length of an array cannot be negative").ty,
+                None => {
+                    return self.reject(at, &[node.ty], "the length of an array must be an integer constant".into()).ty;
+                }
+            },
+        };
+        self.array_of(element, length, at)
+    }
+
+    pub(super) fn array_of(&mut self, element: Qualified<'a>, length: Option<u64>, at: Loc) -> Type<'a> {
+        match element.ty.size().map(|size| size.max(1).saturating_mul(length.unwrap_or(0))) {
+            None => {
+                self.error(at, format!("the elements of an array cannot have the incomplete type '{}'", element.ty)).ty
+            }
+            Some(size) if size > limits::TYPE_BYTES => self.type_too_large(at),
+            Some(_) => Type::Array(
+                self.arena.alloc(Array { element: Qualified { qualifiers: Qualifiers::default(), ..element }, length }),
+            ),
+        }
+    }
+
+    fn result_type(&mut self, result: Qualified<'a>, at: Loc) -> Type<'a> {
+        match result.ty {
+            Type::Array(_) | Type::Function(_) | Type::Image(..) | Type::Atomic(_) => {
+                self.error(at, format!("a function cannot return '{}'", result.ty)).ty
+            }
+            _ if result.space() != Space::Private => self.error(at, "the result of a function has no address space").ty,
+            ty => ty,
+        }
+    }
+
+    fn parameters(&mut self, list: &'a [TypeName<'a>]) -> Vec<(&'a TypeName<'a>, Qualified<'a>)> {
+        let mut parameters = Vec::with_capacity(list.len());
+        for parameter in list {
+            let (mut ty, at) = (self.type_name(parameter), parameter.declarator.at);
+            if parameter.specifiers.storage.is_some() || parameter.specifiers.is_kernel {
+                self.log.error(parameter.specifiers.at, "a parameter has no storage class, and is no kernel");
+            }
+            match ty.ty {
+                Type::Void if list.len() == 1 && parameter.declarator.name.is_none() => break,
+                Type::Void | Type::Function(_) => {
+                    ty.ty = self.error(at, format!("a parameter cannot have the type '{}'", ty.ty)).ty
+                }
+                Type::Array(array) => {
+                    let qualifiers = match parameter.declarator.derivations.last() {
+                        Some(&Derivation::Array(_, qualifiers)) => qualifiers,
+                        _ => Qualifiers::default(),
+                    };
+                    let pointer = self.declared_pointer(Qualified { qualifiers: ty.qualifiers, ..array.element });
+                    ty = Qualified { qualifiers, ..pointer.into() };
+                }
+                // Early compilers took `global image2d_t` and `constant sampler_t`.
+                Type::Image(..) | Type::Sampler | Type::Error => ty.qualifiers.space = None,
+                _ => {}
+            }
+            if ty.space() != Space::Private {
+                let space = space_name(ty.space());
+                ty = self.error(at, format!("a parameter is private: only what it points to can be {space}")).ty.into();
+            }
+            parameters.push((parameter, ty));
+        }
+        parameters
+    }
+}

@@ -1,0 +1,230 @@
+//! Declarations of variables and of type names.
+
+use super::{Checker, Meaning};
+use crate::clc::extensions::AttributeKind;
+use crate::clc::limits;
+use crate::clc::symbols::Keyword;
+use crate::clc::syntax::{self, BaseType, Declaration, Name, Tagged, TypeName};
+use crate::clc::token::Loc;
+use crate::clc::tree::{Data, Global, GlobalId, Initializer, Local, LocalId, Stmt};
+use crate::clc::types::{Array, Qualified, Type, space_name};
+use crate::ir::{Linkage, Space};
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn declaration(&mut self, &Declaration { specifiers, declarators }: &'a Declaration<'a>) {
+        if let (BaseType::Record(tagged @ &Tagged { tag: Some(tag), members: None, .. }), []) =
+            (specifiers.base, declarators)
+            && self.tags.get_innermost(tag.symbol).is_none()
+        {
+            // `struct s;` declares a new type even if an outer scope has one of that name.
+            self.declare_record(tagged);
+            return;
+        }
+        let base = self.base_type(&specifiers);
+        for (declarator, initializer) in declarators {
+            let declared = TypeName { specifiers, declarator: *declarator };
+            let Some(name) = declarator.name else { continue };
+            let derived = self.derive(base, &declared);
+            match (specifiers.storage, derived.ty.ty) {
+                (Some(Keyword::Typedef), _) => self.type_definition(name, derived.ty, &declared),
+                (_, Type::Function(signature)) => drop(self.declare_function(name, signature, &declared, false)),
+                _ => {
+                    self.variable(name, derived.ty, &declared, initializer.as_ref());
+                    continue;
+                }
+            }
+            if let Some(initializer) = initializer {
+                self.log.error(initializer.at(), "only a variable can have an initialiser");
+            }
+        }
+    }
+
+    fn type_definition(&mut self, name: Name, mut ty: Qualified<'a>, declared: &TypeName<'a>) {
+        ty.alignment = self.alignment(declared.attributes()).or(ty.alignment);
+        if let Type::Record(record) = ty.ty {
+            record.name.get_or_init(|| self.text(name.symbol));
+        }
+        self.define(name, Meaning::Type(self.arena.alloc(ty)));
+    }
+
+    fn variable(
+        &mut self,
+        name: Name,
+        mut ty: Qualified<'a>,
+        declared: &TypeName<'a>,
+        initializer: Option<&syntax::Initializer<'a>>,
+    ) {
+        if declared.specifiers.is_kernel || declared.specifiers.is_inline {
+            self.log.error(name.at, "only a function can be 'kernel' or 'inline'");
+        }
+        ty.alignment = self.alignment(declared.attributes()).map(|asked| asked.max(ty.ty.align())).or(ty.alignment);
+        let is_lasting = self.names.depth() == 0 || declared.specifiers.storage.is_some();
+        let space = ty.qualifiers.space.unwrap_or(match ty.ty {
+            _ if !is_lasting => Space::Private,
+            Type::Sampler => Space::Constant,
+            _ if ty.qualifiers.is_const && !self.is_modern() => Space::Constant,
+            _ => Space::Global,
+        });
+        ty.qualifiers.space = Some(space);
+        if let Some(fault) = self.misplaced(ty, is_lasting, initializer.is_some()) {
+            ty.ty = self.reject(name.at, &[ty.ty], fault).ty;
+        }
+        if space == Space::Private {
+            let local = self.new_local(self.text(name.symbol), ty, name.at);
+            self.define(name, Meaning::Local(local));
+            let initializer = self.initialize_local(local, initializer);
+            self.context.statements.push(Stmt::Declare(local, initializer));
+        } else {
+            self.global_variable(name, ty, declared, initializer);
+        }
+    }
+
+    /// Why a variable cannot be declared where it is (OpenCL C 6.7).
+    fn misplaced(&self, ty: Qualified<'a>, is_lasting: bool, is_initialized: bool) -> Option<String> {
+        let space = space_name(ty.space());
+        Some(match (ty.ty, ty.space()) {
+            (Type::Image(..), _) => "an image can only be a parameter".into(),
+            (Type::Event, Space::Global | Space::Constant | Space::Local)
+            | (Type::Sampler, Space::Global | Space::Local) => {
+                format!("'{}' cannot be in the {space} address space", ty.ty)
+            }
+            (_, Space::Generic) => "only what a pointer points to can be generic".into(),
+            (_, Space::Private | Space::Local) if is_lasting => {
+                format!("a variable that outlives a kernel cannot be {space}")
+            }
+            (_, Space::Global) if !is_lasting => "a global variable in a function must be 'static' or 'extern'".into(),
+            (_, Space::Global) if !self.is_modern() => {
+                "a variable that outlives a kernel must be 'constant', unless the build has -cl-std=CL2.0 or later"
+                    .into()
+            }
+            (_, Space::Local) if !self.context.is_kernel || self.names.depth() > 1 => {
+                "a local variable must be declared in the outermost block of a kernel".into()
+            }
+            (_, Space::Local) if is_initialized => "a local variable cannot have an initialiser".into(),
+            _ => return None,
+        })
+    }
+
+    pub(super) fn new_local(&mut self, name: &'a str, ty: Qualified<'a>, at: Loc) -> LocalId {
+        self.program.locals.push(Local { name, at, ty, is_addressed: false, is_written: false, value: None })
+    }
+
+    pub(super) fn initialize_local(
+        &mut self,
+        local: LocalId,
+        initializer: Option<&syntax::Initializer<'a>>,
+    ) -> Option<Initializer<'a>> {
+        let Local { mut ty, at, .. } = self.program.locals[local];
+        let initializer = initializer.map(|initializer| self.initializer(&mut ty.ty, initializer));
+        ty.ty = self.object_type(ty.ty, at);
+        let local = &mut self.program.locals[local];
+        local.ty = ty;
+        if let Some(Initializer { parts: [(_, value)], .. }) = initializer
+            && (ty.qualifiers.is_const || ty.ty == Type::Sampler)
+            && value.ty == ty.ty
+        {
+            local.value = value.constant();
+        }
+        initializer
+    }
+
+    /// The type, if an object can have it.
+    pub(super) fn object_type(&mut self, ty: Type<'a>, at: Loc) -> Type<'a> {
+        match ty.size() {
+            None => self.error(at, format!("an object cannot have the incomplete type '{ty}'")).ty,
+            Some(size) if size > limits::OBJECT_BYTES => {
+                self.error(
+                    at,
+                    format!("an object of {size} bytes is beyond the limit of {} GiB", limits::OBJECT_BYTES >> 30),
+                )
+                .ty
+            }
+            Some(_) => ty,
+        }
+    }
+
+    pub(super) fn new_global(&mut self, name: &'a str, ty: Qualified<'a>, at: Loc) -> GlobalId {
+        self.program.globals.push(Global { name, at, ty, linkage: Linkage::Internal, is_defined: false, data: None })
+    }
+
+    fn global_variable(
+        &mut self,
+        name: Name,
+        ty: Qualified<'a>,
+        declared: &TypeName<'a>,
+        initializer: Option<&syntax::Initializer<'a>>,
+    ) {
+        let storage = declared.specifiers.storage;
+        let is_extern = storage == Some(Keyword::Extern);
+        let has_linkage = is_extern || self.names.depth() == 0;
+        let id = has_linkage.then(|| self.redeclared_variable(name, ty)).flatten().unwrap_or_else(|| {
+            let id = self.new_global(self.text(name.symbol), ty, name.at);
+            if has_linkage {
+                self.linked.insert(name.symbol, Meaning::Global(id));
+                self.program.globals[id].linkage = match storage {
+                    Some(Keyword::Static) => Linkage::Internal,
+                    _ if declared.has(AttributeKind::Weak) => Linkage::Weak,
+                    _ => Linkage::Export,
+                };
+            }
+            id
+        });
+        self.define(name, Meaning::Global(id));
+        if initializer.is_some() && self.program.globals[id].data.is_some() {
+            let message = format!("'{}' is already defined", self.text(name.symbol));
+            self.log.conflict(name.at, message, self.program.globals[id].at);
+        } else if initializer.is_some() || !is_extern {
+            self.define_global(id, initializer);
+        }
+    }
+
+    /// The variable that an earlier declaration of this name made, completed by what this one says.
+    fn redeclared_variable(&mut self, name: Name, new: Qualified<'a>) -> Option<GlobalId> {
+        let Meaning::Global(id) = *self.linked.get(&name.symbol)? else { return None };
+        let old = &mut self.program.globals[id];
+        match (old.ty.ty, new.ty) {
+            (Type::Error, _) | (_, Type::Error) => {}
+            (Type::Array(a), Type::Array(b))
+                if a.element == b.element
+                    && (a.length.is_none() || b.length.is_none())
+                    && old.ty.space() == new.space() =>
+            {
+                old.ty.ty = if a.length.is_none() { new.ty } else { old.ty.ty };
+            }
+            _ if old.ty.ty == new.ty && old.ty.space() == new.space() => {}
+            _ => self.log.conflict(name.at, format!("'{}' was declared with another type", old.name), old.at),
+        }
+        old.ty.alignment = old.ty.alignment.max(new.alignment);
+        Some(id)
+    }
+
+    pub(super) fn define_global(&mut self, id: GlobalId, initializer: Option<&syntax::Initializer<'a>>) {
+        let Global { mut ty, at, .. } = self.program.globals[id];
+        let initializer = initializer.map(|initializer| self.initializer(&mut ty.ty, initializer));
+        if initializer.is_none() && ty.space() == Space::Constant && self.program.globals[id].data.is_none() {
+            self.reject(at, &[ty.ty], "a constant variable needs an initialiser".into());
+        }
+        ty.ty = self.object_type(ty.ty, at);
+        if let Some(initializer) = initializer.filter(|_| !ty.ty.is_error()) {
+            let mut data = Data::default();
+            if let Err(value) = self.program.serialize(&initializer, 0, &mut data) {
+                self.log.error(value.at, "a variable that is not private can be initialised with constants only");
+            }
+            self.program.globals[id].data = Some(data);
+        }
+        let global = &mut self.program.globals[id];
+        (global.ty, global.is_defined) = (ty, true);
+    }
+
+    /// A string literal's array.
+    pub(super) fn string_global(&mut self, bytes: &[u8], at: Loc) -> GlobalId {
+        let element = Type::scalar(crate::builtins::Element::Char).into();
+        let mut ty =
+            Qualified::from(Type::Array(self.arena.alloc(Array { element, length: Some(bytes.len() as u64) })));
+        ty.qualifiers.space = Some(Space::Constant);
+        let id = self.new_global("string literal", ty, at);
+        let global = &mut self.program.globals[id];
+        (global.is_defined, global.data) = (true, Some(Data { bytes: bytes.to_vec(), ..Data::default() }));
+        id
+    }
+}

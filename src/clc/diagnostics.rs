@@ -1,0 +1,132 @@
+//! Errors and warnings, and the build log that shows them.
+
+use std::fmt::Write;
+
+use super::limits;
+use super::options::Options;
+use super::source::{Pos, Sources};
+use super::token::{Loc, Token};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// What a message points at.
+#[derive(Clone, Copy, Debug)]
+pub enum Site {
+    Output(Loc),
+    /// A token that the preprocessor met when its output had reached the `Loc`.
+    Input(Token, Loc),
+}
+
+impl From<Loc> for Site {
+    fn from(loc: Loc) -> Site {
+        Site::Output(loc)
+    }
+}
+
+struct Message {
+    severity: Severity,
+    site: Site,
+    text: String,
+    note: Option<(Site, &'static str)>,
+}
+
+pub struct Diagnostics {
+    /// What a warning counts as, if anything.
+    warnings: Option<Severity>,
+    messages: Vec<Message>,
+    /// By severity, with those that were not kept.
+    counts: [usize; 2],
+}
+
+impl Diagnostics {
+    pub fn new(options: &Options) -> Diagnostics {
+        let severity = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
+        Diagnostics { warnings: (!options.no_warnings).then_some(severity), messages: Vec::new(), counts: [0; 2] }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.counts[Severity::Error as usize] > 0
+    }
+
+    /// Whether another error would not be shown.
+    pub fn is_full(&self) -> bool {
+        self.counts[Severity::Error as usize] >= limits::MESSAGES
+    }
+
+    pub fn error(&mut self, site: impl Into<Site>, text: impl Into<String>) {
+        self.report(Severity::Error, site.into(), text.into(), None);
+    }
+
+    pub fn warning(&mut self, site: impl Into<Site>, text: impl Into<String>) {
+        self.report(Severity::Warning, site.into(), text.into(), None);
+    }
+
+    /// An error about something that conflicts with what was said at `earlier`.
+    pub fn conflict(&mut self, at: Loc, text: String, earlier: Loc) {
+        self.report(Severity::Error, at.into(), text, Some((earlier.into(), "the earlier one is here")));
+    }
+
+    #[cold]
+    pub fn report(&mut self, severity: Severity, site: Site, text: String, note: Option<(Site, &'static str)>) {
+        let Some(severity) = (if severity == Severity::Warning { self.warnings } else { Some(severity) }) else {
+            return;
+        };
+        self.counts[severity as usize] += 1;
+        if self.counts[severity as usize] <= limits::MESSAGES {
+            self.messages.push(Message { severity, site, text, note });
+        }
+    }
+
+    /// The messages in the order of the program, whichever stage found them.
+    pub fn into_log(mut self, sources: &Sources, tokens: &[Token]) -> String {
+        self.messages.sort_by_key(|message| match message.site {
+            Site::Output(loc) | Site::Input(_, loc) => loc,
+        });
+        let token = |site| match site {
+            Site::Output(loc) => tokens[loc.0 as usize],
+            Site::Input(token, _) => token,
+        };
+        let mut log = String::new();
+        for message in &self.messages {
+            let Token { pos, spelled, .. } = token(message.site);
+            let label = if message.severity == Severity::Error { "error" } else { "warning" };
+            show(&mut log, sources, pos, label, &message.text);
+            if spelled != pos {
+                show(&mut log, sources, spelled, "note", "expanded from this macro");
+            }
+            if let Some((site, text)) = message.note {
+                show(&mut log, sources, token(site).pos, "note", text);
+            }
+        }
+        if self.is_full() || self.counts.iter().sum::<usize>() > self.messages.len() {
+            let _ = writeln!(log, "note: a log shows at most {0} errors and {0} warnings", limits::MESSAGES);
+        }
+        log
+    }
+}
+
+fn show(log: &mut String, sources: &Sources, pos: Pos, label: &str, text: &str) {
+    /// Generated programs have whole kernels on one line, so only this many characters show on each side.
+    const MARGIN: usize = 100;
+    let location = sources.locate(pos);
+    let (before, after) = location.line_text.split_at(location.offset);
+    let before: Vec<char> = printable(&String::from_utf8_lossy(before)).collect();
+    let after: Vec<char> = printable(String::from_utf8_lossy(after).trim_end()).collect();
+
+    let heading = format!("{}:{}:{}: {label}: {text}", sources.name(&location), location.line, before.len() + 1);
+    let cut = before.len().saturating_sub(MARGIN);
+    let before = String::from_iter(if cut > 0 { "..." } else { "" }.chars().chain(before[cut..].iter().copied()));
+    let indent = before.chars().map(|character| if character == '\t' { '\t' } else { ' ' });
+    log.extend(printable(&heading).chain(['\n']).chain(before.chars()).chain(after.iter().copied().take(MARGIN)));
+    log.push_str(if after.len() > MARGIN { "...\n" } else { "\n" });
+    log.extend(indent.chain(['^', '\n']));
+}
+
+/// Keeps the user's text from ending the log's C string or driving a terminal.
+fn printable(text: &str) -> impl Iterator<Item = char> {
+    text.chars().map(|character| if character.is_control() && character != '\t' { '\u{fffd}' } else { character })
+}

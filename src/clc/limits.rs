@@ -1,0 +1,45 @@
+//! The limits on a program, and the stack that lets it reach them.
+
+/// The source and all that it includes. A file counts each time that it is read through.
+pub const SOURCE_BYTES: usize = 64 << 20;
+
+/// Files that are open at once.
+pub const INCLUDE_DEPTH: usize = 200;
+
+/// The tokens that all macro expansions of a program copy. Each byte that `#` or `##` makes counts as one.
+pub const EXPANDED_TOKENS: usize = 32 << 20;
+
+/// Macro calls inside the arguments of macro calls.
+pub const MACRO_NESTING: u32 = 1000;
+
+/// Expressions, statements and declarations inside one another. Each link of `a + b + c` or `else if` is a level.
+pub const NESTING: u32 = 100_000;
+
+/// Pointers, arrays and structs inside one another.
+pub const TYPE_DEPTH: u32 = 256;
+
+/// The size of a type.
+pub const TYPE_BYTES: u64 = 1 << 47;
+
+/// The size of a variable.
+pub const OBJECT_BYTES: u64 = 1 << 30;
+
+/// The greatest alignment that an attribute may ask for.
+pub const ALIGNMENT: u64 = 4096;
+
+/// The errors in one log, and the warnings.
+pub const MESSAGES: usize = 50;
+
+/// Runs one level of a recursion. The host may call us on a thread with little stack, so more is mapped as needed.
+#[inline]
+pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+    // Enough for the recursions that `TYPE_DEPTH` bounds and for the builtin library, which do not come back here.
+    const RESERVE: usize = 512 << 10;
+    const SEGMENT: usize = 8 << 20;
+    stacker::maybe_grow(RESERVE, SEGMENT, level)
+}
+
+/// The message for a program that passes [`NESTING`].
+pub fn too_deep() -> String {
+    format!("this is nested or chained beyond the limit of {NESTING} levels")
+}

@@ -1,0 +1,124 @@
+//! Structs, unions and arrays, which live in memory: their values, copies and initialisers.
+
+use super::Lowering;
+use super::place::{Memory, Storage};
+use crate::clc::limits::with_stack;
+use crate::clc::tree::{Data, Initializer, Kind, LocalId, Node};
+use crate::clc::types::Type;
+use crate::ir::{self, Emit, Linkage, Space};
+
+/// An aggregate of more scalars than this is copied by a loop.
+const UNROLLED_LEAVES: u64 = 256;
+
+/// A private table of more constants than this is worth sharing between work-items.
+const SMALL_TABLE: usize = 4;
+
+impl<'a> Lowering<'a, '_> {
+    pub(super) fn temporary(&mut self, ty: Type) -> Memory {
+        Memory::new(self.b.slot("temporary", ty.stride(), ty.align()), Space::Private, ty.align())
+    }
+
+    /// Memory that holds the value, at least until the next side effect.
+    pub(super) fn aggregate(&mut self, node: Node<'a>) -> Memory {
+        with_stack(|| match node.kind {
+            Kind::Load(place) => self.memory(place),
+            Kind::Comma(first, second) => {
+                self.effect(first);
+                self.aggregate(second)
+            }
+            Kind::Statements(statements, value) => {
+                self.statements(statements);
+                self.aggregate(value)
+            }
+            Kind::Assign(target, value, _) => {
+                let (target, value) = (self.memory(target), self.aggregate(value));
+                self.at(node.at);
+                self.copy(target, Some(value), node.ty);
+                target
+            }
+            Kind::Conditional(parts) => {
+                let result = self.temporary(node.ty);
+                self.choose(parts, |this, arm| this.store(result, arm));
+                result
+            }
+            Kind::Call(callee, arguments) => {
+                let result = self.temporary(node.ty);
+                self.call(callee, Some(result.pointer), arguments, node.at);
+                result
+            }
+            _ => unreachable!("no other operation gives an aggregate"),
+        })
+    }
+
+    /// Evaluates a value of any type into memory.
+    pub(super) fn store(&mut self, target: Memory, value: Node<'a>) {
+        if value.ty.is_aggregate() {
+            let source = self.aggregate(value);
+            self.at(value.at);
+            self.copy(target, Some(source), value.ty);
+        } else {
+            let (values, cells) = (self.values(value), self.memory_cells(target, value.ty));
+            self.at(value.at);
+            self.write(&cells, &values);
+        }
+    }
+
+    /// Copies an object, or with no source clears it.
+    pub(super) fn copy(&mut self, to: Memory, from: Option<Memory>, ty: Type) {
+        if ty.leaves() > UNROLLED_LEAVES {
+            let (to, from) = (self.access(to, 1), from.map(|from| self.access(from, 1)));
+            return self.b.copy_bytes(to, from, ty.stride(), ty.align());
+        }
+        ty.for_each_leaf(0, &mut |offset, leaf| {
+            let value = match from.map(|from| self.access(from.at(offset), leaf.bytes())) {
+                Some((pointer, access)) => self.b.load(leaf, pointer, access),
+                None => self.b.constant(leaf, 0),
+            };
+            let (pointer, access) = self.access(to.at(offset), leaf.bytes());
+            self.b.store(pointer, value, access);
+        });
+    }
+
+    pub(super) fn initialize(&mut self, id: LocalId, initializer: &Initializer<'a>) {
+        let local = &self.program.locals[id];
+        let ty = local.ty.ty;
+        if let (false, &[(_, value)]) = (ty.is_aggregate(), initializer.parts) {
+            let (values, cells) = (self.values(value), self.local_cells(id));
+            self.at(local.at);
+            return self.write(&cells, &values);
+        }
+        self.at(local.at);
+        let never_changes = !local.is_addressed && !local.is_written && self.locals[id].is_none();
+        let is_worth_a_table =
+            if never_changes { SMALL_TABLE } else { UNROLLED_LEAVES as usize } < initializer.parts.len();
+        match is_worth_a_table.then(|| self.table(id, initializer)).flatten() {
+            Some(table) if never_changes => self.locals[id] = Some(Storage::Memory(table)),
+            table => {
+                let memory = self.local_memory(id);
+                if table.is_some() || initializer.has_gaps {
+                    self.copy(memory, table, ty);
+                }
+                for &(offset, value) in initializer.parts.iter().filter(|_| table.is_none()) {
+                    self.store(memory.at(offset), value);
+                }
+            }
+        }
+    }
+
+    /// Puts an initialiser into constant memory, if it is all numbers.
+    fn table(&mut self, id: LocalId, initializer: &Initializer<'a>) -> Option<Memory> {
+        let (local, mut data) = (&self.program.locals[id], Data::default());
+        self.program.serialize(initializer, 0, &mut data).ok().filter(|()| data.addresses.is_empty())?;
+        let global = self.module.globals.push(ir::Global {
+            name: local.name.into(),
+            linkage: Linkage::Internal,
+            space: Space::Constant,
+            size: local.ty.ty.stride(),
+            align: local.ty.align(),
+            bytes: data.bytes,
+            relocations: Vec::new(),
+            span: self.b.span,
+        });
+        Some(Memory::new(self.b.global(global), Space::Constant, local.ty.align()))
+    }
+}

@@ -1,0 +1,241 @@
+//! Where objects are, and reading and writing scalars and vectors there.
+
+use smallvec::SmallVec;
+
+use super::Lowering;
+use crate::clc::limits::with_stack;
+use crate::clc::tree::{Kind, LocalId, Node};
+use crate::clc::types::{Type, in_memory};
+use crate::ir::{self, Access, Emit, Op, Space, Value, Values, Var};
+
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub pointer: Value,
+    /// Bytes beyond the pointer.
+    pub offset: u64,
+    pub space: Space,
+    /// What the source promises about the address, with the offset.
+    pub align: u32,
+    pub is_volatile: bool,
+}
+
+impl Memory {
+    pub fn new(pointer: Value, space: Space, align: u32) -> Memory {
+        Memory { pointer, offset: 0, space, align, is_volatile: false }
+    }
+
+    pub fn at(self, offset: u64) -> Memory {
+        Memory { offset: self.offset + offset, align: 1 << (offset | u64::from(self.align)).trailing_zeros(), ..self }
+    }
+}
+
+#[derive(Clone)]
+pub enum Storage {
+    /// One for each component of a scalar or a vector whose address is never taken.
+    Variables(SmallVec<[Var; 4]>),
+    Memory(Memory),
+}
+
+/// Where one component is.
+#[derive(Clone, Copy)]
+enum Cell {
+    Variable(Var),
+    Memory(Value, Access),
+    /// The fourth component of a vector of three.
+    Padding,
+}
+
+/// Where a scalar or a vector is.
+#[derive(Clone)]
+pub struct Cells {
+    ty: ir::Type,
+    cells: SmallVec<[Cell; 4]>,
+    /// Narrows the place to one of the cells.
+    index: Option<Value>,
+}
+
+impl<'a> Lowering<'a, '_> {
+    fn is_in_variables(&self, id: LocalId) -> bool {
+        let local = &self.program.locals[id];
+        !local.is_addressed && !local.ty.ty.is_aggregate()
+    }
+
+    /// A jump may pass over a declaration, so storage is made on first use.
+    pub(super) fn local_memory(&mut self, id: LocalId) -> Memory {
+        if let Some(Storage::Memory(memory)) = self.locals[id] {
+            return memory;
+        }
+        let (local, here) = (&self.program.locals[id], self.b.span);
+        self.at(local.at);
+        let slot = self.b.slot(local.name, local.ty.ty.stride(), local.ty.align());
+        self.b.span = here;
+        let memory = Memory::new(slot, Space::Private, local.ty.align());
+        self.locals[id] = Some(Storage::Memory(memory));
+        memory
+    }
+
+    pub(super) fn local_cells(&mut self, id: LocalId) -> Cells {
+        let ty = self.program.locals[id].ty.ty;
+        if !self.is_in_variables(id) {
+            let memory = self.local_memory(id);
+            return self.memory_cells(memory, ty);
+        }
+        let (lane, count) = ty.components();
+        let declare = || Storage::Variables((0..count).map(|_| self.b.declare(lane)).collect());
+        let cells = match self.locals[id].get_or_insert_with(declare) {
+            Storage::Variables(variables) => variables.iter().copied().map(Cell::Variable).collect(),
+            Storage::Memory(_) => SmallVec::new(),
+        };
+        Cells { ty: lane, cells, index: None }
+    }
+
+    /// Forgets what variables held on an earlier pass through their declaration, so that no loop carries it.
+    pub(super) fn forget(&mut self, id: LocalId) {
+        if self.is_in_variables(id) {
+            let cells = self.local_cells(id);
+            let nothing = Values::from_elem(self.b.undef(cells.ty), cells.cells.len());
+            self.write(&cells, &nothing);
+        }
+    }
+
+    pub(super) fn address(&mut self, memory: Memory) -> Value {
+        if memory.offset == 0 { memory.pointer } else { self.b.offset(memory.pointer, memory.offset, 1) }
+    }
+
+    /// The operands of a load or a store that promises no more than `align`.
+    pub(super) fn access(&mut self, memory: Memory, align: u32) -> (Value, Access) {
+        let access = Access {
+            offset: 0,
+            space: memory.space,
+            align: memory.align.min(align).min(128) as u8,
+            volatile: memory.is_volatile,
+        };
+        // Half the range is left for what later passes add to the offset.
+        match i32::try_from(memory.offset) {
+            Ok(offset) if offset < i32::MAX / 2 => (memory.pointer, access.at(offset)),
+            _ => (self.address(memory), access),
+        }
+    }
+
+    pub(super) fn memory_cells(&mut self, memory: Memory, ty: Type) -> Cells {
+        let (lane, count) = ty.components();
+        let (pointer, first) = self.access(memory, ty.align());
+        let later = |index: i32| Access { align: 1, ..first.at(first.offset + index * lane.bytes() as i32) };
+        let cells = (0..count as i32).map(|index| Cell::Memory(pointer, if index == 0 { first } else { later(index) }));
+        Cells { ty: lane, cells: cells.collect(), index: None }
+    }
+
+    /// Evaluates a place that is in memory, or a value that is an aggregate.
+    pub(super) fn memory(&mut self, node: Node<'a>) -> Memory {
+        let Some(qualifiers) = node.place else { return self.aggregate(node) };
+        let memory = with_stack(|| match node.kind {
+            Kind::Local(id) => self.local_memory(id),
+            Kind::Literal(id, initializer) => {
+                self.initialize(id, initializer);
+                self.local_memory(id)
+            }
+            Kind::Global(id) => {
+                let (ty, global) = (self.program.globals[id].ty, self.global(id));
+                Memory::new(self.b.global(global), ty.space(), ty.align())
+            }
+            Kind::Deref(pointer) if let Type::Pointer(pointee) = pointer.ty => {
+                Memory::new(self.scalar(pointer), pointee.space(), pointee.align())
+            }
+            Kind::Field(record, offset, _) => self.memory(record).at(offset),
+            Kind::Element(whole, index) | Kind::Component(whole, index) => {
+                let whole = self.array_start(whole);
+                let (stride, index) = (node.ty.stride(), self.scalar(index));
+                self.at(node.at);
+                Memory {
+                    pointer: self.b.offset(whole.pointer, index, stride),
+                    offset: whole.offset,
+                    ..whole.at(stride)
+                }
+            }
+            _ => unreachable!("the checker gives no other place an address"),
+        });
+        Memory { is_volatile: qualifiers.is_volatile, ..memory }
+    }
+
+    /// Like `memory`, but an array inside a struct becomes the bound of what is reached through the pointer.
+    pub(super) fn array_start(&mut self, node: Node<'a>) -> Memory {
+        let memory = self.memory(node);
+        match (node.kind, u32::try_from(node.ty.stride())) {
+            (Kind::Field(_, _, true), Ok(size)) => {
+                self.at(node.at);
+                let start = self.address(memory);
+                Memory { pointer: self.b.emit(Op::Member { size }, ir::Type::PTR, &[start]), offset: 0, ..memory }
+            }
+            _ => memory,
+        }
+    }
+
+    /// Evaluates a place that holds a scalar or a vector.
+    pub(super) fn cells(&mut self, node: Node<'a>) -> Cells {
+        match node.kind {
+            Kind::Local(id) if self.is_in_variables(id) => self.local_cells(id),
+            Kind::Literal(id, initializer) => {
+                self.initialize(id, initializer);
+                self.local_cells(id)
+            }
+            Kind::Swizzle(vector, lanes) => {
+                let whole = with_stack(|| self.cells(vector));
+                let cells =
+                    lanes.iter().map(|&lane| whole.cells.get(usize::from(lane)).copied().unwrap_or(Cell::Padding));
+                Cells { cells: cells.collect(), ..whole }
+            }
+            Kind::Component(vector, index) if self.has_no_address(vector) => {
+                let whole = with_stack(|| self.cells(vector));
+                Cells { index: Some(self.scalar(index)), ..whole }
+            }
+            _ => {
+                let memory = self.memory(node);
+                self.memory_cells(memory, node.ty)
+            }
+        }
+    }
+
+    fn has_no_address(&self, vector: Node) -> bool {
+        match vector.kind {
+            Kind::Local(id) | Kind::Literal(id, _) => self.is_in_variables(id),
+            kind => matches!(kind, Kind::Swizzle(..)),
+        }
+    }
+
+    fn read_all(&mut self, place: &Cells) -> Values {
+        let read = |&cell: &Cell| match cell {
+            Cell::Variable(variable) => self.b.get(variable),
+            Cell::Padding => self.b.undef(place.ty),
+            Cell::Memory(pointer, access) => {
+                let value = self.b.load(in_memory(place.ty), pointer, access);
+                if place.ty.is_bool() { self.b.unequal(value, 0) } else { value }
+            }
+        };
+        place.cells.iter().map(read).collect()
+    }
+
+    pub(super) fn read(&mut self, place: &Cells) -> Values {
+        let values = self.read_all(place);
+        match place.index {
+            Some(index) => Values::from_slice(&[self.b.extract(&values, index)]),
+            None => values,
+        }
+    }
+
+    pub(super) fn write(&mut self, place: &Cells, values: &[Value]) {
+        let merged = place.index.map(|index| {
+            let old = self.read_all(place);
+            self.b.insert(&old, index, values[0])
+        });
+        for (&cell, &value) in place.cells.iter().zip(merged.as_deref().unwrap_or(values)) {
+            match cell {
+                Cell::Variable(variable) => self.b.set(variable, value),
+                Cell::Padding => {}
+                Cell::Memory(pointer, access) => {
+                    let value = self.b.resize(value, in_memory(place.ty), false);
+                    self.b.store(pointer, value, access);
+                }
+            }
+        }
+    }
+}

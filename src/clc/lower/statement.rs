@@ -1,0 +1,80 @@
+//! Statements and conditions.
+
+use super::Lowering;
+use crate::clc::limits::with_stack;
+use crate::clc::tree::{Kind, Label, Node, Stmt};
+use crate::ir::{Binary, Block, Values};
+
+impl<'a> Lowering<'a, '_> {
+    fn block(&mut self, label: Label) -> Block {
+        *self.blocks[label].get_or_insert_with(|| self.b.new_block())
+    }
+
+    pub(super) fn fall_into(&mut self, block: Block) {
+        self.b.jump(block);
+        self.b.switch_to(block);
+    }
+
+    pub(super) fn statements(&mut self, statements: &[Stmt<'a>]) {
+        for statement in statements {
+            match *statement {
+                Stmt::Evaluate(node) => self.effect(node),
+                Stmt::Declare(local, Some(initializer)) => self.initialize(local, &initializer),
+                Stmt::Declare(local, None) => {
+                    self.at(self.program.locals[local].at);
+                    self.forget(local);
+                }
+                Stmt::Label(label) => {
+                    let block = self.block(label);
+                    self.fall_into(block);
+                }
+                Stmt::Goto(label, at) => {
+                    let block = self.block(label);
+                    self.at(at);
+                    self.b.jump(block);
+                }
+                Stmt::Branch(condition, labels) => {
+                    let blocks = labels.map(|label| self.block(label));
+                    self.branch(condition, blocks);
+                }
+                Stmt::Switch(node, cases, default) => {
+                    let (value, default) = (self.scalar(node), self.block(default));
+                    let cases: Vec<_> = cases.iter().map(|&(bits, label)| (bits, self.block(label))).collect();
+                    self.at(node.at);
+                    self.b.switch(value, &cases, default);
+                }
+                Stmt::Return(value, at) => {
+                    let mut values = Values::new();
+                    match (value, self.result) {
+                        (Some(value), Some(result)) => self.store(result, value),
+                        (Some(value), None) => values = self.values(value),
+                        (None, _) => {}
+                    }
+                    self.at(at);
+                    self.b.ret(&values);
+                }
+            }
+        }
+    }
+
+    /// Goes to the first block if a `bool` is true. `&&`, `||` and `!` become jumps, and never values.
+    pub(super) fn branch(&mut self, condition: Node<'a>, [if_true, if_false]: [Block; 2]) {
+        with_stack(|| match condition.kind {
+            Kind::Constant(bits) => self.b.jump(if bits == [0] { if_false } else { if_true }),
+            Kind::Binary(Binary::Xor, operand, flip) if flip.constant() == Some(&[1]) => {
+                self.branch(operand, [if_false, if_true])
+            }
+            Kind::Logical(is_or, left, right) => {
+                let undecided = self.b.new_block();
+                self.branch(left, if is_or { [if_true, undecided] } else { [undecided, if_false] });
+                self.b.switch_to(undecided);
+                self.branch(right, [if_true, if_false]);
+            }
+            _ => {
+                let value = self.scalar(condition);
+                self.at(condition.at);
+                self.b.branch(value, if_true, if_false);
+            }
+        });
+    }
+}

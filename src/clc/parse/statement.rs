@@ -1,0 +1,154 @@
+//! Statements (C99 6.8).
+
+use super::{Parsed, Parser};
+use crate::clc::symbols::Keyword;
+use crate::clc::syntax::{Expr, ExprKind, Loop, Stmt, StmtKind};
+use crate::clc::token::Kind;
+
+impl<'a> Parser<'a, '_> {
+    /// `'{' statement* '}'`, in a scope that the caller has opened.
+    pub(super) fn block(&mut self) -> Parsed<&'a [Stmt<'a>]> {
+        let contracts = self.contract.at(self.loc());
+        self.expect(Kind::LeftBrace)?;
+        let mut statements = Vec::new();
+        while !matches!(self.peek(), Kind::RightBrace | Kind::End) {
+            let at = self.loc();
+
+            let statement = self.recovering(Self::statement);
+            let unreadable = || Stmt { kind: StmtKind::Expr(self.keep(Expr { kind: ExprKind::Error, at })), at };
+            statements.push(statement.unwrap_or_else(unreadable));
+        }
+        let end = self.loc();
+        if self.contract.at(end) != contracts {
+            self.contract.change(end, contracts);
+        }
+        // What was read of a block that never ends is still worth checking.
+        let _ = self.expect(Kind::RightBrace);
+        Ok(self.arena.alloc_slice_copy(&statements))
+    }
+
+    /// `label* unlabelled`
+    fn statement(&mut self) -> Parsed<Stmt<'a>> {
+        self.nested(|this| {
+            let (at, mut parts) = (this.loc(), Vec::new());
+            while let Some(label) = this.label()? {
+                parts.push(label);
+            }
+            if parts.is_empty() {
+                return this.unlabelled();
+            }
+            if !this.sees(Kind::RightBrace) {
+                parts.push(this.unlabelled()?);
+            }
+            Ok(Stmt { kind: StmtKind::Labelled(this.arena.alloc_slice_copy(&parts)), at })
+        })
+    }
+
+    /// `(name | 'case' assignment | 'default') ':'`
+    fn label(&mut self) -> Parsed<Option<Stmt<'a>>> {
+        let at = self.loc();
+        let kind = if self.sees(Kind::Identifier) && self.ahead(1).kind == Kind::Colon {
+            StmtKind::Label(self.take().text)
+        } else if self.accept_keyword(Keyword::Case) {
+            let value = self.assignment()?;
+            StmtKind::Case(Some(self.keep(value)))
+        } else if self.accept_keyword(Keyword::Default) {
+            StmtKind::Case(None)
+        } else {
+            return Ok(None);
+        };
+        self.expect(Kind::Colon).map(|()| Some(Stmt { kind, at }))
+    }
+
+    fn unlabelled(&mut self) -> Parsed<Stmt<'a>> {
+        use Keyword::{Break, Continue, Do, For, Goto, If, Return, StaticAssert, Switch, While};
+        // Attributes before a statement are hints, but before a declaration they are part of it.
+        let start = self.next;
+        let mut attributes = Vec::new();
+        self.attributes(&mut attributes)?;
+        if !attributes.is_empty() && self.starts_declaration() {
+            self.next = start;
+        }
+        let at = self.loc();
+        let kind = match self.peek() {
+            Kind::LeftBrace => StmtKind::Block(self.scoped(Self::block)?),
+            Kind::Keyword(StaticAssert) => self.static_assertion()?,
+            Kind::Keyword(keyword @ (If | Switch | While | Do | For)) => {
+                self.take();
+                self.scoped(|this| this.control(keyword))?
+            }
+            Kind::Keyword(keyword @ (Goto | Continue | Break | Return)) => {
+                self.take();
+                let jump = match keyword {
+                    Goto => StmtKind::Goto(self.name()?),
+                    Continue => StmtKind::Continue,
+                    Break => StmtKind::Break,
+                    _ => StmtKind::Return(self.expression_before(Kind::Semicolon)?.map(|value| self.keep(value))),
+                };
+                self.semicolon().map(|()| jump)?
+            }
+            _ => self.simple()?,
+        };
+        Ok(Stmt { kind, at })
+    }
+
+    /// `declaration | expression? ';'`
+    fn simple(&mut self) -> Parsed<StmtKind<'a>> {
+        if self.starts_declaration() {
+            return self.declaration();
+        }
+        let expression = self.expression_before(Kind::Semicolon)?;
+        self.semicolon()?;
+        Ok(expression.map_or(StmtKind::Empty, |expression| StmtKind::Expr(self.keep(expression))))
+    }
+
+    fn expression_before(&mut self, end: Kind) -> Parsed<Option<Expr<'a>>> {
+        if self.sees(end) { Ok(None) } else { self.expression().map(Some) }
+    }
+
+    /// `'(' expression ')'`
+    fn controlling(&mut self) -> Parsed<Expr<'a>> {
+        self.expect(Kind::LeftParen)?;
+        let condition = self.expression()?;
+        self.expect(Kind::RightParen).map(|()| condition)
+    }
+
+    fn body(&mut self) -> Parsed<&'a Stmt<'a>> {
+        self.statement().map(|body| self.keep(body))
+    }
+
+    /// What follows the keyword of a selection or an iteration statement.
+    fn control(&mut self, keyword: Keyword) -> Parsed<StmtKind<'a>> {
+        let (mut start, mut step) = (None, None);
+        let (condition, body) = match keyword {
+            Keyword::If | Keyword::Switch => {
+                let (condition, body) = (self.controlling()?, self.body()?);
+                if keyword == Keyword::Switch {
+                    return Ok(StmtKind::Switch(self.keep(condition), body));
+                }
+                let otherwise = if self.accept_keyword(Keyword::Else) { Some(self.body()?) } else { None };
+                return Ok(StmtKind::If(self.keep(condition), body, otherwise));
+            }
+            Keyword::While => (Some(self.controlling()?), self.statement()?),
+            Keyword::Do => {
+                let body = self.statement()?;
+                if !self.accept_keyword(Keyword::While) {
+                    return Err(self.expected("'while'"));
+                }
+                let condition = self.controlling()?;
+                self.semicolon()?;
+                (Some(condition), body)
+            }
+            _ => {
+                self.expect(Kind::LeftParen)?;
+                start = Some(Stmt { at: self.loc(), kind: self.simple()? });
+                let condition = self.expression_before(Kind::Semicolon)?;
+                self.expect(Kind::Semicolon)?;
+                step = self.expression_before(Kind::RightParen)?;
+                self.expect(Kind::RightParen)?;
+                (condition, self.statement()?)
+            }
+        };
+        Ok(StmtKind::Loop(self.keep(Loop { start, condition, step, body, tests_first: keyword != Keyword::Do })))
+    }
+}

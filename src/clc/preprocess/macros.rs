@@ -1,0 +1,178 @@
+//! The table of macros, and `#define`.
+
+use super::{Preprocessor, predefined};
+use crate::clc::diagnostics::{Severity, Site};
+use crate::clc::lexer::Lexer;
+use crate::clc::source::{Pos, Text};
+use crate::clc::symbols::Symbol;
+use crate::clc::token::{Kind, Token};
+
+pub struct Macro<'a> {
+    /// `None` for an object-like macro.
+    pub parameters: Option<usize>,
+    /// Whether the last parameter takes all remaining arguments.
+    pub variadic: bool,
+    pub body: &'a [Token],
+    pub pastes: bool,
+    /// The name in the `#define`, or `None` for a predefined macro.
+    pub origin: Option<Token>,
+}
+
+/// A name that the preprocessor computes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Special {
+    File,
+    Line,
+    Counter,
+    Pragma,
+    /// An operator in `#if`, and elsewhere an ordinary name.
+    Defined,
+    HasInclude,
+    HasBuiltin,
+    HasAttribute,
+    HasFeature,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Meaning<'a> {
+    /// The predefined macros have not been searched for this name yet.
+    #[default]
+    Unknown,
+    None,
+    Macro(&'a Macro<'a>),
+    Special(Special),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Entry<'a> {
+    pub meaning: Meaning<'a>,
+    pub expanding: bool,
+}
+
+impl<'a> Preprocessor<'a, '_> {
+    #[inline]
+    pub(super) fn entry(&mut self, name: Symbol) -> Entry<'a> {
+        match self.macros.get(name.index()) {
+            None | Some(Entry { meaning: Meaning::Unknown, .. }) => self.first_use(name),
+            Some(&entry) => entry,
+        }
+    }
+
+    fn first_use(&mut self, name: Symbol) -> Entry<'a> {
+        let text = self.symbols.name(name);
+        let meaning = match (predefined::special(text), predefined::definition(text, self.options)) {
+            (Some(special), _) => Meaning::Special(special),
+            (_, Some(definition)) => {
+                let tokens = self.lex(definition.as_bytes());
+                self.parse_macro(None, &tokens).map_or(Meaning::None, Meaning::Macro)
+            }
+            _ => Meaning::None,
+        };
+        self.set_meaning(name, meaning);
+        self.macros[name.index()]
+    }
+
+    pub(super) fn set_meaning(&mut self, name: Symbol, meaning: Meaning<'a>) {
+        if self.macros.len() <= name.index() {
+            self.macros.resize(self.symbols.count(), Entry::default());
+        }
+        self.macros[name.index()].meaning = meaning;
+    }
+
+    pub(super) fn is_defined(&mut self, name: Symbol) -> bool {
+        !matches!(self.entry(name).meaning, Meaning::None | Meaning::Special(Special::Defined))
+    }
+
+    /// The tokens of text that is in no file, and so have no useful position.
+    pub(super) fn lex(&mut self, bytes: &[u8]) -> Vec<Token> {
+        let mut lexer = Lexer::new(Text { bytes, start: Pos::default() });
+        std::iter::repeat_with(|| lexer.next(&mut self.symbols)).take_while(|token| token.kind != Kind::End).collect()
+    }
+
+    /// `#define name rest`
+    pub(super) fn define(&mut self, name: Token, rest: &[Token]) {
+        let Some(new) = self.parse_macro(Some(name), rest) else { return };
+        match self.entry(name.text).meaning {
+            Meaning::Special(Special::Defined) => return self.error(name, "'defined' cannot be the name of a macro"),
+            Meaning::Macro(old @ &Macro { origin: Some(origin), .. }) if !old.is_same_as(new) => {
+                let message = format!("the macro '{}' is defined again, differently", self.spell(name));
+                let note = (Site::Input(origin, self.loc()), "the earlier definition is here");
+                self.log.report(Severity::Warning, Site::Input(name, self.loc()), message, Some(note));
+            }
+            _ => {}
+        }
+        self.set_meaning(name.text, Meaning::Macro(new));
+    }
+
+    fn parse_macro(&mut self, origin: Option<Token>, mut rest: &[Token]) -> Option<&'a Macro<'a>> {
+        let mut names = Vec::new();
+        let (mut parameters, mut variadic) = (None, false);
+        if rest.first().is_some_and(|first| first.kind == Kind::LeftParen && !first.after_space) {
+            let Some(close) = rest.iter().position(|token| token.kind == Kind::RightParen) else {
+                self.error(rest[0], "the parameters of this macro lack their ')'");
+                return None;
+            };
+            variadic = self.parse_parameters(rest[0], &rest[1..close], &mut names)?;
+            parameters = Some(names.len());
+            rest = &rest[close + 1..];
+        }
+        names.sort_unstable();
+        if let Some(pair) = names.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            self.error(origin?, format!("two parameters are named '{}'", self.symbols.name(Symbol(pair[0].0))));
+            return None;
+        }
+        let body = self.arena.alloc_slice_copy(rest);
+        for token in body.iter_mut().filter(|token| token.kind == Kind::Identifier) {
+            if let Ok(found) = names.binary_search_by_key(&token.text.0, |name| name.0) {
+                (token.kind, token.text) = (Kind::Parameter, Symbol(names[found].1));
+            }
+        }
+        for (index, &token) in body.iter().enumerate() {
+            let next = body.get(index + 1).map(|next| next.kind);
+            let fault = match token.kind {
+                Kind::HashHash if index == 0 || next.is_none() => "'##' needs a token on each side",
+                Kind::Hash if parameters.is_some() && next != Some(Kind::Parameter) => "'#' needs a parameter after it",
+                _ => continue,
+            };
+            self.error(token, fault);
+            return None;
+        }
+        let pastes = body.iter().any(|token| token.kind == Kind::HashHash);
+        Some(self.arena.alloc(Macro { parameters, variadic, body, pastes, origin }))
+    }
+
+    /// Lists each parameter's symbol with its index, and says whether the last is variadic.
+    fn parse_parameters(&mut self, open: Token, list: &[Token], names: &mut Vec<(u32, u32)>) -> Option<bool> {
+        let mut variadic = false;
+        for (index, parameter) in (0..).zip(list.split(|token| token.kind == Kind::Comma).filter(|_| !list.is_empty()))
+        {
+            let name = match *parameter {
+                [Token { kind: Kind::Ellipsis, .. }] if !variadic => self.symbols.intern(b"__VA_ARGS__"),
+                [Token { kind: Kind::Identifier, text, .. }]
+                | [Token { kind: Kind::Identifier, text, .. }, Token { kind: Kind::Ellipsis, .. }]
+                    if !variadic =>
+                {
+                    text
+                }
+                _ => {
+                    self.error(
+                        *parameter.first().unwrap_or(&open),
+                        "expected the name of a parameter, then ',' or ')'",
+                    );
+                    return None;
+                }
+            };
+            variadic = parameter.last().is_some_and(|last| last.kind == Kind::Ellipsis);
+            names.push((name.0, index));
+        }
+        Some(variadic)
+    }
+}
+
+impl Macro<'_> {
+    fn is_same_as(&self, other: &Macro) -> bool {
+        let spelling = |token: &Token| (token.kind, token.text);
+        (self.parameters, self.variadic) == (other.parameters, other.variadic)
+            && self.body.iter().map(spelling).eq(other.body.iter().map(spelling))
+    }
+}

@@ -1,0 +1,191 @@
+//! The preprocessor (C99 6.10): from files to the tokens that the parser reads.
+//!
+//! Input comes from a stack of tokens that expansions have pushed, and from the open file when that is empty.
+//! A marker under each expansion says when its macro may expand again, so tokens need no hide sets.
+
+mod condition;
+mod directive;
+mod expand;
+mod include;
+mod macros;
+mod predefined;
+
+use bumpalo::Bump;
+
+use self::directive::Conditional;
+pub use self::include::{Files, Includes};
+use self::include::{Loader, OpenFile};
+use self::macros::Entry;
+use super::diagnostics::{Diagnostics, Site};
+use super::options::Options;
+use super::source::{Pos, Sources};
+use super::symbols::{Symbol, Symbols, Word};
+use super::token::{Kind, Loc, Timeline, Token};
+
+/// What `#pragma` sets for the later stages.
+pub struct Pragmas {
+    /// Whether `a * b + c` may be rounded once.
+    pub contract: Timeline<bool>,
+    /// The greatest alignment of a member of a struct.
+    pub pack: Timeline<Option<u32>>,
+}
+
+pub struct Preprocessed<'a> {
+    /// The last is `Kind::End`.
+    pub tokens: Vec<Token>,
+    pub symbols: Symbols<'a>,
+    pub sources: Sources<'a>,
+    pub pragmas: Pragmas,
+    pub includes: Includes,
+    /// False if an error ended the work early, so that the tokens are not worth parsing.
+    pub complete: bool,
+}
+
+struct Preprocessor<'a, 'o> {
+    arena: &'a Bump,
+    options: &'o Options,
+    log: &'o mut Diagnostics,
+    symbols: Symbols<'a>,
+    sources: Sources<'a>,
+    loader: Loader<'a, 'o>,
+    open: Vec<OpenFile<'a>>,
+    conditionals: Vec<Conditional>,
+    /// By symbol.
+    macros: Vec<Entry<'a>>,
+    /// Tokens to read before the file's, with the next on top.
+    pending: Vec<Token>,
+    output: Vec<Token>,
+    pragmas: Pragmas,
+    saved_packs: Vec<Option<u32>>,
+    /// Whether the line of an `#if` is being expanded, where `defined` is an operator.
+    in_condition: bool,
+    argument_depth: u32,
+    expanded_tokens: usize,
+    counter: u32,
+    stopped: bool,
+}
+
+pub fn preprocess<'a>(
+    arena: &'a Bump,
+    source: &[u8],
+    options: &Options,
+    files: Files,
+    log: &mut Diagnostics,
+) -> Preprocessed<'a> {
+    let mut preprocessor = Preprocessor {
+        arena,
+        options,
+        log,
+        symbols: Symbols::new(arena, options.version()),
+        sources: Sources::default(),
+        loader: Loader::new(files),
+        open: Vec::new(),
+        conditionals: Vec::new(),
+        macros: Vec::new(),
+        pending: Vec::new(),
+        output: Vec::with_capacity(source.len() / 3),
+        pragmas: Pragmas { contract: Timeline::new(true), pack: Timeline::new(None) },
+        saved_packs: Vec::new(),
+        in_condition: false,
+        argument_depth: 0,
+        expanded_tokens: 0,
+        counter: 0,
+        stopped: false,
+    };
+    preprocessor.open_program(source);
+    preprocessor.run();
+    let Preprocessor { output, symbols, sources, pragmas, loader, stopped, .. } = preprocessor;
+    Preprocessed { tokens: output, symbols, sources, pragmas, includes: loader.into_includes(), complete: !stopped }
+}
+
+impl Preprocessor<'_, '_> {
+    fn run(&mut self) {
+        loop {
+            let mut token = self.next_expanded();
+            match token.kind {
+                Kind::Identifier if let Word::Keyword(keyword) = self.symbols.word(token.text) => {
+                    token.kind = Kind::Keyword(keyword);
+                }
+                Kind::Stray => {
+                    let message = match self.symbols.name(token.text) {
+                        quote @ ("\"" | "'") => format!("this {quote} is not closed on its line"),
+                        stray => format!("'{stray}' cannot appear outside a comment or a literal"),
+                    };
+                    self.error(token, message);
+                    continue;
+                }
+                Kind::End => {
+                    // A message about a missing end is best shown at the last thing that is there.
+                    let pos = self.output.last().map_or(token.pos, |last| last.pos);
+                    return self.output.push(Token::new(Kind::End, Symbol::NONE, pos));
+                }
+                _ => {}
+            }
+            self.output.push(token);
+        }
+    }
+
+    /// The next token, with directives obeyed but no macro expanded.
+    #[inline]
+    fn next_plain(&mut self) -> Token {
+        while let Some(token) = self.pending.pop() {
+            if token.kind != Kind::EndOfMacro {
+                return token;
+            }
+            self.macros[token.text.index()].expanding = false;
+        }
+        while let Some(file) = self.open.last_mut() {
+            let token = file.lexer.next(&mut self.symbols);
+            match token.kind {
+                Kind::Hash if file.lexer.began_line => self.directive(token),
+                Kind::UnclosedComment => self.stop(token, "this comment is never closed"),
+                Kind::End => self.close_file(),
+                _ => {
+                    file.guard.saw_text();
+                    return token;
+                }
+            }
+        }
+        Token::new(Kind::End, Symbol::NONE, Pos::default())
+    }
+
+    /// Where the next token of the output will be.
+    fn loc(&self) -> Loc {
+        Loc(self.output.len() as u32)
+    }
+
+    fn spell(&self, token: Token) -> &str {
+        token.spelling(&self.symbols)
+    }
+
+    /// The tokens as text, with one blank wherever the source had any.
+    fn join(&self, tokens: &[Token]) -> String {
+        let mut text = String::new();
+        for token in tokens {
+            if token.after_space && !text.is_empty() {
+                text.push(' ');
+            }
+            text.push_str(self.spell(*token));
+        }
+        text
+    }
+
+    fn error(&mut self, token: Token, message: impl Into<String>) {
+        if !self.stopped {
+            self.log.error(Site::Input(token, self.loc()), message);
+        }
+    }
+
+    fn warning(&mut self, token: Token, message: impl Into<String>) {
+        self.log.warning(Site::Input(token, self.loc()), message);
+    }
+
+    /// Reports an error after which nothing useful could be said, and ends the input.
+    #[cold]
+    fn stop(&mut self, token: Token, message: impl Into<String>) {
+        self.error(token, message);
+        self.stopped = true;
+        self.open.clear();
+        self.pending.clear();
+    }
+}

@@ -1,0 +1,58 @@
+//! The predefined macros. Each is looked up when the program first uses its name.
+
+use std::borrow::Cow;
+
+use super::macros::Special;
+use crate::builtins::{self, EXTENSIONS, FEATURES};
+use crate::clc::options::{Options, VERSIONS};
+
+pub fn special(name: &str) -> Option<Special> {
+    Some(match name {
+        "__FILE__" => Special::File,
+        "__LINE__" => Special::Line,
+        "__COUNTER__" => Special::Counter,
+        "_Pragma" => Special::Pragma,
+        "defined" => Special::Defined,
+        "__has_include" => Special::HasInclude,
+        "__has_builtin" => Special::HasBuiltin,
+        "__has_attribute" => Special::HasAttribute,
+        "__has_feature" | "__has_extension" => Special::HasFeature,
+        _ => return None,
+    })
+}
+
+/// What follows the name in the macro's `#define`.
+pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
+    let version = options.version();
+    let number = |number: u16| Some(number.to_string().into());
+    Some(Cow::Borrowed(match name {
+        "__OPENCL_C_VERSION__" => return number(version),
+        "__OPENCL_VERSION__" => return number(VERSIONS[VERSIONS.len() - 1]),
+        "__CRANECL__" | "__ENDIAN_LITTLE__" | "__IMAGE_SUPPORT__" | "__STDC__" | "FP_FAST_FMA" | "FP_FAST_FMAF" => "1",
+        "__FAST_RELAXED_MATH__" if options.math.fast_relaxed => "1",
+        "__STDC_VERSION__" => "199901L",
+        "__ROUNDING_MODE__" if version == 100 => "rte",
+        // Fixed, so that building twice gives the same program.
+        "__DATE__" => "\"Jan  1 1970\"",
+        "__TIME__" => "\"00:00:00\"",
+        "NULL" => " ((void *)0)",
+        "ATOMIC_VAR_INIT" if version >= 200 => "(value) (value)",
+        "kernel_exec" | "__kernel_exec" => {
+            "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
+        }
+        _ if name.starts_with("CL_VERSION_") => {
+            let is_named = |known: &u16| name == format!("CL_VERSION_{}_{}", known / 100, known / 10 % 10);
+            return number(VERSIONS.into_iter().find(is_named)?);
+        }
+        _ if name.starts_with("cl_") && is_extension(name) => "1",
+        _ if name.starts_with("__opencl_c_") && version >= 200 && FEATURES.iter().any(|known| known.name == name) => {
+            "1"
+        }
+        _ if name.starts_with(char::is_uppercase) => return Some(format!(" {}", builtins::constant(name)?).into()),
+        _ => return None,
+    }))
+}
+
+pub fn is_extension(name: &str) -> bool {
+    EXTENSIONS.iter().any(|extension| extension.name == name)
+}

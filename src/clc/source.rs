@@ -1,0 +1,135 @@
+//! The text of a program, and positions in it.
+
+use std::collections::BTreeMap;
+
+use bumpalo::Bump;
+
+use crate::ir::{SourceFile, Span};
+
+/// A byte of any file: the files lie one after another in one range of numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pos(pub u32);
+
+/// A file after the first two phases of translation: no trigraphs, no spliced lines, and `\n` ends every line.
+#[derive(Clone, Copy)]
+pub struct Text<'a> {
+    pub bytes: &'a [u8],
+    pub start: Pos,
+}
+
+struct File<'a> {
+    text: Text<'a>,
+    /// Where in `text` each line of the original starts.
+    lines: Vec<u32>,
+    /// An index into `Sources::names`.
+    name: usize,
+    /// For each line that follows a `#line`, the number and the name that it was given.
+    renumbered: BTreeMap<usize, (u32, usize)>,
+}
+
+/// A position as the user knows it, after `#line`.
+pub struct Location<'a> {
+    name: usize,
+    pub line: u32,
+    pub line_text: &'a [u8],
+    /// Bytes from the start of the line.
+    pub offset: usize,
+}
+
+#[derive(Default)]
+pub struct Sources<'a> {
+    files: Vec<File<'a>>,
+    names: Vec<SourceFile>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn add(&mut self, arena: &'a Bump, name: &str, original: &[u8]) -> Text<'a> {
+        let original = original.strip_prefix("\u{feff}".as_bytes()).unwrap_or(original);
+        let (bytes, lines) = splice(original);
+        let start = Pos(self.files.last().map_or(0, |last| last.text.start.0 + last.text.bytes.len() as u32 + 1));
+        let text = Text { bytes: arena.alloc_slice_copy(&bytes), start };
+        self.files.push(File { text, lines, name: self.names.len(), renumbered: BTreeMap::new() });
+        self.names.push(SourceFile { name: name.into(), text: String::from_utf8_lossy(original).into() });
+        text
+    }
+
+    /// Gives a number, and perhaps a file name, to the line after the one that holds `pos`.
+    pub fn renumber(&mut self, pos: Pos, number: u32, name: Option<String>) {
+        let name = name.unwrap_or_else(|| self.name(&self.locate(pos)).to_owned());
+        if self.names.last().is_none_or(|last| last.name != name || !last.text.is_empty()) {
+            self.names.push(SourceFile { name, text: "".into() });
+        }
+        let (file, line) = self.find(pos);
+        self.files[file].renumbered.insert(line + 1, (number, self.names.len() - 1));
+    }
+
+    fn find(&self, pos: Pos) -> (usize, usize) {
+        let index = self.files.partition_point(|file| file.text.start <= pos) - 1;
+        let file = &self.files[index];
+        (index, file.lines.partition_point(|&line| line <= pos.0 - file.text.start.0) - 1)
+    }
+
+    pub fn locate(&self, pos: Pos) -> Location<'a> {
+        let (file, index) = self.find(pos);
+        let file = &self.files[file];
+        let (first, &(number, name)) = file.renumbered.range(..=index).next_back().unwrap_or((&0, &(1, file.name)));
+        let start = file.lines[index] as usize;
+        let end = file.lines.get(index + 1).map_or(file.text.bytes.len(), |&end| end as usize);
+        Location {
+            name,
+            line: number.saturating_add((index - first) as u32),
+            line_text: &file.text.bytes[start..end],
+            offset: (pos.0 - file.text.start.0) as usize - start,
+        }
+    }
+
+    pub fn name(&self, location: &Location) -> &str {
+        &self.names[location.name].name
+    }
+
+    pub fn span(&self, pos: Pos) -> Span {
+        let Location { name, line, offset, .. } = self.locate(pos);
+        let column = u16::try_from(offset + 1).unwrap_or(u16::MAX);
+        u16::try_from(name).map_or(Span::default(), |file| Span { file, column, line })
+    }
+
+    /// What the `file` of a span is an index into.
+    pub fn into_files(self) -> Vec<SourceFile> {
+        self.names
+    }
+}
+
+/// The text after the first two phases, and the start of each line in it.
+fn splice(mut rest: &[u8]) -> (Vec<u8>, Vec<u32>) {
+    let mut text = Vec::with_capacity(rest.len());
+    let mut lines = vec![0];
+    while let Some(plain) = rest.iter().position(|byte| matches!(byte, b'\n' | b'\r' | b'\\' | b'?')) {
+        text.extend_from_slice(&rest[..plain]);
+        let (byte, length) = match rest[plain..] {
+            [b'?', b'?', third, ..] if let Some(byte) = trigraph(third) => (byte, 3),
+            [b'\r', b'\n', ..] => (b'\n', 2),
+            [b'\r', ..] => (b'\n', 1),
+            _ => (rest[plain], 1),
+        };
+        rest = &rest[plain + length..];
+        if byte == b'\\' {
+            // Blanks after the backslash cannot be seen in an editor, so they do not spoil the splice.
+            let blanks = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            if let [b'\r', b'\n', after @ ..] | [b'\r' | b'\n', after @ ..] = &rest[blanks..] {
+                rest = after;
+                lines.push(text.len() as u32);
+                continue;
+            }
+        }
+        text.push(byte);
+        if byte == b'\n' {
+            lines.push(text.len() as u32);
+        }
+    }
+    text.extend_from_slice(rest);
+    (text, lines)
+}
+
+fn trigraph(third: u8) -> Option<u8> {
+    b"=/'()!<>-".iter().position(|&byte| byte == third).map(|index| b"#\\^[]|{}~"[index])
+}

@@ -1,0 +1,201 @@
+//! The checked program. Every conversion is explicit, constants are folded, and control flow is labels and jumps.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use super::token::Loc;
+use super::types::{Qualified, Qualifiers, Signature, Type};
+use crate::builtins::Overload;
+use crate::ir::{self, Inlining, Linkage};
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        pub struct $name(u32);
+        entity_impl!($name);
+    )*};
+}
+
+ids!(FunctionId, GlobalId, LocalId, OverloadId, Label);
+
+#[derive(Default)]
+pub struct Program<'a> {
+    pub functions: PrimaryMap<FunctionId, Function<'a>>,
+    pub globals: PrimaryMap<GlobalId, Global<'a>>,
+    pub locals: PrimaryMap<LocalId, Local<'a>>,
+    pub overloads: PrimaryMap<OverloadId, Overload>,
+}
+
+pub struct Function<'a> {
+    pub name: &'a str,
+    pub at: Loc,
+    pub signature: &'a Signature<'a>,
+    /// What it has once it is defined.
+    pub linkage: Linkage,
+    /// Every declaration says `inline` and no more, so other programs cannot ask for it.
+    pub is_inline: bool,
+    pub inlining: Inlining,
+    pub is_overloadable: bool,
+    /// The function of the same name that was declared before this one.
+    pub previous_overload: Option<FunctionId>,
+    pub kernel: Option<Kernel>,
+    pub body: Option<Body<'a>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Kernel {
+    pub args: Vec<ir::KernelArg>,
+    pub required_group_size: Option<[u64; 3]>,
+    pub required_sub_group_size: Option<u32>,
+    pub attributes: Vec<String>,
+}
+
+pub struct Body<'a> {
+    pub parameters: Vec<LocalId>,
+    pub statements: Vec<Stmt<'a>>,
+    pub calls: Vec<(FunctionId, Loc)>,
+    /// Whether anything but its own variables may change while it runs.
+    pub writes_memory: bool,
+}
+
+/// An object that outlives a call, or one in local memory.
+pub struct Global<'a> {
+    pub name: &'a str,
+    pub at: Loc,
+    pub ty: Qualified<'a>,
+    /// What it has once it is defined.
+    pub linkage: Linkage,
+    pub is_defined: bool,
+    pub data: Option<Data>,
+}
+
+/// The first bytes of an object, and by offset the addresses among them.
+#[derive(Default)]
+pub struct Data {
+    pub bytes: Vec<u8>,
+    pub addresses: BTreeMap<u64, (GlobalId, i64)>,
+}
+
+pub struct Local<'a> {
+    pub name: &'a str,
+    pub at: Loc,
+    pub ty: Qualified<'a>,
+    pub is_addressed: bool,
+    /// Whether it changes after its initialiser.
+    pub is_written: bool,
+    /// What a `const` one always holds.
+    pub value: Option<&'a [u64]>,
+}
+
+pub type Node<'a> = &'a Expr<'a>;
+
+#[derive(Clone, Copy)]
+pub struct Expr<'a> {
+    pub kind: Kind<'a>,
+    pub ty: Type<'a>,
+    /// `Some` for a place, which C calls an lvalue.
+    pub place: Option<Qualifiers>,
+    pub at: Loc,
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind<'a> {
+    Error,
+    /// The bits of each component.
+    Constant(&'a [u64]),
+
+    Local(LocalId),
+    Global(GlobalId),
+    /// A compound literal, which is set each time that it is evaluated.
+    Literal(LocalId, &'a Initializer<'a>),
+    Deref(Node<'a>),
+    /// A member at this offset. The flag marks an array whose length is meant as a bound.
+    Field(Node<'a>, u64, bool),
+    /// An array and a `long`.
+    Element(Node<'a>, Node<'a>),
+    /// Of a place or of a value. A lane beyond the width is padding.
+    Swizzle(Node<'a>, &'a [u8]),
+    /// A vector, as a place or as a value, and a `long`.
+    Component(Node<'a>, Node<'a>),
+
+    Load(Node<'a>),
+    Address(Node<'a>),
+    /// Component by component.
+    Convert(Node<'a>),
+    Splat(Node<'a>),
+    Reinterpret(Node<'a>),
+    /// The components of each part in turn.
+    Vector(&'a [Node<'a>]),
+    /// Of floating-point numbers.
+    Negate(Node<'a>),
+    Binary(ir::Binary, Node<'a>, Node<'a>),
+    /// Gives a `bool`, or -1 and 0 for vectors. The flag exchanges the operands after they are evaluated.
+    Compare(ir::Cond, bool, Node<'a>, Node<'a>),
+    /// `||` if the flag is set and `&&` if not, of `bool`s.
+    Logical(bool, Node<'a>, Node<'a>),
+    /// A pointer and a `long`.
+    Offset(Node<'a>, Node<'a>),
+    /// Evaluates one of the two, by a `bool`.
+    Conditional(&'a [Node<'a>; 3]),
+    /// Takes each component from one of the two, by the top bit of a vector's.
+    Select(&'a [Node<'a>; 3]),
+    Comma(Node<'a>, Node<'a>),
+    /// A place and its new value. With the flag it gives the old value.
+    Assign(Node<'a>, Node<'a>, bool),
+    /// What the place of the innermost `Assign` holds.
+    Previous,
+    Call(FunctionId, &'a [Node<'a>]),
+    Builtin(OverloadId, &'a [Node<'a>]),
+    /// Statements, then the value.
+    Statements(&'a [Stmt<'a>], Node<'a>),
+    Unreachable,
+}
+
+impl<'a> Expr<'a> {
+    pub fn constant(&self) -> Option<&'a [u64]> {
+        if let Kind::Constant(bits) = self.kind { Some(bits) } else { None }
+    }
+
+    /// The value of an integer constant.
+    pub fn integer(&self) -> Option<i128> {
+        let (element, &[bits]) = (self.ty.number()?.element, self.constant().filter(|_| self.ty.is_integer())?) else {
+            return None;
+        };
+        Some(if element.is_signed_int() { element.ir().signed(bits).into() } else { bits.into() })
+    }
+
+    /// What a place is a part of.
+    pub fn root(&'a self) -> Node<'a> {
+        let mut place = self;
+        while let Kind::Field(whole, ..)
+        | Kind::Element(whole, _)
+        | Kind::Swizzle(whole, _)
+        | Kind::Component(whole, _) = place.kind
+        {
+            place = whole;
+        }
+        place
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Initializer<'a> {
+    /// Values and their offsets. A later one overrides an earlier one.
+    pub parts: &'a [(u64, Node<'a>)],
+    /// Whether something is left to be zero.
+    pub has_gaps: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Stmt<'a> {
+    Evaluate(Node<'a>),
+    Declare(LocalId, Option<Initializer<'a>>),
+    Label(Label),
+    Goto(Label, Loc),
+    /// Goes to the first label if the `bool` is true.
+    Branch(Node<'a>, [Label; 2]),
+    /// The bits of each case, and the default.
+    Switch(Node<'a>, &'a [(u64, Label)], Label),
+    Return(Option<Node<'a>>, Loc),
+}
