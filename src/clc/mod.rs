@@ -42,12 +42,12 @@ pub struct Output {
 
 /// `headers` are those of `clCompileProgram`, by include name. They are found before any file.
 pub fn compile(source: &[u8], options: &Options, headers: &[(&str, &[u8])]) -> Output {
-    limits::with_stack(|| build(source, options, Files::System(headers)))
+    limits::on_own_stack(|| build(source, options, Files::System(headers)))
 }
 
 /// Repeats a build without reading any file.
 pub fn recompile(source: &[u8], options: &Options, includes: &Includes) -> Output {
-    limits::with_stack(|| build(source, options, Files::Recorded(includes)))
+    limits::on_own_stack(|| build(source, options, Files::Recorded(includes)))
 }
 
 fn build(source: &[u8], options: &Options, files: Files) -> Output {

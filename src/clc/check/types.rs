@@ -46,7 +46,7 @@ impl<'a> Checker<'a, '_> {
             }
             (Type::Image(shape, _), Some(access)) => base.ty = Type::Image(shape, access),
             (ty, Some(_)) => {
-                drop(self.reject(at, &[ty], format!("only images have access qualifiers, and this is '{ty}'")))
+                base.ty = self.reject(at, &[ty], format!("only images have access qualifiers, and this is '{ty}'")).ty
             }
             (_, None) => {}
         }
