@@ -24,7 +24,7 @@ struct Node {
 
 impl Cfg {
     pub fn new(function: &Function) -> Cfg {
-        let rpo = reverse_postorder(function);
+        let rpo = Cfg::reverse_postorder(function, Function::ENTRY);
         let mut nodes = SecondaryMap::<Block, Node>::with_capacity(function.blocks.len());
         let mut rank = SecondaryMap::<Block, usize>::with_capacity(function.blocks.len());
         for (index, &block) in rpo.iter().enumerate() {
@@ -58,6 +58,27 @@ impl Cfg {
             order[start as usize] = rpo[index];
         }
         Cfg { order, nodes }
+    }
+
+    /// The blocks that `root` reaches, dominators first.
+    pub fn reverse_postorder(function: &Function, root: Block) -> Vec<Block> {
+        let mut seen = SecondaryMap::<Block, bool>::with_capacity(function.blocks.len());
+        let (mut order, mut stack) = (Vec::new(), vec![(root, 0)]);
+        seen[root] = true;
+        while let Some((block, taken)) = stack.pop() {
+            // The last edge first, which leaves the first one's target ahead.
+            match function.blocks[block].exit.edges().iter().nth_back(taken) {
+                Some(edge) => {
+                    stack.push((block, taken + 1));
+                    if !std::mem::replace(&mut seen[edge.to], true) {
+                        stack.push((edge.to, 0));
+                    }
+                }
+                None => order.push(block),
+            }
+        }
+        order.reverse();
+        order
     }
 
     pub fn preds(&self, block: Block) -> &[Block] {
@@ -103,24 +124,4 @@ pub(super) fn preorder_spans(parent: &[usize]) -> Vec<(u32, u32)> {
         (spans[node], free[node]) = ((start, start + size[node]), start + 1);
     }
     spans
-}
-
-fn reverse_postorder(function: &Function) -> Vec<Block> {
-    let mut seen = SecondaryMap::<Block, bool>::with_capacity(function.blocks.len());
-    let (mut order, mut stack) = (Vec::new(), vec![(Function::ENTRY, 0)]);
-    seen[Function::ENTRY] = true;
-    while let Some((block, taken)) = stack.pop() {
-        // The last edge first, which leaves the first one's target ahead.
-        match function.blocks[block].exit.edges().iter().nth_back(taken) {
-            Some(edge) => {
-                stack.push((block, taken + 1));
-                if !std::mem::replace(&mut seen[edge.to], true) {
-                    stack.push((edge.to, 0));
-                }
-            }
-            None => order.push(block),
-        }
-    }
-    order.reverse();
-    order
 }

@@ -303,10 +303,10 @@ pub enum Input {
     Parameter(u32),
     /// The pointer that a kernel argument passes, by the argument's index.
     Argument(u16),
-    /// An `I32`: the work-item's coordinate along an axis of the item loops. Lanes lie along axis 0.
+    /// An `I32`: the work-item's coordinate along an axis of the item loops.
     Item(u8),
-    /// An `I32`: where the item loop of an axis ends.
-    ItemEnd(u8),
+    /// The start of the thread's scratch memory.
+    Scratch,
     /// An `I64`: the task's coordinate along an axis.
     Task(u8),
     /// What a predecessor of this region passed to `Output`.
@@ -334,6 +334,14 @@ pub enum WideOp {
     Concat,
     /// `(a, b)`: the products of the unsigned lower halves of 64-bit lanes.
     MulLowHalves,
+    /// `(bits)`: the `F32` that the `half` in the lower bits of an `I32` stands for.
+    FromHalf,
+    /// `(F32)`: the bits of the nearest `half`, as an `I32`.
+    ToHalf,
+    /// `(float)`: like `FToS`, but any value for a NaN or for a number that is too large.
+    Chop,
+    /// `(arguments: Ptr)`: the `I64` that one call gives.
+    CallHost(&'static HostFn),
     /// `(pointer, mask?)`: one scalar, or consecutive lanes.
     Load(Place),
     /// `(pointer, value, mask?)`.
@@ -364,7 +372,7 @@ impl Op {
         use Op::*;
         match self {
             Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
-            SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) => false,
+            SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
             Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
             _ => true,
         }

@@ -135,7 +135,7 @@ impl Printer<'_> {
             Op::Atomic(atomic) => ("atomic".into(), list([word(atomic.op), word(atomic.space)])),
             Op::Barrier(_) => ("barrier".into(), String::new()),
             Op::Query(query) => (word(query), String::new()),
-            Op::Host(host) => ("host".into(), host.name.into()),
+            Op::Host(host) | Op::Wide(WideOp::CallHost(host)) => ("host".into(), host.name.into()),
             Op::Wide(WideOp::Permute(table)) => {
                 ("permute".into(), list(self.function.tables[table].iter().map(u64::to_string)))
             }

@@ -1,5 +1,10 @@
 //! What the runtime says about a launch, and what it gets to run.
 
+use std::sync::Arc;
+
+use super::variant::Variant;
+use crate::ir::Span;
+
 /// The work-items of a launch. Unused dimensions have size 1 and offset 0, and no size is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
@@ -37,7 +42,8 @@ pub struct Launch {
     pub task_cost: u64,
     pub scratch_bytes: usize,
     pub stack_bytes: usize,
-    parameters: Vec<u8>,
+    pub(super) parameters: Vec<u8>,
+    pub(super) variant: Arc<Variant>,
 }
 
 impl Launch {
@@ -47,7 +53,7 @@ impl Launch {
     }
 
     /// The source position of the machine instruction at `address`, if that is part of this launch's code.
-    pub fn locate(&self, _address: usize) -> Option<crate::ir::Span> {
-        None
+    pub fn locate(&self, address: usize) -> Option<Span> {
+        self.variant.code.locate(address)
     }
 }

@@ -20,11 +20,6 @@ impl Backend {
         ["cranelift", "avx2", "avx512"][self as usize]
     }
 
-    /// Whether the CPU and the operating system can run its code.
-    pub fn is_supported(self) -> bool {
-        self == Backend::Cranelift
-    }
-
     pub fn best() -> Backend {
         Backend::ALL.into_iter().rfind(|backend| backend.is_supported()).unwrap_or(Backend::Cranelift)
     }

@@ -1,13 +1,52 @@
 //! A linked module with its global objects, whose kernels are compiled as they are launched.
 
-use super::{Argument, Launch, Options, Range, SUB_GROUP_SIZE};
-use crate::ir::Module;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use cranelift_entity::SecondaryMap;
+
+use super::closure::{self, Closure};
+use super::facts::{Facts, Stability};
+use super::globals::Globals;
+use super::opt::Context;
+use super::parameters::Layout;
+use super::variant::{Recipe, Variant};
+use super::{Argument, Launch, Options, Range, SUB_GROUP_SIZE, report};
+use crate::ir::{FuncId, Kernel, Linkage, Module, Space};
 
 /// Why a program or a launch cannot run, as a sentence.
 pub type Error = String;
 
+/// The most variants that are kept of one kernel. The one that has gone unused for longest gives way.
+const MOST_VARIANTS: usize = 24;
+/// A launch that runs this many instructions gets hot code at once.
+const HOT_LAUNCH: f64 = 4e5;
+/// Cold code is replaced once it has run this many instructions for each one that has to be compiled again.
+const WORK_PER_INSTRUCTION: f64 = 1e6;
+/// A kernel larger than this takes too long to build again for other sizes and arguments.
+const MOST_FOR_NUMBERS: usize = 8000;
+
 pub struct Program {
     module: Module,
+    options: Options,
+    globals: Arc<Globals>,
+    pure: SecondaryMap<FuncId, bool>,
+    kernels: Vec<KernelState>,
+}
+
+struct KernelState {
+    layout: Layout,
+    resources: Resources,
+    closure: OnceLock<Result<Closure, Error>>,
+    variants: Mutex<Variants>,
+}
+
+#[derive(Default)]
+struct Variants {
+    /// The latest used comes first.
+    built: Vec<Arc<Variant>>,
+    stability: Stability,
+    /// The instructions that cold code has run since the last hot build.
+    cold_work: f64,
 }
 
 /// The memory that a kernel needs besides its arguments.
@@ -24,10 +63,38 @@ pub enum Listing {
     Report,
 }
 
+impl KernelState {
+    fn new(module: &Module, kernel: &Kernel) -> Result<KernelState, Error> {
+        let reached = closure::reachable(module, kernel.function)?;
+        let functions = || reached.iter().map(|&id| &module.functions[id]);
+        let used: std::collections::BTreeSet<_> = functions().flat_map(closure::globals_of).collect();
+        let globals = || used.iter().map(|&id| &module.globals[id]);
+        if let Some(missing) = globals().find(|global| global.linkage == Linkage::Import) {
+            return Err(format!("'{}' uses '{}', which is not defined", kernel.name, missing.name));
+        }
+        let resources = Resources {
+            local_bytes: globals()
+                .filter(|global| global.space == Space::Local)
+                .map(|global| global.size)
+                .fold(0, u64::saturating_add),
+            private_bytes: functions()
+                .flat_map(|function| function.slots.values())
+                .map(|slot| slot.size)
+                .fold(0, u64::saturating_add),
+        };
+        Ok(KernelState { layout: Layout::new(kernel), resources, closure: OnceLock::new(), variants: Mutex::default() })
+    }
+}
+
 impl Program {
     /// Fails if a kernel reaches recursion or something that is not defined.
-    pub fn new(module: Module, _options: Options) -> Result<Program, Error> {
-        Ok(Program { module })
+    pub fn new(module: Module, options: Options) -> Result<Program, Error> {
+        debug_assert_eq!(crate::ir::verify(&module), Ok(()), "{module}");
+        let kernels =
+            module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
+        let mut pure = SecondaryMap::new();
+        module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
+        Ok(Program { globals: Arc::new(Globals::new(&module)?), module, options, pure, kernels })
     }
 
     pub fn module(&self) -> &Module {
@@ -35,26 +102,92 @@ impl Program {
     }
 
     /// `kernel` is an index into the module's kernels, here and below.
-    pub fn resources(&self, _kernel: usize) -> Resources {
-        Resources::default()
+    pub fn resources(&self, kernel: usize) -> Resources {
+        self.kernels[kernel].resources
     }
 
-    pub fn sub_group_size(&self, _kernel: usize) -> u32 {
-        SUB_GROUP_SIZE
+    pub fn sub_group_size(&self, kernel: usize) -> u32 {
+        self.module.kernels[kernel].required_sub_group_size.unwrap_or(SUB_GROUP_SIZE)
     }
 
-    /// A good local size that divides `global`.
-    pub fn suggest_local_size(&self, _kernel: usize, _global: [u64; 3]) -> [u64; 3] {
-        [1; 3]
+    /// A good local size that divides `global`. Most kernels never notice it, as their tasks are not groups.
+    pub fn suggest_local_size(&self, kernel: usize, global: [u64; 3]) -> [u64; 3] {
+        if let Some(required) = self.module.kernels[kernel].required_group_size {
+            return required;
+        }
+        let items = global.iter().fold(1u64, |all, &size| all.saturating_mul(size));
+        let mut room = (items / 16).clamp(64, 256);
+        global.map(|size| {
+            let power_of_two = 1 << size.trailing_zeros().min(room.ilog2());
+            let chosen = if power_of_two >= room.min(16) {
+                power_of_two
+            } else {
+                (1..=room.min(size)).rfind(|&part| size % part == 0).unwrap_or(1)
+            };
+            room /= chosen;
+            chosen
+        })
+    }
+
+    fn recipe(&self, kernel: usize) -> Result<Recipe<'_>, Error> {
+        let (state, kernel) = (&self.kernels[kernel], &self.module.kernels[kernel]);
+        let context = Context { globals: &self.module.globals, pure: &self.pure, arguments: &[], is_legal: false };
+        let build = || {
+            let mut closure = Closure::new(&self.module, &context, kernel.function)?;
+            closure.ties.cooperates |=
+                kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
+            Ok(closure)
+        };
+        let closure = state.closure.get_or_init(build).as_ref().map_err(Error::clone)?;
+        Ok(Recipe { kernel, closure, layout: &state.layout, context, globals: &self.globals, options: self.options })
     }
 
     /// Finds or compiles the code for a launch. There is one argument of the right kind for each of the kernel's.
-    pub fn prepare(&self, _kernel: usize, _range: &Range, _arguments: &[Argument]) -> Result<Launch, Error> {
-        Err("there is no back end yet".into())
+    pub fn prepare(&self, kernel: usize, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
+        let recipe = self.recipe(kernel)?;
+        let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.closure.ties);
+        let work = range.global.iter().map(|&size| size as f64).product::<f64>() * recipe.closure.weight;
+        let variant = self.kernels[kernel]
+            .variants
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .choose(&recipe, facts, work)?;
+        variant.launch(recipe.layout, range, arguments)
     }
 
     /// What a typical launch of the kernel is compiled to.
-    pub fn listing(&self, _kernel: usize, _listing: Listing) -> Result<String, Error> {
-        Err("there is no back end yet".into())
+    pub fn listing(&self, kernel: usize, listing: Listing) -> Result<String, Error> {
+        let recipe = self.recipe(kernel)?;
+        let facts = Facts::typical(recipe.kernel, recipe.closure);
+        Ok(match listing {
+            Listing::Ir => recipe.lower(&facts).functions.values().map(|function| format!("{function}\n")).collect(),
+            Listing::Assembly => recipe.compile(facts, true)?.code.listing,
+            Listing::Report => {
+                report::describe(&self.module, recipe.kernel, self.options.backend, &recipe.compile(facts, false)?)
+            }
+        })
+    }
+}
+
+impl Variants {
+    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64) -> Result<Arc<Variant>, Error> {
+        let fitting = |is_hot| {
+            self.built.iter().position(|variant| variant.facts.is_hot == is_hot && variant.facts.hold_for(&facts))
+        };
+        let (hot, cold) = (fitting(true), fitting(false));
+        self.cold_work += if hot.is_some() { 0.0 } else { work };
+        let has_paid = self.cold_work >= WORK_PER_INSTRUCTION * (recipe.closure.size + 30) as f64;
+        match hot.or(cold.filter(|_| !has_paid)) {
+            Some(found) => self.built[..=found].rotate_right(1),
+            None => {
+                let is_hot = has_paid || work >= HOT_LAUNCH;
+                let facts =
+                    self.stability.assume(recipe.kernel, facts, is_hot, recipe.closure.size <= MOST_FOR_NUMBERS);
+                self.built.insert(0, Arc::new(recipe.compile(facts, false)?));
+                self.built.truncate(MOST_VARIANTS);
+                self.cold_work = if is_hot { 0.0 } else { self.cold_work };
+            }
+        }
+        Ok(self.built[0].clone())
     }
 }

@@ -1,0 +1,112 @@
+//! Replaces a load by the value that is known to be there, and drops a store that the next one overwrites.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Context;
+use super::flow::Replacements;
+use super::objects::{Effect, Location, Objects};
+use crate::ir::{Block, Cfg, Convert, Function, Op, Value};
+
+/// How many locations that may change are remembered, which keeps the pass linear.
+const WINDOW: usize = 96;
+
+#[derive(Clone, Copy)]
+struct Known {
+    at: Location,
+    value: Value,
+    /// The store that put it there, while nothing may have read it.
+    unread: Option<Value>,
+}
+
+pub fn forward(function: &mut Function, context: &Context) {
+    let (cfg, objects) = (Cfg::new(function), Objects::new(function));
+    let changes = distinct_changes(function, context, &objects, function.placed());
+    let mut lasting = FxHashMap::<Location, (Value, Block)>::default();
+    let mut at_end = SecondaryMap::<Block, Vec<Known>>::new();
+    let (mut replaced, mut overwritten) = (Replacements::default(), FxHashSet::default());
+    for &block in &cfg.order {
+        let mut known = match cfg.preds(block) {
+            [first, others @ ..] => {
+                let in_all = |one: &&Known| {
+                    others
+                        .iter()
+                        .all(|&pred| at_end[pred].iter().any(|other| (other.at, other.value) == (one.at, one.value)))
+                };
+                at_end[*first].iter().filter(in_all).map(|&one| Known { unread: None, ..one }).collect()
+            }
+            [] => Vec::new(),
+        };
+        for value in function.blocks[block].insts.clone() {
+            function.insts[value].args.iter_mut().for_each(|arg| *arg = replaced.resolve(*arg));
+            match Effect::of(function, context, value) {
+                Effect::None => {}
+                Effect::Reads(at) => {
+                    let lasts = !changes.iter().any(|&change| objects.may_change(context, change, at));
+                    let earlier = match lasts {
+                        true => {
+                            lasting.get(&at).filter(|(_, home)| cfg.dominates(*home, block)).map(|&(value, _)| value)
+                        }
+                        false => known.iter().find(|one| one.at == at).map(|one| one.value),
+                    };
+                    if let Some(earlier) = earlier {
+                        if function.ty(earlier) == function.ty(value) {
+                            replaced.insert(value, earlier);
+                        } else {
+                            (function.insts[value].op, function.insts[value].args[0]) =
+                                (Op::Convert(Convert::Bitcast), earlier);
+                        }
+                    } else if lasts {
+                        lasting.insert(at, (value, block));
+                    } else {
+                        known
+                            .iter_mut()
+                            .filter(|one| objects.may_overlap(context, one.at, at))
+                            .for_each(|one| one.unread = None);
+                        known.push(Known { at, value, unread: None });
+                    }
+                }
+                Effect::Writes(at) => {
+                    overwritten.extend(known.iter().filter(|one| one.at == at).filter_map(|one| one.unread));
+                    known.retain(|one| !objects.may_overlap(context, one.at, at));
+                    known.push(Known { at, value: function.args(value)[1], unread: Some(value) });
+                }
+                // A volatile access may be to a private object too.
+                Effect::Synchronises => known.clear(),
+            }
+            if known.len() > WINDOW {
+                known.remove(0);
+            }
+        }
+        at_end[block] = known;
+    }
+    function.blocks.values_mut().for_each(|block| block.insts.retain(|value| !overwritten.contains(value)));
+    replaced.apply(function);
+}
+
+/// The effects of `insts` that change memory, with one write to the whole of each object in place of many.
+pub fn distinct_changes(
+    function: &Function,
+    context: &Context,
+    objects: &Objects,
+    insts: impl Iterator<Item = Value>,
+) -> Vec<Effect> {
+    let mut seen = FxHashSet::default();
+    let mut changes = Vec::new();
+    for value in insts {
+        if let Op::Store(access) = function.op(value)
+            && seen.insert(Some((objects.of(function.args(value)[0]), access.space)))
+        {
+            changes.push(Effect::Writes(Location {
+                pointer: function.args(value)[0],
+                offset: i32::MIN,
+                bytes: u32::MAX,
+                space: access.space,
+            }));
+        }
+        if matches!(Effect::of(function, context, value), Effect::Synchronises) && seen.insert(None) {
+            changes.push(Effect::Synchronises);
+        }
+    }
+    changes
+}

@@ -1,0 +1,193 @@
+//! Which object a pointer points into, and so which accesses may meet.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
+
+use super::Context;
+use crate::ir::{Cfg, Function, GlobalId, Input, Op, Slot, Space, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Object {
+    /// Not a pointer, or one that points nowhere.
+    #[default]
+    None,
+    Private(Slot),
+    Global(GlobalId),
+    Argument(u16),
+    /// A pointer that was loaded, passed in or made from an integer, or that may point into several objects.
+    Unknown,
+}
+
+impl Object {
+    fn or(self, other: Object) -> Object {
+        match (self, other) {
+            (Object::None, only) | (only, Object::None) => only,
+            _ if self == other => self,
+            _ => Object::Unknown,
+        }
+    }
+}
+
+pub struct Objects {
+    of: SecondaryMap<Value, Object>,
+    /// The private objects that an `Unknown` pointer may point into.
+    escaped: FxHashSet<Slot>,
+}
+
+/// The bytes that one instruction touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub pointer: Value,
+    pub offset: i32,
+    pub bytes: u32,
+    pub space: Space,
+}
+
+/// What an instruction does to memory.
+#[derive(Clone, Copy)]
+pub enum Effect {
+    None,
+    Reads(Location),
+    Writes(Location),
+    /// It may read and write whatever others can reach, or make their writes visible.
+    Synchronises,
+}
+
+impl Effect {
+    pub fn of(function: &Function, context: &Context, value: Value) -> Effect {
+        let args = function.args(value);
+        let at = |access: crate::ir::Access, data| Location {
+            pointer: args[0],
+            offset: access.offset,
+            bytes: function.ty(data).bytes(),
+            space: access.space,
+        };
+        match function.op(value) {
+            Op::Load(access) if !access.volatile => Effect::Reads(at(access, value)),
+            Op::Store(access) if !access.volatile => Effect::Writes(at(access, args[1])),
+            Op::Result(_) | Op::Output(_) | Op::Get(_) | Op::Set(_) => Effect::None,
+            op if context.is_movable(op) => Effect::None,
+            _ => Effect::Synchronises,
+        }
+    }
+}
+
+impl Objects {
+    pub fn new(function: &Function) -> Objects {
+        let mut of = SecondaryMap::<Value, Object>::with_capacity(function.insts.len());
+        for (value, inst) in function.insts.iter().filter(|(_, inst)| inst.ty.is_ptr()) {
+            of[value] = match inst.op {
+                Op::SlotAddr(slot) => Object::Private(slot),
+                Op::GlobalAddr(global) => Object::Global(global),
+                Op::Input(Input::Argument(index)) => Object::Argument(index),
+                Op::Undef | Op::Param | Op::Offset { .. } | Op::Member { .. } | Op::Select => Object::None,
+                _ => Object::Unknown,
+            };
+        }
+        function.params().iter().for_each(|&param| of[param] = Object::Unknown);
+
+        let order = Cfg::new(function).order;
+        let flows = |visit: &mut dyn FnMut(Value, Value)| {
+            for data in order.iter().map(|&block| &function.blocks[block]) {
+                for &value in &data.insts {
+                    function
+                        .args(value)
+                        .iter()
+                        .filter(|&&arg| function.ty(arg).is_ptr())
+                        .for_each(|&arg| visit(arg, value));
+                }
+                for edge in data.exit.edges() {
+                    let passed = edge.args.iter().zip(&function.blocks[edge.to].params);
+                    passed.filter(|&(&arg, _)| function.ty(arg).is_ptr()).for_each(|(&arg, &param)| visit(arg, param));
+                }
+            }
+        };
+        let derives =
+            |value| matches!(function.op(value), Op::Param | Op::Offset { .. } | Op::Member { .. } | Op::Select);
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            flows(&mut |from, to| {
+                if derives(to) {
+                    let merged = of[to].or(of[from]);
+                    changed |= std::mem::replace(&mut of[to], merged) != merged;
+                }
+            });
+        }
+
+        let mut escaped = FxHashSet::default();
+        let mut escape = |pointer: Value| {
+            if let Object::Private(slot) = of[pointer] {
+                escaped.insert(slot);
+            }
+        };
+        flows(&mut |from, to| {
+            let stays = match function.op(to) {
+                Op::Load(_) | Op::InSpace(_) => true,
+                Op::Store(_) => function.args(to)[1] != from,
+                _ => derives(to) && of[to] == of[from],
+            };
+            if !stays {
+                escape(from);
+            }
+        });
+        order.iter().flat_map(|&block| function.blocks[block].exit.operands()).for_each(|&value| escape(value));
+        Objects { of, escaped }
+    }
+
+    pub fn of(&self, pointer: Value) -> Object {
+        self.of[pointer]
+    }
+
+    pub fn escapes(&self, slot: Slot) -> bool {
+        self.escaped.contains(&slot)
+    }
+
+    /// The space of an access, as exactly as it is known.
+    pub fn space(&self, context: &Context, pointer: Value, declared: Space) -> Space {
+        match self.of(pointer) {
+            Object::Private(_) => Space::Private,
+            Object::Global(global) => context.globals[global].space,
+            Object::Argument(index) => {
+                context.arguments.get(usize::from(index)).map_or(declared, |argument| argument.space)
+            }
+            _ => declared,
+        }
+    }
+
+    /// Whether code outside this function, or another work-item, can change it.
+    pub fn is_shared(&self, context: &Context, at: Location) -> bool {
+        match self.of(at.pointer) {
+            Object::Private(slot) => self.escapes(slot),
+            _ => self.space(context, at.pointer, at.space) != Space::Constant,
+        }
+    }
+
+    pub fn may_overlap(&self, context: &Context, a: Location, b: Location) -> bool {
+        if a.pointer == b.pointer {
+            let end = |at: Location| i64::from(at.offset) + i64::from(at.bytes);
+            return i64::from(a.offset) < end(b) && i64::from(b.offset) < end(a);
+        }
+        let spaces = [a, b].map(|at| self.space(context, at.pointer, at.space));
+        if spaces.contains(&Space::Constant) || (spaces[0] != spaces[1] && !spaces.contains(&Space::Generic)) {
+            return false;
+        }
+        match (self.of(a.pointer), self.of(b.pointer)) {
+            (Object::Private(slot), Object::Unknown) | (Object::Unknown, Object::Private(slot)) => self.escapes(slot),
+            (Object::Unknown | Object::None, _) | (_, Object::Unknown | Object::None) => true,
+            (Object::Argument(x), Object::Argument(y)) => {
+                let class = |index: u16| context.arguments.get(usize::from(index)).map(|argument| argument.class);
+                class(x) == class(y)
+            }
+            (x, y) => x == y,
+        }
+    }
+
+    /// Whether an effect may change what lies at a location.
+    pub fn may_change(&self, context: &Context, effect: Effect, at: Location) -> bool {
+        match effect {
+            Effect::Writes(written) => self.may_overlap(context, written, at),
+            Effect::Synchronises => self.is_shared(context, at),
+            Effect::None | Effect::Reads(_) => false,
+        }
+    }
+}

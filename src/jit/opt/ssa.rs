@@ -1,0 +1,163 @@
+//! Turns variables into values (Cytron et al., 1991), and values back into variables for passes that rewire blocks.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use crate::ir::{Block, Cfg, Function, Op, Type, Value, Var};
+
+/// Replaces every `Get` and `Set`. It leaves some parameters that nothing uses.
+pub fn construct(function: &mut Function) {
+    if function.vars.is_empty() {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    let merged = place_params(function, &cfg);
+
+    let mut current = SecondaryMap::<Var, Option<Value>>::new();
+    let mut read = SecondaryMap::<Value, Option<Value>>::new();
+    // The open blocks of the dominator tree, and what their writes overwrote.
+    let (mut open, mut undo) = (Vec::<(Block, usize)>::new(), Vec::new());
+    for &block in &cfg.order {
+        while let Some((_, mark)) = open.pop_if(|(above, _)| !cfg.dominates(*above, block)) {
+            undo.drain(mark..).rev().for_each(|(var, old)| current[var] = old);
+        }
+        open.push((block, undo.len()));
+        for &(var, param) in &merged[block] {
+            undo.push((var, current[var].replace(param)));
+        }
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        insts.retain(|&value| {
+            function.insts[value].args.iter_mut().for_each(|arg| *arg = read[*arg].unwrap_or(*arg));
+            match function.op(value) {
+                Op::Get(var) => {
+                    read[value] = Some(current[var].unwrap_or_else(|| function.floating(Op::Undef, function.vars[var])))
+                }
+                Op::Set(var) => undo.push((var, current[var].replace(function.args(value)[0]))),
+                _ => return true,
+            }
+            false
+        });
+        let mut exit = std::mem::take(&mut function.blocks[block].exit);
+        exit.map_uses(|value| read[value].unwrap_or(value));
+        for edge in exit.edges_mut() {
+            for &(var, _) in &merged[edge.to] {
+                edge.args.push(current[var].unwrap_or_else(|| function.floating(Op::Undef, function.vars[var])));
+            }
+        }
+        (function.blocks[block].insts, function.blocks[block].exit) = (insts, exit);
+    }
+    function.vars.clear();
+    drop_unreached(function, &cfg);
+}
+
+/// Empties the blocks that the entry does not reach.
+pub fn drop_unreached(function: &mut Function, cfg: &Cfg) {
+    function
+        .blocks
+        .iter_mut()
+        .filter(|(block, _)| !cfg.reaches(*block))
+        .for_each(|(_, data)| *data = Default::default());
+}
+
+/// Gives each variable that is read outside the block that wrote it a parameter wherever its writes meet.
+fn place_params(function: &mut Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<(Var, Value)>> {
+    let mut writers = SecondaryMap::<Var, SmallVec<[Block; 2]>>::new();
+    let mut crosses_blocks = SecondaryMap::<Var, bool>::new();
+    for &block in &cfg.order {
+        for &value in &function.blocks[block].insts {
+            match function.op(value) {
+                Op::Set(var) if writers[var].last() != Some(&block) => writers[var].push(block),
+                Op::Get(var) if writers[var].last() != Some(&block) => crosses_blocks[var] = true,
+                _ => {}
+            }
+        }
+    }
+
+    let frontiers = frontiers(cfg);
+    let mut merged = SecondaryMap::<Block, Vec<(Var, Value)>>::new();
+    for var in function.vars.keys().filter(|&var| crosses_blocks[var]) {
+        let mut work = std::mem::take(&mut writers[var]);
+        while let Some(block) = work.pop() {
+            for &join in &frontiers[block] {
+                if merged[join].last().is_none_or(|&(last, _)| last != var) {
+                    merged[join].push((var, function.add_param(join, function.vars[var])));
+                    work.push(join);
+                }
+            }
+        }
+    }
+    merged
+}
+
+fn frontiers(cfg: &Cfg) -> SecondaryMap<Block, SmallVec<[Block; 2]>> {
+    let mut frontiers = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
+    for &join in cfg.order.iter().filter(|&&block| cfg.preds(block).len() > 1) {
+        for &pred in cfg.preds(join) {
+            let mut runner = Some(pred);
+            while let Some(block) =
+                runner.filter(|&block| runner != cfg.idom(join) && frontiers[block].last() != Some(&join))
+            {
+                frontiers[block].push(join);
+                runner = cfg.idom(block);
+            }
+        }
+    }
+    frontiers
+}
+
+/// The block of each parameter and instruction.
+pub fn homes(function: &Function) -> SecondaryMap<Value, Option<Block>> {
+    let mut homes = SecondaryMap::with_capacity(function.insts.len());
+    for (block, data) in &function.blocks {
+        data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
+    }
+    homes
+}
+
+/// A new variable for each of `values`.
+pub fn variables_for(
+    function: &mut Function,
+    values: impl IntoIterator<Item = Value>,
+) -> SecondaryMap<Value, Option<Var>> {
+    let mut vars = SecondaryMap::<Value, Option<Var>>::new();
+    for value in values {
+        vars[value].get_or_insert_with(|| function.vars.push(function.ty(value)));
+    }
+    vars
+}
+
+/// Writes each value that has a variable to it right after its definition. A use reads the variable instead of the
+/// value wherever `reads(value, block of the use)` holds.
+pub fn demote(function: &mut Function, vars: &SecondaryMap<Value, Option<Var>>, reads: impl Fn(Value, Block) -> bool) {
+    for block in function.blocks.keys() {
+        let old = std::mem::take(&mut function.blocks[block].insts);
+        let read = |function: &mut Function, value: Value| match vars[value] {
+            Some(var) if reads(value, block) => function.append(block, Op::Get(var), function.ty(value), &[]),
+            _ => value,
+        };
+        let write = |function: &mut Function, value: Value| {
+            if let Some(var) = vars[value] {
+                function.append(block, Op::Set(var), Type::VOID, &[value]);
+            }
+        };
+        function.blocks[block].params.clone().into_iter().for_each(|param| write(function, param));
+        for value in old {
+            for index in 0..function.args(value).len() {
+                function.insts[value].args[index] = read(function, function.args(value)[index]);
+            }
+            function.blocks[block].insts.push(value);
+            write(function, value);
+        }
+        let mut exit = std::mem::take(&mut function.blocks[block].exit);
+        exit.map_uses(|value| read(function, value));
+        function.blocks[block].exit = exit;
+    }
+}
+
+/// Calls `visit` with each use and the block that it is in.
+pub fn for_each_use(function: &Function, mut visit: impl FnMut(Value, Block)) {
+    for (block, data) in &function.blocks {
+        let operands = data.insts.iter().flat_map(|&value| function.args(value)).copied();
+        operands.chain(data.exit.uses()).for_each(|value| visit(value, block));
+    }
+}

@@ -1,0 +1,169 @@
+//! How values and control differ between the work-items that run together.
+//!
+//! Blocks run in a fixed order, and lanes that a divergent branch sends to a later block wait there (partial
+//! linearisation: Moll and Hack, PLDI 2018). The set of blocks where lanes may be waiting answers both questions:
+//! where control goes next, and which parameters get their lanes at different times and so cannot be uniform.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Loops, Op, SubGroupOp, Type, Value};
+
+/// The greatest step of a 32-bit index that counts as a step of its address, which it is unless it wraps around.
+const MOST_INDEX_STEP: u64 = 1 << 20;
+
+/// What is added to a value from one lane to the next, and from one copy to the next. `None` means that it varies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Steps {
+    pub lane: Option<i64>,
+    pub copy: Option<i64>,
+}
+
+impl Steps {
+    pub const UNIFORM: Steps = Steps { lane: Some(0), copy: Some(0) };
+    pub const VARYING: Steps = Steps { lane: None, copy: None };
+
+    fn new(lane: Option<i64>, copy: Option<i64>) -> Steps {
+        // A copy is derived from another by scalar arithmetic only.
+        Steps { lane, copy: copy.filter(|&step| lane.is_some() || step == 0) }
+    }
+
+    fn meet(self, other: Steps) -> Steps {
+        Steps::new(self.lane.filter(|_| self.lane == other.lane), self.copy.filter(|_| self.copy == other.copy))
+    }
+}
+
+/// Positions in the order of blocks, ascending.
+pub type Waiting = SmallVec<[u32; 4]>;
+
+pub struct Divergence<'a> {
+    function: &'a Function,
+    pub loops: Loops,
+    steps: SecondaryMap<Value, Option<Steps>>,
+    /// By position: the later blocks at which lanes may be waiting while that block runs.
+    waiting: Vec<Waiting>,
+    /// The steps of a value about which nothing is known: zero where there is just one lane or copy.
+    unknown: Steps,
+    changed: bool,
+}
+
+impl<'a> Divergence<'a> {
+    /// The function has one return, and its loops are simple and closed. `given` has the steps of its parameters and
+    /// of the values that belong to no block.
+    pub fn new(function: &'a Function, unknown: Steps, given: impl Fn(Value) -> Steps) -> Divergence<'a> {
+        let (_, loops) = Loops::of(function);
+        let waiting = vec![Waiting::new(); loops.order.len()];
+        let mut this = Divergence {
+            function,
+            loops,
+            steps: SecondaryMap::with_capacity(function.insts.len()),
+            waiting,
+            unknown,
+            changed: true,
+        };
+        let floating = function.insts.iter().filter(|(_, inst)| inst.op.is_floating()).map(|(value, _)| value);
+        floating
+            .chain(function.params().iter().copied())
+            .for_each(|value| this.steps[value] = Some(this.within(given(value))));
+        while std::mem::take(&mut this.changed) {
+            (0..this.loops.order.len()).for_each(|position| this.visit(position));
+        }
+        this
+    }
+
+    pub fn steps(&self, value: Value) -> Steps {
+        self.steps[value].unwrap_or(self.unknown)
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.steps(value) == Steps::UNIFORM
+    }
+
+    pub fn waiting(&self, block: Block) -> &[u32] {
+        &self.waiting[self.loops.position(block)]
+    }
+
+    fn within(&self, steps: Steps) -> Steps {
+        Steps::new(self.unknown.lane.or(steps.lane), self.unknown.copy.or(steps.copy))
+    }
+
+    fn visit(&mut self, position: usize) {
+        let data = &self.function.blocks[self.loops.order[position]];
+        for &value in &data.insts {
+            let lane = self.step(value, |steps| steps.lane);
+            self.steps[value] = Some(self.within(Steps::new(lane, self.step(value, |steps| steps.copy))));
+        }
+        let mut pending = self.waiting[position].clone();
+        match &data.exit {
+            Exit::Branch(condition, edges) if !self.is_uniform(*condition) => {
+                edges.iter().for_each(|edge| self.arrive(position, edge, &mut pending));
+                self.go_on(position, &pending);
+            }
+            exit => {
+                for edge in exit.edges() {
+                    let mut pending = pending.clone();
+                    self.arrive(position, edge, &mut pending);
+                    self.go_on(position, &pending);
+                }
+            }
+        }
+        // A block that no lane wants is skipped.
+        self.go_on(position, &self.waiting[position].clone());
+    }
+
+    fn arrive(&mut self, from: usize, edge: &Edge, pending: &mut Waiting) {
+        let to = self.loops.position(edge.to);
+        let joins = pending.binary_search(&(to as u32)).map_err(|at| pending.insert(at, to as u32)).is_ok();
+        for (&param, &arg) in self.function.blocks[edge.to].params.iter().zip(&edge.args) {
+            if self.function.op(arg) != Op::Undef || joins {
+                let arriving = if joins { self.unknown } else { self.steps(arg) };
+                let merged = Some(self.steps[param].map_or(arriving, |steps| steps.meet(arriving)));
+                self.changed |= std::mem::replace(&mut self.steps[param], merged) != merged && to <= from;
+            } else if self.steps[param].is_none() {
+                self.steps[param] = Some(Steps::UNIFORM);
+            }
+        }
+    }
+
+    /// Control goes to the first of `pending`, and the others keep waiting.
+    fn go_on(&mut self, from: usize, pending: &[u32]) {
+        let Some((&next, rest)) = pending.split_first() else { return };
+        let waiting = &mut self.waiting[next as usize];
+        for position in rest {
+            if let Err(at) = waiting.binary_search(position) {
+                waiting.insert(at, *position);
+                self.changed |= next as usize <= from;
+            }
+        }
+    }
+
+    /// The step of an instruction along one direction.
+    fn step(&self, value: Value, along: impl Fn(Steps) -> Option<i64>) -> Option<i64> {
+        let function = self.function;
+        let (ty, args) = (function.ty(value), function.args(value));
+        let of = |index: usize| along(self.steps(args[index]));
+        let step = match function.op(value) {
+            Op::SubGroup(SubGroupOp::Ballot) => return Some(0),
+            Op::Load(access) if access.volatile => return None,
+            Op::Atomic(_) | Op::SubGroup(_) | Op::Call(_) | Op::Result(_) => return None,
+            Op::Host(host) if !host.pure => return None,
+            _ if (0..args.len()).all(|index| of(index) == Some(0)) => return Some(0),
+            Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.wrapping_add(of(1)?),
+            Op::Binary(Binary::Sub) => of(0)?.wrapping_sub(of(1)?),
+            Op::Binary(Binary::Mul) => of(0)?.wrapping_mul(function.as_signed(args[1])?),
+            Op::Binary(Binary::Shl) => of(0)?.wrapping_shl(function.as_const(args[1])? as u32 & (ty.bits() - 1)),
+            Op::Binary(Binary::Xor) if function.as_signed(args[1]) == Some(-1) => of(0)?.wrapping_neg(),
+            Op::AtMost(_) | Op::Convert(Convert::Trunc) => of(0)?,
+            Op::Convert(Convert::Bitcast) if !ty.is_float() => of(0)?,
+            Op::Convert(Convert::ZExt | Convert::SExt) if matches!(function.op(args[0]), Op::AtMost(_)) => of(0)?,
+            Op::Select if of(0) == Some(0) && of(1) == of(2) => of(1)?,
+            Op::Offset { scale } => {
+                let index =
+                    of(1).filter(|step| function.ty(args[1]) == Type::I64 || step.unsigned_abs() <= MOST_INDEX_STEP)?;
+                of(0)?.wrapping_add(index.wrapping_mul(scale.into()))
+            }
+            _ => return None,
+        };
+        Some(ty.signed(step as u64))
+    }
+}

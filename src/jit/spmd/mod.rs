@@ -1,0 +1,161 @@
+//! From the code of one work-item to the code of a launch: regions between barriers, and widening over items.
+
+mod divergence;
+mod frame;
+mod group;
+mod nearness;
+mod regions;
+mod shape;
+mod widen;
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+pub use frame::FRAME_ALIGN;
+pub use shape::{Demands, Shape};
+
+use super::geometry::Geometry;
+use super::opt::{self, Context, loop_form};
+use super::parameters::Layout;
+use super::target::Target;
+use crate::ir::{Builder, Edge, Emit, Exit, FuncId, Function, GlobalId, Input, Op, Span, Type};
+
+/// Something slow that widening had to do, for the report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Note {
+    Diverges,
+    Gathers,
+    Scatters,
+    TestsNeighbours,
+    LaneByLane,
+}
+
+/// The widened functions of one launch, and what making them needs.
+pub struct Unit<'a> {
+    context: Context<'a>,
+    target: &'a Target,
+    /// The address of each global, or for a local one its offset in scratch memory.
+    addresses: &'a SecondaryMap<GlobalId, u64>,
+    /// The functions that are still called.
+    sources: &'a FxHashMap<FuncId, Function>,
+    /// Callees come before their callers.
+    pub functions: PrimaryMap<FuncId, Function>,
+    /// The scratch memory that has been given fixed uses.
+    pub reserved: u64,
+    pub notes: BTreeSet<(Span, Note)>,
+    callees: FxHashMap<Signature, Callee>,
+}
+
+/// A function is widened once for each way in which its arguments differ between lanes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Signature {
+    callee: FuncId,
+    lane_steps: Vec<Option<i64>>,
+    is_masked: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Callee {
+    id: FuncId,
+    /// Where its arguments and results lie in scratch memory.
+    cells: u64,
+}
+
+/// What a launch needs to know about the code that was made for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub shape: Shape,
+    pub regions: usize,
+    /// The private memory of one vector of items.
+    pub frame_bytes: u64,
+    /// About how many cycles one item takes.
+    pub item_cost: f32,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(
+        context: Context<'a>,
+        target: &'a Target,
+        addresses: &'a SecondaryMap<GlobalId, u64>,
+        sources: &'a FxHashMap<FuncId, Function>,
+        reserved: u64,
+    ) -> Self {
+        Unit {
+            context,
+            target,
+            addresses,
+            sources,
+            functions: PrimaryMap::new(),
+            reserved,
+            notes: BTreeSet::new(),
+            callees: FxHashMap::default(),
+        }
+    }
+
+    fn reserve(&mut self, bytes: u64, align: u64) -> u64 {
+        let offset = self.reserved.next_multiple_of(align);
+        self.reserved = offset + bytes;
+        offset
+    }
+
+    /// Adds the function that runs `kernel`, as the last one.
+    pub fn add_kernel(&mut self, mut kernel: Function, geometry: &Geometry, layout: &Layout, demands: Demands) -> Plan {
+        normalise(&mut kernel);
+        let mut regions = regions::cut(kernel, &self.context);
+        let (shape, item_cost) = shape::choose(&regions.functions, self, geometry, demands);
+        regions.functions.iter_mut().for_each(|region| guard_tails(region, geometry, shape));
+        let frame = frame::Frame::lay_out(&mut regions.functions, shape.lanes);
+        let function = group::Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
+        self.functions.push(function);
+        Plan { shape, regions: regions.functions.len(), frame_bytes: frame.bytes, item_cost }
+    }
+}
+
+/// Gives a function the form that the analysis of divergence needs: one return, and loops that are simple and closed.
+pub fn normalise(function: &mut Function) {
+    let cfg = crate::ir::Cfg::new(function);
+    let last = function.new_block();
+    let results = function.results.clone().into_iter().map(|ty| function.add_param(last, ty)).collect();
+    function.blocks[last].exit = Exit::Return(results);
+    for block in cfg.order {
+        let args = match function.blocks[block].exit.clone() {
+            Exit::Return(values) => values,
+            Exit::Unreachable => function.results.clone().into_iter().map(|ty| function.constant(ty, 0)).collect(),
+            _ => continue,
+        };
+        function.blocks[block].exit = Exit::Jump(Edge { to: last, args });
+    }
+    let (cfg, loops) = loop_form::simplify_loops(function);
+    loop_form::close_loops(function, &cfg, &loops);
+    opt::checked(function, "closing loops");
+}
+
+/// Keeps out the lanes and copies that lie beyond the last item, where there can be any.
+fn guard_tails(region: &mut Function, geometry: &Geometry, shape: Shape) {
+    let ragged: Vec<_> = (0..3).filter(|&axis| !geometry.divides_evenly(axis, shape.step(axis))).collect();
+    if ragged.is_empty() {
+        return;
+    }
+    let mut b = Builder::new(std::mem::replace(region, Function::new("", &[], &[])));
+    let (body, done) = (b.new_block(), b.new_block());
+    b.function.blocks[body] = std::mem::take(&mut b.function.blocks[Function::ENTRY]);
+    b.function
+        .blocks
+        .values_mut()
+        .filter(|block| matches!(block.exit, Exit::Return(_)))
+        .for_each(|block| block.exit = Exit::Jump(done.into()));
+    b.span = Span::default();
+    let inside = |axis| {
+        let (item, end) =
+            (b.function.floating(Op::Input(Input::Item(axis)), Type::I32), geometry.item_end(&mut b, axis));
+        b.slt(item, end)
+    };
+    let conditions: Vec<_> = ragged.into_iter().map(inside).collect();
+    let inside = conditions[1..].iter().fold(conditions[0], |all, &one| b.and(all, one));
+    b.branch(inside, body, done);
+    b.switch_to(done);
+    b.ret(&[]);
+    *region = b.finish();
+}

@@ -1,0 +1,44 @@
+//! Guesses whether the lanes of an address lie close together although they have no constant step, as those of
+//! `in[clamp(x + dx, 0, width - 1)]` do. Widened code tests the guess as it runs.
+
+use super::divergence::Divergence;
+use crate::ir::{Binary, Function, Op, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Nearness {
+    Same,
+    /// Each lane is the one before it, or one more.
+    Ascending,
+    /// The lanes are a shuffle of an aligned run.
+    Aligned,
+}
+
+pub fn nearness(function: &Function, flow: &Divergence, pointer: Value) -> Option<Nearness> {
+    guess(function, flow, pointer, 8)
+}
+
+fn guess(function: &Function, flow: &Divergence, value: Value, depth: u32) -> Option<Nearness> {
+    use Binary::*;
+    match flow.steps(value).lane {
+        Some(step) if function.ty(value).is_ptr() => return (step == 0).then_some(Nearness::Same),
+        Some(step) => return [Nearness::Same, Nearness::Ascending].get(usize::try_from(step).ok()?).copied(),
+        None if depth == 0 => return None,
+        None => {}
+    }
+    let args = function.args(value);
+    let of = |index: usize| guess(function, flow, args[index], depth - 1);
+    match function.op(value) {
+        Op::Offset { .. } | Op::Binary(Add | AddNoWrap) => {
+            let (a, b) = (of(0)?, of(1)?);
+            (a.min(b) == Nearness::Same).then_some(a.max(b))
+        }
+        Op::Binary(Xor) => (of(0)?.min(of(1)?) == Nearness::Same).then_some(Nearness::Aligned),
+        Op::Binary(SMin | SMax | UMin | UMax | And | Or) => Some(of(0)?.max(of(1)?)),
+        Op::Select => Some(of(1)?.max(of(2)?)),
+        Op::Binary(Sub | SRem | URem | LShr | AShr) if of(1)? == Nearness::Same => of(0),
+        Op::Binary(SDiv | UDiv) if of(1)? == Nearness::Same => of(0).map(|_| Nearness::Same),
+        Op::Binary(Mul | Shl) => (of(0)?.max(of(1)?) == Nearness::Same).then_some(Nearness::Same),
+        Op::Convert(_) | Op::AtMost(_) if function.ty(args[0]).is_int() => of(0),
+        _ => None,
+    }
+}

@@ -1,0 +1,360 @@
+//! Chooses how many work-items run together, and along which axes, by estimating the cost of each choice.
+
+use cranelift_entity::SecondaryMap;
+
+use super::divergence::{Divergence, Steps};
+use super::{Unit, frame, widen};
+use crate::ir::{Binary, Block, Exit, Function, Input, Op, Slot, Unary, Value};
+use crate::jit::geometry::Geometry;
+use crate::jit::opt::bundles;
+use crate::jit::opt::objects::{Object, Objects};
+
+/// `lanes` items along one axis in each register, times `copies` of the code along the same or another axis.
+/// Copies hide latency, and share what does not depend on their axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub lanes: u8,
+    pub lane_axis: u8,
+    pub copies: u8,
+    pub copy_axis: u8,
+}
+
+/// What limits the choice.
+#[derive(Clone, Copy)]
+pub struct Demands {
+    pub most_lanes: u8,
+    /// The kernel uses sub-groups of this size.
+    pub sub_group: Option<u32>,
+    /// Whether the launch is worth the longer build of several copies.
+    pub is_hot: bool,
+}
+
+/// The guess for the trips of a loop.
+const TRIPS: f32 = 16.0;
+/// The most instructions of all copies together, which keeps them in the CPU's cache of decoded ones.
+const CODE_BUDGET: usize = 2600;
+/// The most private memory of the items that run together.
+const PRIVATE_BUDGET: u64 = 1 << 22;
+
+impl Shape {
+    const SCALAR: Shape = Shape { lanes: 1, lane_axis: 0, copies: 1, copy_axis: 0 };
+
+    /// How many items one pass of the code covers along an axis.
+    pub fn step(self, axis: u8) -> u32 {
+        let along = |count: u8, own| if own == axis { u32::from(count) } else { 1 };
+        along(self.lanes, self.lane_axis) * along(self.copies, self.copy_axis)
+    }
+
+    /// The axes of the item loops, from the outermost one in.
+    pub fn loop_order(self) -> [u8; 3] {
+        let mut axes = [2, 1, 0];
+        axes.sort_by_key(|&axis| axis == self.lane_axis);
+        axes
+    }
+
+    pub(super) fn item_steps(self, axis: u8) -> Steps {
+        let copy = if axis == self.lane_axis { self.lanes.into() } else { 1 };
+        Steps { lane: Some((axis == self.lane_axis).into()), copy: Some(if axis == self.copy_axis { copy } else { 0 }) }
+    }
+
+    pub(super) fn unknown_steps(self) -> Steps {
+        Steps { lane: (self.lanes == 1).then_some(0), copy: (self.copies == 1).then_some(0) }
+    }
+}
+
+/// The best shape, and about how many cycles an item takes in it.
+pub fn choose(regions: &[Function], unit: &Unit, geometry: &Geometry, demands: Demands) -> (Shape, f32) {
+    let model = Model {
+        regions,
+        unit,
+        geometry,
+        element_size: &frame::element_sizes(regions),
+        objects: regions.iter().map(Objects::new).collect(),
+    };
+    let cheapest = |shapes: &mut dyn Iterator<Item = Shape>| {
+        shapes
+            .map(|shape| (shape, model.item_cost(shape)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .expect("there is a shape to choose")
+    };
+    if let Some(size) = demands.sub_group {
+        let lanes = demands.most_lanes.clamp(4, size as u8);
+        return cheapest(&mut std::iter::once(Shape { lanes, copies: size as u8 / lanes, ..Shape::SCALAR }));
+    }
+
+    let functions = || regions.iter().chain(unit.sources.values());
+    let slots = regions[0].slots.values().chain(unit.sources.values().flat_map(|function| function.slots.values()));
+    let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
+    let may_widen = demands.most_lanes > 1 && most_items >= 4 && !functions().any(waits_for_others);
+    let axes = || (0..3).filter(|&axis| geometry.extent(axis) != Some(1));
+    let widest = |lane_axis| {
+        // The fewest lanes that hold a short axis, or a whole number of vectors of it.
+        let fits = |lanes: &u8| {
+            geometry
+                .extent(lane_axis)
+                .is_some_and(|extent| extent <= u64::from(*lanes) || extent == 3 * u64::from(*lanes))
+        };
+        let lanes =
+            [4, 8].into_iter().find(fits).unwrap_or(16).min(demands.most_lanes).min(1 << most_items.ilog2().min(4));
+        Shape { lanes, lane_axis, copies: 1, copy_axis: lane_axis }
+    };
+    let (single, cost) = cheapest(&mut axes().filter(|_| may_widen).map(widest).chain([Shape::SCALAR]));
+    if single.lanes == 1 || !demands.is_hot || !unit.sources.is_empty() {
+        return (single, cost);
+    }
+    let size = regions.iter().map(Function::size).max().unwrap_or(0);
+    let counts = [2, 4, 8]
+        .into_iter()
+        .filter(|&copies| size * usize::from(copies) <= CODE_BUDGET && u64::from(copies * single.lanes) <= most_items);
+    cheapest(
+        &mut std::iter::once(single)
+            .chain(counts.flat_map(|copies| axes().map(move |copy_axis| Shape { copies, copy_axis, ..single }))),
+    )
+}
+
+/// Whether a loop's exit hangs on an atomic or volatile read. In lock-step, a lane could then wait for a neighbour
+/// that never gets its turn.
+fn waits_for_others(function: &Function) -> bool {
+    let observes = |value| match function.op(value) {
+        Op::Atomic(_) | Op::Call(_) => true,
+        Op::Load(access) => access.volatile,
+        _ => false,
+    };
+    if !function.placed().any(|value| observes(value) && !matches!(function.op(value), Op::Call(_))) {
+        return false;
+    }
+    let (_, loops) = crate::ir::Loops::of(function);
+    (0..loops.all.len()).any(|index| {
+        let mut depends = SecondaryMap::<Value, bool>::new();
+        let mut has_branched = false;
+        // Twice, for what a trip hands to the next.
+        for data in loops.blocks(index).iter().chain(loops.blocks(index)).map(|&block| &function.blocks[block]) {
+            for &value in &data.insts {
+                depends[value] = observes(value) || function.args(value).iter().any(|&arg| depends[arg]);
+            }
+            has_branched |= data.exit.operands().iter().any(|&condition| depends[condition]);
+            for edge in data.exit.edges() {
+                for (&param, &arg) in function.blocks[edge.to].params.iter().zip(&edge.args) {
+                    depends[param] |= depends[arg] || (has_branched && function.as_const(arg).is_some());
+                }
+            }
+        }
+        loops
+            .exits(function, index)
+            .iter()
+            .any(|&(block, _)| function.blocks[block].exit.operands().iter().any(|&condition| depends[condition]))
+    })
+}
+
+struct Model<'a> {
+    regions: &'a [Function],
+    objects: Vec<Objects>,
+    unit: &'a Unit<'a>,
+    geometry: &'a Geometry,
+    element_size: &'a dyn Fn(Slot) -> Option<u32>,
+}
+
+impl Model<'_> {
+    fn item_cost(&self, shape: Shape) -> f32 {
+        let pass: f32 = self
+            .regions
+            .iter()
+            .zip(&self.objects)
+            .map(|(region, objects)| Estimate::new(self, region, objects, shape).cycles())
+            .sum();
+        let busy = |axis| {
+            let step = u64::from(shape.step(axis));
+            let extent = self.geometry.extent(axis).unwrap_or(if self.geometry.is_short(axis) { 2 } else { 16 * step });
+            extent as f32 / extent.div_ceil(step) as f32
+        };
+        // Other things being equal, the first dimension is the one that programs lay their data along.
+        pass * (1.0 + 0.02 * f32::from(shape.lane_axis + shape.copies)) / (0..3).map(busy).product::<f32>()
+    }
+}
+
+/// The cost of one pass over a region. Each loop, and what lies outside loops, takes as long as its instructions
+/// need to issue or as its longest chain of dependences, whichever is more.
+struct Estimate<'a> {
+    model: &'a Model<'a>,
+    function: &'a Function,
+    objects: &'a Objects,
+    flow: Divergence<'a>,
+    shape: Shape,
+    /// The cost of each access that is shuffled as part of a bundle.
+    bundled: SecondaryMap<Value, Option<f32>>,
+}
+
+impl<'a> Estimate<'a> {
+    fn new(model: &'a Model, function: &'a Function, objects: &'a Objects, shape: Shape) -> Estimate<'a> {
+        let flow = Divergence::new(function, shape.unknown_steps(), |value| match function.op(value) {
+            Op::Input(Input::Item(axis)) => shape.item_steps(axis),
+            Op::SlotAddr(slot) => Steps {
+                lane: Some((model.element_size)(slot).map_or(function.slots[slot].size, u64::from) as i64),
+                copy: Some(1 << 16),
+            },
+            _ => Steps::UNIFORM,
+        });
+        let mut bundled = SecondaryMap::new();
+        let factor = |pointer, bytes| widen::stride_factor(flow.steps(pointer).lane, bytes);
+        for &block in &flow.loops.order {
+            for bundle in bundles::find(function, &model.unit.context, objects, block, |at| {
+                factor(at.pointer, at.bytes).is_some()
+            }) {
+                let Some(factor) = factor(bundle.extent.pointer, bundle.bytes) else { continue };
+                for window in bundle
+                    .windows(factor * bundle.bytes)
+                    .iter()
+                    .filter(|window| widen::is_worth_shuffling(window, factor))
+                {
+                    let each = (factor * (1 + factor.ilog2())) as f32 / window.members.len() as f32;
+                    window
+                        .members
+                        .iter()
+                        .for_each(|&(member, _)| bundled[member] = Some(each.min(2.0 * factor as f32)));
+                }
+            }
+        }
+        Estimate { model, function, objects, flow, shape, bundled }
+    }
+
+    fn cycles(&self) -> f32 {
+        let loops = &self.flow.loops;
+        let mut levels = vec![Vec::new(); loops.all.len() + 1];
+        let warm = loops.order.iter().filter(|&&block| !self.function.blocks[block].cold);
+        warm.for_each(|&block| levels[loops.innermost(block).unwrap_or(loops.all.len())].push(block));
+        let mut ready = SecondaryMap::new();
+        let level_cycles = |(index, blocks): (usize, &Vec<Block>)| {
+            let (issue, chain) = self.issue_and_chain(blocks, &mut ready);
+            let Some(found) = loops.all.get(index) else {
+                // The CPU overlaps one pass with the next for as far as it can see.
+                return 2.0 + issue.max(chain * (self.size(blocks) / 160.0).min(1.0));
+            };
+            let diverges = |index: usize| {
+                self.flow.waiting(loops.all[index].header).len()
+                    > self.flow.waiting(loops.order[loops.all[index].span.start - 1]).len()
+            };
+            // In a divergent loop the lanes wait for the slowest, and more of them wait longer.
+            let waiting = 1.0 + 0.15 * f32::from(self.shape.lanes * self.shape.copies).log2();
+            let trips: f32 = loops
+                .enclosing(found.header)
+                .take(6)
+                .map(|index| if diverges(index) { TRIPS * waiting } else { TRIPS })
+                .product();
+            let carried = self.function.blocks[found.header]
+                .params
+                .iter()
+                .any(|&param| !self.flow.is_uniform(param) || self.function.ty(param).is_float());
+            trips * issue.max(if carried { chain * 0.6 } else { chain * (self.size(blocks) / 160.0).min(1.0) })
+        };
+        levels.iter().enumerate().map(level_cycles).sum()
+    }
+
+    fn size(&self, blocks: &[Block]) -> f32 {
+        blocks.iter().map(|&block| self.function.blocks[block].insts.len()).sum::<usize>() as f32
+    }
+
+    fn forms(&self, value: Value) -> f32 {
+        if self.flow.steps(value).copy.is_some() { 1.0 } else { self.shape.copies.into() }
+    }
+
+    /// The registers that a value takes in all copies.
+    fn registers(&self, value: Value) -> f32 {
+        let ty = self.function.ty(value);
+        match self.flow.steps(value).lane {
+            None if ty.is_bool() && self.model.unit.target.is_avx512() => 0.0,
+            None => self.forms(value) * ty.bits().div_ceil(32) as f32,
+            Some(_) => 0.0,
+        }
+    }
+
+    fn issue_and_chain(&self, blocks: &[Block], ready: &mut SecondaryMap<Value, f32>) -> (f32, f32) {
+        let (mut issue, mut chain) = (0.0, 0f32);
+        let insts = || blocks.iter().flat_map(|&block| &self.function.blocks[block].insts).copied();
+        for value in insts() {
+            let (cost, latency) = self.cost(value);
+            issue += cost;
+            ready[value] = latency + self.function.args(value).iter().map(|&arg| ready[arg]).fold(0.0, f32::max);
+            chain = chain.max(ready[value]);
+        }
+        insts().for_each(|value| ready[value] = 0.0);
+        for &block in blocks {
+            issue += match self.function.blocks[block].exit {
+                Exit::Branch(condition, _) if !self.flow.is_uniform(condition) => {
+                    1.0 + 1.5 * f32::from(self.shape.copies)
+                }
+                // One item at a time, a branch on data is often foreseen wrongly.
+                Exit::Branch(..) if self.shape.lanes == 1 => 1.5,
+                _ => 0.3,
+            };
+        }
+        let spilled = (self.pressure(blocks) + 3.0 - self.model.unit.target.vector_registers as f32).max(0.0);
+        (issue + spilled * (1.0 + issue / 100.0), chain)
+    }
+
+    /// The most vector registers that are live at once in these blocks, taken as a straight line.
+    fn pressure(&self, blocks: &[Block]) -> f32 {
+        let (mut live, mut now, mut most) = (rustc_hash::FxHashSet::default(), 0.0, 0f32);
+        for data in blocks.iter().rev().map(|&block| &self.function.blocks[block]) {
+            now += data.exit.uses().filter(|&value| live.insert(value)).map(|value| self.registers(value)).sum::<f32>();
+            for &value in data.insts.iter().rev() {
+                most = most.max(now);
+                now -= if live.remove(&value) { self.registers(value) } else { 0.0 };
+                now += self
+                    .function
+                    .args(value)
+                    .iter()
+                    .filter(|&&arg| live.insert(arg))
+                    .map(|&arg| self.registers(arg))
+                    .sum::<f32>();
+            }
+            most = most.max(now);
+            now -=
+                data.params.iter().filter(|param| live.remove(param)).map(|&param| self.registers(param)).sum::<f32>();
+        }
+        most
+    }
+
+    /// The cycles that an instruction takes to issue in all copies, and its latency.
+    fn cost(&self, value: Value) -> (f32, f32) {
+        let (function, lanes) = (self.function, f32::from(self.shape.lanes));
+        let (op, args) = (function.op(value), function.args(value));
+        let ty = if let Op::Store(_) = op { function.ty(args[1]) } else { function.ty(value) };
+        let is_vector = self.flow.steps(value).lane.is_none();
+        let registers = if is_vector { ty.bits().div_ceil(32).max(1) as f32 * (lanes / 16.0).max(0.5) } else { 0.4 };
+        let (cost, latency) = match op {
+            Op::Load(_) | Op::Store(_) => (self.access_cost(value, ty.bytes()), 5.0),
+            Op::Atomic(_) => (lanes * 3.0, 5.0),
+            Op::Host(_) => (lanes * 40.0, 40.0),
+            Op::Call(callee) => {
+                (self.model.unit.sources[&callee].size() as f32 * if is_vector { 1.0 } else { 0.4 }, 20.0)
+            }
+            Op::Binary(op) if op.is_division() && ty.bits() == 64 && function.as_const(args[1]).is_none() => {
+                (lanes * 10.0, 16.0)
+            }
+            Op::Binary(op) if op.is_division() => (registers * 7.0, 10.0),
+            Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => (registers * 8.0, 13.0),
+            Op::Binary(Binary::Mul) => (registers, 4.0),
+            Op::AtMost(_) | Op::Offset { .. } | Op::Result(_) => (0.1, 0.0),
+            _ if ty.is_float() => (registers * 0.8, 4.0),
+            _ => (registers * 0.5, 1.0),
+        };
+        let forms = if let Op::Store(_) = op { self.shape.copies.into() } else { self.forms(value) };
+        (cost * forms, latency)
+    }
+
+    fn access_cost(&self, access: Value, bytes: u32) -> f32 {
+        let (pointer, lanes) = (self.function.args(access)[0], f32::from(self.shape.lanes));
+        let is_store = matches!(self.function.op(access), Op::Store(_));
+        let is_private = matches!(self.objects.of(pointer), Object::Private(_));
+        match self.flow.steps(pointer).lane {
+            Some(0) => 0.5,
+            Some(step) if step.unsigned_abs() == bytes.into() => {
+                (lanes * bytes as f32 / 48.0).max(0.5) * if is_store || !is_private { 1.5 } else { 1.0 }
+            }
+            _ if let Some(cost) = self.bundled[access] => cost,
+            _ if is_store => lanes * 3.5,
+            None if bytes <= 4 && super::nearness::nearness(self.function, &self.flow, pointer).is_some() => 6.0,
+            _ => lanes * self.model.unit.target.gather_cost,
+        }
+    }
+}

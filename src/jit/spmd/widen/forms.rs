@@ -1,0 +1,167 @@
+//! The forms that a value takes in widened code, and masks.
+
+use super::Widener;
+use crate::ir::{Emit, Input, Op, Space, Type, Value};
+use crate::jit::opt::objects::Object;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Form {
+    /// The first lane. The others follow from it by the value's step.
+    Scalar(Value),
+    /// Pointers are `I64` here.
+    Vector(Value),
+    Indexed(Indexed),
+}
+
+/// Pointers as `base + index * scale`, with a vector of signed 32-bit indices.
+#[derive(Clone, Copy, Debug)]
+pub struct Indexed {
+    pub base: Value,
+    pub index: Value,
+    pub scale: u32,
+}
+
+impl Widener<'_, '_> {
+    pub(super) fn vector_type(&self, ty: Type) -> Type {
+        if ty.is_ptr() && self.lanes() > 1 { Type::I64 } else { ty }.with_lanes(self.lanes())
+    }
+
+    pub(super) fn lane_step(&self, value: Value) -> Option<i64> {
+        self.flow.steps(value).lane
+    }
+
+    pub(super) fn form(&mut self, value: Value, copy: usize) -> Form {
+        let Some(step) = self.flow.steps(value).copy else { return self.forms[value][copy] };
+        let first =
+            if self.source.op(value).is_floating() { Form::Scalar(self.floating(value)) } else { self.forms[value][0] };
+        let distance = step.wrapping_mul(copy as i64);
+        match first {
+            Form::Scalar(first) if distance != 0 && self.b.ty(first).is_ptr() => {
+                Form::Scalar(self.b.offset(first, distance, 1))
+            }
+            Form::Scalar(first) if distance != 0 => Form::Scalar(self.b.add(first, distance)),
+            same => same,
+        }
+    }
+
+    fn floating(&mut self, value: Value) -> Value {
+        match self.source.op(value) {
+            Op::Input(Input::Item(axis)) => self.around.item[usize::from(axis)],
+            Op::Input(Input::Carried(index)) => self.around.carried[index as usize],
+            Op::SlotAddr(slot) => self.b.offset(self.around.frame_address, self.around.frame.offset(slot), 1),
+            Op::GlobalAddr(global) => {
+                let address = self.unit.addresses[global];
+                match self.unit.context.globals[global].space {
+                    Space::Local => self.scratch(address),
+                    _ => self.b.constant(Type::PTR, address),
+                }
+            }
+            op => self.b.function.floating(op, self.source.ty(value)),
+        }
+    }
+
+    pub(super) fn scratch(&mut self, offset: u64) -> Value {
+        let start = self.b.function.floating(Op::Input(Input::Scratch), Type::PTR);
+        self.b.offset(start, offset, 1)
+    }
+
+    /// The address of one of the areas that an instruction may use. Each holds a 64-bit value for all its items.
+    pub(super) fn spare(&mut self, number: usize) -> Value {
+        let offset = *self.spare.entry(number).or_insert_with(|| self.unit.reserve(256, 64));
+        self.scratch(offset)
+    }
+
+    /// The first lane of a value that has a step.
+    pub(super) fn scalar(&mut self, value: Value, copy: usize) -> Value {
+        match self.form(value, copy) {
+            Form::Scalar(first) => first,
+            other => panic!("{other:?} has no step"),
+        }
+    }
+
+    pub(super) fn vector(&mut self, value: Value, copy: usize) -> Value {
+        match self.form(value, copy) {
+            Form::Scalar(first) => self.spread(first, self.lane_step(value).unwrap_or(0)),
+            Form::Vector(vector) => vector,
+            Form::Indexed(Indexed { base, index, scale }) => {
+                let (base, index) = (self.spread(base, 0), self.b.resize(index, Type::I64, true));
+                let distance = self.b.mul(index, scale);
+                self.b.add(base, distance)
+            }
+        }
+    }
+
+    /// The vector `first + step * lane`.
+    pub(super) fn spread(&mut self, first: Value, step: i64) -> Value {
+        let ty = self.vector_type(self.b.ty(first));
+        let first = self.b.bitcast(first, ty.lane());
+        let same = self.b.splat(first, ty.lanes);
+        if step == 0 {
+            return same;
+        }
+        let distances = self.b.lanes(ty, |lane| lane.wrapping_mul(step as u64));
+        self.b.add(same, distances)
+    }
+
+    /// Whether 32 bits hold any distance within the object that `pointer` points into.
+    pub(super) fn is_small(&self, pointer: Value) -> bool {
+        match self.objects.of(pointer) {
+            Object::Private(_) | Object::Global(_) => true,
+            Object::Argument(index) => self.unit.context.arguments[usize::from(index)].is_small,
+            Object::None | Object::Unknown => false,
+        }
+    }
+
+    pub(super) fn full_mask(&mut self) -> Value {
+        self.b.constant(Type::BOOL.with_lanes(self.lanes()), 1)
+    }
+
+    pub(super) fn is_full(&self, mask: Value) -> bool {
+        self.b.function.as_const(mask) == Some(1)
+    }
+
+    /// The lanes that are live in any copy.
+    pub(super) fn merged_mask(&mut self) -> Value {
+        let masks = self.masks.clone();
+        masks.into_iter().reduce(|a, b| if a == b { a } else { self.b.or(a, b) }).expect("there is a copy")
+    }
+
+    /// The lanes for which one form of `value` is computed.
+    pub(super) fn mask_for(&mut self, value: Value, copy: usize) -> Value {
+        if self.form_count(value) == 1 { self.merged_mask() } else { self.masks[copy] }
+    }
+
+    /// `pointer` if a lane of `mask` is live, and otherwise a harmless address: what no item computes may be wild.
+    pub(super) fn if_wanted(&mut self, pointer: Value, offset: i32, mask: Value) -> Value {
+        let pointer = self.b.offset(pointer, offset, 1);
+        if self.is_full(mask) || (self.copies() == 1 && !self.may_be_idle) {
+            return pointer;
+        }
+        let (is_wanted, harmless) = (self.b.any(mask), self.spare(0));
+        self.b.select(is_wanted, pointer, harmless)
+    }
+
+    /// Runs one of two sequences, and gives its values. The second is the rare one.
+    pub(super) fn either(
+        &mut self,
+        is_usual: Value,
+        usual: impl FnOnce(&mut Self) -> Vec<Value>,
+        rare: impl FnOnce(&mut Self) -> Vec<Value>,
+    ) -> Vec<Value> {
+        let [first, second, done] = [(); 3].map(|()| self.b.new_block());
+        let current = self.b.block();
+        let is_cold = self.b.function.blocks[current].cold;
+        self.b.branch(is_usual, first, second);
+        for (block, cold) in [(first, is_cold), (second, true), (done, is_cold)] {
+            self.b.function.blocks[block].cold = cold;
+        }
+        self.b.switch_to(first);
+        let values = usual(self);
+        self.b.jump(crate::ir::Edge::new(done, &values));
+        self.b.switch_to(second);
+        let others = rare(self);
+        self.b.jump(crate::ir::Edge::new(done, &others));
+        self.b.switch_to(done);
+        values.iter().map(|&value| self.b.function.add_param(done, self.b.function.ty(value))).collect()
+    }
+}

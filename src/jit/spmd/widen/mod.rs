@@ -1,0 +1,142 @@
+//! Puts work-items into lanes: writes a function of one item as code for a vector of them, in several copies.
+
+mod arithmetic;
+mod calls;
+mod control;
+mod forms;
+mod lanewise;
+mod memory;
+mod strided;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::divergence::{Divergence, Steps};
+use super::frame::Frame;
+use super::{Note, Shape, Unit};
+use crate::ir::{Builder, Function, Input, Op, Value, Var};
+use crate::jit::opt::objects::Objects;
+use forms::Form;
+pub(super) use strided::{is_worth_shuffling, stride_factor};
+
+/// One mask, or one form of a value, for each copy.
+type PerCopy<T> = SmallVec<[T; 4]>;
+
+/// Where the widened code finds what the function's surroundings give it.
+pub struct Surroundings<'a> {
+    pub shape: Shape,
+    /// The coordinates of the first lane of the first copy.
+    pub item: [Value; 3],
+    pub frame: &'a Frame,
+    /// The address of the first copy's frame. The others follow it.
+    pub frame_address: Value,
+    pub outputs: &'a [Var],
+    /// What each of `outputs` held when the region started.
+    pub carried: &'a [Value],
+}
+
+struct Widener<'a, 'u> {
+    b: &'a mut Builder,
+    unit: &'a mut Unit<'u>,
+    around: &'a Surroundings<'a>,
+    source: &'a Function,
+    flow: Divergence<'a>,
+    objects: Objects,
+    use_counts: SecondaryMap<Value, u32>,
+    /// One form where the other copies follow from the first by their step.
+    forms: SecondaryMap<Value, PerCopy<Form>>,
+    /// The lanes that run the block in hand. At least one is set, unless `may_be_idle`.
+    masks: PerCopy<Value>,
+    may_be_idle: bool,
+    bundles: strided::Bundles,
+    /// Scratch memory that one instruction may use.
+    spare: FxHashMap<usize, u64>,
+}
+
+/// Writes a region at the builder's position, for lanes that are all live.
+pub fn widen_region(b: &mut Builder, unit: &mut Unit, around: &Surroundings, region: &Function) {
+    let mut widener = Widener::new(b, unit, around, region, &[]);
+    let every = widener.full_mask();
+    widener.body(std::iter::repeat_n(every, around.shape.copies.into()).collect());
+}
+
+impl<'a, 'u> Widener<'a, 'u> {
+    fn new(
+        b: &'a mut Builder,
+        unit: &'a mut Unit<'u>,
+        around: &'a Surroundings<'a>,
+        source: &'a Function,
+        params: &[Steps],
+    ) -> Self {
+        let flow = Divergence::new(source, around.shape.unknown_steps(), |value| match source.op(value) {
+            Op::Input(Input::Item(axis)) => around.shape.item_steps(axis),
+            Op::SlotAddr(slot) => {
+                Steps { lane: Some(around.frame.lane_step(slot) as i64), copy: Some(around.frame.bytes as i64) }
+            }
+            Op::Param => source
+                .params()
+                .iter()
+                .zip(params)
+                .find(|(param, _)| **param == value)
+                .map_or(Steps::VARYING, |found| *found.1),
+            _ => Steps::UNIFORM,
+        });
+        Widener {
+            b,
+            unit,
+            around,
+            source,
+            flow,
+            objects: Objects::new(source),
+            use_counts: crate::jit::opt::dead::count_uses(source),
+            forms: SecondaryMap::new(),
+            masks: PerCopy::new(),
+            may_be_idle: false,
+            bundles: strided::Bundles::default(),
+            spare: FxHashMap::default(),
+        }
+    }
+
+    fn lanes(&self) -> u8 {
+        self.around.shape.lanes
+    }
+
+    fn copies(&self) -> usize {
+        self.around.shape.copies.into()
+    }
+
+    fn note(&mut self, note: Note) {
+        self.unit.notes.insert((self.b.span, note));
+    }
+
+    fn instruction(&mut self, value: Value) {
+        self.b.span = self.source.insts[value].span;
+        match self.source.op(value) {
+            Op::Load(_) | Op::Store(_) if self.bundles.contains(value) => self.bundled(value),
+            Op::Load(access) => self.define(value, |this, copy| this.load(value, access, copy)),
+            Op::Store(access) => self.store(value, access),
+            Op::Atomic(atomic) => self.define(value, |this, copy| this.atomic(value, atomic, copy)),
+            Op::Host(host) => self.define(value, |this, copy| this.host(value, host, copy)),
+            Op::Fence(ordering) => self.fence(ordering),
+            Op::SubGroup(op) => self.sub_group(value, op),
+            Op::Call(callee) => self.call(value, callee),
+            Op::Result(index) => {
+                let results = &self.forms[self.source.args(value)[0]];
+                let count = results.len() / self.copies();
+                self.forms[value] = results.iter().skip(index.into()).step_by(count).copied().collect();
+            }
+            Op::Output(index) => self.output(value, index),
+            _ => self.define(value, |this, copy| this.arithmetic(value, copy)),
+        }
+    }
+
+    /// How many forms stand for a value.
+    fn form_count(&self, value: Value) -> usize {
+        if self.flow.steps(value).copy.is_some() { 1 } else { self.copies() }
+    }
+
+    fn define(&mut self, value: Value, mut make: impl FnMut(&mut Self, usize) -> Form) {
+        self.forms[value] = (0..self.form_count(value)).map(|copy| make(self, copy)).collect();
+    }
+}

@@ -1,0 +1,157 @@
+//! One kernel compiled under one set of facts: the whole way from its closure to machine code.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cranelift_entity::PrimaryMap;
+
+use super::closure::{Closure, globals_of};
+use super::code::Code;
+use super::facts::Facts;
+use super::geometry::Geometry;
+use super::globals::Globals;
+use super::opt::Context;
+use super::parameters::{self, Field, Layout};
+use super::specialise::Specialiser;
+use super::spmd::{Demands, FRAME_ALIGN, Note, Plan, Unit};
+use super::target::Target;
+use super::{Argument, Backend, Error, Launch, Options, Range, SUB_GROUP_SIZE, cranelift, legalise};
+use crate::ir::{FuncId, Function, Kernel, Space, Span};
+
+/// Room around the objects in scratch memory, which widened code may read and write back for idle lanes.
+const MARGIN: u64 = 256;
+/// The most scratch memory that one thread may need for a launch.
+const MOST_SCRATCH: u64 = 1 << 34;
+
+pub struct Variant {
+    pub facts: Facts,
+    pub plan: Plan,
+    pub code: Code,
+    pub notes: BTreeSet<(Span, Note)>,
+    geometry: Geometry,
+    /// The scratch memory that does not depend on the launch.
+    reserved: u64,
+    _globals: Arc<Globals>,
+}
+
+/// What a variant is made from.
+pub struct Recipe<'a> {
+    pub kernel: &'a Kernel,
+    pub closure: &'a Closure,
+    pub layout: &'a Layout,
+    pub context: Context<'a>,
+    pub globals: &'a Arc<Globals>,
+    pub options: Options,
+}
+
+/// The code of a variant before a back end has seen it.
+pub struct Lowered {
+    pub functions: PrimaryMap<FuncId, Function>,
+    plan: Plan,
+    notes: BTreeSet<(Span, Note)>,
+    geometry: Geometry,
+    reserved: u64,
+}
+
+impl Recipe<'_> {
+    pub fn lower(&self, facts: &Facts) -> Lowered {
+        let (target, context) =
+            (Target::new(self.options.backend), Context { arguments: &facts.pointees, ..self.context });
+        let sub_group_size = self.kernel.required_sub_group_size.unwrap_or(SUB_GROUP_SIZE);
+        let geometry = Geometry::new(facts.sizes, self.closure.ties, sub_group_size);
+
+        let (mut addresses, mut local_end) = (self.globals.addresses.clone(), MARGIN);
+        for global in globals_of(&self.closure.kernel).filter(|&global| context.globals[global].space == Space::Local) {
+            addresses[global] = local_end.next_multiple_of(context.globals[global].align.max(64).into());
+            local_end = addresses[global] + context.globals[global].size;
+        }
+        local_end += MARGIN;
+        let specialiser = Specialiser {
+            kernel: self.kernel,
+            closure: self.closure,
+            facts,
+            geometry: &geometry,
+            layout: self.layout,
+            context: &context,
+            local_end,
+        };
+        let (kernel, sources) = specialiser.run();
+
+        let mut unit = Unit::new(context, &target, &addresses, &sources, local_end);
+        let sub_group = self.closure.ties.has_sub_groups.then_some(sub_group_size);
+        let demands = Demands { most_lanes: self.options.lanes.min(target.lanes), sub_group, is_hot: facts.is_hot };
+        let plan = unit.add_kernel(kernel, &geometry, self.layout, demands);
+        let context = Context { pure: &Default::default(), ..context };
+        unit.functions
+            .values_mut()
+            .for_each(|function| legalise::legalise(function, &context, &target, plan.shape.lanes));
+        Lowered { functions: unit.functions, plan, notes: unit.notes, geometry, reserved: unit.reserved }
+    }
+
+    pub fn compile(&self, facts: Facts, with_listing: bool) -> Result<Variant, Error> {
+        let Lowered { functions, plan, notes, geometry, reserved } = self.lower(&facts);
+        let code = match self.options.backend {
+            Backend::Cranelift | Backend::Avx2 | Backend::Avx512 => cranelift::compile(&functions, with_listing)?,
+        };
+        if self.options.perf_map {
+            // Names for a profiler are not worth failing a launch for.
+            code.name_for_perf().ok();
+        }
+        Ok(Variant { facts, plan, code, notes, geometry, reserved, _globals: self.globals.clone() })
+    }
+}
+
+impl Variant {
+    pub fn launch(self: Arc<Self>, layout: &Layout, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
+        let Plan { shape, regions, frame_bytes, item_cost } = self.plan;
+        let mut block = vec![0; layout.bytes as usize];
+        let (tasks, tile) = self.geometry.tasks(range, shape, item_cost);
+        for (axis, at) in (0..3).zip(0..) {
+            Field::Global(axis).write(&mut block, range.global[at]);
+            Field::Local(axis).write(&mut block, range.local[at]);
+            Field::Offset(axis).write(&mut block, range.offset[at]);
+            Field::Groups(axis).write(&mut block, range.global[at].div_ceil(range.local[at]));
+            Field::Tasks(axis).write(&mut block, tasks[at]);
+            Field::Tile(axis).write(&mut block, tile[at]);
+        }
+
+        let frames = if regions > 1 { self.geometry.vectors_in_group(range, shape) } else { shape.copies.into() };
+        let frames_start = (self.reserved + MARGIN).next_multiple_of(FRAME_ALIGN);
+        let mut end = frames_start.saturating_add(frames.saturating_mul(frame_bytes)).min(MOST_SCRATCH) + MARGIN;
+        Field::Frames.write(&mut block, frames_start);
+        Field::LocalStart.write(&mut block, end);
+        for (argument, &(offset, _)) in arguments.iter().zip(&layout.arguments) {
+            match *argument {
+                Argument::Bytes(bytes) | Argument::Image(bytes) => parameters::put(&mut block, offset, bytes),
+                Argument::Memory { address, .. } => parameters::put(&mut block, offset, &address.to_ne_bytes()),
+                Argument::Local(size) => {
+                    let start = end.next_multiple_of(FRAME_ALIGN);
+                    parameters::put(&mut block, offset, &start.to_ne_bytes());
+                    end = start + size.min(MOST_SCRATCH);
+                }
+            }
+        }
+        end += MARGIN;
+        Field::LocalEnd.write(&mut block, end);
+        if end > MOST_SCRATCH {
+            return Err(format!(
+                "a work-group needs more than the limit of {} GiB of private and local memory",
+                MOST_SCRATCH >> 30
+            ));
+        }
+
+        let tasks = tasks
+            .iter()
+            .try_fold(1u64, |all, &count| all.checked_mul(count))
+            .ok_or("the launch has more than 2^64 work-groups")?;
+        Ok(Launch {
+            entry: self.code.entry,
+            tasks,
+            task_cost: (tile.iter().product::<u64>() as f32 * item_cost * 2.0) as u64 + 8,
+            scratch_bytes: end as usize,
+            stack_bytes: self.code.stack_bytes,
+            parameters: block,
+            variant: self,
+        })
+    }
+}
