@@ -75,7 +75,9 @@ def minimax(fit: Fit, terms: int, bits: int) -> tuple[list[Real], float]:
     coefficients = [mp.mpf(0)] * terms
 
     def residual() -> Any:
-        return np.array([float(w * (t - evaluate(coefficients, x))) for x, t, w in zip(points, targets, weights, strict=True)])
+        return np.array(
+            [float(w * (t - evaluate(coefficients, x))) for x, t, w in zip(points, targets, weights, strict=True)]
+        )
 
     for fixed in range(terms):
         # Only corrections are computed in double precision, in a basis that keeps them well conditioned.
@@ -106,7 +108,9 @@ def odd_fit(name: str, formula: str, limit: Real, function: Function, terms: tup
 
 def power_fit(name: str, base: int, terms: tuple[int, ...]) -> Fit:
     limit = mp.log(2, base) * 0.5005
-    return Fit(name, f"`{base}^x = 1 + x P(x)`", (-limit, limit), lambda x: (base**x - 1) / x, lambda x: x / base**x, terms)
+    return Fit(
+        name, f"`{base}^x = 1 + x P(x)`", (-limit, limit), lambda x: (base**x - 1) / x, lambda x: x / base**x, terms
+    )
 
 
 def log_fit(name: str, terms: int) -> Fit:
@@ -191,9 +195,13 @@ def declare(name: str, comment: str, lists: dict[str, list[Real]]) -> None:
 
 
 def main() -> None:
-    print("//! Written by `scripts/coefficients.py`. Polynomials start at their constant term. Their errors are relative")
+    print(
+        "//! Written by `scripts/coefficients.py`. Polynomials start at their constant term. Their errors are relative"
+    )
     print("//! to the function, in units of 2^-24 for `float` and 2^-53 for `double`.\n")
-    print('#![expect(clippy::approx_constant, reason = "some terms are near named constants, but must stay as fitted")]')
+    print(
+        '#![expect(clippy::approx_constant, reason = "some terms are near named constants, but must stay as fitted")]'
+    )
     print("\nuse super::float::Numbers;")
     for name, value, count, positive in [
         ("PI", mp.pi, 3, False),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::Element;
 use super::code::Code;
-use crate::ir::{Access, Binary, Cond, Convert, Emit, Function, Op, Operand, Scalar, Space, Type, Unary, Value};
+use crate::ir::{Access, Binary, Cond, Convert, Emit, Function, Operand, Scalar, Space, Type, Unary, Value, eval};
 
 #[derive(Clone, Copy)]
 pub struct Expr<'c> {
@@ -271,34 +271,23 @@ impl<'c> Expr<'c> {
         }
     }
 
-    /// The number, if the source spells it as a literal, perhaps negated, converted or combined with `|`.
+    /// The number, if the source spells it as a literal or as a short expression of literals.
     pub fn literal(self) -> Option<f64> {
-        literal(self.code.builder().function(), self.value, 4)
+        let read = |bits| if self.ty.is_float() { eval::to_f64(self.ty, bits) } else { self.ty.signed(bits) as f64 };
+        self.literal_bits().map(read)
+    }
+
+    pub fn literal_bits(self) -> Option<u64> {
+        fold(self.code.builder().function(), self.value, 4)
     }
 }
 
-fn literal(function: &Function, value: Value, depth: u32) -> Option<f64> {
-    let argument = |index: usize| literal(function, function.args(value)[index], depth.checked_sub(1)?);
-    let ty = function.ty(value);
-    let number = match function.op(value) {
-        Op::Const(bits) => match ty.scalar {
-            Scalar::F16 => half::f16::from_bits(bits as u16).to_f64(),
-            Scalar::F32 => f32::from_bits(bits as u32).into(),
-            Scalar::F64 => f64::from_bits(bits),
-            Scalar::Bool => bits as f64,
-            _ => ty.signed(bits) as f64,
-        },
-        Op::Unary(Unary::FNeg) => return Some(-argument(0)?),
-        Op::Binary(Binary::Sub) => argument(0)? - argument(1)?,
-        Op::Binary(Binary::Or) => (argument(0)? as i64 | argument(1)? as i64) as f64,
-        Op::Convert(Convert::SToF | Convert::Float | Convert::Trunc) => argument(0)?,
-        Op::Convert(Convert::SExt) if !function.ty(function.args(value)[0]).is_bool() => argument(0)?,
-        Op::Convert(Convert::ZExt | Convert::UToF) => argument(0).filter(|&number| number >= 0.0)?,
-        _ => return None,
-    };
-    // No type rounds or wraps these, so the steps above were exact.
-    let is_small = number.abs() < 128.0 && (number * 2.0).fract() == 0.0;
-    is_small.then_some(number)
+fn fold(function: &Function, value: Value, depth: u32) -> Option<u64> {
+    function.as_const(value).or_else(|| {
+        let (args, depth) = (function.args(value), depth.checked_sub(1)?);
+        let bits = args.iter().map(|&arg| fold(function, arg, depth)).collect::<Option<SmallVec<[u64; 3]>>>()?;
+        eval::evaluate(function.op(value), function.ty(value), function.ty(*args.first()?), &bits)
+    })
 }
 
 /// An address, with what a load or a store through it needs to know.

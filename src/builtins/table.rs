@@ -209,7 +209,7 @@ impl<'c> Call<'c> {
 
     /// An optional argument, if it is given as a literal.
     pub fn literal(&self, index: usize) -> Option<u32> {
-        Some(self.args.get(index)?[0].literal()? as u32)
+        Some(self.args.get(index)?[0].literal_bits()? as u32)
     }
 
     pub fn pointer(&self, index: usize) -> Pointer<'c> {

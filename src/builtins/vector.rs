@@ -69,8 +69,8 @@ fn shuffled<'c>(call: &Call<'c>) -> Exprs<'c> {
 
 /// `choices[index % choices.len()]`, where the length is a power of two.
 pub fn pick<'c>(choices: &[Expr<'c>], index: Expr<'c>) -> Expr<'c> {
-    if let Some(known) = index.literal() {
-        return choices[known as i64 as usize % choices.len()];
+    if let Some(known) = index.literal_bits() {
+        return choices[known as usize % choices.len()];
     }
     let mut choices = Exprs::from_slice(choices);
     for bit in 0..choices.len().ilog2() {

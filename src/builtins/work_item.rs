@@ -36,8 +36,8 @@ pub fn query(code: &Code, query: Query) -> Expr<'_> {
 
 fn in_dimension(dimension: Expr, what: fn(u8) -> Query, beyond: u64) -> Expr {
     let code = dimension.code;
-    match dimension.literal() {
-        Some(known @ 0.0..3.0) => query(code, what(known as u8)),
+    match dimension.literal_bits() {
+        Some(known @ 0..3) => query(code, what(known as u8)),
         _ => (0..3).fold(code.number(Element::ULong, beyond), |result, index| {
             result.unless(dimension.eq(i32::from(index)), query(code, what(index)))
         }),

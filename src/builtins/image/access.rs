@@ -31,6 +31,11 @@ pub fn field(descriptor: Expr, element: Element, offset: usize) -> Expr {
     Pointer { address: descriptor, space: Space::Constant }.load(element, offset / element.ir().bytes() as usize)
 }
 
+pub fn size(descriptor: Expr, axis: usize) -> Expr {
+    let offsets = [offset_of!(Descriptor, width), offset_of!(Descriptor, height), offset_of!(Descriptor, depth)];
+    field(descriptor, Int, offsets[axis])
+}
+
 pub struct Image<'c> {
     pub descriptor: Expr<'c>,
     pub codec: Codec<'c>,
@@ -49,8 +54,7 @@ struct Tap<'c> {
 
 impl<'c> Image<'c> {
     fn size(&self, axis: usize) -> Expr<'c> {
-        let offsets = [offset_of!(Descriptor, width), offset_of!(Descriptor, height), offset_of!(Descriptor, depth)];
-        field(self.descriptor, Int, offsets[axis])
+        size(self.descriptor, axis)
     }
 
     /// The start of the layer that the coordinates choose.

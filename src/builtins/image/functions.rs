@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use smallvec::smallvec;
 
-use super::access::{Image, field};
+use super::access::{Image, field, size};
 use super::descriptor::{Descriptor, sampler};
 use super::texel::Codec;
 use crate::builtins::Element::{self, Float, Half, Int, UInt};
@@ -82,8 +82,7 @@ fn result_width(call: &Call) -> usize {
 }
 
 fn sizes<'c>(call: &Call<'c>) -> Exprs<'c> {
-    let offsets = [offset_of!(Descriptor, width), offset_of!(Descriptor, height), offset_of!(Descriptor, depth)];
-    let sizes = offsets.into_iter().map(|offset| field(call.scalar(0), Int, offset));
+    let sizes = (0..3).map(|axis| size(call.scalar(0), axis));
     sizes.chain([call.code.number(Int, 0)]).take(result_width(call)).collect()
 }
 

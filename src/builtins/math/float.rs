@@ -2,7 +2,7 @@
 
 use crate::builtins::Element;
 use crate::builtins::expr::Expr;
-use crate::ir::{Operand, Scalar};
+use crate::ir::{Operand, Scalar, eval};
 
 /// Constants that differ with the precision. A list is empty for a type that has no use for it.
 pub struct Numbers {
@@ -46,8 +46,7 @@ impl<'c> Expr<'c> {
 
     /// The bits that `number` has in this type.
     pub fn bits_of(self, number: f64) -> u64 {
-        let value = self.like(number).value;
-        self.code.builder().function.as_const(value).unwrap_or(0)
+        eval::from_f64(self.ty, number)
     }
 
     fn sign_mask(self) -> u64 {

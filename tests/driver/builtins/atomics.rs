@@ -1,0 +1,88 @@
+//! Atomics under contention from lanes, work-groups and threads.
+
+use super::run;
+use super::scalar::Scalar::{Signed, Unsigned};
+use crate::client::{Range, input, output};
+
+const ITEMS: usize = 4000;
+
+type Combine = fn(i128, i128) -> i128;
+
+const UPDATES: [(&str, Combine); 7] = [
+    ("add", |a, b| a + b),
+    ("sub", |a, b| a - b),
+    ("and", |a, b| a & b),
+    ("or", |a, b| a | b),
+    ("xor", |a, b| a ^ b),
+    ("min", i128::min),
+    ("max", i128::max),
+];
+
+#[test]
+fn no_update_is_lost() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let forms = [
+        "atom_NAME(p, x)",
+        "atomic_NAME(p, x)",
+        "atomic_fetch_NAME((global atomic_T *)p, x)",
+        "atomic_fetch_NAME_explicit((atomic_T *)p, x, memory_order_acq_rel, memory_scope_device)",
+    ];
+    for ty in [Signed(32), Unsigned(32), Signed(64), Unsigned(64)] {
+        let values: Vec<u64> = (0..ITEMS).map(|_| ty.random(&mut random) & !0x30 | 3).collect();
+        let calls = forms
+            .iter()
+            .flat_map(|form| UPDATES.map(|(name, _)| form.replace("NAME", name).replace('T', &ty.to_string())));
+        let body: String = calls.map(|call| format!("{call}; p++;")).collect();
+        let source =
+            format!("kernel void k(global {ty} *p, global {ty} *in) {{ {ty} x = in[get_global_id(0)]; {body} }}");
+        let mut totals = ty.pack(std::iter::repeat_n(0x11, forms.len() * UPDATES.len()));
+        run(&source, ITEMS, [output(&mut totals), input(&ty.pack(values.iter().copied()))]);
+        for (got, (name, combine)) in ty.unpack(&totals).zip(UPDATES.into_iter().cycle()) {
+            assert_eq!(got, ty.wrap(values.iter().map(|&bits| ty.value(bits)).fold(0x11, combine)), "{name} of {ty}");
+        }
+    }
+}
+
+#[test]
+fn each_work_item_gets_its_own_ticket() {
+    let source = "kernel void k(global int *tickets, global int *counters) {
+        local int in_group;
+        if (get_local_id(0) == 0) in_group = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        size_t i = get_global_id(0), n = get_global_size(0);
+        tickets[i] = atomic_inc(counters);
+        tickets[n + i] = -atomic_dec(counters + 1);
+        tickets[2 * n + i] = get_group_id(0) * get_local_size(0) + atomic_inc(&in_group);
+        int seen = 0, found;
+        while ((found = atomic_cmpxchg(counters + 2, seen, seen + 1)) != seen) seen = found;
+        tickets[3 * n + i] = seen;
+        tickets[4 * n + i] = atomic_xchg((global float *)counters + 3, i + 1.0f);
+    }";
+    let (mut tickets, mut counters) = (vec![0; 5 * ITEMS], [0_u32; 4]);
+    run(source, Range::new([ITEMS]).local([50]), [output(&mut tickets), output(&mut counters)]);
+    tickets.push(f32::from_bits(counters[3]) as usize as i32);
+    let (counted, swapped) = tickets.split_at_mut(4 * ITEMS);
+    for series in counted.chunks_mut(ITEMS).chain([swapped]) {
+        series.sort_unstable();
+        assert!(series.iter().copied().eq(0..series.len() as i32));
+    }
+}
+
+#[test]
+fn compare_exchange_adds_floats_and_a_flag_guards_a_plain_counter() {
+    let source = "kernel void k(global atomic_double *sum, global atomic_flag *lock, global int *guarded) {
+        double seen = atomic_load_explicit(sum, memory_order_relaxed);
+        while (!atomic_compare_exchange_weak(sum, &seen, seen + 0.5)) {}
+        atomic_store(sum + 1, -2.0);
+        for (bool done = false; !done;) {
+            if (!atomic_flag_test_and_set_explicit(lock, memory_order_acquire)) {
+                ++*guarded;
+                atomic_flag_clear_explicit(lock, memory_order_release, memory_scope_device);
+                done = true;
+            }
+        }
+    }";
+    let (mut sums, mut lock, mut guarded) = ([0.0; 2], [0], [0_u32]);
+    run(source, ITEMS, [output(&mut sums), output(&mut lock), output(&mut guarded)]);
+    assert_eq!((sums, lock, guarded), ([ITEMS as f64 / 2.0, -2.0], [0], [ITEMS as u32]));
+}
