@@ -92,7 +92,7 @@ fn bitfields_work_at_every_offset_and_count() {
             let (value, offset, count) = (i128::from(values[index]), offsets[index], counts[index]);
             let field = value >> offset & ((1 << count) - 1);
             let signed = field - (field << 1 & 1 << count);
-            let wanted = [field, signed, value ^ (field << offset) ^ ((!field & ((1 << count) - 1)) << offset)];
+            let wanted = [field, signed, value ^ (field << offset) ^ ((!value & ((1 << count) - 1)) << offset)];
             assert_eq!([0, 1, 2].map(|call| got[call][index]), wanted.map(|x| ty.wrap(x)), "{ty} {offset} {count}");
         }
     }
