@@ -5,8 +5,8 @@
 //! Every operation is defined for every input, so all back ends and shapes give the same bits.
 
 mod builder;
-mod components;
 mod cfg;
+mod components;
 mod emit;
 pub mod eval;
 mod function;

@@ -59,10 +59,11 @@ impl<'c> Rescaling<'c> {
         Rescaling { squares, is_needed: (squares.unsigned() - least).ge(squares.bits_of(f64::INFINITY) - least) }
     }
 
-    /// A power of two that brings the components into a safe range.
+    /// A power of two that brings the components into a safe range. It shrinks them no more than it must, so that
+    /// small ones beside a huge one keep their bits.
     pub fn factor(&self) -> Expr<'c> {
-        let exponent = self.squares.by_precision(100, 600);
-        self.squares.like(libm::scalbn(1.0, -exponent)).unless(self.squares.lt(1), libm::scalbn(1.0, exponent))
+        let [down, up] = self.squares.by_precision([-66, 100], [-514, 600]).map(|exponent| libm::scalbn(1.0, exponent));
+        self.squares.like(down).unless(self.squares.lt(1), up)
     }
 }
 

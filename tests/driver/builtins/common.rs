@@ -93,10 +93,11 @@ fn lengths_and_directions_survive_overflow_and_underflow() {
 }
 
 #[test]
-fn normalize_handles_zeros_infinities_and_nans() {
-    let p = [0.0, -0.0, f64::NEG_INFINITY, 5.0, 1.0, f64::NAN];
+fn normalize_handles_zeros_infinities_nans_and_lopsided_vectors() {
+    let p = [0.0, -0.0, f64::NEG_INFINITY, 5.0, 1.0, f64::NAN, libm::exp2(80.0), libm::exp2(-60.0) * 16_777_215.0];
     let got = evaluate_reals(Precision::Float, 2, &[&p], &["normalize(a)"]);
-    assert_eq!(format!("{:?}", got[0]), "[0.0, -0.0, -1.0, 0.0, NaN, NaN]");
+    assert_eq!(format!("{:?}", &got[0][..6]), "[0.0, -0.0, -1.0, 0.0, NaN, NaN]");
+    assert_eq!(got[0][6..], [1.0, p[7] / p[6]]);
 }
 
 #[test]
