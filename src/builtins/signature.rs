@@ -122,9 +122,8 @@ impl fmt::Display for Ty {
                 }
             }
             Ty::Image { shape, access } => {
-                let shapes = ["1d", "1d_buffer", "1d_array", "2d", "2d_array", "2d_depth", "2d_array_depth", "3d"];
                 let accesses = ["read_only", "write_only", "read_write"];
-                write!(f, "{} image{}_t", accesses[access as usize], shapes[shape as usize])
+                write!(f, "{} {}", accesses[access as usize], shape.type_name())
             }
             Ty::Sampler => f.write_str("sampler_t"),
             Ty::Event => f.write_str("event_t"),

@@ -178,17 +178,6 @@ pub enum NamedType {
     Event,
 }
 
-pub const IMAGE_TYPES: [(&str, ImageShape); 8] = [
-    ("image1d_t", ImageShape::D1),
-    ("image1d_buffer_t", ImageShape::D1Buffer),
-    ("image1d_array_t", ImageShape::D1Array),
-    ("image2d_t", ImageShape::D2),
-    ("image2d_array_t", ImageShape::D2Array),
-    ("image2d_depth_t", ImageShape::D2Depth),
-    ("image2d_array_depth_t", ImageShape::D2ArrayDepth),
-    ("image3d_t", ImageShape::D3),
-];
-
 impl NamedType {
     fn named(name: &str, version: u16) -> Option<NamedType> {
         if let Some(number) = number_named(name) {
@@ -203,7 +192,7 @@ impl NamedType {
             "atomic_flag" if version >= 200 => Some(NamedType::Atomic(Element::Int)),
             _ => match name.strip_prefix("atomic_").filter(|_| version >= 200).and_then(number_named) {
                 Some(Number { element, width: 1 }) if element.ir().bits() >= 32 => Some(NamedType::Atomic(element)),
-                _ => IMAGE_TYPES.iter().find(|image| image.0 == name).map(|image| NamedType::Image(image.1)),
+                _ => ImageShape::ALL.into_iter().find(|shape| shape.type_name() == name).map(NamedType::Image),
             },
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::fmt;
 
-use super::symbols::{IMAGE_TYPES, Symbol};
+use super::symbols::Symbol;
 pub use super::syntax::Qualifiers;
 use crate::builtins::{Element, Number, Pointee, Ty};
 use crate::ir::{self, ImageAccess, ImageShape, Space};
@@ -306,8 +306,7 @@ impl fmt::Display for Type<'_> {
         match *self {
             Type::Error => f.write_str("<error>"),
             Type::Void => f.write_str("void"),
-            Type::Number(Number { element, width: 1 }) => f.write_str(element.name()),
-            Type::Number(Number { element, width }) => write!(f, "{}{width}", element.name()),
+            Type::Number(number) => number.fmt(f),
             Type::Pointer(pointee) => {
                 let Qualifiers { is_const, is_volatile, .. } = pointee.qualifiers;
                 let words = [(true, space_name(pointee.space())), (is_const, "const"), (is_volatile, "volatile")];
@@ -337,22 +336,11 @@ impl fmt::Display for Type<'_> {
                 write!(f, "{} ({})", signature.result, list(signature.parameters.iter().copied()))
             }
             Type::Atomic(element) => write!(f, "atomic_{}", element.name()),
-            Type::Image(shape, access) => {
-                f.write_str(match access {
-                    ImageAccess::ReadOnly => "read_only ",
-                    ImageAccess::WriteOnly => "write_only ",
-                    ImageAccess::ReadWrite => "read_write ",
-                })?;
-                f.write_str(image_name(shape))
-            }
+            Type::Image(shape, access) => Ty::Image { shape, access }.fmt(f),
             Type::Sampler => f.write_str("sampler_t"),
             Type::Event => f.write_str("event_t"),
         }
     }
-}
-
-pub fn image_name(shape: ImageShape) -> &'static str {
-    IMAGE_TYPES.iter().find(|image| image.1 == shape).map_or("", |image| image.0)
 }
 
 /// The types with commas between them.

@@ -10,18 +10,14 @@ use super::platform::{self, NAME, Platform, RELEASE, VERSION};
 use super::pointer::{Out, Untyped};
 use super::query::{self, Answer, flag, list, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
-use crate::jit;
 use crate::runtime::{Device, Hardware, Partition, Queue, Result, limits};
+use crate::{jit, spirv};
 
 /// The work-items of a group that fill the widest registers.
 pub const PREFERRED_GROUP_MULTIPLE: usize = 16;
 /// No PCI vendor has it, and it is far from those that Khronos has handed out.
 const VENDOR_ID: u32 = 0x1_c4a7;
 const SPIRV_MINOR_VERSIONS: [u32; 5] = [0, 1, 2, 3, 4];
-
-const SPIRV_INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
-const SPIRV_EXTENSIONS: &[&CStr] = &[c"SPV_KHR_bit_instructions", c"SPV_KHR_integer_dot_product"];
-const SPIRV_CAPABILITIES: &[u32] = &[4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 18, 20, 22, 38, 39, 43, 44, 46, 47];
 
 pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
     let device = handle.get("device")?;
@@ -205,9 +201,11 @@ fn languages(name: u32) -> Option<Answer> {
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => flag(true),
         CL_DEVICE_IL_VERSION => text(SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).join(" ")),
         CL_DEVICE_ILS_WITH_VERSION => names_and_versions(&spirv),
-        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(SPIRV_INSTRUCTION_SETS),
-        CL_DEVICE_SPIRV_EXTENSIONS => addresses(SPIRV_EXTENSIONS),
-        CL_DEVICE_SPIRV_CAPABILITIES => list::<cl_uint>(SPIRV_CAPABILITIES),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(spirv::INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => addresses(spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_CAPABILITIES => {
+            list(&spirv::CAPABILITIES.iter().map(|&known| known as cl_uint).collect::<Vec<_>>())
+        }
         _ => return None,
     })
 }

@@ -46,6 +46,9 @@ pub struct Relocation {
     pub addend: i64,
 }
 
+/// The sizes of a sub-group that a kernel may require.
+pub const SUB_GROUP_SIZES: [u32; 4] = [4, 8, 16, 32];
+
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: String,
@@ -107,6 +110,27 @@ pub enum ImageShape {
     D2Depth,
     D2ArrayDepth,
     D3,
+}
+
+impl ImageShape {
+    pub const ALL: [ImageShape; 8] = {
+        use ImageShape::*;
+        [D1, D1Buffer, D1Array, D2, D2Array, D2Depth, D2ArrayDepth, D3]
+    };
+
+    /// The name of its type in OpenCL C.
+    pub const fn type_name(self) -> &'static str {
+        match self {
+            ImageShape::D1 => "image1d_t",
+            ImageShape::D1Buffer => "image1d_buffer_t",
+            ImageShape::D1Array => "image1d_array_t",
+            ImageShape::D2 => "image2d_t",
+            ImageShape::D2Array => "image2d_array_t",
+            ImageShape::D2Depth => "image2d_depth_t",
+            ImageShape::D2ArrayDepth => "image2d_array_depth_t",
+            ImageShape::D3 => "image3d_t",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

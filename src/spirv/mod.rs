@@ -1,22 +1,85 @@
-//! The SPIR-V front end.
+//! The SPIR-V front end, for the OpenCL environment. Functions are called as OpenCL C's are, so the two can be linked.
+//!
+//! It trusts nothing in a module: each operand is checked as it is read, and the verifier checks what is left, such
+//! as that definitions dominate their uses. Every error is a sentence.
 
+#![forbid(unsafe_code)]
+
+mod annotations;
+mod arithmetic;
+mod binary;
+mod composite;
+mod constants;
+mod convert;
+mod function;
+mod group;
+mod image;
+mod kernel;
+mod library;
+mod limits;
+mod memory;
+mod synchronization;
+mod translator;
+mod types;
+
+use std::ffi::CStr;
+
+use ::spirv::Capability;
+
+pub use self::binary::Binary;
 use crate::ir;
 
-/// A module whose header and instruction boundaries are sound.
-#[derive(Clone, Debug)]
-pub struct Binary {}
+type Result<T> = std::result::Result<T, String>;
 
-impl Binary {
-    /// The error is a sentence.
-    pub fn parse(_bytes: &[u8]) -> Result<Binary, String> {
-        Err("there is no front end yet".into())
-    }
+/// What a module may declare.
+pub const CAPABILITIES: &[Capability] = {
+    use Capability::*;
+    &[
+        Addresses,
+        Linkage,
+        Kernel,
+        Vector16,
+        Float16Buffer,
+        Float16,
+        Float64,
+        Int64,
+        Int64Atomics,
+        Int16,
+        Int8,
+        GenericPointer,
+        Groups,
+        ImageBasic,
+        ImageReadWrite,
+        LiteralSampler,
+        Sampled1D,
+        Image1D,
+        SampledBuffer,
+        ImageBuffer,
+        SubgroupDispatch,
+        GroupNonUniform,
+        GroupNonUniformShuffle,
+        GroupNonUniformShuffleRelative,
+        GroupNonUniformRotateKHR,
+        BitInstructions,
+        DotProduct,
+        DotProductInput4x8Bit,
+        DotProductInput4x8BitPacked,
+        ExpectAssumeKHR,
+    ]
+};
 
-    /// The bytes that `clSetProgramSpecializationConstant` must give for the constant with this `SpecId`.
-    pub fn specialisation_size(&self, _id: u32) -> Option<usize> {
-        None
-    }
-}
+pub const EXTENSIONS: &[&CStr] = &[
+    c"SPV_KHR_bit_instructions",
+    c"SPV_KHR_expect_assume",
+    c"SPV_KHR_integer_dot_product",
+    c"SPV_KHR_linkonce_odr",
+    c"SPV_KHR_no_integer_wrap_decoration",
+    c"SPV_KHR_non_semantic_info",
+    c"SPV_KHR_subgroup_rotate",
+];
+
+/// Debug information and non-semantic sets are accepted too, and ignored.
+pub const INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
 
 /// The build options that matter to SPIR-V.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +89,8 @@ pub struct Options {
 }
 
 /// `specialisations` has the bits of a constant, zero-extended, for some `SpecId`s. The last for an id counts.
-pub fn translate(_binary: &Binary, _specialisations: &[(u32, u64)], _options: Options) -> Result<ir::Module, String> {
-    Err("there is no front end yet".into())
+pub fn translate(binary: &Binary, specialisations: &[(u32, u64)], options: Options) -> Result<ir::Module> {
+    let module = translator::Translator::new(specialisations, options).translate(binary)?;
+    ir::verify(&module).map_err(|fault| format!("the SPIR-V module is not valid: {fault}"))?;
+    Ok(module)
 }

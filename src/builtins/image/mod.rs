@@ -6,7 +6,7 @@ mod format;
 mod functions;
 mod texel;
 
-pub(super) use access::coordinate_width;
+pub use access::coordinate_width;
 pub use descriptor::{Descriptor, sampler};
 pub use format::Format;
 pub(super) use functions::TABLE;

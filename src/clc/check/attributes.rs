@@ -7,9 +7,7 @@ use crate::clc::limits;
 use crate::clc::syntax::{Attribute, TypeName, TypeOrExpr};
 use crate::clc::tree::Kernel;
 use crate::clc::types::Type;
-
-/// The sub-group sizes that a kernel may require.
-const SUB_GROUP_SIZES: [u64; 4] = [4, 8, 16, 32];
+use crate::ir::SUB_GROUP_SIZES;
 
 impl<'a> TypeName<'a> {
     pub(super) fn attributes(&self) -> impl Iterator<Item = &'a Attribute<'a>> + use<'a> {
@@ -89,7 +87,7 @@ impl<'a> Checker<'a, '_> {
             }
             (RequiredSubGroupSize, _) => {
                 let [size] = self.numbers(attribute)?;
-                if !SUB_GROUP_SIZES.contains(&size) {
+                if !SUB_GROUP_SIZES.map(u64::from).contains(&size) {
                     self.log.error(at, format!("the size of a sub-group is one of {SUB_GROUP_SIZES:?}"));
                 }
                 kernel.required_sub_group_size = Some(size as u32);

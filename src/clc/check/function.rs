@@ -7,7 +7,7 @@ use crate::clc::extensions::AttributeKind;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{self, BaseType, Derivation, Name, Tagged, TypeName};
 use crate::clc::tree::{Body, Function, FunctionId, Kernel, Stmt};
-use crate::clc::types::{Qualified, Signature, Type, image_name};
+use crate::clc::types::{Qualified, Signature, Type};
 use crate::ir::{ArgKind, Inlining, KernelArg, Linkage, Space};
 
 impl<'a> Checker<'a, '_> {
@@ -197,7 +197,7 @@ impl<'a> Checker<'a, '_> {
             }
         }
         let base = match (written.specifiers.base, inner) {
-            (_, Type::Image(shape, _)) => image_name(shape).into(),
+            (_, Type::Image(shape, _)) => shape.type_name().into(),
             (_, Type::Pointer(pointee)) => format!("{}*", pointee.ty),
             (BaseType::Named(name), _) => self.text(name.symbol).into(),
             (BaseType::Enum(Tagged { tag: Some(tag), .. }), _) => format!("enum {}", self.text(tag.symbol)),

@@ -1,0 +1,130 @@
+//! Names and decorations.
+
+use std::rc::Rc;
+
+use ::spirv::{BuiltIn, Decoration, FPRoundingMode, FunctionParameterAttribute, LinkageType, Op};
+use rustc_hash::FxHashMap;
+
+use super::binary::{Id, Instruction};
+use super::{Result, limits};
+use crate::builtins::Rounding;
+use crate::ir::Linkage;
+
+/// What a module says about an id, as far as it matters here.
+#[derive(Clone, Default)]
+pub struct Notes {
+    pub name: Option<Rc<str>>,
+    pub linkage: Option<(Rc<str>, Linkage)>,
+    pub spec_id: Option<u32>,
+    pub built_in: Option<BuiltIn>,
+    pub alignment: Option<u32>,
+    pub rounding: Option<Rounding>,
+    pub saturates: bool,
+    pub is_packed: bool,
+    pub is_volatile: bool,
+    pub no_signed_wrap: bool,
+    pub by_value: bool,
+    pub no_alias: bool,
+    pub no_write: bool,
+}
+
+#[derive(Default)]
+pub struct Annotations {
+    notes: FxHashMap<Id, Notes>,
+    nothing: Notes,
+}
+
+pub fn rounding(mode: FPRoundingMode) -> Rounding {
+    match mode {
+        FPRoundingMode::RTE => Rounding::NearestEven,
+        FPRoundingMode::RTZ => Rounding::Zero,
+        FPRoundingMode::RTP => Rounding::Up,
+        FPRoundingMode::RTN => Rounding::Down,
+    }
+}
+
+impl Annotations {
+    pub fn of(&self, id: Id) -> &Notes {
+        self.notes.get(&id).unwrap_or(&self.nothing)
+    }
+
+    /// The name under which other modules know it, or else the one for debugging.
+    pub fn name(&self, id: Id) -> String {
+        let notes = self.of(id);
+        notes
+            .linkage
+            .as_ref()
+            .map(|linkage| &linkage.0)
+            .or(notes.name.as_ref())
+            .map_or_else(|| format!("%{id}"), |name| name.to_string())
+    }
+
+    pub fn linkage(&self, id: Id) -> Linkage {
+        self.of(id).linkage.as_ref().map_or(Linkage::Internal, |linkage| linkage.1)
+    }
+
+    /// `OpName`, `OpDecorate` or `OpGroupDecorate`
+    pub fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
+        let notes = self.notes.entry(instruction.word()?).or_default();
+        match instruction.op {
+            Op::Name => notes.name = Some(instruction.string()?.into()),
+            Op::Decorate => notes.decorate(instruction)?,
+            _ => {
+                let group = notes.clone();
+                instruction.operands.iter().for_each(|&target| self.notes.entry(target).or_default().join(&group));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Notes {
+    fn decorate(&mut self, instruction: &mut Instruction) -> Result<()> {
+        match instruction.choice(Decoration::from_u32)? {
+            Decoration::SpecId => self.spec_id = Some(instruction.word()?),
+            Decoration::BuiltIn => self.built_in = Some(instruction.choice(BuiltIn::from_u32)?),
+            Decoration::Alignment => self.alignment = Some(instruction.word()?).filter(|&bytes| bytes > 0),
+            Decoration::FPRoundingMode => self.rounding = Some(rounding(instruction.choice(FPRoundingMode::from_u32)?)),
+            Decoration::SaturatedConversion => self.saturates = true,
+            Decoration::CPacked => self.is_packed = true,
+            Decoration::Volatile => self.is_volatile = true,
+            Decoration::NoSignedWrap => self.no_signed_wrap = true,
+            Decoration::Restrict => self.no_alias = true,
+            Decoration::FuncParamAttr => match instruction.choice(FunctionParameterAttribute::from_u32)? {
+                FunctionParameterAttribute::ByVal => self.by_value = true,
+                FunctionParameterAttribute::NoAlias => self.no_alias = true,
+                FunctionParameterAttribute::NoWrite => self.no_write = true,
+                _ => {}
+            },
+            Decoration::LinkageAttributes => {
+                let name = instruction.string()?.into();
+                let linkage = match instruction.choice(LinkageType::from_u32)? {
+                    LinkageType::Export => Linkage::Export,
+                    LinkageType::Import => Linkage::Import,
+                    _ => Linkage::Weak,
+                };
+                self.linkage = Some((name, linkage));
+            }
+            _ => {}
+        }
+        if self.alignment.is_some_and(|bytes| !bytes.is_power_of_two() || bytes > limits::ALIGNMENT) {
+            return Err(format!("an alignment is a power of two, up to the limit of {}", limits::ALIGNMENT));
+        }
+        Ok(())
+    }
+
+    fn join(&mut self, group: &Notes) {
+        self.linkage = self.linkage.take().or_else(|| group.linkage.clone());
+        self.spec_id = self.spec_id.or(group.spec_id);
+        self.built_in = self.built_in.or(group.built_in);
+        self.alignment = self.alignment.or(group.alignment);
+        self.rounding = self.rounding.or(group.rounding);
+        self.saturates |= group.saturates;
+        self.is_packed |= group.is_packed;
+        self.is_volatile |= group.is_volatile;
+        self.no_signed_wrap |= group.no_signed_wrap;
+        self.by_value |= group.by_value;
+        self.no_alias |= group.no_alias;
+        self.no_write |= group.no_write;
+    }
+}

@@ -1,0 +1,107 @@
+//! Conversions of numbers, and casts of pointers.
+
+use ::spirv::Op;
+use smallvec::smallvec;
+
+use super::Result;
+use super::binary::{Id, Instruction};
+use super::library::with_sign;
+use super::translator::Translator;
+use super::types::{Kind, Type, TypeData};
+use crate::builtins;
+use crate::ir::{self, Emit, Space, Value, Values};
+
+impl Translator<'_> {
+    pub(super) fn conversion(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
+        let op = instruction.op;
+        // For the operand and for the result: whether it is signed, or `None` for floating point.
+        let (from, to) = match op {
+            Op::ConvertFToU => (None, Some(false)),
+            Op::ConvertFToS => (None, Some(true)),
+            Op::ConvertUToF => (Some(false), None),
+            Op::ConvertSToF => (Some(true), None),
+            Op::UConvert => (Some(false), Some(false)),
+            Op::SConvert => (Some(true), Some(true)),
+            Op::SatConvertSToU => (Some(true), Some(false)),
+            Op::SatConvertUToS => (Some(false), Some(true)),
+            Op::FConvert => (None, None),
+            _ => return self.cast(ty, instruction),
+        };
+        let operand = self.operand(instruction)?;
+        let element = |ty: &TypeData, signed: Option<bool>| match ty.number()? {
+            number if number.element.ir().is_bool() || number.element.is_float() != signed.is_none() => {
+                Err(format!("it cannot convert the type %{}", ty.id))
+            }
+            number => Ok(with_sign(number, signed == Some(true)).element),
+        };
+        let (from, to, notes) = (element(&operand.ty, from)?, element(ty, to)?, self.annotations.of(id));
+        let (saturates, rounding) = (
+            notes.saturates || matches!(op, Op::SatConvertSToU | Op::SatConvertUToS),
+            notes.rounding.unwrap_or_default(),
+        );
+        Ok(Some(
+            operand
+                .parts
+                .into_iter()
+                .map(|part| builtins::convert(&mut self.b, part, from, to, saturates, rounding))
+                .collect(),
+        ))
+    }
+
+    fn cast(&mut self, ty: &Type, instruction: &mut Instruction) -> Result<Option<Values>> {
+        Ok(Some(match instruction.op {
+            Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr => self.bitcast(ty, instruction)?,
+            Op::ConvertPtrToU => {
+                let pointer = self.lanes(instruction, 1, ir::Type::is_ptr)?[0];
+                let address = self.b.bitcast(pointer, ir::Type::I64);
+                self.fit(&[address], ty)?
+            }
+            Op::ConvertUToPtr => {
+                let address = self.index(instruction, false)?;
+                smallvec![self.b.bitcast(address, ir::Type::PTR)]
+            }
+            Op::GenericCastToPtrExplicit => {
+                let (pointer, (space, _)) = (self.lanes(instruction, 1, ir::Type::is_ptr)?[0], self.pointee(ty)?);
+                let is_there = self.is_in(pointer, space)?;
+                smallvec![self.b.select(is_there, pointer, 0)]
+            }
+            Op::GenericPtrMemSemantics => {
+                use ::spirv::MemorySemantics;
+                let pointer = self.lanes(instruction, 1, ir::Type::is_ptr)?[0];
+                let (is_local, local) = (
+                    self.is_in(pointer, Space::Local)?,
+                    self.b.number(ir::Type::I32, MemorySemantics::WORKGROUP_MEMORY.bits()),
+                );
+                smallvec![self.b.select(is_local, local, MemorySemantics::CROSS_WORKGROUP_MEMORY.bits())]
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn is_in(&mut self, pointer: Value, space: Space) -> Result<Value> {
+        match space {
+            Space::Global | Space::Local | Space::Private => {
+                Ok(self.b.emit(ir::Op::InSpace(space), ir::Type::BOOL, &[pointer]))
+            }
+            _ => Err("a generic pointer leads to global, local or private memory".into()),
+        }
+    }
+
+    fn bitcast(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {
+        let operand = self.operand(instruction)?;
+        let (from, to, count) = (operand.ty.lane()?, ty.lane()?, ty.parts().count());
+        if from.is_bool() || to.is_bool() || operand.ty.size != ty.size {
+            return Err("the two types must have the same number of bits".into());
+        }
+        if matches!(ty.kind, Kind::Pointer(..))
+            && let Ok((_, pointee)) = self.pointee(&operand.ty)
+        {
+            // A copy casts its pointers to bytes, and does better if it knows what they were.
+            let known = self.body.origins.entry(operand.parts[0]).or_insert_with(|| pointee.clone());
+            if pointee.is_aggregate() {
+                *known = pointee;
+            }
+        }
+        Ok(self.b.reinterpret(&operand.parts, to, count))
+    }
+}

@@ -1,0 +1,296 @@
+//! Functions: parameters, blocks, `OpPhi` and calls, and the dispatch to the other instructions.
+
+use ::spirv::{FunctionControl, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::Result;
+use super::binary::{Id, Instruction};
+use super::translator::{Entity, Operand, Translator};
+use super::types::{Kind, Type, TypeData};
+use crate::ir::{self, Block, Builder, Emit, Exit, FuncId, Inlining, Linkage, Space, Value, Values, Var};
+
+/// What is known about the function that is being written.
+#[derive(Default)]
+pub struct Body {
+    pub values: FxHashMap<Id, Operand>,
+    /// What pointers pointed to before they were cast.
+    pub origins: FxHashMap<Value, Type>,
+    blocks: FxHashMap<Id, Block>,
+    /// The label of the block that is open.
+    current: Option<Id>,
+    phis: FxHashMap<Id, Phi>,
+    /// By the label of a block: each `OpPhi` that it leads to, with the value that it gives it.
+    incoming: FxHashMap<Id, Vec<(Id, Id)>>,
+    /// The type of the result, and where an aggregate one goes.
+    result: Option<(Type, Option<Value>)>,
+}
+
+/// Where predecessors leave the value of an `OpPhi`, which takes it from there at once.
+#[derive(Clone)]
+enum Phi {
+    Variables(Type, SmallVec<[Var; 4]>),
+    Memory(Type, Value),
+}
+
+fn signature(ty: &TypeData) -> Result<(&Type, &[Type])> {
+    if let Kind::Function(result, parameters) = &ty.kind {
+        Ok((result, parameters))
+    } else {
+        Err(format!("%{} is not a function type", ty.id))
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn function(&self, id: Id) -> Result<(FuncId, Type)> {
+        match self.entities.get(&id) {
+            Some(Entity::Function(function, ty)) => Ok((*function, ty.clone())),
+            _ => Err(format!("%{id} is not a function")),
+        }
+    }
+
+    pub(super) fn declare_function(&mut self, instruction: &mut Instruction) -> Result<Id> {
+        let [_, id, control, ty] = instruction.words()?;
+        let (ty, control) = (self.ty(ty)?, FunctionControl::from_bits_retain(control));
+        let (result, parameters) = signature(&ty)?;
+        let (out, results) =
+            if result.is_aggregate() { (Some(result), Vec::new()) } else { (None, result.parts().collect()) };
+        let parameters: Vec<_> = out.into_iter().chain(parameters).flat_map(|ty| ty.parts()).collect();
+        let mut function = ir::Function::new(self.annotations.name(id), &parameters, &results);
+        function.linkage = self.annotations.linkage(id);
+        // Unoptimised compilers mark every function `DontInline`, so that says nothing about this one.
+        function.inlining = if control.contains(FunctionControl::INLINE) { Inlining::Always } else { Inlining::Auto };
+        let function = self.module.functions.push(function);
+        self.define(id, Entity::Function(function, ty.clone())).map(|()| id)
+    }
+
+    /// `instructions` go from `OpFunction` to `OpFunctionEnd`.
+    pub(super) fn define_function(&mut self, id: Id, instructions: &[Instruction]) -> Result<()> {
+        let (function, ty) = self.function(id)?;
+        let has_body = instructions.iter().any(|instruction| instruction.op == Op::Label);
+        if has_body == (self.module.functions[function].linkage == Linkage::Import) {
+            return Err(format!(
+                "the SPIR-V function {:?} must either have a body or be imported",
+                self.annotations.name(id)
+            ));
+        }
+        if !has_body {
+            return Ok(());
+        }
+        (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), Body::default());
+        instructions[0].read(|_| self.receive(&ty, instructions))?;
+        instructions.iter().try_for_each(|instruction| instruction.read(|instruction| self.prepare(instruction)))?;
+        instructions[1..]
+            .iter()
+            .try_for_each(|instruction| instruction.read(|instruction| self.instruction(instruction)))?;
+        std::mem::swap(&mut self.module.functions[function], &mut self.b.function);
+        Ok(())
+    }
+
+    fn receive(&mut self, ty: &TypeData, instructions: &[Instruction]) -> Result<()> {
+        let (result, types) = signature(ty)?;
+        let ids = parameters(instructions);
+        if ids.len() != types.len() {
+            return Err("its parameters do not fit its type".into());
+        }
+        let mut incoming = self.b.function.params().to_vec().into_iter();
+        self.body.result = Some((result.clone(), result.is_aggregate().then(|| incoming.next()).flatten()));
+        for (id, ty) in ids.into_iter().zip(types) {
+            let mut parts: Values = incoming.by_ref().take(ty.parts().count()).collect();
+            // The caller's bytes are not ours to write, and OpenCL C does not promise that they stay as they are.
+            if ty.is_aggregate() || self.annotations.of(id).by_value {
+                let object = if ty.is_aggregate() { ty.clone() } else { self.pointee(ty)?.1 };
+                parts[0] = self.snapshot((parts[0], ir::Access::new(Space::Generic)), &object)?;
+            }
+            self.bind(id, ty, parts)?;
+        }
+        Ok(())
+    }
+
+    /// Notes what jumps need to know before their targets are reached.
+    fn prepare(&mut self, instruction: &mut Instruction) -> Result<()> {
+        match instruction.op {
+            Op::Label => {
+                let block = self.b.new_block();
+                if self.body.blocks.is_empty() {
+                    self.b.jump(block);
+                }
+                if self.body.blocks.insert(instruction.word()?, block).is_some() {
+                    return Err("the label is defined twice".into());
+                }
+            }
+            Op::Phi => {
+                let (ty, id) = (self.ty(instruction.word()?)?, instruction.word()?);
+                let phi = match ty.is_aggregate() {
+                    true => Phi::Memory(ty.clone(), self.temporary(&ty)?),
+                    false => Phi::Variables(ty.clone(), ty.parts().map(|part| self.b.declare(part)).collect()),
+                };
+                self.body.phis.insert(id, phi);
+                for &[value, predecessor] in instruction.operands.as_chunks().0 {
+                    self.body.incoming.entry(predecessor).or_default().push((id, value));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn bind(&mut self, id: Id, ty: &Type, parts: Values) -> Result<()> {
+        if !ty.parts().eq(parts.iter().map(|&part| self.b.ty(part))) {
+            return Err(format!("its result cannot have the type %{}", ty.id));
+        }
+        let earlier = self.body.values.insert(id, Operand { ty: ty.clone(), parts });
+        if earlier.is_some() || self.entities.contains_key(&id) {
+            Err(format!("%{id} is defined twice"))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn instruction(&mut self, instruction: &mut Instruction) -> Result<()> {
+        match (instruction.op, self.body.current) {
+            (Op::Line | Op::NoLine, _) => self.line(instruction),
+            (Op::ExtInst, _) if self.is_commentary(instruction) => Ok(()),
+            (Op::Nop, _) | (Op::FunctionParameter | Op::FunctionEnd, None) => Ok(()),
+            (Op::Label, None) => {
+                let label = instruction.word()?;
+                self.b.switch_to(self.block(label)?);
+                self.body.current = Some(label);
+                Ok(())
+            }
+            (_, None) => Err("it is outside any block".into()),
+            (Op::Label | Op::FunctionEnd, _) => Err("the block before it does not end".into()),
+            (
+                Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue | Op::Unreachable,
+                Some(label),
+            ) => {
+                self.feed_phis(label)?;
+                self.body.current = None;
+                self.terminator(instruction)
+            }
+            (Op::LoopMerge | Op::SelectionMerge | Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR, _) => {
+                Ok(())
+            }
+            (Op::Store, _) => self.store_instruction(instruction),
+            (Op::CopyMemory | Op::CopyMemorySized, _) => self.copy_memory(instruction),
+            (Op::ImageWrite, _) => self.write_image(instruction),
+            (Op::ControlBarrier | Op::MemoryBarrier, _) => self.barrier(instruction),
+            (Op::AtomicStore | Op::AtomicFlagClear, _) => self.atomic(instruction).map(drop),
+            (Op::GroupWaitEvents, _) => self.wait_for_events(instruction),
+            _ => {
+                let (ty, id) = (self.ty(instruction.word()?)?, instruction.word()?);
+                let parts = self.operation(&ty, id, instruction)?;
+                self.bind(id, &ty, parts)
+            }
+        }
+    }
+
+    /// An instruction that has a result, after its type and its id.
+    pub(super) fn operation(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
+        let families = [
+            Self::memory_operation,
+            Self::arithmetic,
+            Self::conversion,
+            Self::composite_operation,
+            Self::library_operation,
+            Self::atomic_operation,
+            Self::image_operation,
+            Self::group_operation,
+        ];
+        match instruction.op {
+            Op::Phi => self.phi(id),
+            Op::FunctionCall => self.function_call(instruction),
+            _ => families
+                .into_iter()
+                .find_map(|family| family(self, ty, id, instruction).transpose())
+                .unwrap_or_else(|| Err("it is not supported, or does not belong here".into())),
+        }
+    }
+
+    fn block(&self, label: Id) -> Result<Block> {
+        self.body.blocks.get(&label).copied().ok_or_else(|| format!("%{label} is not a label of this function"))
+    }
+
+    fn feed_phis(&mut self, label: Id) -> Result<()> {
+        for (phi, value) in self.body.incoming.remove(&label).unwrap_or_default() {
+            match self.body.phis[&phi].clone() {
+                Phi::Variables(ty, variables) => {
+                    variables
+                        .into_iter()
+                        .zip(self.value_of(&ty, value)?)
+                        .for_each(|(variable, part)| self.b.set(variable, part));
+                }
+                Phi::Memory(ty, slot) => {
+                    let parts = self.value_of(&ty, value)?;
+                    self.store((slot, ir::Access::new(Space::Private)), &ty, &parts);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn phi(&mut self, id: Id) -> Result<Values> {
+        match self.body.phis.get(&id).cloned().ok_or("it does not belong here")? {
+            Phi::Variables(_, variables) => Ok(variables.into_iter().map(|variable| self.b.get(variable)).collect()),
+            Phi::Memory(ty, slot) => self.load((slot, ir::Access::new(Space::Private)), &ty),
+        }
+    }
+
+    fn terminator(&mut self, instruction: &mut Instruction) -> Result<()> {
+        match (instruction.op, self.body.result.clone()) {
+            (Op::Branch, _) => self.b.jump(self.block(instruction.word()?)?),
+            (Op::BranchConditional, _) => {
+                let (condition, [if_true, if_false]) =
+                    (self.lanes(instruction, 1, ir::Type::is_bool)?[0], instruction.words()?);
+                self.b.branch(condition, self.block(if_true)?, self.block(if_false)?);
+            }
+            (Op::Switch, _) => {
+                let (selector, default) =
+                    (self.lanes(instruction, 1, ir::Type::is_int)?[0], self.block(instruction.word()?)?);
+                let (mut cases, mut seen) = (Vec::new(), FxHashSet::default());
+                while !instruction.operands.is_empty() {
+                    let bits = instruction.literal(self.b.ty(selector).bits())?;
+                    cases.push((bits, self.block(instruction.word()?)?));
+                    if !seen.insert(bits) {
+                        return Err(format!("it has the case {bits} twice"));
+                    }
+                }
+                self.b.switch(selector, &cases, default);
+            }
+            (Op::Return, Some((ty, _))) if ty.parts().next().is_none() => self.b.ret(&[]),
+            (Op::ReturnValue, Some((ty, out))) => {
+                let parts = self.value_of(&ty, instruction.word()?)?;
+                if let Some(out) = out {
+                    self.store((out, ir::Access::new(Space::Private)), &ty, &parts);
+                }
+                self.b.ret(if out.is_some() { &[] } else { &parts });
+            }
+            (Op::Unreachable, _) => self.b.end(Exit::Unreachable),
+            _ => return Err("the function must return a value".into()),
+        }
+        Ok(())
+    }
+
+    fn function_call(&mut self, instruction: &mut Instruction) -> Result<Values> {
+        let (callee, ty) = self.function(instruction.word()?)?;
+        let (result, parameters) = signature(&ty)?;
+        if parameters.len() != instruction.operands.len() {
+            return Err(format!("the function takes {} arguments", parameters.len()));
+        }
+        let out = if result.is_aggregate() { Some(self.temporary(result)?) } else { None };
+        let mut arguments = Values::from_iter(out);
+        for (parameter, &argument) in parameters.iter().zip(instruction.operands) {
+            arguments.extend(self.value_of(parameter, argument)?);
+        }
+        let results = self.b.call(callee, &arguments, &self.module.functions[callee].results);
+        Ok(results.into_iter().chain(out).collect())
+    }
+}
+
+/// The ids of a function's parameters.
+pub fn parameters(function: &[Instruction]) -> Vec<Id> {
+    let head = function.iter().take_while(|instruction| instruction.op != Op::Label);
+    head.filter(|instruction| instruction.op == Op::FunctionParameter)
+        .filter_map(|parameter| parameter.operands.get(1).copied())
+        .collect()
+}

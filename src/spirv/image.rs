@@ -1,0 +1,157 @@
+//! Images.
+
+use ::spirv::{ImageOperands, Op};
+use smallvec::smallvec;
+
+use super::Result;
+use super::binary::{Id, Instruction};
+use super::library::{Argument, with_sign};
+use super::translator::{Operand, Translator};
+use super::types::{Kind, Type, TypeData};
+use crate::builtins::{Element, Number, Ty, image::coordinate_width};
+use crate::ir::{self, Emit, ImageShape, Value, Values};
+
+/// SPIR-V numbers channel orders and types from zero, in the order of these `CLK_*` constants.
+const FIRST_ORDER: u32 = 0x10b0;
+const FIRST_TYPE: u32 = 0x10d0;
+
+/// `CLK_UNSIGNED_INT8`, after which come those of 16 and 32 bits.
+const FIRST_UNSIGNED_TYPE: u32 = 0x10da;
+
+fn shape_of(image: &Argument) -> Result<ImageShape> {
+    if let Ty::Image { shape, .. } = image.0 { Ok(shape) } else { Err("it takes an image".into()) }
+}
+
+/// The first components of a vector.
+fn narrowed((ty, mut parts): Argument, width: u8) -> Argument {
+    parts.truncate(width.into());
+    (
+        if let Ty::Number(number) = ty { Ty::Number(Number { width: number.width.min(width), ..number }) } else { ty },
+        parts,
+    )
+}
+
+impl Translator<'_> {
+    pub(super) fn image_operation(
+        &mut self,
+        ty: &Type,
+        _: Id,
+        instruction: &mut Instruction,
+    ) -> Result<Option<Values>> {
+        Ok(Some(match instruction.op {
+            Op::SampledImage => [self.operand(instruction)?.parts, self.operand(instruction)?.parts].concat().into(),
+            Op::Image => self.image(instruction)?.swap_remove(0).1,
+            Op::ImageRead | Op::ImageFetch | Op::ImageSampleExplicitLod => self.read_image(ty, instruction)?,
+            Op::ImageQueryFormat | Op::ImageQueryOrder => {
+                let is_order = instruction.op == Op::ImageQueryOrder;
+                let (name, first) = if is_order {
+                    ("get_image_channel_order", FIRST_ORDER)
+                } else {
+                    ("get_image_channel_data_type", FIRST_TYPE)
+                };
+                let image = self.image(instruction)?;
+                let constant = self.call(name, &image[..1])?[0];
+                let index = self.b.sub(constant, first);
+                self.fit(&[index], ty)?
+            }
+            Op::ImageQuerySize | Op::ImageQuerySizeLod => {
+                let image = self.image(instruction)?;
+                let queries: &[&str] = match shape_of(&image[0])? {
+                    ImageShape::D1 | ImageShape::D1Buffer => &["width"],
+                    ImageShape::D1Array => &["width", "array_size"],
+                    ImageShape::D2 | ImageShape::D2Depth => &["width", "height"],
+                    ImageShape::D2Array | ImageShape::D2ArrayDepth => &["width", "height", "array_size"],
+                    ImageShape::D3 => &["width", "height", "depth"],
+                };
+                let sizes = queries.iter().map(|query| Ok(self.call(&format!("get_image_{query}"), &image[..1])?[0]));
+                let sizes = sizes.collect::<Result<Values>>()?;
+                self.fit(&sizes, ty)?
+            }
+            Op::ImageQueryLevels | Op::ImageQuerySamples => smallvec![self.b.constant(ty.lane()?, 1)],
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The next operand as the arguments of a builtin: an image, and a sampler if it has one.
+    fn image(&mut self, instruction: &mut Instruction) -> Result<Vec<Argument>> {
+        let Operand { ty, parts } = self.operand(instruction)?;
+        let arguments = match &ty.kind {
+            Kind::SampledImage(image) => {
+                vec![
+                    self.argument_of(Operand { ty: image.clone(), parts: smallvec![parts[0]] }, true)?,
+                    (Ty::Sampler, smallvec![parts[1]]),
+                ]
+            }
+            _ => vec![self.argument_of(Operand { ty, parts }, true)?],
+        };
+        shape_of(&arguments[0]).map(|_| arguments)
+    }
+
+    /// The next two operands: an image and coordinates in it, which OpenCL C gives four of where three count.
+    fn texel(&mut self, instruction: &mut Instruction) -> Result<Vec<Argument>> {
+        let (mut arguments, coordinates) = (self.image(instruction)?, self.operand(instruction)?);
+        let (number, width) = (coordinates.ty.number()?, coordinate_width(shape_of(&arguments[0])?));
+        let padding = std::iter::repeat(self.b.constant(number.element.ir(), 0));
+        let parts = coordinates.parts.into_iter().chain(padding).take(width.into()).collect();
+        arguments.push((Ty::Number(Number { width, ..with_sign(number, true) }), parts));
+        Ok(arguments)
+    }
+
+    /// Whether integer texels are unsigned. Before version 1.4 only the image knows.
+    fn is_unsigned(&mut self, image: &[Argument], instruction: &mut Instruction) -> Result<Value> {
+        let operands = ImageOperands::from_bits_retain(instruction.optional().unwrap_or(0));
+        if operands.intersects(ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND) {
+            return Ok(self.b.constant(ir::Type::BOOL, operands.contains(ImageOperands::ZERO_EXTEND).into()));
+        }
+        let data_type = self.call("get_image_channel_data_type", &image[..1])?[0];
+        let index = self.b.sub(data_type, FIRST_UNSIGNED_TYPE);
+        Ok(self.b.ult(index, 3))
+    }
+
+    fn read_image(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {
+        let (arguments, result) = (self.texel(instruction)?, ty.number()?);
+        let colour = match result.element {
+            Element::Float => self.call("read_imagef", &arguments)?,
+            Element::Half => self.call("read_imageh", &arguments)?,
+            _ => {
+                let is_unsigned = self.is_unsigned(&arguments, instruction)?;
+                let (unsigned, signed) =
+                    (self.call("read_imageui", &arguments)?, self.call("read_imagei", &arguments)?);
+                unsigned
+                    .into_iter()
+                    .zip(signed)
+                    .map(|(unsigned, signed)| self.b.select(is_unsigned, unsigned, signed))
+                    .collect()
+            }
+        };
+        // A depth is one number in OpenCL C, and may be four here.
+        let colour: Values = colour.iter().copied().cycle().take(result.width.into()).collect();
+        self.fit(&colour, ty)
+    }
+
+    pub(super) fn write_image(&mut self, instruction: &mut Instruction) -> Result<()> {
+        let (texel, colour) = (self.texel(instruction)?, self.operand(instruction)?);
+        let is_depth = matches!(shape_of(&texel[0])?, ImageShape::D2Depth | ImageShape::D2ArrayDepth);
+        let write = |this: &mut Self, name: &str| {
+            let colour =
+                narrowed(this.argument_of(colour.clone(), name == "write_imagei")?, if is_depth { 1 } else { 4 });
+            this.call(name, &[&texel[..], &[colour]].concat()).map(drop)
+        };
+        match colour.ty.number()?.element {
+            Element::Float => write(self, "write_imagef"),
+            Element::Half => write(self, "write_imageh"),
+            _ => {
+                let is_unsigned = self.is_unsigned(&texel, instruction)?;
+                let [unsigned, signed, done] = [(); 3].map(|()| self.b.new_block());
+                self.b.branch(is_unsigned, unsigned, signed);
+                for (block, name) in [(unsigned, "write_imageui"), (signed, "write_imagei")] {
+                    self.b.switch_to(block);
+                    write(self, name)?;
+                    self.b.jump(done);
+                }
+                self.b.switch_to(done);
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! Variables, loads, stores, copies and access chains.
+
+use ::spirv::{BuiltIn, MemoryAccess, Op};
+use smallvec::smallvec;
+
+use super::Result;
+use super::binary::{Id, Instruction};
+use super::translator::{Entity, Translator};
+use super::types::{Kind, Type, TypeData, lay_out};
+use crate::builtins::{Element, Number, Ty};
+use crate::ir::{self, Access, Emit, Space, Value, Values};
+
+/// An aggregate of more scalars than this is copied by a loop.
+const UNROLLED_LEAVES: u64 = 256;
+
+/// The operands of a load or a store.
+pub type Place = (Value, Access);
+
+/// The place so many bytes on, which is less than an object's size.
+pub fn beyond((pointer, access): Place, offset: u64) -> Place {
+    (pointer, Access { align: if offset == 0 { access.align } else { 1 }, ..access.at(access.offset + offset as i32) })
+}
+
+/// Reads the optional memory operands into an access.
+fn memory_operands(instruction: &mut Instruction, access: &mut Access) -> Result<()> {
+    let mask = MemoryAccess::from_bits_retain(instruction.optional().unwrap_or(0));
+    access.volatile |= mask.contains(MemoryAccess::VOLATILE);
+    if mask.contains(MemoryAccess::ALIGNED) {
+        access.align = 1 << (instruction.word()? | 128).trailing_zeros();
+    }
+    Ok(())
+}
+
+impl Translator<'_> {
+    pub(super) fn memory_operation(
+        &mut self,
+        ty: &Type,
+        id: Id,
+        instruction: &mut Instruction,
+    ) -> Result<Option<Values>> {
+        Ok(Some(match instruction.op {
+            Op::Variable => self.variable(ty, id, instruction)?,
+            Op::Load
+                if let Some(&Entity::BuiltIn(_, built_in)) =
+                    instruction.operands.first().and_then(|id| self.entities.get(id)) =>
+            {
+                self.built_in(ty, built_in)?
+            }
+            Op::Load => {
+                let (mut place, _) = self.place(instruction)?;
+                memory_operands(instruction, &mut place.1)?;
+                self.load(place, ty)?
+            }
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                smallvec![self.access_chain(instruction)?]
+            }
+            Op::SizeOf => {
+                let (_, pointee) = self.place(instruction)?;
+                smallvec![self.b.constant(ty.lane()?, pointee.size)]
+            }
+            Op::PtrDiff => {
+                let (((left, _), pointee), ((right, _), _)) = (self.place(instruction)?, self.place(instruction)?);
+                let [left, right] = [left, right].map(|pointer| self.b.bitcast(pointer, ir::Type::I64));
+                let bytes = self.b.sub(left, right);
+                let elements = self.b.sdiv(bytes, pointee.size);
+                self.fit(&[elements], ty)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The next operand, which is a pointer, and the type that it points to.
+    pub(super) fn place(&mut self, instruction: &mut Instruction) -> Result<(Place, Type)> {
+        let pointer = self.operand(instruction)?;
+        let (space, pointee) = self.pointee(&pointer.ty)?;
+        Ok(((pointer.parts[0], Access::new(space)), pointee))
+    }
+
+    pub(super) fn temporary(&mut self, ty: &TypeData) -> Result<Value> {
+        Ok(self.b.slot("temporary", ty.for_object()?.size, ty.align))
+    }
+
+    fn variable(&mut self, pointer: &TypeData, id: Id, instruction: &mut Instruction) -> Result<Values> {
+        let (Space::Private, ty) = self.pointee(pointer)? else {
+            return Err("a variable in a function must be private".into());
+        };
+        let align = self.annotations.of(id).alignment.unwrap_or(1).max(ty.align);
+        let slot = self.b.slot(&self.annotations.name(id), ty.for_object()?.size, align);
+        if let Some(&initializer) = instruction.operands.get(1) {
+            let parts = self.value_of(&ty, initializer)?;
+            self.store((slot, Access::new(Space::Private)), &ty, &parts);
+        }
+        Ok(smallvec![slot])
+    }
+
+    /// A private copy of an object.
+    pub(super) fn snapshot(&mut self, place: Place, ty: &TypeData) -> Result<Value> {
+        let copy = self.temporary(ty)?;
+        self.copy((copy, Access::new(Space::Private)), place, ty.size, Some(ty));
+        Ok(copy)
+    }
+
+    pub(super) fn load(&mut self, place: Place, ty: &TypeData) -> Result<Values> {
+        if ty.is_aggregate() {
+            return Ok(smallvec![self.snapshot(place, ty)?]);
+        }
+        let mut parts = Values::new();
+        ty.for_each_leaf(0, &mut |offset, leaf| {
+            let (pointer, access) = beyond(place, offset);
+            let value = self.b.load(leaf, pointer, access);
+            parts.push(if ty.lane().is_ok_and(ir::Type::is_bool) { self.b.unequal(value, 0) } else { value });
+        });
+        Ok(parts)
+    }
+
+    /// The parts are those of a value of the type.
+    pub(super) fn store(&mut self, place: Place, ty: &TypeData, parts: &[Value]) {
+        if ty.is_aggregate() {
+            return self.copy(place, (parts[0], Access::new(Space::Generic)), ty.size, Some(ty));
+        }
+        let mut parts = parts.iter();
+        ty.for_each_leaf(0, &mut |offset, leaf| {
+            let (pointer, access) = beyond(place, offset);
+            for &part in parts.by_ref().take(1) {
+                let value = self.b.resize(part, leaf, false);
+                self.b.store(pointer, value, access);
+            }
+        });
+    }
+
+    pub(super) fn store_instruction(&mut self, instruction: &mut Instruction) -> Result<()> {
+        let ((mut place, pointee), object) = (self.place(instruction)?, instruction.word()?);
+        let parts = self.value_of(&pointee, object)?;
+        memory_operands(instruction, &mut place.1)?;
+        self.store(place, &pointee, &parts);
+        Ok(())
+    }
+
+    /// Copies every byte, since a union has no type of its own here. Where the layout is known, scalars keep their
+    /// types, so that the optimiser can hold them in registers.
+    fn copy(&mut self, to: Place, from: Place, size: u64, layout: Option<&TypeData>) {
+        let align = layout.map_or(to.1.align.min(from.1.align).into(), |layout| layout.align);
+        let mut leaves = Vec::new();
+        match layout {
+            Some(layout) if layout.leaves <= UNROLLED_LEAVES => {
+                layout.for_each_leaf(0, &mut |offset, leaf| leaves.push((offset, leaf)))
+            }
+            _ if size / u64::from(align.min(8)) <= UNROLLED_LEAVES => {}
+            _ => return self.b.copy_bytes(beyond_start(to), Some(beyond_start(from)), size, align),
+        }
+        let (mut leaves, mut offset) = (leaves.into_iter().peekable(), 0);
+        while offset < size {
+            let gap = leaves.peek().map_or(size, |leaf| leaf.0) - offset;
+            let ty = match leaves.next_if(|_| gap == 0) {
+                Some((_, leaf)) => leaf,
+                None => ir::Type::int(8 << (offset | u64::from(align) | 8).trailing_zeros().min(gap.ilog2())),
+            };
+            let ((source, read), (target, write)) = (beyond(from, offset), beyond(to, offset));
+            let value = self.b.load(ty, source, read);
+            self.b.store(target, value, write);
+            offset += u64::from(ty.bytes());
+        }
+    }
+
+    pub(super) fn copy_memory(&mut self, instruction: &mut Instruction) -> Result<()> {
+        let ((mut to, pointee), (mut from, _)) = (self.place(instruction)?, self.place(instruction)?);
+        let size = match instruction.op {
+            Op::CopyMemory => self.b.constant(ir::Type::I64, pointee.size),
+            _ => self.index(instruction, false)?,
+        };
+        memory_operands(instruction, &mut to.1)?;
+        from.1 = Access { space: from.1.space, ..to.1 };
+        memory_operands(instruction, &mut from.1)?;
+        if let Some(size) = self.b.function.as_const(size) {
+            let origins = [to.0, from.0].map(|pointer| self.body.origins.get(&pointer).cloned());
+            let layout = [Some(pointee)].into_iter().chain(origins).flatten().find(|ty| ty.size == size);
+            self.copy(to, from, size, layout.as_deref());
+        } else {
+            let [start, step] = [0, 1].map(|number| self.b.constant(ir::Type::I64, number));
+            self.b.count(start, size, step, |b, index| {
+                let [source, target] = [from.0, to.0].map(|pointer| b.offset(pointer, index, 1));
+                let byte = b.load(ir::Type::I8, source, beyond_start(from).1);
+                b.store(target, byte, beyond_start(to).1);
+            });
+        }
+        Ok(())
+    }
+
+    fn access_chain(&mut self, instruction: &mut Instruction) -> Result<Value> {
+        let ((mut pointer, _), mut ty) = self.place(instruction)?;
+        if matches!(instruction.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
+            let index = self.index(instruction, true)?;
+            pointer = self.moved(pointer, index, ty.size);
+        }
+        while !instruction.operands.is_empty() {
+            let index = self.index(instruction, true)?;
+            (pointer, ty) = match &ty.kind {
+                Kind::Array(element, _) => (self.moved(pointer, index, element.size), element.clone()),
+                Kind::Number(vector) if vector.width > 1 => {
+                    let element = lay_out(ty.id, Kind::Number(Number { width: 1, ..*vector }), false)?;
+                    (self.moved(pointer, index, element.size), element.into())
+                }
+                _ => {
+                    let index = self.b.function.as_const(index).ok_or("a member is chosen by a constant")?;
+                    let (member, offset) = ty.member(index)?;
+                    let offset = self.b.constant(ir::Type::I64, offset);
+                    let start = self.moved(pointer, offset, 1);
+                    // A last member of one element stands for as many as were allocated.
+                    let is_bounded =
+                        matches!(member.kind, Kind::Array(_, length) if length > 1 || ty.member(index + 1).is_ok());
+                    match u32::try_from(member.size) {
+                        Ok(size) if is_bounded => {
+                            (self.b.emit(ir::Op::Member { size }, ir::Type::PTR, &[start]), member)
+                        }
+                        _ => (start, member),
+                    }
+                }
+            };
+        }
+        Ok(pointer)
+    }
+
+    fn moved(&mut self, pointer: Value, index: Value, stride: u64) -> Value {
+        if self.b.function.as_const(index) == Some(0) { pointer } else { self.b.offset(pointer, index, stride) }
+    }
+
+    /// What a built-in variable holds.
+    fn built_in(&mut self, ty: &TypeData, built_in: BuiltIn) -> Result<Values> {
+        let (name, dimensions) = match built_in {
+            BuiltIn::GlobalInvocationId => ("get_global_id", 3),
+            BuiltIn::LocalInvocationId => ("get_local_id", 3),
+            BuiltIn::WorkgroupId => ("get_group_id", 3),
+            BuiltIn::GlobalSize => ("get_global_size", 3),
+            BuiltIn::WorkgroupSize => ("get_local_size", 3),
+            BuiltIn::EnqueuedWorkgroupSize => ("get_enqueued_local_size", 3),
+            BuiltIn::NumWorkgroups => ("get_num_groups", 3),
+            BuiltIn::GlobalOffset => ("get_global_offset", 3),
+            BuiltIn::WorkDim => ("get_work_dim", 0),
+            BuiltIn::GlobalLinearId => ("get_global_linear_id", 0),
+            BuiltIn::LocalInvocationIndex => ("get_local_linear_id", 0),
+            BuiltIn::SubgroupSize => ("get_sub_group_size", 0),
+            BuiltIn::SubgroupMaxSize => ("get_max_sub_group_size", 0),
+            BuiltIn::NumSubgroups => ("get_num_sub_groups", 0),
+            BuiltIn::NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", 0),
+            BuiltIn::SubgroupId => ("get_sub_group_id", 0),
+            BuiltIn::SubgroupLocalInvocationId => ("get_sub_group_local_id", 0),
+            _ => return Err(format!("the device has no built-in variable {built_in:?}")),
+        };
+        let mut parts = if dimensions == 0 { self.call(name, &[])? } else { Values::new() };
+        for dimension in 0..dimensions {
+            let dimension = smallvec![self.b.constant(ir::Type::I32, dimension)];
+            parts.extend(self.call(name, &[(Ty::Number(Number { element: Element::UInt, width: 1 }), dimension)])?);
+        }
+        self.fit(&parts, ty)
+    }
+
+    /// The address of a built-in variable, for a use other than loading it whole.
+    pub(super) fn built_in_in_memory(&mut self, pointer: &TypeData, built_in: BuiltIn) -> Result<Values> {
+        let (_, ty) = self.pointee(pointer)?;
+        let (parts, slot) = (self.built_in(&ty, built_in)?, self.temporary(&ty)?);
+        self.store((slot, Access::new(Space::Private)), &ty, &parts);
+        Ok(smallvec![slot])
+    }
+}
+
+/// The place, for accesses that are not at its start and so have none of its alignment.
+fn beyond_start((pointer, access): Place) -> Place {
+    (pointer, Access { align: 1, ..access })
+}

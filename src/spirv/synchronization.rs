@@ -1,0 +1,130 @@
+//! Barriers and atomics.
+
+use ::spirv::{MemorySemantics, Op};
+use smallvec::smallvec;
+
+use super::Result;
+use super::binary::{Id, Instruction};
+use super::translator::Translator;
+use super::types::Type;
+use crate::ir::{self, Atomic, AtomicOp, Emit, Order, Ordering, Scope, Space, SubGroupOp, Value, Values};
+
+/// What an atomic instruction does, and its operand if that is fixed.
+fn atomic_op(op: Op) -> Option<(AtomicOp, Option<i32>)> {
+    Some(match op {
+        Op::AtomicLoad => (AtomicOp::Load, None),
+        Op::AtomicStore | Op::AtomicExchange => (AtomicOp::Exchange, None),
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => (AtomicOp::CompareExchange, None),
+        Op::AtomicIIncrement => (AtomicOp::Add, Some(1)),
+        Op::AtomicIDecrement => (AtomicOp::Add, Some(-1)),
+        Op::AtomicIAdd | Op::AtomicISub => (AtomicOp::Add, None),
+        Op::AtomicSMin => (AtomicOp::SMin, None),
+        Op::AtomicUMin => (AtomicOp::UMin, None),
+        Op::AtomicSMax => (AtomicOp::SMax, None),
+        Op::AtomicUMax => (AtomicOp::UMax, None),
+        Op::AtomicAnd => (AtomicOp::And, None),
+        Op::AtomicOr => (AtomicOp::Or, None),
+        Op::AtomicXor => (AtomicOp::Xor, None),
+        Op::AtomicFlagTestAndSet => (AtomicOp::Exchange, Some(1)),
+        Op::AtomicFlagClear => (AtomicOp::Exchange, Some(0)),
+        _ => return None,
+    })
+}
+
+impl Translator<'_> {
+    /// The next operand. A scope that is known only at run time is taken as the widest.
+    pub(super) fn scope(&mut self, instruction: &mut Instruction) -> Result<Scope> {
+        let value = self.index(instruction, false)?;
+        Ok(match self.b.function.as_const(value).and_then(|bits| ::spirv::Scope::from_u32(bits as u32)) {
+            Some(::spirv::Scope::Invocation) => Scope::WorkItem,
+            Some(::spirv::Scope::Subgroup) => Scope::SubGroup,
+            Some(::spirv::Scope::Workgroup) => Scope::WorkGroup,
+            Some(::spirv::Scope::Device) => Scope::Device,
+            _ => Scope::AllDevices,
+        })
+    }
+
+    /// The next two operands: a scope, and semantics, which are the strongest if they are known only at run time.
+    fn ordering(&mut self, instruction: &mut Instruction) -> Result<Ordering> {
+        let (scope, semantics) = (self.scope(instruction)?, self.index(instruction, false)?);
+        let semantics =
+            MemorySemantics::from_bits_retain(self.b.function.as_const(semantics).map_or(u32::MAX, |bits| bits as u32));
+        let orders = [
+            (MemorySemantics::SEQUENTIALLY_CONSISTENT, Order::SeqCst),
+            (MemorySemantics::ACQUIRE_RELEASE, Order::AcqRel),
+            (MemorySemantics::ACQUIRE, Order::Acquire),
+            (MemorySemantics::RELEASE, Order::Release),
+        ];
+        Ok(Ordering {
+            local: semantics.contains(MemorySemantics::WORKGROUP_MEMORY),
+            global: semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY),
+            image: semantics.contains(MemorySemantics::IMAGE_MEMORY),
+            order: orders.into_iter().find(|order| semantics.contains(order.0)).map_or(Order::Relaxed, |order| order.1),
+            scope,
+        })
+    }
+
+    pub(super) fn barrier(&mut self, instruction: &mut Instruction) -> Result<()> {
+        let waits_for = if instruction.op == Op::ControlBarrier { Some(self.scope(instruction)?) } else { None };
+        let ordering = self.ordering(instruction)?;
+        // The translator from LLVM writes `barrier` as sequentially consistent, but OpenCL gives it no such meaning.
+        let of_barrier = Ordering { order: Order::AcqRel, ..ordering };
+        let ops: &[ir::Op] = match waits_for {
+            None => &[ir::Op::Fence(ordering)],
+            Some(Scope::SubGroup) => &[ir::Op::Fence(of_barrier), ir::Op::SubGroup(SubGroupOp::Barrier)],
+            Some(Scope::WorkGroup) => &[ir::Op::Barrier(of_barrier)],
+            Some(_) => return Err("a barrier waits for a work-group or a sub-group".into()),
+        };
+        for &op in ops {
+            self.b.emit(op, ir::Type::VOID, &[]);
+        }
+        Ok(())
+    }
+
+    pub(super) fn atomic_operation(
+        &mut self,
+        ty: &Type,
+        _: Id,
+        instruction: &mut Instruction,
+    ) -> Result<Option<Values>> {
+        if atomic_op(instruction.op).is_none() {
+            return Ok(None);
+        }
+        let old = self.atomic(instruction)?;
+        self.fit(&[old], ty).map(Some)
+    }
+
+    /// Gives what the memory held before.
+    pub(super) fn atomic(&mut self, instruction: &mut Instruction) -> Result<Value> {
+        let (op, fixed) = atomic_op(instruction.op).ok_or("it is not atomic")?;
+        let ((pointer, access), pointee) = self.place(instruction)?;
+        let (lane, Ordering { order, scope, .. }) = (pointee.lane()?, self.ordering(instruction)?);
+        let only_moves = matches!(op, AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange);
+        if lane.bits() < 32
+            || pointee.parts().count() > 1
+            || !(lane.is_int() || only_moves)
+            || access.space == Space::Constant
+        {
+            return Err(format!("it cannot work on the type %{} there", pointee.id));
+        }
+        let integer = lane.as_int();
+        let mut args: Values = smallvec![pointer];
+        let mut given = |instruction: &mut Instruction| {
+            let value = self.value_of(&pointee, instruction.word()?)?[0];
+            let value = self.b.bitcast(value, integer);
+            Ok::<_, String>(if instruction.op == Op::AtomicISub { self.b.neg(value) } else { value })
+        };
+        match (op, fixed) {
+            (AtomicOp::Load, _) => {}
+            (AtomicOp::CompareExchange, _) => {
+                instruction.word()?;
+                let desired = given(instruction)?;
+                args.extend([given(instruction)?, desired]);
+            }
+            (_, None) => args.push(given(instruction)?),
+            (_, Some(number)) => args.push(self.b.number(integer, number)),
+        }
+        let old = self.b.emit(ir::Op::Atomic(Atomic { op, space: access.space, order, scope }), integer, &args);
+        Ok(self.b.bitcast(old, lane))
+    }
+}

@@ -1,0 +1,261 @@
+//! The walk over a module, and what each id stands for.
+
+use std::rc::Rc;
+
+use ::spirv::{AddressingModel, BuiltIn, Capability, MemoryModel, Op};
+use rustc_hash::FxHashMap;
+
+use super::annotations::Annotations;
+use super::binary::{Binary, Id, Instruction};
+use super::constants::Constant;
+use super::function::Body;
+use super::types::{Type, TypeData};
+use super::{CAPABILITIES, EXTENSIONS, Options, Result};
+use crate::builtins::Dialect;
+use crate::ir::{self, Builder, Emit, FuncId, SourceFile, Span, Value, Values};
+
+/// What an id outside any function stands for.
+#[derive(Clone)]
+pub enum Entity {
+    Type(Type),
+    /// Also the address of a variable.
+    Constant(Type, Rc<Constant>),
+    /// A pointer to something that a work-item can ask.
+    BuiltIn(Type, BuiltIn),
+    Function(FuncId, Type),
+    String(Rc<str>),
+    /// `OpenCL.std`
+    Library,
+    /// An instruction set that says nothing about what a program does.
+    Commentary,
+}
+
+/// A value in a function. An aggregate's one part points to bytes that stay as they are while the value is in use.
+#[derive(Clone)]
+pub struct Operand {
+    pub ty: Type,
+    pub parts: Values,
+}
+
+pub struct Translator<'t> {
+    pub options: Options,
+    pub specialisations: &'t [(u32, u64)],
+    pub annotations: Annotations,
+    pub entities: FxHashMap<Id, Entity>,
+    pub module: ir::Module,
+    /// The constant aggregates that have been given a place in memory.
+    pub tables: FxHashMap<Id, ir::GlobalId>,
+    pub initializer_parts: u64,
+    /// By the id of the file's name.
+    files: FxHashMap<Id, u16>,
+    /// The function that is being written.
+    pub b: Builder,
+    pub body: Body,
+}
+
+impl<'t> Translator<'t> {
+    pub fn new(specialisations: &'t [(u32, u64)], options: Options) -> Translator<'t> {
+        Translator {
+            options,
+            specialisations,
+            annotations: Annotations::default(),
+            entities: FxHashMap::default(),
+            module: ir::Module::default(),
+            tables: FxHashMap::default(),
+            initializer_parts: 0,
+            files: FxHashMap::default(),
+            b: Builder::new(ir::Function::new("", &[], &[])),
+            body: Body::default(),
+        }
+    }
+
+    pub fn translate(mut self, binary: &Binary) -> Result<ir::Module> {
+        let instructions: Vec<Instruction> = binary.instructions().collect();
+        let first_function = instructions.iter().position(|instruction| instruction.op == Op::Function);
+        let (head, mut rest) = instructions.split_at(first_function.unwrap_or(instructions.len()));
+        if !head.iter().any(|instruction| instruction.op == Op::MemoryModel) {
+            return Err("the SPIR-V module has no OpMemoryModel".into());
+        }
+        head.iter().try_for_each(|instruction| instruction.read(|instruction| self.declaration(instruction)))?;
+
+        // A function may call one that comes later, so all are declared first.
+        let mut functions = FxHashMap::default();
+        let mut order = Vec::new();
+        while let Some(first) = rest.first() {
+            let end = rest.iter().position(|instruction| first.op != Op::Function || instruction.op == Op::FunctionEnd);
+            let (item, after) = rest.split_at(end.ok_or("the SPIR-V module ends inside a function")? + 1);
+            rest = after;
+            if first.op == Op::Function {
+                order.push(first.read(|instruction| self.declare_function(instruction))?);
+                functions.extend(order.last().map(|&id| (id, item)));
+            } else {
+                first.read(|instruction| self.declaration(instruction))?;
+            }
+        }
+        order.iter().try_for_each(|&id| self.define_function(id, functions[&id]))?;
+        self.add_kernels(head, &functions)?;
+        Ok(self.module)
+    }
+
+    /// An instruction outside any function.
+    fn declaration(&mut self, instruction: &mut Instruction) -> Result<()> {
+        match instruction.op {
+            Op::Capability => match instruction.choice(Capability::from_u32)? {
+                capability if CAPABILITIES.contains(&capability) => Ok(()),
+                capability => Err(format!("the device does not have the capability {capability:?}")),
+            },
+            Op::Extension => match instruction.string()? {
+                name if EXTENSIONS.iter().any(|known| known.to_bytes() == name.as_bytes()) => Ok(()),
+                name => Err(format!("the device does not have the extension {name:?}")),
+            },
+            Op::ExtInstImport => match (instruction.word()?, instruction.string()?.as_str()) {
+                (id, "OpenCL.std") => self.define(id, Entity::Library),
+                (id, "OpenCL.DebugInfo.100" | "SPIRV.debug" | "DebugInfo") => self.define(id, Entity::Commentary),
+                (id, name) if name.starts_with("NonSemantic.") => self.define(id, Entity::Commentary),
+                (_, name) => Err(format!("the device does not have the instruction set {name:?}")),
+            },
+            Op::MemoryModel => {
+                match (instruction.choice(AddressingModel::from_u32)?, instruction.choice(MemoryModel::from_u32)?) {
+                    (AddressingModel::Physical64, MemoryModel::OpenCL) => Ok(()),
+                    (addressing, memory) => {
+                        Err(format!("the device takes Physical64 OpenCL, and not {addressing:?} {memory:?}"))
+                    }
+                }
+            }
+            Op::String => self.define(instruction.word()?, Entity::String(instruction.string()?.into())),
+            Op::Source => self.source(instruction),
+            Op::Line | Op::NoLine => self.line(instruction),
+            Op::Name | Op::Decorate | Op::GroupDecorate => self.annotations.add(instruction),
+            Op::TypeVoid
+            | Op::TypeBool
+            | Op::TypeInt
+            | Op::TypeFloat
+            | Op::TypeVector
+            | Op::TypeImage
+            | Op::TypeSampler
+            | Op::TypeSampledImage
+            | Op::TypeArray
+            | Op::TypeStruct
+            | Op::TypeOpaque
+            | Op::TypePointer
+            | Op::TypeFunction
+            | Op::TypeEvent
+            | Op::TypeForwardPointer => self.declare_type(instruction),
+            Op::Variable => self.declare_variable(instruction),
+            Op::ExtInst if self.is_commentary(instruction) => Ok(()),
+            Op::EntryPoint
+            | Op::ExecutionMode
+            | Op::ExecutionModeId
+            | Op::Nop
+            | Op::SourceContinued
+            | Op::SourceExtension
+            | Op::MemberName
+            | Op::ModuleProcessed
+            | Op::DecorationGroup
+            | Op::DecorateId
+            | Op::DecorateString
+            | Op::MemberDecorate
+            | Op::MemberDecorateString
+            | Op::GroupMemberDecorate => Ok(()),
+            _ => self.declare_constant(instruction),
+        }
+    }
+
+    pub fn is_commentary(&self, extended: &Instruction) -> bool {
+        matches!(extended.operands.get(2).and_then(|set| self.entities.get(set)), Some(Entity::Commentary))
+    }
+
+    pub fn define(&mut self, id: Id, entity: Entity) -> Result<()> {
+        self.entities.insert(id, entity).map_or(Ok(()), |_| Err(format!("%{id} is defined twice")))
+    }
+
+    /// The index of the file with this name, unless there are more files than a span can tell apart.
+    fn file(&mut self, name: Id) -> Result<Option<u16>> {
+        let Some(Entity::String(text)) = self.entities.get(&name) else {
+            return Err(format!("%{name} is not a string"));
+        };
+        if let (None, Ok(index)) = (self.files.get(&name), u16::try_from(self.module.files.len())) {
+            self.files.insert(name, index);
+            self.module.files.push(SourceFile { name: text.to_string(), text: "".into() });
+        }
+        Ok(self.files.get(&name).copied())
+    }
+
+    fn source(&mut self, instruction: &mut Instruction) -> Result<()> {
+        instruction.words::<2>()?;
+        if let (Some(name), false) = (instruction.optional(), instruction.operands.is_empty())
+            && let Some(file) = self.file(name)?
+        {
+            self.module.files[usize::from(file)].text = instruction.string()?.into();
+        }
+        Ok(())
+    }
+
+    pub fn line(&mut self, instruction: &mut Instruction) -> Result<()> {
+        self.b.span = Span::default();
+        if instruction.op == Op::Line
+            && let [name, line, column] = instruction.words()?
+            && let Some(file) = self.file(name)?
+        {
+            self.b.span = Span { file, line, column: column.clamp(1, u16::MAX.into()) as u16 };
+        }
+        Ok(())
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        Dialect {
+            unsafe_math: self.options.fast_relaxed_math,
+            finite_math: self.options.fast_relaxed_math,
+            ..Dialect::default()
+        }
+    }
+
+    pub fn value(&mut self, id: Id) -> Result<Operand> {
+        if let Some(value) = self.body.values.get(&id) {
+            return Ok(value.clone());
+        }
+        match self.entities.get(&id).cloned() {
+            Some(Entity::Constant(ty, constant)) => Ok(Operand { parts: self.materialize(id, &ty, &constant)?, ty }),
+            Some(Entity::BuiltIn(ty, built_in)) => Ok(Operand { parts: self.built_in_in_memory(&ty, built_in)?, ty }),
+            _ => Err(format!("%{id} is not a value that is defined before this use")),
+        }
+    }
+
+    /// The next operand.
+    pub fn operand(&mut self, instruction: &mut Instruction) -> Result<Operand> {
+        self.value(instruction.word()?)
+    }
+
+    /// The parts of a value that must have this type.
+    pub fn value_of(&mut self, ty: &TypeData, id: Id) -> Result<Values> {
+        let value = self.value(id)?;
+        if value.ty.matches(ty) { Ok(value.parts) } else { Err(format!("%{id} should have the type %{}", ty.id)) }
+    }
+
+    /// The parts of the next operand, which are `count` values of a type that `fits`.
+    pub fn lanes(
+        &mut self,
+        instruction: &mut Instruction,
+        count: usize,
+        fits: impl Fn(ir::Type) -> bool,
+    ) -> Result<Values> {
+        let id = instruction.word()?;
+        let value = self.value(id)?;
+        if fits(value.ty.lane()?) && value.parts.len() == count {
+            Ok(value.parts)
+        } else {
+            Err(format!("%{id} has the wrong type"))
+        }
+    }
+
+    /// The next operand, which is an integer of any size, as an `I64`.
+    pub fn index(&mut self, instruction: &mut Instruction, signed: bool) -> Result<Value> {
+        let value = self.lanes(instruction, 1, ir::Type::is_int)?[0];
+        Ok(match self.b.function.as_const(value) {
+            Some(bits) => {
+                self.b.constant(ir::Type::I64, if signed { self.b.ty(value).signed(bits) as u64 } else { bits })
+            }
+            None => self.b.resize(value, ir::Type::I64, signed),
+        })
+    }
+}
