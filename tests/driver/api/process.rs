@@ -1,0 +1,90 @@
+//! The driver as a guest in somebody else's process.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Output};
+
+use cl_sys::*;
+
+use super::*;
+use crate::client::*;
+
+#[test]
+fn a_c_program_keeps_its_modes_signals_and_exit_status() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, host) = (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/driver/api/host.c"), folder.path().join("host"));
+    let compiler = Command::new("cc").args(["-Wall", "-Werror", source, "-lOpenCL", "-lm", "-o"]).arg(&host).status();
+    assert!(compiler.unwrap().success());
+    let run = |deed, threads| -> Output {
+        command(&host).arg(deed).env("CRANECL_THREADS", threads).current_dir(&folder).output().unwrap()
+    };
+    for (deed, code, signal) in [
+        ("round-upward", Some(0), None),
+        ("fork", Some(0), None),
+        ("exit-with-work", Some(0), None),
+        ("work-after-main", Some(0), None),
+        ("handle-own-fault", Some(42), None),
+        ("fault", None, Some(libc::SIGSEGV)),
+    ] {
+        let Output { status, stdout, stderr } = run(deed, "2");
+        let printed = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+        assert_eq!((status.code(), status.signal(), printed.as_str()), (code, signal, ""), "{deed}");
+    }
+    let Output { status, stderr, .. } = run("compute", "many");
+    assert!(status.success() && stderr.starts_with(b"CraneCL: CRANECL_THREADS is \"many\""));
+}
+
+#[test]
+fn a_fault_fails_its_command_and_names_the_line() {
+    let source = "kernel void scatter(global int *p, ulong distance) {
+        size_t i = get_global_id(0);
+        *(global int *)((ulong)(p + i) + (i == get_global_size(0) - 1) * distance) = 1;
+    }";
+    let context = Context::new();
+    let kernel = context.build(source, "").kernel("scatter");
+    for items in [4, 1 << 18] {
+        let mut values = vec![0; items];
+        assert_eq!(kernel.try_run(items, [scalar(0usize), scalar(0u64)]), Err(CL_OUT_OF_RESOURCES));
+        let message = context.messages();
+        assert!(message.contains(":3:") && message.contains("the kernel 'scatter'"), "{message}");
+        assert_eq!(kernel.try_run(items, [output(&mut values), scalar(1u64 << 58)]), Err(CL_OUT_OF_RESOURCES));
+        assert!(context.messages().contains("invalid address"));
+        kernel.run(items, [output(&mut values), scalar(0u64)]);
+        assert!(values == vec![1; items]);
+    }
+}
+
+#[test]
+fn what_a_kernel_printed_before_its_fault_appears() {
+    let printed = stdout_of(&[], || {
+        let kernel =
+            Context::new().build(r#"kernel void k(global int *p) { printf("so far"); *p = 1; }"#, "").kernel("k");
+        assert_eq!(kernel.try_run(1, [scalar(0usize)]), Err(CL_OUT_OF_RESOURCES));
+    });
+    assert_eq!(printed, "so far");
+}
+
+#[test]
+fn a_thread_with_a_small_stack_builds_and_runs_a_large_kernel() {
+    let source = format!(
+        "kernel void k(global int *p) {{ int a[1 << 17]; for (int i = 0; i < 1 << 17; i++) a[i] = i; *p = {}a[*p]{}; }}",
+        "(1 + ".repeat(100),
+        ")".repeat(100)
+    );
+    let context = Context::new();
+    let work = move || {
+        let mut value = [70_000];
+        context.build(source, "").kernel("k").run(1, [output(&mut value)]);
+        value
+    };
+    assert_eq!(std::thread::Builder::new().stack_size(96 << 10).spawn(work).unwrap().join().unwrap(), [70_100]);
+}
+
+#[test]
+fn brief_launches_start_no_thread() {
+    stdout_of(&[], || {
+        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+        let (before, mut values) = (threads(), [0; 256]);
+        run(INCREMENT, 256, [output(&mut values)]);
+        assert_eq!((values, threads()), ([1; 256], before));
+    });
+}

@@ -1,0 +1,52 @@
+//! Shared virtual memory.
+
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use cl_sys::*;
+
+use super::*;
+use crate::client::*;
+
+#[test]
+fn commands_and_kernels_reach_allocations_and_system_memory() {
+    let context = Context::new();
+    let (queue, kernel) = (context.queue.raw, context.build(INCREMENT, "").kernel("k"));
+    let (shared, mut system) = (cl!(clSVMAlloc(context.raw, CL_MEM_READ_WRITE, 32, 1024)), [0; 8]);
+    assert!(!shared.is_null() && (shared as usize).is_multiple_of(1024));
+    let target = room(&mut system);
+
+    enqueue!(clEnqueueSVMMemFill(queue, shared, address(&5), 4, 32)).unwrap();
+    check(cl!(clSetKernelArgSVMPointer(kernel.raw, 0, shared.wrapping_byte_add(16))));
+    kernel.run(4, []);
+    enqueue!(clEnqueueSVMMemcpy(queue, CL_FALSE, target, shared, 32)).unwrap();
+    check(cl!(clSetKernelArgSVMPointer(kernel.raw, 0, target)));
+    kernel.run(2, []);
+    assert_eq!(system, [6, 6, 5, 5, 6, 6, 6, 6]);
+
+    let overlapping = enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, shared.wrapping_byte_add(4), shared, 8));
+    assert_eq!(overlapping.err(), Some(CL_MEM_COPY_OVERLAP));
+    assert_eq!(enqueue!(clEnqueueSVMMemFill(queue, shared, address(&5), 4, 36)).err(), Some(CL_INVALID_VALUE));
+    enqueue!(clEnqueueSVMFree(queue, 1, &shared.cast_const(), None, null_mut())).unwrap().wait();
+    context.messages();
+    cl!(clSVMFree(context.raw, shared));
+    assert!(context.messages().contains("is not an SVM allocation"));
+}
+
+#[test]
+fn an_enqueue_returns_while_its_kernel_waits_for_the_host() {
+    let source = "kernel void k(global atomic_int *turn) {
+        while (atomic_load_explicit(turn, memory_order_acquire, memory_scope_all_devices) != 1) {}
+        atomic_store_explicit(turn, 2, memory_order_release, memory_scope_all_devices); }";
+    let (context, turn) = (Context::new(), AtomicI32::new(1));
+    let kernel = context.build(source, "-cl-std=CL3.0").kernel("k");
+    check(cl!(clSetKernelArgSVMPointer(kernel.raw, 0, address(&turn))));
+    // The first launches are over at once, which must not earn the last one a place inside the enqueue.
+    for start in [1, 1, 1, 0] {
+        turn.store(start, Ordering::SeqCst);
+        let launch = kernel.enqueue(&context.queue, 1, &[]).unwrap();
+        _ = turn.compare_exchange(0, 1, Ordering::SeqCst, Ordering::SeqCst);
+        eventually(|| turn.load(Ordering::SeqCst) == 2);
+        assert_eq!(launch.wait(), CL_COMPLETE);
+    }
+}
