@@ -20,6 +20,7 @@ mod specialise;
 mod spmd;
 mod target;
 mod variant;
+mod x64;
 
 pub use launch::*;
 pub use options::*;

@@ -31,7 +31,7 @@ impl Backend {
     pub fn is_supported(self) -> bool {
         match self {
             Backend::Cranelift => true,
-            Backend::Avx2 => false && has_x86!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "popcnt"),
+            Backend::Avx2 => has_x86!("avx2", "fma", "f16c", "bmi1", "bmi2", "lzcnt", "popcnt"),
             Backend::Avx512 => {
                 Backend::Avx2.is_supported() && has_x86!("avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl")
             }

@@ -15,7 +15,7 @@ use super::parameters::{self, Field, Layout};
 use super::specialise::Specialiser;
 use super::spmd::{Demands, FRAME_ALIGN, Note, Plan, Unit};
 use super::target::Target;
-use super::{Argument, Backend, Error, Launch, Options, Range, SUB_GROUP_SIZE, cranelift, legalise};
+use super::{Argument, Backend, Error, Launch, Options, Range, SUB_GROUP_SIZE, cranelift, legalise, x64};
 use crate::ir::{FuncId, Function, Kernel, Space, Span};
 
 /// Room around the objects in scratch memory, which widened code may read and write back for idle lanes.
@@ -91,7 +91,8 @@ impl Recipe<'_> {
     pub fn compile(&self, facts: Facts, with_listing: bool) -> Result<Variant, Error> {
         let Lowered { functions, plan, notes, geometry, reserved } = self.lower(&facts);
         let code = match self.options.backend {
-            Backend::Cranelift | Backend::Avx2 | Backend::Avx512 => cranelift::compile(&functions, with_listing)?,
+            Backend::Cranelift => cranelift::compile(&functions, with_listing)?,
+            backend => x64::compile(functions, backend == Backend::Avx512, plan.shape.lanes, with_listing)?,
         };
         if self.options.perf_map {
             // Names for a profiler are not worth failing a launch for.

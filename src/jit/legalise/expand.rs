@@ -98,6 +98,17 @@ impl Legal<'_, '_> {
             (Op::Binary(op @ (Binary::SMulHi | Binary::UMulHi)), &[a, b]) if is_long => {
                 self.multiply_high_long(op, a, b)
             }
+            (Op::Binary(Binary::AShr), &[a, count]) if is_long && self.is(Backend::Avx2) => {
+                let negative = self.slt(a, 0);
+                let signs = self.resize(negative, ty, true);
+                let flipped = self.xor(a, signs);
+                let shifted = self.lshr(flipped, count);
+                self.xor(shifted, signs)
+            }
+            (Op::Binary(Binary::Shl | Binary::LShr | Binary::AShr), &[a, count]) if !self.is(Backend::Cranelift) => {
+                let count = self.uniformly(count, |this, count| this.and(count, ty.bits() - 1));
+                self.s.emit(op, ty, &[a, count])
+            }
             _ if has_all => return None,
             (Op::Unary(Unary::Clz), &[a]) => self.count_leading_zeros(a),
             (Op::Binary(Binary::Rotl), &[a, count]) => {
@@ -114,13 +125,6 @@ impl Legal<'_, '_> {
                 }
             }
             _ if self.is(Backend::Cranelift) => return None,
-            (Op::Binary(Binary::AShr), &[a, count]) if is_long => {
-                let negative = self.slt(a, 0);
-                let signs = self.resize(negative, ty, true);
-                let flipped = self.xor(a, signs);
-                let shifted = self.lshr(flipped, count);
-                self.xor(shifted, signs)
-            }
             (Op::Compare(cond @ (Cond::ULt | Cond::ULe)), &[a, b]) => {
                 let sign = 1u64 << (self.ty(a).bits() - 1);
                 let (a, b) = (self.xor(a, sign), self.xor(b, sign));

@@ -28,7 +28,7 @@ pub fn binary(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Valu
                 let (x, y) = as_sum(s, a)?;
                 [(x, y), (y, x)].into_iter().find(|&(_, gone)| gone == b).map(|(rest, _)| rest)
             }
-            Shl | LShr | AShr | Rotl => {
+            Shl | LShr | AShr | Rotl if !(s.context.is_legal && ty.is_vector()) => {
                 // The operation takes its count modulo the width anyway.
                 let (count, mask) = s.as_binary_const(b, And)?;
                 (!mask & u64::from(ty.bits() - 1) == 0).then(|| s.binary(op, a, count))
