@@ -14,7 +14,7 @@ use crate::runtime::{Identity, Result, Settings, ensure};
 pub const NAME: &str = "CraneCL";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// The version of OpenCL that the platform and the device report.
-pub const VERSION: [u32; 3] = [3, 0, 0];
+pub const VERSION: [u32; 3] = [3, 1, 0];
 
 const fn extension(name: &'static str) -> Capability {
     Capability { name, version: [1, 0, 0] }

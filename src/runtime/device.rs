@@ -93,9 +93,9 @@ impl Device {
             &Partition::Equally(units) => {
                 ensure!(units > 0, CL_INVALID_VALUE, "properties asks for sub-devices of 0 compute units");
                 ensure!(
-                    units <= available,
+                    units < available,
                     CL_DEVICE_PARTITION_FAILED,
-                    "properties asks for sub-devices of {units} compute units, but in_device has {available}"
+                    "properties asks for sub-devices of {units} compute units, but in_device has only {available}"
                 );
                 vec![units; available / units]
             }

@@ -262,8 +262,20 @@ impl Program {
     }
 
     pub fn executable(&self) -> Result<Arc<Executable>> {
+        // Hosts leave out the build of a finished binary, because drivers for GPUs let them.
+        if self.status() == BuildStatus::None && self.binary_type() == Some(BinaryType::Executable) {
+            self.build("")?;
+        }
         let executable = lock(&self.state).product.as_ref().and_then(|product| product.executable.clone());
         executable.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "program has not been built successfully"))
+    }
+
+    /// Whether it, or any of its parts, was built with `-cl-kernel-arg-info`.
+    pub fn describes_arguments(&self) -> bool {
+        let state = lock(&self.state);
+        let parts = state.product.iter().flat_map(|product| &product.contents.parts);
+        let mut options = parts.map(Part::options).chain([state.options.as_str()]);
+        options.any(|text| clc::Options::parse(text).is_ok_and(|options| options.kernel_arg_info))
     }
 
     /// A program cannot be built again while it has kernel objects.

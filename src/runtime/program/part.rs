@@ -40,6 +40,10 @@ impl Part {
         Some((part, module))
     }
 
+    pub fn options(&self) -> &str {
+        &self.options
+    }
+
     /// Compiles it without reading any file. The error is text for the log.
     pub fn module(&self, whole_program: bool) -> Result<ir::Module, String> {
         let as_log = |reason| format!("error: {reason}\n");

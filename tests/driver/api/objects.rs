@@ -116,6 +116,7 @@ fn a_device_splits_into_sub_devices_that_run_kernels() {
         let units = |part: &Object| -> u32 { info!(query, clGetDeviceInfo(part.raw, CL_DEVICE_MAX_COMPUTE_UNITS)) };
         let (equally, by_counts) = (CL_DEVICE_PARTITION_EQUALLY as isize, CL_DEVICE_PARTITION_BY_COUNTS as isize);
         assert_eq!(split(&[equally, 2, 0]).1.iter().map(units).collect::<Vec<_>>(), [2, 2]);
+        assert_eq!(split(&[equally, 5, 0]).0, CL_DEVICE_PARTITION_FAILED);
         assert_eq!(split(&[by_counts, 3, 3, 0, 0]).0, CL_INVALID_DEVICE_PARTITION_COUNT);
         assert_eq!(split(&[by_counts, -1, 2, 0, 0]).0, CL_INVALID_DEVICE_PARTITION_COUNT);
         let (_, parts) = split(&[by_counts, 1, 3, 0, 0]);

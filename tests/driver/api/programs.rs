@@ -103,6 +103,6 @@ fn any_damage_to_a_binary_is_noticed() {
 /// Applications keep binaries on disk, so later releases must still load this one.
 #[test]
 fn a_binary_of_format_1_loads() {
-    let program = Context::new().binary(include_bytes!("format-1.bin")).unwrap().built("");
+    let program = Context::new().binary(include_bytes!("format-1.bin")).unwrap();
     assert_eq!(result_of(&program), 42);
 }
