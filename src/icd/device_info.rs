@@ -186,7 +186,7 @@ fn arithmetic(name: u32) -> Option<Answer> {
 }
 
 fn languages(name: u32) -> Option<Answer> {
-    let spirv = SPIRV_MINOR_VERSIONS.map(|minor| Capability { name: "SPIR-V", version: [1, minor, 0] });
+    let ils = SPIRV_MINOR_VERSIONS.map(|minor| Capability { name: "SPIR-V", version: [1, minor, 0] });
     let addresses = |names: &[&CStr]| list(&names.iter().map(|name| name.as_ptr() as usize).collect::<Vec<_>>());
     Some(match name {
         // This old query cannot name 3.0, and 2.0 would promise pipes and device-side enqueue.
@@ -200,7 +200,7 @@ fn languages(name: u32) -> Option<Answer> {
         CL_DEVICE_OPENCL_C_FEATURES => names_and_versions(builtins::FEATURES),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => flag(true),
         CL_DEVICE_IL_VERSION => text(SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).join(" ")),
-        CL_DEVICE_ILS_WITH_VERSION => names_and_versions(&spirv),
+        CL_DEVICE_ILS_WITH_VERSION => names_and_versions(&ils),
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(spirv::INSTRUCTION_SETS),
         CL_DEVICE_SPIRV_EXTENSIONS => addresses(spirv::EXTENSIONS),
         CL_DEVICE_SPIRV_CAPABILITIES => {

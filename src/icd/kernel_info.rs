@@ -61,7 +61,11 @@ pub fn clGetKernelArgInfo(
         CL_KERNEL_ARG_NAME => text(&arg.name),
         _ => return Err(query::unknown(name)),
     };
-    ensure!(kernel.program.describes_arguments(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info");
+    ensure!(
+        kernel.program.describes_arguments(),
+        CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+        "the program was built without -cl-kernel-arg-info"
+    );
     answer.send(size, out, size_ret)
 }
 

@@ -92,11 +92,10 @@ impl Device {
         let counts = match partition {
             &Partition::Equally(units) => {
                 ensure!(units > 0, CL_INVALID_VALUE, "properties asks for sub-devices of 0 compute units");
-                ensure!(
-                    units < available,
-                    CL_DEVICE_PARTITION_FAILED,
-                    "properties asks for sub-devices of {units} compute units, but in_device has only {available}"
-                );
+                let reason =
+                    format!("properties asks for parts of {units} compute units, but in_device has only {available}");
+                ensure!(units <= available, CL_INVALID_DEVICE_PARTITION_COUNT, "{reason}");
+                ensure!(units < available, CL_DEVICE_PARTITION_FAILED, "{reason}");
                 vec![units; available / units]
             }
             Partition::ByCounts(counts) => {

@@ -15,6 +15,8 @@ use crate::runtime::{Result, error};
 const COMPILER_STACK_BYTES: usize = 64 << 20;
 /// For host functions such as `printf`, and for signal handlers.
 const SPARE_STACK_BYTES: usize = 1 << 20;
+/// An area larger than this is given back when a much smaller one will do.
+const KEPT_BYTES: usize = COMPILER_STACK_BYTES;
 const GUARD_BYTES: usize = 1 << 20;
 /// An overrun of a private or local array by a few elements lands here, as harmlessly as on a GPU.
 const SLACK_BYTES: usize = 4096;
@@ -47,7 +49,7 @@ impl Drop for Workspace {
 
 /// Makes sure of at least `bytes` between guards.
 fn reserve(pages: &mut Option<Pages>, bytes: usize) -> Result<Range<usize>> {
-    if pages.as_ref().is_none_or(|pages| pages.bytes() < bytes) {
+    if pages.as_ref().is_none_or(|pages| !(bytes..=KEPT_BYTES.max(4 * bytes)).contains(&pages.bytes())) {
         *pages = Pages::new(bytes.next_power_of_two(), 1, GUARD_BYTES);
     }
     let addresses = pages.as_ref().map(Pages::addresses);

@@ -26,6 +26,8 @@ const SELFISH_SPIN: Duration = Duration::from_micros(20);
 /// How long the host's seat is kept. The watcher looks less often at a host that has kept coming.
 const FIRST_GRACE: Duration = Duration::from_micros(500);
 const LONGEST_GRACE: Duration = Duration::from_millis(4);
+/// How many jobs a host looks through for one that it needs, before it leaves them all to the workers.
+const LONGEST_SEARCH: usize = 64;
 /// The host's callbacks run on workers too, and expect the stack of a main thread.
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
@@ -78,7 +80,8 @@ impl State {
     }
 
     fn join(&mut self, suits: impl Fn(&Posting) -> bool) -> Option<Arc<Job>> {
-        let posting = self.jobs.iter_mut().find(|posting| posting.vacancies > 0 && suits(posting))?;
+        let open = self.jobs.iter_mut().filter(|posting| posting.vacancies > 0);
+        let posting = open.take(LONGEST_SEARCH).find(|posting| suits(posting))?;
         posting.vacancies -= 1;
         posting.threads += 1;
         Some(posting.job.clone())
