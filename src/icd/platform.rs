@@ -24,9 +24,12 @@ const API_EXTENSIONS: &[Capability] = &[
     extension("cl_khr_icd"),
     extension("cl_khr_create_command_queue"),
     extension("cl_khr_device_uuid"),
+    extension("cl_khr_expect_assume"),
     extension("cl_khr_extended_versioning"),
     extension("cl_khr_il_program"),
     extension("cl_khr_image2d_from_buffer"),
+    extension("cl_khr_spirv_linkonce_odr"),
+    extension("cl_khr_spirv_no_integer_wrap_decoration"),
     extension("cl_khr_spirv_queries"),
     extension("cl_khr_suggested_local_work_size"),
 ];

@@ -213,7 +213,7 @@ impl Preprocessor<'_, '_> {
                 self.warning(line[2], format!("the device has no extension '{name}'"));
             }
             ["pack", ..] => {
-                let line = self.expand_line(line);
+                let line = self.expand_line(line[1..].to_vec());
                 let words: Vec<&str> = line.iter().map(|token| token.spelling(&self.symbols)).collect();
                 if self.pack(&words).is_none() {
                     self.warning(directive, "'#pragma pack' is ignored: it takes (), (N), (push), (push, N) or (pop)");
@@ -224,7 +224,7 @@ impl Preprocessor<'_, '_> {
     }
 
     fn pack(&mut self, words: &[&str]) -> Option<()> {
-        let [_, "(", arguments @ .., ")"] = words else { return None };
+        let ["(", arguments @ .., ")"] = words else { return None };
         let alignment = |text: &str| text.parse::<u32>().ok().filter(|number| number.is_power_of_two());
         let current = self.pragmas.pack.at(self.loc());
         let new = match *arguments {

@@ -177,7 +177,7 @@ impl Preprocessor<'_, '_> {
                 }
                 _ => result.push(in_place(token)),
             }
-            if !self.charge(name, 1 + result.len() - start) {
+            if !self.charge(name, (result.len() - start).max(1)) {
                 break;
             }
             if let Some(first) = result.get_mut(start) {

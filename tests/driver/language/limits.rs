@@ -1,0 +1,104 @@
+//! Programs that are very deep, past a limit, or damaged.
+
+use cl_sys::*;
+
+use crate::client::{self, Context, output};
+
+fn kernel(body: &str) -> String {
+    format!("kernel void k(global int *out) {{ int x = *out; {body} }}")
+}
+
+#[test]
+fn deep_programs_run_on_a_small_stack() {
+    const DEPTH: usize = 5000;
+    let nest = |open: &str, middle: &str, close: &str| [&open.repeat(DEPTH), middle, &close.repeat(DEPTH)].concat();
+    let bodies = [
+        (format!("*out = {};", nest("(", "x", ")")), 1),
+        (format!("*out = {};", nest("", "0", " + x")), DEPTH as i32),
+        (format!("*out = {};", nest("- - ", "x", "")), 1),
+        (format!("*out = {};", nest("0 ? 0 : ", "7", "")), 7),
+        (nest("{", "*out = 2;", "}"), 2),
+        (nest("if (0) x++; else ", "*out = 3;", ""), 3),
+        (format!("\n#if {}\n*out = 4;\n#endif\n", nest("(", "1", ")")), 4),
+        (nest("\n#if 1\n", "*out = 5;", "\n#endif\n"), 5),
+    ];
+    let run = move || {
+        for (body, expected) in bodies {
+            let mut out = [1];
+            client::run(&kernel(&body), 1, [output(&mut out)]);
+            assert_eq!(out, [expected], "{}", &body[..40]);
+        }
+    };
+    std::thread::Builder::new().stack_size(128 << 10).spawn(run).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_limit_is_named_when_it_is_passed() {
+    let doubling =
+        |first: &str, step: &dyn Fn(usize) -> String| (0..60).map(step).fold(first.to_owned(), |all, line| all + &line);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("self.h"), "#include \"self.h\"\n").unwrap();
+    let cases = [
+        (kernel(&"(".repeat(200_000)), "limit of 100000 levels"),
+        (kernel(&format!("x{};", " + x".repeat(110_000))), "limit of 100000 levels"),
+        (format!("#define F(x) x\n{}{}", "F(".repeat(1100), ")".repeat(1100)), "limit of 1000"),
+        (
+            doubling("#define J(x) x##x\n#define D(x) J(x)\n", &|_| "D(".into()) + "name" + &")".repeat(60),
+            "limit of 33554432 tokens",
+        ),
+        ("#include <self.h>".into(), "limit of 200 files"),
+        (format!("int {}p;", "*".repeat(300)), "limit of 256"),
+        (doubling("typedef int t0;", &|n| format!("typedef struct {{ t{n} a, b; }} t{};", n + 1)), "limit of 128 TiB"),
+        (kernel("char huge[1L << 40];"), "limit of 1 GiB"),
+        (" ".repeat(65 << 20), "limit of 64 MiB"),
+    ];
+    for (source, limit) in cases {
+        let log = Context::new().build_errors(&source, &format!("-I \"{}\"", folder.path().display()));
+        assert!(log.contains(limit) && log.len() < 4000, "{limit}: {log}");
+    }
+}
+
+#[test]
+fn damaged_programs_build_or_get_a_located_error() {
+    let programs = [
+        include_str!("programs/aggregates.cl"),
+        include_str!("programs/control.cl"),
+        include_str!("programs/extensions.cl"),
+        include_str!("programs/generic.cl"),
+        include_str!("programs/preprocessor.cl"),
+        include_str!("programs/scalars.cl"),
+        include_str!("programs/vectors.cl"),
+    ];
+    let options = "-cl-std=CL2.0 -D \"TEST=kernel void test(global int *report, int zero)\" -DCHECK(...)=(*report+=(__VA_ARGS__)) \
+        -DHIDE(x)=(x) -DBOTH(c)=CHECK(c(HIDE)) -DSAME(a,b)=CHECK(all((a)==(b))) -DFLAG -DVALUE=42 -DQUOTE(x)=#x -DLETTER=10";
+    let (context, mut random) = (Context::new(), fastrand::Rng::with_seed(1));
+    for _ in 0..crate::rounds(300) {
+        let program = programs[random.usize(..programs.len())];
+        let mut pieces: Vec<&str> = program
+            .split_inclusive(|c: char| !c.is_alphanumeric())
+            .flat_map(|piece| {
+                let (word, mark) = piece.split_at(piece.trim_end_matches(|c: char| !c.is_alphanumeric()).len());
+                [word, mark]
+            })
+            .filter(|piece| !piece.is_empty())
+            .collect();
+        let [target, source] = [(); 2].map(|()| random.usize(..pieces.len()));
+        match random.u8(..8) {
+            0 => pieces.truncate(target),
+            1 => pieces[target] = "",
+            2 => pieces.insert(target, pieces[source]),
+            // One word for another mostly keeps the syntax, and so reaches the later stages.
+            _ => {
+                let word_from = |start: usize| {
+                    (start..pieces.len()).find(|&index| pieces[index].starts_with(char::is_alphanumeric)).unwrap_or(0)
+                };
+                let (target, source) = (word_from(target), word_from(source));
+                pieces[target] = pieces[source];
+            }
+        }
+        let (source, program) = (pieces.concat(), context.source(pieces.concat()));
+        let (code, log) = (program.build(options), program.log());
+        let is_located = log.lines().any(|line| line.contains(": error: ")) && log.contains('^');
+        assert!(code == CL_SUCCESS || code == CL_BUILD_PROGRAM_FAILURE && is_located, "{code}: {log}\n{source}");
+    }
+}

@@ -1,0 +1,7 @@
+//! OpenCL C.
+
+mod builds;
+mod diagnostics;
+mod limits;
+mod programs;
+mod sizes;

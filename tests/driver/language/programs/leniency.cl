@@ -1,0 +1,28 @@
+// What the standard leaves out or forbids, but some drivers take and programs therefore contain.
+typedef unsigned long long ulong;
+const int implied_constant = 4;
+constant float2 folded = (float2)(1, 2).yx * 2.0f + (float2)(0.5f);
+int printf(constant char *format, ...);
+float sqrt(float);
+
+int mix(int a, int b) { return a - b; }
+__attribute__((overloadable)) int max(int a, int b, int c) { return max(a, max(b, c)); }
+
+TEST {
+    ulong8 lanes = (ulong8)(0, 1, 2, 3, 4, 5, 6, 7);
+    ulong *each = &lanes;
+    const int fixed = 3;
+    int *dropped = &fixed;
+    CHECK(each[zero + 5] == 5 && *dropped == 3 && sizeof(long long) == 8 && implied_constant == 4);
+    CHECK(mix(5, 3) == 2 && max(1, 7, 3) == 7 && sqrt(16.0f) == 4 && *(int *)((void *)each + 8) == 1);
+    SAME((float2)(1, 2) * 0.5, (float2)(0.5f, 1));
+    SAME((char2)(1, 2) + 1, (char2)(2, 3));
+    SAME(folded, (float2)(4.5f, 2.5f));
+    float4 partial = { 1, 2 }, empty = {};
+    SAME(partial + empty, (float4)(1, 2, 0, 0));
+    SAME((ulong2)(each)[3], (ulong2)3);
+    float real = 1.5f;
+    CHECK(++real == 2.5f && __builtin_clz(1) == 31 && __builtin_fabsf(-2) == 2);
+    goto last;
+last:
+}

@@ -1,0 +1,95 @@
+//! What clang makes of OpenCL C does the same as the source.
+
+use cl_sys::*;
+
+use crate::client::{Context, Program, Range, input, object, output, query_text, scalar};
+use crate::toolchain::clang_spirv;
+
+/// Each `PUT` fills the row of the output that has its line number.
+const BUILTINS: &str = include_str!("modules/builtins.cl");
+
+fn both_ways(context: &Context, source: &str, options: &str) -> [Program; 2] {
+    [context.build(source, &format!("-w {options}")), context.spirv(&clang_spirv(source, options)).unwrap().built("")]
+}
+
+#[test]
+fn builtins_give_the_same_bits() {
+    const ITEMS: usize = 80;
+    let mut random = fastrand::Rng::with_seed(2);
+    let inputs = [(); 4 * ITEMS].map(|()| random.i32(-2000..2000));
+    let [from_source, from_spirv] = both_ways(&Context::new(), BUILTINS, "-cl-std=CL2.0").map(|program| {
+        let mut out = vec![0_u32; 100 * ITEMS];
+        program.kernel("k").run(Range::new([ITEMS]).local([ITEMS / 2]), [output(&mut out), input(&inputs)]);
+        out
+    });
+    assert!(from_source.iter().filter(|&&word| word != 0).count() > 20 * ITEMS);
+    for (line, (source, spirv)) in from_source.chunks(ITEMS).zip(from_spirv.chunks(ITEMS)).enumerate() {
+        assert_eq!(source, spirv, "line {line}");
+    }
+}
+
+#[test]
+fn images_are_read_and_written_with_their_own_signs() {
+    let source = "constant sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+        kernel void k(global int4 *out, image2d_t in, sampler_t given, write_only image2d_t narrow) {
+            out[0] = read_imagei(in, edge, (int2)(9, 0));
+            out[1] = read_imagei(in, given, (float2)(0.25f, 0.5f));
+            out[2] = (int4)(get_image_dim(in), get_image_channel_order(in), get_image_channel_data_type(in));
+            write_imageui(narrow, (int2)(0, 0), (uint4)(1, 200, 300, 0x80000000));
+        }";
+    let context = Context::new();
+    for program in both_ways(&context, source, "") {
+        let image = context.image(
+            CL_MEM_OBJECT_IMAGE2D,
+            [CL_RGBA, CL_SIGNED_INT8],
+            [2, 1, 1],
+            &[1_i8, 2, 3, 4, -5, -6, -7, -8],
+        );
+        let narrow = context.image(CL_MEM_OBJECT_IMAGE2D, [CL_RGBA, CL_UNSIGNED_INT8], [1, 1, 1], &[0_u8; 4]);
+        let (sampler, mut out) = (context.sampler(true, CL_ADDRESS_REPEAT, CL_FILTER_NEAREST), [[0_i32; 4]; 3]);
+        program.kernel("k").run(1, [output(&mut out), object(&image), object(&sampler), object(&narrow)]);
+        assert_eq!(out, [[-5, -6, -7, -8], [1, 2, 3, 4], [2, 1, CL_RGBA as i32, CL_SIGNED_INT8 as i32]]);
+        assert_eq!(narrow.read_image::<u8>([1, 1, 1]), [1, 200, 255, 255]);
+    }
+}
+
+#[test]
+fn the_host_learns_the_same_about_a_kernel() {
+    let source = "typedef struct { int a; long b; } pair;
+        kernel __attribute__((reqd_work_group_size(1, 1, 1))) void k(global unsigned int *out, pair p, short3 v) { p.a++; *out = p.a + p.b + v.z; }";
+    let context = Context::new();
+    for program in both_ways(&context, source, "-g -cl-kernel-arg-info") {
+        let (kernel, mut out) = (program.kernel("k"), [0_u32]);
+        kernel.run(1, [output(&mut out), scalar([1_i64, 20]), scalar([0_i16, 0, 300, 0])]);
+        assert_eq!(out, [322]);
+        // SAFETY: `query_text` gives room of the size that it says.
+        let type_name = |index| {
+            query_text(|size, room, ret| unsafe {
+                clGetKernelArgInfo(kernel.raw, index, CL_KERNEL_ARG_TYPE_NAME, size, room, ret)
+            })
+        };
+        assert_eq!([0, 1, 2].map(type_name), ["uint*", "pair", "short3"]);
+        let too_wide =
+            kernel.try_run(Range::new([2]).local([2]), [output(&mut out), scalar([0_i64; 2]), scalar([0_i16; 4])]);
+        assert_eq!(too_wide, Err(CL_INVALID_WORK_GROUP_SIZE));
+    }
+}
+
+#[test]
+fn spirv_links_with_source() {
+    let types = "typedef struct { int a[3]; } three;";
+    let library =
+        format!("{types} constant int base = 100; three scale(three t, int2 by) {{ t.a[2] *= by.y; return t; }}");
+    let user = format!(
+        "{types} extern constant int base; three scale(three, int2);
+        kernel void k(global int *out) {{ three t = {{ 1, 2, 3 }}; *out = scale(t, (int2)(0, 10)).a[2] + t.a[2] + base; }}"
+    );
+    let context = Context::new();
+    for (as_spirv, as_source) in [(&library, &user), (&user, &library)] {
+        let parts = [context.spirv(&clang_spirv(as_spirv, "")).unwrap(), context.source(as_source)]
+            .map(|part| part.compiled(""));
+        let (linked, mut out) = (context.link("", &parts.each_ref()).0, [0]);
+        linked.kernel("k").run(1, [output(&mut out)]);
+        assert_eq!(out, [133]);
+    }
+}

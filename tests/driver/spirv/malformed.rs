@@ -1,0 +1,73 @@
+//! A module that is wrong gets a sentence, whatever is wrong with it.
+
+use cl_sys::*;
+
+use super::assembled::INSTRUCTIONS;
+use crate::client::Context;
+use crate::toolchain::{assemble_spirv, clang_spirv};
+
+/// Why the module is refused, if it is.
+fn refusal(context: &Context, module: &[u8]) -> Option<String> {
+    match context.spirv(module) {
+        Err(code) => {
+            assert_eq!(code, CL_INVALID_VALUE);
+            Some(context.messages())
+        }
+        Ok(program) => match program.build("") {
+            CL_SUCCESS => None,
+            code => {
+                assert_eq!(code, CL_BUILD_PROGRAM_FAILURE);
+                Some(program.log())
+            }
+        },
+    }
+}
+
+#[test]
+fn each_fault_is_named() {
+    let faults = [
+        ("Physical64", "Physical32", "takes Physical64"),
+        ("OpCapability Int8", "OpCapability Pipes", "capability Pipes"),
+        ("OpenCL.std\"", "OpenCL.std\"\n%glsl = OpExtInstImport \"GLSL.std.450\"", "instruction set \"GLSL.std.450\""),
+        ("OpTypeInt 8 0", "OpTypeInt 7 0", "7 bits"),
+        ("OpSMod %int %minus7 %3", "OpSMod %int %minus7 %two", "OpSMod at word"),
+        ("OpSMod %int %minus7 %3", "OpSMod %int %minus7 %depth", "not a value that is defined before"),
+        ("OpIAdd %int %i %1", "OpIAdd %float %i %1", "its result cannot have the type"),
+        ("%both 0", "%both 2", "has no member 2"),
+        ("OpUnreachable", "", "does not end"),
+        ("OpBranch %loop", "OpBranch %put_entry", "not a label of this function"),
+        ("OpBranch %loop", "OpBranchConditional %flag %loop %right", "used where it is not defined"),
+        ("OpTypeArray %int %length", "OpTypeArray %row %length", "not a type"),
+        (
+            "%rest = OpCompositeExtract %int %given 1",
+            "%again = OpFunctionCall %pair %swap %given\n%rest = OpCopyObject %int %1",
+            "recurs",
+        ),
+    ];
+    for (right, wrong, sentence) in faults {
+        let refusal = refusal(&Context::new(), &assemble_spirv(&INSTRUCTIONS.replacen(right, wrong, 1)));
+        assert!(refusal.as_ref().is_some_and(|refusal| refusal.contains(sentence)), "{wrong}: {refusal:?}");
+    }
+}
+
+#[test]
+fn damaged_modules_build_or_are_refused() {
+    let modules = [assemble_spirv(INSTRUCTIONS), clang_spirv(include_str!("modules/builtins.cl"), "-cl-std=CL2.0")];
+    let mut random = fastrand::Rng::with_seed(3);
+    for round in 0..crate::rounds(600) {
+        let mut words = modules[usize::from(round % 4 == 0)].as_chunks::<4>().0.to_vec();
+        let [target, source] = [(); 2].map(|()| random.usize(..words.len()));
+        match random.u8(..8) {
+            0 => words.truncate(target.max(1)),
+            1 => words[target] = random.u32(..).to_le_bytes(),
+            2 => words[target] = [0xff; 4],
+            3 | 4 => words[target][0] = random.u8(..),
+            _ => words[target] = words[source],
+        }
+        let refusal = refusal(&Context::new(), words.as_flattened());
+        assert!(
+            refusal.as_ref().is_none_or(|sentence| !sentence.is_empty() && !sentence.contains("internal error")),
+            "round {round}: {refusal:?}"
+        );
+    }
+}

@@ -1,0 +1,5 @@
+//! SPIR-V. The programs of the language tests and the random kernels go through it too.
+
+mod assembled;
+mod compiled;
+mod malformed;

@@ -1,0 +1,31 @@
+//! Other people's compilers, which make test inputs and give independent answers.
+
+use std::path::Path;
+use std::process::Command;
+
+/// Runs a tool in a folder, and gives its standard output.
+#[track_caller]
+pub fn tool(folder: &Path, program: &str, arguments: &[&str]) -> Vec<u8> {
+    let output = Command::new(program).args(arguments).current_dir(folder).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run {program}, which scripts/test installs: {error}"));
+    assert!(output.status.success(), "{program} has failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+/// OpenCL C as clang and the LLVM translator compile it.
+#[track_caller]
+pub fn clang_spirv(source: &str, options: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("kernel.cl"), source).unwrap();
+    let fixed = "-w -c -emit-llvm -target spir64 -Xclang -disable-llvm-passes -Xclang -no-opaque-pointers kernel.cl";
+    tool(folder.path(), "clang-15", &fixed.split(' ').chain(options.split_whitespace()).collect::<Vec<_>>());
+    tool(folder.path(), "llvm-spirv-15", &["kernel.bc", "--preserve-ocl-kernel-arg-type-metadata-through-string"]);
+    std::fs::read(folder.path().join("kernel.spv")).unwrap()
+}
+
+#[track_caller]
+pub fn assemble_spirv(text: &str) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("module.spvasm"), text).unwrap();
+    tool(folder.path(), "spirv-as", &["--target-env", "spv1.4", "module.spvasm", "-o", "-"])
+}
