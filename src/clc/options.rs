@@ -9,9 +9,6 @@ const DEFAULT_VERSION: u16 = 120;
 /// What a program allows the compiler to assume or to give up in floating-point arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MathOptions {
-    pub denormals_are_zero: bool,
-    pub mad: bool,
-    pub no_signed_zeros: bool,
     pub unsafe_optimizations: bool,
     pub finite_only: bool,
     pub fast_relaxed: bool,
@@ -21,18 +18,15 @@ impl MathOptions {
     /// Takes up `option`, with those that it implies, if it is one that both compiler and linker know.
     fn accept(&mut self, option: &str) -> bool {
         match option {
-            "-cl-denorms-are-zero" => self.denormals_are_zero = true,
-            "-cl-no-signed-zeros" => self.no_signed_zeros = true,
             "-cl-unsafe-math-optimizations" => self.unsafe_optimizations = true,
             "-cl-finite-math-only" => self.finite_only = true,
             "-cl-fast-relaxed-math" => self.fast_relaxed = true,
-            "-cl-no-subgroup-ifp" => {}
+            // These only permit, and nothing here makes use of what they permit.
+            "-cl-denorms-are-zero" | "-cl-no-signed-zeros" | "-cl-no-subgroup-ifp" => {}
             _ => return false,
         }
         self.finite_only |= self.fast_relaxed;
         self.unsafe_optimizations |= self.fast_relaxed;
-        self.no_signed_zeros |= self.unsafe_optimizations;
-        self.mad |= self.unsafe_optimizations;
         true
     }
 }
@@ -96,14 +90,14 @@ impl Options {
     fn accept(&mut self, option: &str) -> Result<(), String> {
         match option {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
-            "-cl-mad-enable" => self.math.mad = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
-            // Division is always correctly rounded, positions are always kept, types never decide what may alias,
-            // and optimising never changes a result.
-            "-cl-fp32-correctly-rounded-divide-sqrt" | "-g" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
+            // Division is always correctly rounded, and positions are always kept.
+            "-cl-fp32-correctly-rounded-divide-sqrt" | "-g" => {}
+            // Contraction is on anyway, types never decide what may alias, and optimising never changes a result.
+            "-cl-mad-enable" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
             _ => return Err(format!("'{option}' is not a build option of OpenCL")),
         }
         Ok(())
@@ -118,7 +112,6 @@ impl Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LinkOptions {
     pub create_library: bool,
-    pub math: MathOptions,
 }
 
 impl LinkOptions {
@@ -130,7 +123,8 @@ impl LinkOptions {
             match word.as_str() {
                 "-create-library" => options.create_library = true,
                 "-enable-link-options" => enables_options = true,
-                _ if options.math.accept(&word) => {}
+                // The builtins were chosen when each part was compiled.
+                _ if MathOptions::default().accept(&word) => {}
                 _ => return Err(format!("'{word}' is not a link option of OpenCL")),
             }
         }

@@ -16,7 +16,7 @@ impl Builder {
             let mut joined = None;
             for (position, &source) in sources.iter().take(to_bits.div_ceil(from_bits)).enumerate() {
                 let mut piece = self.bitcast(source, from.as_int());
-                if start % from_bits != 0 {
+                if !start.is_multiple_of(from_bits) {
                     piece = self.lshr(piece, (start % from_bits) as u64);
                 }
                 piece = self.resize(piece, to.as_int(), false);

@@ -11,6 +11,7 @@ use crate::builtins::{Element, Number, Ty};
 use crate::ir::{self, Binary, Builder, Cond, Emit, Value, Values};
 
 type Class = fn(ir::Type) -> bool;
+type Predicate = fn(&mut Builder, Value, Value) -> Value;
 
 const INT: Class = ir::Type::is_int;
 const FLOAT: Class = ir::Type::is_float;
@@ -42,8 +43,7 @@ fn binary(op: Op) -> Option<(Class, Binary)> {
     })
 }
 
-/// A function of two components.
-fn predicate(op: Op) -> Option<(Class, fn(&mut Builder, Value, Value) -> Value)> {
+fn predicate(op: Op) -> Option<(Class, Predicate)> {
     fn differ(b: &mut Builder, x: Value, y: Value) -> Value {
         let (below, above) = (b.flt(x, y), b.fgt(x, y));
         b.or(below, above)

@@ -111,7 +111,7 @@ impl Translator<'_> {
         }
         let parts = (0..)
             .zip(members)
-            .map(|(index, &id)| self.value_of(&*ty.member(index)?.0, id))
+            .map(|(index, &id)| self.value_of(&ty.member(index)?.0, id))
             .collect::<Result<Vec<_>>>()?;
         self.aggregate_of(ty, &parts)
     }

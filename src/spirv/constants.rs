@@ -83,7 +83,7 @@ impl Translator<'_> {
         for (index, &id) in (0..).zip(instruction.operands) {
             let (given, constant) = self.constant(id)?;
             let fits =
-                if ty.is_aggregate() { given.matches(&*ty.member(index)?.0) } else { given.parts().eq([ty.lane()?]) };
+                if ty.is_aggregate() { given.matches(&ty.member(index)?.0) } else { given.parts().eq([ty.lane()?]) };
             if !fits {
                 return Err(format!("%{id} has the wrong type"));
             }

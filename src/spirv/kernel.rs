@@ -92,9 +92,9 @@ impl Translator<'_> {
                 (ArgKind::Numbers { ty: element.ir(), count: width }, self.type_name(ty))
             }
             Kind::Struct(_) | Kind::Array(..) => aggregate(ty),
-            Kind::Pointer(Space::Private, _) if notes.by_value => aggregate(&*self.pointee(ty)?.1),
+            Kind::Pointer(Space::Private, _) if notes.by_value => aggregate(&self.pointee(ty)?.1),
             Kind::Pointer(space @ (Space::Global | Space::Constant | Space::Local), _) => {
-                (ArgKind::Pointer(space), self.type_name(&*self.pointee(ty)?.1) + "*")
+                (ArgKind::Pointer(space), self.type_name(&self.pointee(ty)?.1) + "*")
             }
             Kind::Image(shape, access) => (ArgKind::Image { shape, access }, shape.type_name().into()),
             Kind::Sampler => (ArgKind::Sampler, "sampler_t".into()),
