@@ -9,7 +9,10 @@ use crate::toolchain::clang_spirv;
 const BUILTINS: &str = include_str!("modules/builtins.cl");
 
 fn both_ways(context: &Context, source: &str, options: &str) -> [Program; 2] {
-    [context.build(source, &format!("-w {options}")), context.spirv(&clang_spirv(source, options)).unwrap().built("")]
+    [
+        context.build(source, &format!("-w {options}")),
+        context.spirv(&clang_spirv(source, options)).unwrap().built("-cl-kernel-arg-info"),
+    ]
 }
 
 #[test]
