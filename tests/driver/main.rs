@@ -10,5 +10,6 @@ mod toolchain;
 
 /// How often a seeded test repeats: as usual, times `CRANECL_TEST_SCALE`.
 fn rounds(usual: usize) -> usize {
-    usual * std::env::var("CRANECL_TEST_SCALE").map_or(1, |scale| scale.parse().expect("CRANECL_TEST_SCALE is a number"))
+    usual
+        * std::env::var("CRANECL_TEST_SCALE").map_or(1, |scale| scale.parse().expect("CRANECL_TEST_SCALE is a number"))
 }

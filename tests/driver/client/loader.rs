@@ -12,7 +12,17 @@ use cl_sys::*;
 
 use super::check;
 
+/// The variable that names another driver's folder of `.icd` files, to use in its place.
+pub const OTHER_VENDORS: &str = "CRANECL_TEST_VENDORS";
+
 static VENDORS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let vendors = std::env::var_os(OTHER_VENDORS).map_or_else(own_vendors, PathBuf::from);
+    // SAFETY: the loader reads it only after this, and the tests' own threads use the environment through `std`.
+    unsafe { std::env::set_var("OCL_ICD_VENDORS", &vendors) };
+    vendors
+});
+
+fn own_vendors() -> PathBuf {
     let tests = std::env::current_exe().unwrap();
     let vendors = tests.with_file_name("vendors");
     std::fs::create_dir_all(&vendors).unwrap();
@@ -20,10 +30,8 @@ static VENDORS: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut file = tempfile::NamedTempFile::new_in(&vendors).unwrap();
     file.write_all(tests.with_file_name("libcranecl.so").as_os_str().as_bytes()).unwrap();
     file.persist(vendors.join("cranecl.icd")).unwrap();
-    // SAFETY: the loader reads it only after this, and the tests' own threads use the environment through `std`.
-    unsafe { std::env::set_var("OCL_ICD_VENDORS", &vendors) };
     vendors
-});
+}
 
 pub fn platform() -> cl_platform_id {
     LazyLock::force(&VENDORS);

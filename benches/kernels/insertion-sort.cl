@@ -1,0 +1,13 @@
+// range: 16384
+// args: out u32 16384*24, in u32 16384*24
+kernel void k(global uint *out, global const uint *in) {
+    uint sorted[24];
+    size_t first = get_global_id(0) * 24;
+    for (int i = 0; i < 24; i++) {
+        uint next = in[first + i];
+        int j = i;
+        for (; j > 0 && sorted[j - 1] > next; j--) sorted[j] = sorted[j - 1];
+        sorted[j] = next;
+    }
+    for (int i = 0; i < 24; i++) out[first + i] = sorted[i];
+}

@@ -1,0 +1,10 @@
+// range: 8192
+// args: out f32 8192*200, in f32 8192*200, int 200
+// work: 8*8192*200 bytes
+kernel void k(global float *out, global const float *in, int n) {
+    global const float *row = in + get_global_id(0) * n;
+    float squares = 0;
+    for (int i = 0; i < n; i++) squares += row[i] * row[i];
+    float scale = rsqrt(squares);
+    for (int i = 0; i < n; i++) out[get_global_id(0) * n + i] = row[i] * scale;
+}
