@@ -259,6 +259,15 @@ impl<'a> Type<'a> {
         }
     }
 
+    /// Whether it holds no union or array, of which programs often set only a part.
+    pub fn is_used_whole(self) -> bool {
+        match self {
+            Type::Array(_) => false,
+            Type::Record(record) => !record.is_union && record.fields().iter().all(|field| field.ty.ty.is_used_whole()),
+            _ => true,
+        }
+    }
+
     /// The type as the builtin library sees it.
     pub fn to_builtin(self) -> Option<Ty> {
         Some(match self {

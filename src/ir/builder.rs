@@ -177,7 +177,7 @@ impl Builder {
                 None => b.constant(ty, 0),
             };
             let target = b.offset(to.0, index, piece);
-            b.store(target, value, to.1);
+            b.store(target, value, to.1.raw());
         });
     }
 }

@@ -4,7 +4,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Op, Span, Type};
+use super::{Op, Space, Span, Type};
 
 macro_rules! entity {
     ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
@@ -155,6 +155,19 @@ pub enum Inlining {
     Never,
 }
 
+/// What a function of the builtin library stands for, where checking needs to know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// `(descriptor, order, data type, sampler, coordinates..)`. Layers do not count as dimensions.
+    ReadImage { dimensions: u8 },
+    /// `(descriptor, order, data type, four channels, coordinates..)`.
+    WriteImage { dimensions: u8 },
+    /// `(to, from, count, stride, event)`, which gives an event. The stride applies to global memory.
+    AsyncCopy { element_bytes: u8, is_to_local: bool },
+    /// `(count, events)`.
+    WaitForCopies { events: Space },
+}
+
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
@@ -163,6 +176,7 @@ pub struct Function {
     /// The results depend on the arguments alone, and it always returns. Calls of such a function, as of `sin`,
     /// are merged and hoisted like single instructions before they are inlined.
     pub pure: bool,
+    pub role: Option<Role>,
     pub span: Span,
     pub results: Vec<Type>,
     pub insts: PrimaryMap<Value, Inst>,
@@ -185,6 +199,7 @@ impl Function {
             linkage: Linkage::Internal,
             inlining: Inlining::Auto,
             pure: false,
+            role: None,
             span: Span::default(),
             results: results.to_vec(),
             insts: PrimaryMap::new(),

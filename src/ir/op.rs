@@ -178,12 +178,18 @@ pub struct Access {
     /// The alignment that the source promises, for checking. Code never relies on it.
     pub align: u8,
     pub volatile: bool,
+    /// For checking: a store of bytes that a correct program may have left unset, such as padding.
+    pub is_raw: bool,
 }
 
 impl Access {
     /// A plain access that promises no alignment.
     pub const fn new(space: Space) -> Access {
-        Access { offset: 0, space, align: 1, volatile: false }
+        Access { offset: 0, space, align: 1, volatile: false, is_raw: false }
+    }
+
+    pub const fn raw(self) -> Access {
+        Access { is_raw: true, ..self }
     }
 
     pub const fn at(self, offset: i32) -> Access {

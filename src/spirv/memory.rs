@@ -157,7 +157,7 @@ impl Translator<'_> {
             };
             let ((source, read), (target, write)) = (beyond(from, offset), beyond(to, offset));
             let value = self.b.load(ty, source, read);
-            self.b.store(target, value, write);
+            self.b.store(target, value, write.raw());
             offset += u64::from(ty.bytes());
         }
     }

@@ -10,7 +10,7 @@ use crate::builtins::expr::{Expr, Exprs, Pointer};
 use crate::ir::{Access, Emit, ImageShape, Space, Type};
 
 /// How many coordinates are filtered, and whether the index of a layer follows them.
-fn layout(shape: ImageShape) -> (usize, bool) {
+pub fn layout(shape: ImageShape) -> (usize, bool) {
     match shape {
         ImageShape::D1 | ImageShape::D1Buffer => (1, false),
         ImageShape::D1Array => (1, true),

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use smallvec::smallvec;
 
-use super::access::{Image, field, size};
+use super::access::{Image, field, layout, size};
 use super::descriptor::{Descriptor, sampler};
 use super::texel::Codec;
 use crate::builtins::Element::{self, Float, Half, Int, UInt};
@@ -16,7 +16,7 @@ use crate::builtins::table::Slot::{self, Colour, Coordinates, Fixed, Sampler, Vo
 use crate::builtins::table::{Body, Builtin, Call, INT, SIZE};
 use crate::ir::ImageAccess::{self, ReadOnly, ReadWrite, WriteOnly};
 use crate::ir::ImageShape::{self, D1, D1Array, D1Buffer, D2, D2Array, D2ArrayDepth, D2Depth, D3};
-use crate::ir::Space;
+use crate::ir::{Role, Space};
 
 /// In this order, so that the sets which functions accept are runs of it.
 const SHAPES: &[ImageShape] = &[D1Buffer, D1, D1Array, D3, D2, D2Array, D2Depth, D2ArrayDepth];
@@ -103,6 +103,9 @@ fn with_image<'c, T: AsRef<[Expr<'c>]>>(
     let format = [offset_of!(Descriptor, format.order), offset_of!(Descriptor, format.data_type)];
     let args = [&[call.scalar(0)][..], &format.map(|offset| field(call.scalar(0), UInt, offset)), operands].concat();
     call.code.library(&format!("{}.{shape:?}.{space:?}", call.name), Effects::Any, &args, results, |params| {
+        let dimensions = layout(shape).0 as u8;
+        let role = if results.is_empty() { Role::WriteImage { dimensions } } else { Role::ReadImage { dimensions } };
+        call.code.builder().function.role = Some(role);
         let codec = Codec { order: params[1], data_type: params[2] };
         body(Image { descriptor: params[0], codec, shape, space }, &params[3..])
     })

@@ -69,13 +69,14 @@ impl<'a> Lowering<'a, '_> {
             let (to, from) = (self.access(to, 1), from.map(|from| self.access(from, 1)));
             return self.b.copy_bytes(to, from, ty.stride(), ty.align());
         }
+        let is_raw = !ty.is_used_whole();
         ty.for_each_leaf(0, &mut |offset, leaf| {
             let value = match from.map(|from| self.access(from.at(offset), leaf.bytes())) {
                 Some((pointer, access)) => self.b.load(leaf, pointer, access),
                 None => self.b.constant(leaf, 0),
             };
             let (pointer, access) = self.access(to.at(offset), leaf.bytes());
-            self.b.store(pointer, value, access);
+            self.b.store(pointer, value, ir::Access { is_raw, ..access });
         });
     }
 

@@ -109,6 +109,7 @@ impl<'a> Lowering<'a, '_> {
             space: memory.space,
             align: memory.align.min(align).min(128) as u8,
             volatile: memory.is_volatile,
+            is_raw: false,
         };
         // Half the range is left for what later passes add to the offset.
         match i32::try_from(memory.offset) {
