@@ -1,12 +1,11 @@
 //! The accuracy of the math functions.
 
 mod reference;
+mod sweep;
 
-use rayon::prelude::*;
-
-use self::reference::{Exact, FUNCTIONS, Function, arguments};
+use self::reference::{FUNCTIONS, arguments};
 use super::kernel;
-use super::precision::Precision::{self, Double, Float, Half};
+use super::precision::Precision::{self, Double, Float};
 use crate::client::{Kernel, input, output};
 
 /// A kernel that gives several expressions, for arguments and results held as `double`.
@@ -37,54 +36,6 @@ impl Probe {
         self.kernel.run(arguments.len(), [output(&mut results), input(arguments)]);
         results
     }
-}
-
-/// The greatest error in ulps, and the arguments that give it.
-type Worst = (f64, [f64; 2]);
-
-fn worse(a: Worst, b: Worst) -> Worst {
-    if b.0 > a.0 { b } else { a }
-}
-
-fn worst(function: &Function, precision: Precision, probe: &Probe, arguments: &[[f64; 2]]) -> Worst {
-    let errors = probe.results(arguments).into_par_iter().zip(arguments);
-    errors.map(|(got, &at)| (precision.error(got, function.exact(precision, at)), at)).reduce(Worst::default, worse)
-}
-
-/// Tries every half and every `CRANECL_SWEEP_STRIDE`-th float in functions of one argument, and random arguments in
-/// the others and in `double`. `CRANECL_SWEEP_ONLY` names the functions to try. It prints the worst errors.
-#[test]
-fn sweep() {
-    const BATCH: usize = 1 << 20;
-    let stride = std::env::var("CRANECL_SWEEP_STRIDE").map_or(1_000_003, |stride| stride.parse().unwrap());
-    let only = std::env::var("CRANECL_SWEEP_ONLY");
-    let is_chosen =
-        |call: &str| only.iter().all(|only| only.split(',').any(|name| call.starts_with(&format!("{name}("))));
-    let mut failures = Vec::new();
-    for function in FUNCTIONS.iter().filter(|function| is_chosen(function.call)) {
-        let mut row = format!("| `{}` |", function.call);
-        for (precision, allowed) in Precision::ALL.into_iter().zip(function.ulps).filter(|(_, ulps)| !ulps.is_nan()) {
-            let probe = Probe::new(precision, &[function.call], "");
-            let random = arguments(function, precision, ((1 << 31) / stride).min(1 << 23));
-            let mut found = worst(function, precision, &probe, &random);
-            let (patterns, stride) = match (function.exact, precision) {
-                (Exact::One(_), Half) => (1 << 16, (stride / 100_000).max(1) | 1),
-                (Exact::One(_), Float) => (1_u64 << 32, stride),
-                _ => (0, 1),
-            };
-            for first in (0..patterns).step_by(BATCH * stride) {
-                let batch: Vec<_> =
-                    (first..patterns).step_by(stride).take(BATCH).map(|bits| [precision.decode(bits), 0.0]).collect();
-                found = worse(found, worst(function, precision, &probe, &batch));
-            }
-            row += &format!(" {:.2} |", found.0);
-            if found.0 > allowed {
-                failures.push(format!("{} in {precision:?} is {} ulps off at {:?}", function.call, found.0, found.1));
-            }
-        }
-        println!("{row}");
-    }
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]

@@ -9,6 +9,8 @@ pub enum Exact {
     One(fn(f64) -> f64),
     Two(fn(f64, f64) -> f64),
     WithInt(fn(f64, i32) -> f64),
+    /// `fract`, which stays below 1 in its own type.
+    Fraction,
     /// For functions whose answer depends on the type.
     Typed(fn(Precision, f64, f64) -> f64),
 }
@@ -27,7 +29,21 @@ impl Function {
             Exact::One(exact) => exact(x),
             Exact::Two(exact) => exact(x, y),
             Exact::WithInt(exact) => exact(x, y as i32),
+            Exact::Fraction => fract(precision, x),
             Exact::Typed(exact) => exact(precision, x, y),
+        }
+    }
+
+    pub fn has_one_argument(&self) -> bool {
+        matches!(self.exact, Exact::One(_) | Exact::Fraction)
+    }
+
+    /// An expression of the `double` `x` for what the call gives in `float`, before rounding.
+    pub fn in_double(&self) -> String {
+        match (self.exact, self.call) {
+            (Exact::Fraction, call) => format!("{call} > 0x1.fffffep-1 ? 0x1.fffffep-1 : {call}"),
+            (_, "half_recip(x)") => "1 / x".into(),
+            (_, call) => call.trim_start_matches("half_").into(),
         }
     }
 }
@@ -111,7 +127,9 @@ pub const FUNCTIONS: &[Function] = &[
     one("modf(x, &other)", 0.0, 0.0, |x| libm::modf(x).0),
     one("(modf(x, &other), other)", 0.0, 0.0, f64::trunc),
     one("(fract(x, &other), other)", 0.0, 0.0, f64::floor),
-    typed("fract(x, &other)", fract),
+    Function { call: "fract(x, &other)", exact: Exact::Fraction, ulps: [0.5; 3] },
+    // The specification sets no bound. In `double`, the zeros at negative arguments allow none.
+    Function { call: "lgamma(x)", exact: Exact::One(|x| lgamma(x)), ulps: [2.0, 2.0, f64::NAN] },
     typed("nextafter(x, y)", nextafter),
     two("atan2(x, y)", 2.0, 6.0, f64::atan2),
     two("atan2pi(x, y)", 2.0, 6.0, |y, x| y.atan2(x) / PI),
@@ -140,12 +158,16 @@ pub const FUNCTIONS: &[Function] = &[
     rough("half_sin(x)", Exact::One(f64::sin)),
     rough("half_cos(x)", Exact::One(f64::cos)),
     rough("half_tan(x)", Exact::One(f64::tan)),
+    rough("half_sqrt(x)", Exact::One(f64::sqrt)),
+    rough("half_rsqrt(x)", Exact::One(|x| 1.0 / x.sqrt())),
+    rough("half_recip(x)", Exact::One(f64::recip)),
     rough("half_powr(x, y)", Exact::Two(powr)),
 ];
 
 // The driver takes these from the `libm` crate, so the answers come from the C library.
 unsafe extern "C" {
     safe fn tgamma(x: f64) -> f64;
+    safe fn lgamma(x: f64) -> f64;
     safe fn remainder(x: f64, y: f64) -> f64;
     safe fn ldexp(x: f64, n: i32) -> f64;
 }
@@ -185,7 +207,7 @@ fn by_magnitude(x: f64, y: f64, choose: fn(f64, f64) -> f64) -> f64 {
     }
 }
 
-fn fract(precision: Precision, x: f64, _: f64) -> f64 {
+fn fract(precision: Precision, x: f64) -> f64 {
     match x {
         _ if x.is_nan() => x,
         _ if x.is_infinite() || x == 0.0 => 0_f64.copysign(x),
@@ -206,7 +228,7 @@ fn nextafter(precision: Precision, x: f64, y: f64) -> f64 {
 pub fn arguments(function: &Function, precision: Precision, count: usize) -> Vec<[f64; 2]> {
     let mut random = fastrand::Rng::with_seed(1);
     let seconds = match function.exact {
-        Exact::One(_) => vec![0.0],
+        Exact::One(_) | Exact::Fraction => vec![0.0],
         Exact::WithInt(_) => {
             [0, 1, -1, 2, -2, 3, -3, 8, -8, 9, -9, 10, 300, -300, i32::MAX, i32::MIN].map(f64::from).into()
         }
