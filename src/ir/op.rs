@@ -330,7 +330,7 @@ pub enum WideOp {
     First,
     /// `(a, b)`: the lanes that the table names, counting through `a` and then `b`.
     Permute(Table),
-    /// `(vector, indices)`: the 32-bit lanes at these indices, modulo the count of lanes.
+    /// `(vector, more?, indices)`: the 32-bit lanes at these indices, modulo the count of lanes in the vectors.
     Lookup,
     /// `(mask)`: an `I32` with a bit for each lane.
     MaskBits,
@@ -352,6 +352,10 @@ pub enum WideOp {
     Load(Place),
     /// `(pointer, value, mask?)`.
     Store(Place),
+    /// `(pointer, vector)`: the vector with one piece from memory. The first piece leaves the others undefined.
+    LoadPiece(Piece),
+    /// `(pointer, vector)`.
+    StorePiece(Piece),
     /// `(pointer, indices, mask)`: each lane from `pointer + index * scale`, with a signed index.
     Gather { place: Place, scale: u8 },
     /// `(pointer, indices, value, mask)`. The highest lane wins.
@@ -364,6 +368,13 @@ pub struct Place {
     pub offset: i32,
     /// A lane's size in memory. If that is less than its type's, loads extend it with zeros and stores truncate.
     pub bytes: u8,
+}
+
+/// Sixteen bytes of a longer register, and their place in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Piece {
+    pub offset: i32,
+    pub index: u8,
 }
 
 impl Op {
@@ -380,6 +391,7 @@ impl Op {
             Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
             SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
             Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
+            Wide(WideOp::LoadPiece(_) | WideOp::StorePiece(_)) => false,
             _ => true,
         }
     }
@@ -389,7 +401,8 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Host(host) => !host.pure,
-            Op::Param | Op::Get(_) | Op::Result(_) | Op::Wide(WideOp::Load(_) | WideOp::Gather { .. }) => false,
+            Op::Param | Op::Get(_) | Op::Result(_) => false,
+            Op::Wide(WideOp::Load(_) | WideOp::LoadPiece(_) | WideOp::Gather { .. }) => false,
             _ => !self.is_pure(),
         }
     }

@@ -17,11 +17,14 @@ pub struct Facts {
     pub sizes: Sizes,
     /// In the order of [`Layout::arguments`](super::parameters::Layout::arguments).
     pub pointees: SmallVec<[Pointee; 16]>,
-    /// For each argument: an integer's bits, a sampler's, or an image's format.
+    /// For each argument: an integer's bits, a sampler's, an image's format, or the size of a table.
     pub values: SmallVec<[Option<u64>; 8]>,
     /// Whether the code is made for speed rather than for a short build.
     pub is_hot: bool,
 }
+
+/// A buffer of at most this size that a kernel only reads may be a table, which code can hold in registers.
+const LARGEST_TABLE: usize = 16 << 10;
 
 fn number(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
@@ -44,6 +47,11 @@ fn texels(descriptor: &[u8]) -> (usize, usize) {
     (data, data + slice * (depth * layers).saturating_sub(1) + row * height.saturating_sub(1) + last_row)
 }
 
+/// Whether code can do without knowing the argument's entry in [`Facts::values`].
+fn is_optional(arg: &KernelArg) -> bool {
+    matches!(arg.kind, ArgKind::Numbers { .. } | ArgKind::Pointer(_))
+}
+
 impl Facts {
     /// All that is true of this launch.
     pub fn of(kernel: &Kernel, range: &Range, arguments: &[Argument]) -> Facts {
@@ -62,11 +70,12 @@ impl Facts {
             (0..count as u16).map(|class| Pointee { space: Space::Constant, class, is_small: true }).collect();
         let mut extents = SmallVec::<[(usize, usize, usize); 16]>::new();
         let value = |(index, (argument, declared)): (usize, (&Argument, &KernelArg))| match (*argument, declared.kind) {
-            (Argument::Memory { extent, .. }, ArgKind::Pointer(space)) => {
+            (Argument::Memory { address, extent }, ArgKind::Pointer(space)) => {
                 pointees[index].space = space;
                 let (start, end) = extent.unwrap_or((0, usize::MAX));
                 extents.push((start, end, index));
-                None
+                let is_table = address == start && end - start <= LARGEST_TABLE;
+                (is_table && (space == Space::Constant || declared.is_const)).then_some((end - start) as u64)
             }
             (Argument::Local(_), _) => {
                 pointees[index].space = Space::Local;
@@ -136,9 +145,14 @@ impl Facts {
             .values
             .iter_mut()
             .zip(&kernel.args)
-            .filter(|(_, arg)| matches!(arg.kind, ArgKind::Numbers { .. }))
+            .filter(|(_, arg)| is_optional(arg))
             .for_each(|(value, _)| *value = None);
         facts
+    }
+
+    pub fn table_sizes(&self, kernel: &Kernel) -> Vec<Option<u64>> {
+        let values = self.values.iter().zip(&kernel.args);
+        values.map(|(value, arg)| value.filter(|_| matches!(arg.kind, ArgKind::Pointer(_)))).collect()
     }
 
     /// Whether code that assumes these facts is right for a launch with the facts `launch`.
@@ -183,9 +197,11 @@ impl Stability {
         facts.is_hot = is_hot;
         let sizes = &mut facts.sizes;
         let dimensions = sizes.dimensions as usize;
-        let numbers = facts.values.iter_mut().zip(&kernel.args).map(|(fact, arg)| {
-            matches!(arg.kind, ArgKind::Numbers { .. }).then_some((fact, is_hot && on_numbers, MOST_CHANGES))
-        });
+        let numbers = facts
+            .values
+            .iter_mut()
+            .zip(&kernel.args)
+            .map(|(fact, arg)| is_optional(arg).then_some((fact, is_hot && on_numbers, MOST_CHANGES)));
         let along_axes = (0..).zip(sizes.global.iter_mut().zip(&mut sizes.local).zip(&mut sizes.offset)).flat_map(
             |(axis, ((global, local), offset))| {
                 let is_zero = *offset == Some(0);

@@ -13,6 +13,7 @@ pub struct Target {
     pub has_vector_popcount: bool,
     /// About how many cycles a gather takes for each lane.
     pub gather_cost: f32,
+    pub scatter_cost: f32,
 }
 
 /// Whether the CPU has all these x86 features, and the operating system keeps their registers.
@@ -48,7 +49,8 @@ impl Target {
             vector_registers: if backend == Backend::Avx512 || !is_x86 { 32 } else { 16 },
             has_fma: !is_x86 || has_x86!("fma"),
             has_vector_popcount: backend == Backend::Avx512 && has_x86!("avx512vpopcntdq"),
-            gather_cost: 2.0,
+            gather_cost: 1.8,
+            scatter_cost: if backend == Backend::Avx2 { 3.5 } else { 2.5 },
         }
     }
 
@@ -63,6 +65,11 @@ impl Target {
 
     /// Whether a masked store of consecutive lanes is about as cheap as a plain one.
     pub fn has_cheap_masked_store(&self) -> bool {
+        self.is_avx512()
+    }
+
+    /// Whether a `Lookup` may take two vectors.
+    pub fn has_paired_lookup(&self) -> bool {
         self.is_avx512()
     }
 

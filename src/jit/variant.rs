@@ -77,7 +77,8 @@ impl Recipe<'_> {
         };
         let (kernel, sources) = specialiser.run();
 
-        let mut unit = Unit::new(context, &target, &addresses, &sources, local_end);
+        let table_sizes = facts.table_sizes(self.kernel);
+        let mut unit = Unit::new(context, &target, &addresses, &table_sizes, &sources, local_end);
         let sub_group = self.closure.ties.has_sub_groups.then_some(sub_group_size);
         let demands = Demands { most_lanes: self.options.lanes.min(target.lanes), sub_group, is_hot: facts.is_hot };
         let plan = unit.add_kernel(kernel, &geometry, self.layout, demands);

@@ -1,6 +1,6 @@
 //! The range that an integer is known to lie in.
 
-use crate::ir::{Binary, Convert, Op, Type, Unary, WideOp};
+use crate::ir::{Binary, Convert, Function, Op, Type, Unary, Value, WideOp};
 
 /// Inclusive, with the bits read as a signed number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,19 @@ impl Bounds {
     /// The bits that a number in this range may have set.
     pub fn possible_bits(self) -> u64 {
         if self.is_natural() { u64::MAX.checked_shr(self.max.leading_zeros()).unwrap_or(0) } else { u64::MAX }
+    }
+
+    /// The range of an integer, from `depth` levels of the instructions that make it.
+    pub fn of_value(function: &Function, value: Value, depth: u32) -> Bounds {
+        let (ty, args) = (function.ty(value), function.args(value));
+        match (function.as_signed(value), args.first()) {
+            (Some(number), _) if ty.is_int() => Bounds::exactly(number),
+            (_, Some(&first)) if ty.is_int() && depth > 0 => {
+                let operands: Vec<_> = args.iter().map(|&arg| Bounds::of_value(function, arg, depth - 1)).collect();
+                Bounds::of_result(function.op(value), ty, function.ty(first), &operands)
+            }
+            _ => Bounds::of_type(ty),
+        }
     }
 
     /// The range of a result, from those of the operands. The first operand has the type `from`.

@@ -3,6 +3,7 @@
 pub mod bounds;
 pub mod bundles;
 pub mod clone;
+pub mod counter;
 pub mod dead;
 mod flow;
 mod forward;

@@ -1,11 +1,14 @@
 //! From the code of one work-item to the code of a launch: regions between barriers, and widening over items.
 
+mod bundling;
 mod divergence;
 mod frame;
 mod group;
 mod nearness;
 mod regions;
+mod rows;
 mod shape;
+mod tables;
 mod widen;
 
 use std::collections::BTreeSet;
@@ -38,6 +41,8 @@ pub struct Unit<'a> {
     target: &'a Target,
     /// The address of each global, or for a local one its offset in scratch memory.
     addresses: &'a SecondaryMap<GlobalId, u64>,
+    /// For each argument that points to the start of a small buffer, the size of that.
+    table_sizes: &'a [Option<u64>],
     /// The functions that are still called.
     sources: &'a FxHashMap<FuncId, Function>,
     /// Callees come before their callers.
@@ -79,6 +84,7 @@ impl<'a> Unit<'a> {
         context: Context<'a>,
         target: &'a Target,
         addresses: &'a SecondaryMap<GlobalId, u64>,
+        table_sizes: &'a [Option<u64>],
         sources: &'a FxHashMap<FuncId, Function>,
         reserved: u64,
     ) -> Self {
@@ -86,6 +92,7 @@ impl<'a> Unit<'a> {
             context,
             target,
             addresses,
+            table_sizes,
             sources,
             functions: PrimaryMap::new(),
             reserved,
@@ -103,6 +110,13 @@ impl<'a> Unit<'a> {
     /// Adds the function that runs `kernel`, as the last one.
     pub fn add_kernel(&mut self, mut kernel: Function, geometry: &Geometry, layout: &Layout, demands: Demands) -> Plan {
         normalise(&mut kernel);
+        if demands.is_hot && demands.most_lanes > 1 && rows::unroll(&mut kernel) {
+            opt::checked(&kernel, "unrolling along rows");
+            opt::clean(&mut kernel, &self.context, true);
+            opt::bundles::merge_narrow(&mut kernel, &self.context);
+            opt::clean(&mut kernel, &self.context, true);
+            normalise(&mut kernel);
+        }
         let mut regions = regions::cut(kernel, &self.context);
         let (shape, item_cost) = shape::choose(&regions.functions, self, geometry, demands);
         regions.functions.iter_mut().for_each(|region| guard_tails(region, geometry, shape));

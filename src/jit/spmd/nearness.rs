@@ -13,8 +13,13 @@ pub enum Nearness {
     Aligned,
 }
 
-pub fn nearness(function: &Function, flow: &Divergence, pointer: Value) -> Option<Nearness> {
-    guess(function, flow, pointer, 8)
+/// For an access of this many bytes.
+pub fn nearness(function: &Function, flow: &Divergence, pointer: Value, bytes: u32) -> Option<Nearness> {
+    let mut varying = pointer;
+    while matches!(function.op(varying), Op::Offset { .. }) && flow.steps(function.args(varying)[1]).lane == Some(0) {
+        varying = function.args(varying)[0];
+    }
+    guess(function, flow, pointer, 8).filter(|_| bytes <= 4 && function.op(varying) == Op::Offset { scale: bytes })
 }
 
 fn guess(function: &Function, flow: &Divergence, value: Value, depth: u32) -> Option<Nearness> {

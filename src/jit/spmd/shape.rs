@@ -2,11 +2,12 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::bundling::Bundler;
 use super::divergence::{Divergence, Steps};
-use super::{Unit, frame, widen};
+use super::tables::Table;
+use super::{Unit, frame};
 use crate::ir::{Binary, Block, Exit, Function, Input, Op, Slot, Unary, Value};
 use crate::jit::geometry::Geometry;
-use crate::jit::opt::bundles;
 use crate::jit::opt::objects::{Object, Objects};
 
 /// `lanes` items along one axis in each register, times `copies` of the code along the same or another axis.
@@ -195,23 +196,14 @@ impl<'a> Estimate<'a> {
             _ => Steps::UNIFORM,
         });
         let mut bundled = SecondaryMap::new();
-        let factor = |pointer, bytes| widen::stride_factor(flow.steps(pointer).lane, bytes);
-        for &block in &flow.loops.order {
-            for bundle in bundles::find(function, &model.unit.context, objects, block, |at| {
-                factor(at.pointer, at.bytes).is_some()
-            }) {
-                let Some(factor) = factor(bundle.extent.pointer, bundle.bytes) else { continue };
-                for window in bundle
-                    .windows(factor * bundle.bytes)
-                    .iter()
-                    .filter(|window| widen::is_worth_shuffling(window, factor))
-                {
-                    let each = (factor * (1 + factor.ilog2())) as f32 / window.members.len() as f32;
-                    window
-                        .members
-                        .iter()
-                        .for_each(|&(member, _)| bundled[member] = Some(each.min(2.0 * factor as f32)));
-                }
+        let (context, target) = (&model.unit.context, model.unit.target);
+        let bundler = Bundler { function, context, objects, flow: &flow, target };
+        for planned in flow.loops.order.iter().flat_map(|&block| bundler.plan(block)) {
+            // The elements of an interleaved object will lie a vector apart.
+            let object = objects.of(planned.bundle.extent.pointer);
+            if !matches!(object, Object::Private(slot) if (model.element_size)(slot).is_some()) {
+                let cost = planned.member_cost(shape.lanes, target);
+                planned.bundle.members.iter().for_each(|&(member, _)| bundled[member] = Some(cost));
             }
         }
         Estimate { model, function, objects, flow, shape, bundled }
@@ -352,8 +344,11 @@ impl<'a> Estimate<'a> {
                 (lanes * bytes as f32 / 48.0).max(0.5) * if is_store || !is_private { 1.5 } else { 1.0 }
             }
             _ if let Some(cost) = self.bundled[access] => cost,
-            _ if is_store => lanes * 3.5,
-            None if bytes <= 4 && super::nearness::nearness(self.function, &self.flow, pointer).is_some() => 6.0,
+            _ if is_store => lanes * self.model.unit.target.scatter_cost,
+            _ if let Some(table) = Table::behind(self.function, self.model.unit, access, self.shape.lanes) => {
+                1.0 + table.vectors as f32 * if self.model.unit.target.has_paired_lookup() { 0.9 } else { 2.0 }
+            }
+            None if super::nearness::nearness(self.function, &self.flow, pointer, bytes).is_some() => 6.0,
             _ => lanes * self.model.unit.target.gather_cost,
         }
     }

@@ -115,6 +115,7 @@ opcodes! {
     VPCMPUQ: INVALID, EVEX_Vpcmpuq_kr_k1_xmm_xmmm128b64_imm8;
     VPERMI2D: INVALID, EVEX_Vpermi2d_xmm_k1z_xmm_xmmm128b32;
     VPERMILPS: VEX_Vpermilps_xmm_xmm_xmmm128, EVEX_Vpermilps_xmm_k1z_xmm_xmmm128b32;
+    VPERMT2D: INVALID, EVEX_Vpermt2d_xmm_k1z_xmm_xmmm128b32;
     VPGATHERDD: VEX_Vpgatherdd_xmm_vm32x_xmm, EVEX_Vpgatherdd_xmm_k1_vm32x;
     VPGATHERDQ: VEX_Vpgatherdq_xmm_vm32x_xmm, EVEX_Vpgatherdq_xmm_k1_vm32x;
     VPGATHERQD: VEX_Vpgatherqd_xmm_vm64x_xmm, EVEX_Vpgatherqd_xmm_k1_vm64x;

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
+use super::case::Case;
+
 /// The words of the input buffer.
 pub const INPUTS: usize = 1024;
 
@@ -29,40 +31,25 @@ pub enum Style {
     OpenCl,
 }
 
-/// A kernel `k(out, in, n)` and its launch.
-pub struct Case {
-    pub seed: u64,
-    pub source: String,
-    pub global: [usize; 2],
-    pub local: [usize; 2],
-    pub inputs: [u32; INPUTS],
-    pub argument: i32,
-}
-
-impl Case {
-    pub fn new(seed: u64, style: Style) -> Case {
-        let mut random = Rng::with_seed(seed);
-        let shapes = [[1, 1], [7, 1], [16, 1], [32, 1], [37, 1], [64, 1], [4, 4], [8, 3], [16, 4], [3, 5]];
-        let local = shapes[random.usize(..shapes.len())];
-        let global = [local[0] * random.usize(1..=if local[0] == 1 { 40 } else { 3 }), local[1] * random.usize(1..=2)];
-        let inputs = [(); INPUTS].map(|()| random.u32(..) >> [0, 0, 16, 29][random.usize(..4)]);
-        let argument = random.i32(1..9);
-        let mut generator = Generator {
-            random,
-            style,
-            text: String::new(),
-            vectors: Vec::new(),
-            functions: 0,
-            labels: 0,
-            in_kernel: false,
-        };
-        generator.program();
-        Case { seed, source: generator.text, global, local, inputs, argument }
-    }
-
-    pub fn outputs(&self) -> usize {
-        self.global[0] * self.global[1] * RESULTS + COUNTERS
-    }
+pub fn case(seed: u64, style: Style) -> Case {
+    let mut random = Rng::with_seed(seed);
+    let shapes = [[1, 1], [7, 1], [16, 1], [32, 1], [37, 1], [64, 1], [4, 4], [8, 3], [16, 4], [3, 5]];
+    let local = shapes[random.usize(..shapes.len())];
+    let global = [local[0] * random.usize(1..=if local[0] == 1 { 40 } else { 3 }), local[1] * random.usize(1..=2)];
+    let inputs = [(); INPUTS].map(|()| random.u32(..) >> [0, 0, 16, 29][random.usize(..4)]);
+    let argument = random.i32(1..9);
+    let mut generator = Generator {
+        random,
+        style,
+        text: String::new(),
+        vectors: Vec::new(),
+        functions: 0,
+        labels: 0,
+        in_kernel: false,
+    };
+    generator.program();
+    let outputs = global[0] * global[1] * RESULTS + COUNTERS;
+    Case { seed, source: generator.text, global, local, inputs: inputs.to_vec(), argument, outputs }
 }
 
 pub struct Generator {

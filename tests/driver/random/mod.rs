@@ -2,6 +2,8 @@
 //!
 //! `CRANECL_TEST_SCALE=100` runs a hundred times as many, and `CRANECL_TEST_SEED` chooses the first.
 
+mod accesses;
+mod case;
 mod expression;
 mod generator;
 
@@ -10,7 +12,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use cranecl::jit::Backend;
 
-use self::generator::{Case, INPUTS, Style};
+use self::case::Case;
+use self::generator::Style;
 use crate::client::{Context, Program, Range, input, output, scalar, stdout_of};
 use crate::toolchain::{clang_spirv, tool};
 
@@ -30,10 +33,10 @@ static size_t ids[2], sizes[2], locals[2];
 #define atomic_add(p, x) (*(p) += (x))
 ";
 
-fn cases(style: Style) -> Vec<Case> {
+fn cases(generate: fn(u64) -> Case) -> Vec<Case> {
     let first =
         std::env::var("CRANECL_TEST_SEED").map_or(0, |seed| seed.parse().expect("CRANECL_TEST_SEED is a number"));
-    (first..).take(crate::rounds(10)).map(|seed| Case::new(seed, style)).collect()
+    (first..).take(crate::rounds(10)).map(generate).collect()
 }
 
 fn digest(results: &[u32]) -> String {
@@ -43,7 +46,7 @@ fn digest(results: &[u32]) -> String {
 }
 
 fn run(case: &Case, program: &Program) -> String {
-    let mut results = vec![0; case.outputs()];
+    let mut results = vec![0; case.outputs];
     let range = Range::new(case.global).local(case.local);
     program.kernel("k").run(range, [output(&mut results), input(&case.inputs), scalar(case.argument)]);
     digest(&results)
@@ -51,14 +54,14 @@ fn run(case: &Case, program: &Program) -> String {
 
 fn on_the_host(case: &Case) -> String {
     let (mut source, Case { global, local, argument, .. }) = ([HOST_PRELUDE, &case.source].concat(), case);
-    let inputs = case.inputs.map(|number| format!("{number}u")).join(",");
+    let inputs = case.inputs.iter().map(|number| format!("{number}u,")).collect::<String>();
     write!(
         source,
-        "int main() {{ static uint out[{}], in[{INPUTS}] = {{{inputs}}};
+        "int main() {{ static uint out[{}], in[] = {{{inputs}}};
             sizes[0] = {}; sizes[1] = {}; locals[0] = {}; locals[1] = {};
             for (ids[1] = 0; ids[1] < sizes[1]; ids[1]++) for (ids[0] = 0; ids[0] < sizes[0]; ids[0]++) k(out, in, {argument});
             fwrite(out, sizeof out, 1, stdout); }}",
-        case.outputs(), global[0], global[1], local[0], local[1]
+        case.outputs, global[0], global[1], local[0], local[1]
     )
     .unwrap();
     let folder = tempfile::tempdir().unwrap();
@@ -72,8 +75,8 @@ fn through_clang(case: &Case) -> String {
     run(case, &Context::new().spirv(&clang_spirv(&case.source, "-fwrapv")).unwrap().built(""))
 }
 
-fn compare(style: Style, reference: fn(&Case) -> String) {
-    let cases = cases(style);
+fn compare(generate: fn(u64) -> Case, reference: fn(&Case) -> String) {
+    let cases = cases(generate);
     let backends = Backend::ALL.into_iter().filter(|backend| backend.is_supported()).map(Backend::name);
     let settings = backends
         .flat_map(|name| [vec![("CRANECL_BACKEND", name), ("CRANECL_LANES", "1")], vec![("CRANECL_BACKEND", name)]]);
@@ -101,10 +104,15 @@ fn compare(style: Style, reference: fn(&Case) -> String) {
 
 #[test]
 fn plain_kernels_match_the_host_compiler() {
-    compare(Style::PlainC, on_the_host);
+    compare(|seed| generator::case(seed, Style::PlainC), on_the_host);
 }
 
 #[test]
 fn kernels_with_barriers_and_vectors_match_clang() {
-    compare(Style::OpenCl, through_clang);
+    compare(|seed| generator::case(seed, Style::OpenCl), through_clang);
+}
+
+#[test]
+fn rows_records_and_tables_match_the_host_compiler() {
+    compare(accesses::case, on_the_host);
 }

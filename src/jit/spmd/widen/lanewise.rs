@@ -45,7 +45,7 @@ impl Source {
     }
 }
 
-fn element(b: &mut Builder, area: Value, index: Value, ty: Type) -> Value {
+pub fn element(b: &mut Builder, area: Value, index: Value, ty: Type) -> Value {
     b.emit(Op::Offset { scale: ty.bytes() }, Type::PTR, &[area, index])
 }
 

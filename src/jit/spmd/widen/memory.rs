@@ -5,6 +5,7 @@ use super::forms::{Form, Indexed};
 use crate::ir::{Access, Builder, Emit, Op, Place, Space, Type, Value, WideOp};
 use crate::jit::spmd::Note;
 use crate::jit::spmd::nearness::{Nearness, nearness};
+use crate::jit::spmd::tables::Table;
 
 pub fn place(ty: Type, offset: i32) -> Place {
     Place { offset, bytes: ty.bytes() as u8 }
@@ -85,6 +86,13 @@ impl Widener<'_, '_> {
     /// Lanes that are likely to lie within one vector's reach of the first are loaded together and shuffled.
     fn load_scattered(&mut self, value: Value, access: Access, mask: Value, copy: usize) -> Value {
         let (pointer, ty) = (self.source.args(value)[0], self.vector_type(self.source.ty(value)));
+        let is_near = nearness(self.source, &self.flow, pointer, ty.bytes()).is_some();
+        if let Some(table) = Table::behind(self.source, self.unit, value, ty.lanes)
+            && (!is_near || table.vectors <= 4)
+            && let Some(at) = self.indexed(pointer, copy)
+        {
+            return self.look_up(table, at, access, ty);
+        }
         let Some((at, window)) = self.window(pointer, ty, mask, copy) else {
             self.note(Note::Gathers);
             return self.gather(value, access, mask, copy);
@@ -109,7 +117,7 @@ impl Widener<'_, '_> {
     /// Where each lane lies in the vector that starts at, or is aligned around, the first lane's address.
     fn window(&mut self, pointer: Value, ty: Type, mask: Value, copy: usize) -> Option<(Value, Window)> {
         let Form::Indexed(Indexed { base, index, scale }) = self.form(pointer, copy) else { return None };
-        let nearness = nearness(self.source, &self.flow, pointer).filter(|_| scale == ty.bytes() && scale <= 4)?;
+        let nearness = nearness(self.source, &self.flow, pointer, ty.bytes()).filter(|_| scale == ty.bytes())?;
         let mut first = self.b.wide(WideOp::First, Type::I32, &[index]);
         if nearness == Nearness::Aligned && self.is_in_scratch(pointer, Space::Generic) {
             first = self.b.and(first, -i32::from(ty.lanes));
@@ -126,7 +134,7 @@ impl Widener<'_, '_> {
     }
 
     /// The operands that give a gather or a scatter its addresses, and its scale.
-    fn scattered_operands(&mut self, pointer: Value, copy: usize) -> (Value, Value, u8) {
+    pub(super) fn scattered_operands(&mut self, pointer: Value, copy: usize) -> (Value, Value, u8) {
         match self.indexed(pointer, copy) {
             Some(Indexed { base, index, scale }) => {
                 let unit = 1 << (scale | 8).trailing_zeros();
@@ -167,6 +175,11 @@ impl Widener<'_, '_> {
         let distance = self.b.add(scaled, rest);
         let (index, word) = (self.b.ashr(distance, 2), self.b.ty(distance));
         let words = self.b.wide(WideOp::Gather { place: place(word, 0), scale: 4 }, word, &[aligned, index, mask]);
+        self.narrow_lanes(words, distance, ty)
+    }
+
+    /// From each word, the element whose distance in bytes from an aligned address is given.
+    pub(super) fn narrow_lanes(&mut self, words: Value, distance: Value, ty: Type) -> Value {
         let shift = self.b.shl(distance, 3);
         let lowered = self.b.lshr(words, shift);
         let bits = self.b.resize(lowered, ty.as_int(), false);
@@ -235,7 +248,7 @@ impl Widener<'_, '_> {
     fn store_scattered(&mut self, store: Value, access: Access, copy: usize) {
         let (args, mask) = (self.source.args(store), self.masks[copy]);
         let ty = self.vector_type(self.source.ty(args[1]));
-        let is_swap = nearness(self.source, &self.flow, args[0]) == Some(Nearness::Aligned)
+        let is_swap = nearness(self.source, &self.flow, args[0], ty.bytes()) == Some(Nearness::Aligned)
             && self.is_in_scratch(args[0], Space::Generic);
         let Some((at, window)) = is_swap.then(|| self.window(args[0], ty, mask, copy)).flatten() else {
             self.note(Note::Scatters);

@@ -1,11 +1,14 @@
 //! Puts work-items into lanes: writes a function of one item as code for a vector of them, in several copies.
 
 mod arithmetic;
+mod bundled;
 mod calls;
 mod control;
 mod forms;
 mod lanewise;
+mod lookup;
 mod memory;
+mod pieces;
 mod strided;
 
 use cranelift_entity::SecondaryMap;
@@ -18,7 +21,6 @@ use super::{Note, Shape, Unit};
 use crate::ir::{Builder, Function, Input, Op, Value, Var};
 use crate::jit::opt::objects::Objects;
 use forms::Form;
-pub(super) use strided::{is_worth_shuffling, stride_factor};
 
 /// One mask, or one form of a value, for each copy.
 type PerCopy<T> = SmallVec<[T; 4]>;
@@ -49,7 +51,7 @@ struct Widener<'a, 'u> {
     /// The lanes that run the block in hand. At least one is set, unless `may_be_idle`.
     masks: PerCopy<Value>,
     may_be_idle: bool,
-    bundles: strided::Bundles,
+    bundles: bundled::Bundles,
     /// Scratch memory that one instruction may use.
     spare: FxHashMap<usize, u64>,
 }
@@ -93,7 +95,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             forms: SecondaryMap::new(),
             masks: PerCopy::new(),
             may_be_idle: false,
-            bundles: strided::Bundles::default(),
+            bundles: bundled::Bundles::default(),
             spare: FxHashMap::default(),
         }
     }
@@ -113,7 +115,7 @@ impl<'a, 'u> Widener<'a, 'u> {
     fn instruction(&mut self, value: Value) {
         self.b.span = self.source.insts[value].span;
         match self.source.op(value) {
-            Op::Load(_) | Op::Store(_) if self.bundles.contains(value) => self.bundled(value),
+            Op::Load(_) | Op::Store(_) if self.bundles.contains_key(&value) => self.bundled(value),
             Op::Load(access) => self.define(value, |this, copy| this.load(value, access, copy)),
             Op::Store(access) => self.store(value, access),
             Op::Atomic(atomic) => self.define(value, |this, copy| this.atomic(value, atomic, copy)),

@@ -6,7 +6,7 @@ use regalloc2::Operand;
 
 use super::scalar::conditional;
 use super::{Selector, by_size};
-use crate::ir::{AtomicOp, Place, Type, Value};
+use crate::ir::{AtomicOp, Piece, Place, Type, Value};
 use crate::jit::x64::machine::{Arg::*, *};
 use crate::jit::x64::opcodes::*;
 
@@ -56,6 +56,36 @@ impl Selector<'_> {
             }
             _ => self.emit_masked(code, &[to, Use(value)], mask.map(|mask| (mask, false))),
         }
+        None
+    }
+
+    pub(super) fn load_piece(&mut self, piece: Piece, ty: Type, args: &[Value]) -> Reg {
+        let (from, result) = (Memory(self.address(args[0], piece.offset)), self.fresh(ty));
+        if piece.index == 0 {
+            self.produce(self.low(VMOVUPS), result.sized(16), &[from]);
+            return result;
+        }
+        let code = match (result.bytes, self.evex) {
+            (32, false) => VEX_Vinsertf128_ymm_ymm_xmmm128_imm8,
+            (32, true) => EVEX_Vinsertf32x4_ymm_k1z_ymm_xmmm128_imm8,
+            _ => EVEX_Vinsertf32x4_zmm_k1z_zmm_xmmm128_imm8,
+        };
+        let others = self.used(args[1]);
+        self.produce(code, result, &[others, from, Immediate(piece.index.into())])
+    }
+
+    pub(super) fn store_piece(&mut self, piece: Piece, args: &[Value]) -> Option<Reg> {
+        let (vector, to) = (self.reg(args[1]), Memory(self.address(args[0], piece.offset)));
+        if piece.index == 0 {
+            self.emit(self.low(VMOVUPS_OUT), &[to, Use(vector.sized(16))]);
+            return None;
+        }
+        let code = match (self.m.vector_bytes, self.evex) {
+            (32, false) => VEX_Vextractf128_xmmm128_ymm_imm8,
+            (32, true) => EVEX_Vextractf32x4_xmmm128_k1z_ymm_imm8,
+            _ => EVEX_Vextractf32x4_xmmm128_k1z_zmm_imm8,
+        };
+        self.emit(code, &[to, Use(vector), Immediate(piece.index.into())]);
         None
     }
 

@@ -117,7 +117,10 @@ impl Selector<'_> {
         let mut local = FxHashMap::<Value, (u32, u32, u32)>::default();
         let (mut effects, mut effects_before) = (0, Vec::with_capacity(data.insts.len()));
         for &user in &data.insts {
-            let is_access = matches!(f.op(user), Op::Wide(WideOp::Load(_) | WideOp::Store(_)));
+            let is_access = matches!(
+                f.op(user),
+                Op::Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::LoadPiece(_) | WideOp::StorePiece(_))
+            );
             for (index, &arg) in f.args(user).iter().enumerate() {
                 let entry = local.entry(arg).or_default();
                 *entry = (entry.0 + 1, entry.1 + u32::from(is_access && index == 0), effects);
@@ -159,6 +162,7 @@ impl Selector<'_> {
         let from = args.first().map_or(ty, |&arg| self.f.ty(arg));
         self.regs[value] = match op {
             Op::Wide(WideOp::Store(place)) => self.store(place, args),
+            Op::Wide(WideOp::StorePiece(piece)) => self.store_piece(piece, args),
             Op::Wide(WideOp::Scatter { place, scale }) => self.scatter(place, scale, args),
             Op::Fence(_) | Op::Call(_) => self.effect(op, args),
             _ => Some(self.computation(value, op, ty, from, args)),
@@ -169,6 +173,7 @@ impl Selector<'_> {
     fn computation(&mut self, value: Value, op: Op, ty: Type, from: Type, args: &[Value]) -> Reg {
         match op {
             Op::Wide(WideOp::Load(place)) => self.load(place, ty, args),
+            Op::Wide(WideOp::LoadPiece(piece)) => self.load_piece(piece, ty, args),
             Op::Wide(WideOp::Gather { place, scale }) => self.gather(place, scale, ty, args),
             Op::Wide(WideOp::CallHost(host)) => self.call_host(host, args[0]),
             Op::Wide(op @ (WideOp::Chop | WideOp::FromHalf | WideOp::ToHalf)) => {

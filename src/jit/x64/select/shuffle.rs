@@ -26,6 +26,11 @@ impl Selector<'_> {
                 let upper = self.reg(args[1]);
                 if ty.is_bool() { self.join_masks(a, upper) } else { self.join(a, upper) }
             }
+            WideOp::Lookup if args.len() == 3 => {
+                let (indices, more, result) = (self.used(args[2]), self.rm(args[1]), self.fresh(ty));
+                self.emit(self.full(VPERMT2D), &[Tied(result, a), indices, more]);
+                result
+            }
             WideOp::Lookup => {
                 let indices = self.reg(args[1]);
                 self.looked_up(a, indices)
@@ -121,6 +126,11 @@ impl Selector<'_> {
         let from_b: i64 = (0..lanes).map(|lane| i64::from(source(lane) >= lanes) << lane).sum();
         if a == b || from_b == 0 || from_b == (1 << lanes) - 1 {
             return self.shuffled(if from_b == 0 { a } else { b }, |lane| source(lane) % lanes);
+        }
+        if (0..lanes).all(|lane| (source(lane) >= lanes) == (lane % 4 >= 2))
+            && let Some(pattern) = self.within_fours(|lane| Some(source(lane) % lanes))
+        {
+            return self.vector(VSHUFPS, &[Use(a), Any(b), Immediate(pattern)]);
         }
         if self.evex {
             let (indices, result) = (self.words(source), self.m.register(VECTOR, a.bytes));

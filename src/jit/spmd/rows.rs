@@ -1,0 +1,107 @@
+//! Unrolls the loops in which each work-item walks along a row of its own. Lane by lane that is a gather in each trip,
+//! but several trips together access a bundle.
+
+use cranelift_entity::SecondaryMap;
+
+use super::bundling::PIECE;
+use super::divergence::{Divergence, Steps};
+use crate::ir::{Binary, Block, Builder, Cfg, Convert, Edge, Exit, Function, Input, Op, Value};
+use crate::jit::opt::clone::Copies;
+use crate::jit::opt::counter::{self, Counter};
+use crate::jit::opt::loop_form::{Ends, jump_of};
+use crate::jit::opt::objects::{Object, Objects};
+use crate::jit::opt::ssa;
+
+/// The most instructions of an unrolled loop.
+const BUDGET: usize = 320;
+
+/// The kernel is normalised. Returns whether it has changed.
+pub fn unroll(kernel: &mut Function) -> bool {
+    let (cfg, homes) = (Cfg::new(kernel), ssa::homes(kernel));
+    let flow = Divergence::new(kernel, Steps::VARYING, |value| match kernel.op(value) {
+        Op::Input(Input::Item(0)) => Steps { lane: Some(1), copy: Some(0) },
+        Op::SlotAddr(_) => Steps::VARYING,
+        _ => Steps::UNIFORM,
+    });
+    let (objects, mut chosen) = (Objects::new(kernel), Vec::new());
+    for index in 0..flow.loops.all.len() {
+        if let &[body, latch] = flow.loops.blocks(index)
+            && kernel.blocks[latch].insts.is_empty()
+            && let Some(counter) = Counter::of(kernel, (&cfg, &flow.loops), index, &homes)
+            && let Some(factor) = factor(kernel, &flow, &objects, body, Ends::of(&cfg, body))
+        {
+            chosen.push((body, counter, factor));
+        }
+    }
+    let mut b = Builder::new(std::mem::replace(kernel, Function::new("", &[], &[])));
+    chosen.iter().for_each(|(body, counter, factor)| repeat(&mut b, *body, Ends::of(&cfg, *body), counter, *factor));
+    *kernel = b.finish();
+    !chosen.is_empty()
+}
+
+/// How many trips fill a piece, or else a word, of a row.
+fn factor(kernel: &Function, flow: &Divergence, objects: &Objects, body: Block, ends: Ends) -> Option<usize> {
+    let data = &kernel.blocks[body];
+    let mut advances = SecondaryMap::<Value, Option<i64>>::with_default(Some(0));
+    data.params.iter().for_each(|&param| advances[param] = counter::step_of(kernel, ends, param));
+    let mut least = None;
+    for &value in &data.insts {
+        let args = kernel.args(value);
+        advances[value] = advance(kernel, value, |index| advances[args[index]]);
+        match kernel.op(value) {
+            Op::Load(access) | Op::Store(access) if !access.volatile => {
+                let bytes = i64::from(kernel.ty(args.get(1).copied().unwrap_or(value)).bytes());
+                let lies_apart = flow.steps(args[0]).lane.is_none_or(|step| step.unsigned_abs() > PIECE.into());
+                if lies_apart && advances[args[0]] == Some(bytes) && !matches!(objects.of(args[0]), Object::Private(_))
+                {
+                    least = Some(bytes.min(least.unwrap_or(bytes)));
+                }
+            }
+            op if op.has_effect() => return None,
+            _ => {}
+        }
+    }
+    let factors = [PIECE as usize, 4].map(|bytes| least.map_or(0, |each| bytes / each as usize));
+    factors.into_iter().find(|&factor| factor > 1 && factor * data.insts.len() <= BUDGET)
+}
+
+/// What each trip adds to an instruction's value. It only steers, so it takes it that nothing wraps around.
+fn advance(kernel: &Function, value: Value, of: impl Fn(usize) -> Option<i64>) -> Option<i64> {
+    let args = kernel.args(value);
+    match kernel.op(value) {
+        Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.checked_add(of(1)?),
+        Op::Offset { scale } => of(0)?.checked_add(of(1)?.checked_mul(scale.into())?),
+        Op::Convert(Convert::SExt | Convert::ZExt | Convert::Trunc) => of(0),
+        op => (op.is_pure() && (0..args.len()).all(|index| of(index) == Some(0))).then_some(0),
+    }
+}
+
+/// Puts a loop of `factor` trips at a time before the loop of one block, which is left with the last few.
+fn repeat(b: &mut Builder, body: Block, ends: Ends, counter: &Counter, factor: usize) {
+    let (head, params) = (b.new_block(), b.function.blocks[body].params.clone());
+    let state: Vec<_> = params.iter().map(|&param| b.function.add_param(head, b.function.ty(param))).collect();
+    b.function.blocks[ends.preheader].exit.edges_mut()[0].to = head;
+    let back = jump_of(&b.function, ends.latch).clone();
+    let copies: Vec<_> = (0..factor).map(|_| Copies::within(&mut b.function, &[body])).collect();
+    for (trip, copy) in copies.iter().enumerate() {
+        let next = copies.get(trip + 1).map(|next| next.blocks[&body]);
+        let onward = Edge { to: next.unwrap_or(head), args: back.args.iter().map(|&arg| copy.value(arg)).collect() };
+        let exit = &mut b.function.blocks[copy.blocks[&body]].exit;
+        match exit.edges_mut().iter_mut().find(|edge| edge.to == ends.latch) {
+            Some(edge) if next.is_none() => *edge = onward,
+            _ => *exit = Exit::Jump(onward),
+        }
+    }
+
+    let unrolled = Edge::new(copies[0].blocks[&body], &state);
+    b.switch_to(head);
+    b.span = b.function.blocks[body].exit_span;
+    if counter.trips(&b.function).is_some_and(|trips| trips.is_multiple_of(factor as u64)) {
+        return b.jump(unrolled);
+    }
+    let now = state[params.iter().position(|&param| param == counter.value).expect("it is a parameter")];
+    let has_enough = counter.goes_on_for(b, now, factor - 1);
+    b.branch(has_enough, unrolled, Edge::new(body, &state));
+    b.function.blocks[body].cold = true;
+    b.function.blocks[ends.latch].cold = true;
+}
