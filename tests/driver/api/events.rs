@@ -163,7 +163,9 @@ fn profiling_times_are_ordered_and_on_the_hosts_clock() {
         for name in CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE {
             times.push(info!(query, clGetEventProfilingInfo(fill.raw, name)));
         }
-        times.push(clock());
+        let (mut on_device, mut on_host) = (0, 0);
+        check(cl!(clGetDeviceAndHostTimer(device(), &mut on_device, &mut on_host)));
+        times.extend([on_device, on_host, clock()]);
         assert!(times.is_sorted(), "{times:?}");
     }
     let unprofiled = marker(&context, &[]);

@@ -31,6 +31,7 @@ mod kernels;
 mod objects;
 mod process;
 mod programs;
+mod recent;
 mod svm;
 
 use std::ffi::c_void;

@@ -50,3 +50,28 @@ fn an_enqueue_returns_while_its_kernel_waits_for_the_host() {
         assert_eq!(launch.wait(), CL_COMPLETE);
     }
 }
+
+#[test]
+fn a_kernel_follows_pointers_that_the_host_stored_in_either_grain() {
+    let source = "typedef struct node { global struct node *next; long value; } node;
+        kernel void k(global node *first) { for (global node *n = first->next; n; n = n->next) first->value += n->value; }";
+    let context = Context::new();
+    let (queue, kernel) = (context.queue.raw, context.build(source, "-cl-std=CL3.0").kernel("k"));
+    for grain in [0, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS] {
+        let nodes = [(); 3].map(|()| cl!(clSVMAlloc(context.raw, CL_MEM_READ_WRITE | grain, 16, 0)));
+        let mapped = |node: *mut c_void, visit: &dyn Fn(&mut [usize; 2])| {
+            enqueue!(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, node, 16)).unwrap();
+            // SAFETY: the node has this size, and no command is using it.
+            visit(unsafe { &mut *node.cast() });
+            enqueue!(clEnqueueSVMUnmap(queue, node)).unwrap().wait();
+        };
+        for (index, next) in [nodes[1], nodes[2], null_mut()].into_iter().enumerate() {
+            mapped(nodes[index], &|node| *node = [next as usize, 1 << index]);
+        }
+        check(cl!(clSetKernelArgSVMPointer(kernel.raw, 0, nodes[0])));
+        check(cl!(clSetKernelExecInfo(kernel.raw, CL_KERNEL_EXEC_INFO_SVM_PTRS, 24, address(&nodes))));
+        kernel.run(1, []);
+        mapped(nodes[0], &|node| assert_eq!(node[1], 7));
+        nodes.into_iter().for_each(|node| cl!(clSVMFree(context.raw, node)));
+    }
+}

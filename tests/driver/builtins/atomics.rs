@@ -86,3 +86,30 @@ fn compare_exchange_adds_floats_and_a_flag_guards_a_plain_counter() {
     run(source, ITEMS, [output(&mut sums), output(&mut lock), output(&mut guarded)]);
     assert_eq!((sums, lock, guarded), ([ITEMS as f64 / 2.0, -2.0], [0], [ITEMS as u32]));
 }
+
+#[test]
+fn the_last_to_arrive_sees_what_the_others_wrote_under_each_order_and_scope() {
+    let orders = [["release", "acquire"], ["acq_rel", "acquire"], ["seq_cst", "seq_cst"], ["relaxed", "relaxed"]];
+    let scopes = [("sub_group", 32), ("work_group", 160), ("device", ITEMS), ("all_devices", ITEMS)];
+    for ([publish, observe], (scope, team)) in orders.into_iter().flat_map(|order| scopes.map(|scope| (order, scope))) {
+        let source = format!(
+            "#define SCOPE memory_scope_{scope}
+            #define FENCE(order) if (memory_order_{publish} == memory_order_relaxed) \\
+                atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, order, SCOPE)
+            kernel void k(global ulong *sums, global atomic_uint *arrived, global ulong *notes) {{
+                size_t i = get_global_id(0), team = i / {team};
+                notes[i] = i;
+                FENCE(memory_order_release);
+                if (atomic_fetch_add_explicit(arrived + team, 1, memory_order_{publish}, SCOPE) != {team} - 1) return;
+                uint count = atomic_load_explicit(arrived + team, memory_order_{observe}, SCOPE);
+                FENCE(memory_order_acquire);
+                while (count--) sums[team] += notes[team * {team} + count];
+            }}"
+        );
+        let mut sums = vec![0_usize; ITEMS / team];
+        let args = [output(&mut sums), input(&[0_u32; ITEMS]), input(&[0_u64; ITEMS])];
+        run(&source, Range::new([ITEMS]).local([160]), args);
+        let wanted: Vec<usize> = (0..ITEMS).step_by(team).map(|first| (first..first + team).sum()).collect();
+        assert_eq!(sums, wanted, "{publish} and {observe} in {scope}");
+    }
+}

@@ -212,3 +212,35 @@ fn queries_give_sizes_and_formats() {
     kernel.run(1, [output(&mut out)].into_iter().chain(images.iter().map(|image| object(image))));
     assert_eq!(out, [3, 4, 5, 0, 2, 5, 6, 5, 60, 5, 1, 1, 51]);
 }
+
+#[test]
+fn each_shape_is_read_and_written_in_place() {
+    let shapes = [
+        ("1d", CL_MEM_OBJECT_IMAGE1D, "x", [37, 1, 1]),
+        ("1d_buffer", CL_MEM_OBJECT_IMAGE1D_BUFFER, "x", [37, 1, 1]),
+        ("1d_array", CL_MEM_OBJECT_IMAGE1D_ARRAY, "xy", [37, 3, 1]),
+        ("2d", CL_MEM_OBJECT_IMAGE2D, "xy", [37, 3, 1]),
+        ("2d_depth", CL_MEM_OBJECT_IMAGE2D, "xy", [37, 3, 1]),
+        ("2d_array", CL_MEM_OBJECT_IMAGE2D_ARRAY, "xyzw", [37, 3, 4]),
+        ("3d", CL_MEM_OBJECT_IMAGE3D, "xyzw", [37, 3, 4]),
+    ];
+    let context = Context::new();
+    for (shape, kind, swizzle, size) in shapes {
+        let source = format!(
+            "kernel void k(read_write image{shape}_t both, write_only image{shape}_t copy) {{
+                int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);
+                write_imagef(both, at.{swizzle}, read_imagef(both, at.{swizzle}) * 2);
+                atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+                write_imagef(copy, at.{swizzle}, read_imagef(both, at.{swizzle}) + 1);
+            }}"
+        );
+        let texels: Vec<f32> = (0..size.iter().product()).map(|index: usize| index as f32).collect();
+        let format = [if shape.ends_with("depth") { CL_DEPTH } else { CL_R }, CL_FLOAT];
+        let [both, copy] = [(); 2].map(|()| context.image(kind, format, size, &texels));
+        context.build(source, "-cl-std=CL3.0").kernel("k").run(size, [object(&both), object(&copy)]);
+        for (image, added) in [(both, 0.0), (copy, 1.0)] {
+            let wanted: Vec<_> = texels.iter().map(|texel| texel * 2.0 + added).collect();
+            assert_eq!(image.read_image::<f32>(size), wanted, "{shape}");
+        }
+    }
+}

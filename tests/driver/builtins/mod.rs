@@ -1,5 +1,6 @@
 //! The builtin functions, each against an answer that the host works out in its own way.
 
+mod arithmetic;
 mod atomics;
 mod common;
 mod conversions;
