@@ -1,6 +1,6 @@
 //! Inverse trigonometric functions, which give radians or half turns.
 
-use std::f64::consts::{FRAC_1_PI, PI};
+use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, PI};
 
 use super::coefficients::{ASIN, ATAN};
 use crate::builtins::expr::Expr;
@@ -14,6 +14,12 @@ pub enum Unit {
 impl Unit {
     fn half_turn(self) -> f64 {
         if self == Unit::Radians { PI } else { 1.0 }
+    }
+
+    /// `pi / 2 - angle`, with the part of `pi / 2` that rounding takes from it.
+    fn complement(self, angle: Expr) -> Expr {
+        let lost = angle.by_precision(FRAC_PI_2 - f64::from(FRAC_PI_2 as f32), 6.123233995736766e-17);
+        if self == Unit::Radians { FRAC_PI_2 - (angle - lost) } else { 0.5 - angle }
     }
 
     fn of_radians(self, angle: Expr) -> Expr {
@@ -43,7 +49,7 @@ fn arctangent<'c>(ratio: Expr<'c>, is_steep: Expr<'c>, unit: Unit) -> Expr<'c> {
     let mut angle = unit.of_radians(ratio.odd_series(ratio * ratio, &ATAN));
     // The diagonal is exact, as the specification demands for infinite arguments.
     angle = angle.unless(ratio.eq(1), unit.half_turn() / 4.0);
-    angle.unless(is_steep, unit.half_turn() / 2.0 - angle)
+    angle.unless(is_steep, unit.complement(angle))
 }
 
 pub fn atan(x: Expr, unit: Unit) -> Expr {

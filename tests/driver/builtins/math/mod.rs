@@ -84,6 +84,15 @@ fn answers_that_programs_count_on_are_exact() {
 }
 
 #[test]
+fn arctangents_of_steep_slopes_are_nearly_exact() {
+    let arguments: Vec<_> = (1..9000).map(|step| [1.0 + f64::from(step) / 1024.0, 0.0]).collect();
+    let results = Probe::new(Float, &["atan(x)"], "").results(&arguments);
+    for (got, [x, _]) in results.into_iter().zip(arguments) {
+        assert!((got - x.atan()).abs() <= 1.2 * f64::from(f32::EPSILON), "atan({x}) is {got}");
+    }
+}
+
+#[test]
 fn native_and_relaxed_functions_are_close_for_moderate_arguments() {
     type Answer = fn(f64) -> f64;
     let cases: [(&str, Answer); 12] = [
