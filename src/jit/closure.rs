@@ -15,6 +15,8 @@ use crate::ir::{FuncId, Function, GlobalId, Inlining, Linkage, Loops, Module, Op
 const TINY: usize = 32;
 /// How many instructions the further copies of one function may add.
 const GROWTH: usize = 6000;
+/// How many levels of calls are inlined into one function. Each level optimises all those below it again.
+const MOST_LEVELS: u32 = 16;
 /// The most instructions that a function may have after what has to be inlined into it.
 const MOST_INSTRUCTIONS: usize = 4_000_000;
 
@@ -77,7 +79,6 @@ pub fn is_worth_inlining(function: &Function, sites: usize) -> bool {
     match function.inlining {
         Inlining::Never => false,
         Inlining::Always => growth <= 4 * GROWTH,
-        // A long chain of single calls is cut now and then, or each link would optimise all the others again.
         Inlining::Auto => size <= TINY || (growth <= GROWTH && size <= 4 * GROWTH),
     }
 }
@@ -90,6 +91,7 @@ impl Closure {
         let mut bodies = FxHashMap::<FuncId, Rc<Function>>::default();
         let (mut must_inline, mut inlines, mut weights) =
             (FxHashSet::default(), FxHashSet::default(), SecondaryMap::<FuncId, f64>::new());
+        let mut levels = SecondaryMap::<FuncId, u32>::new();
         for id in order {
             let mut function = module.functions[id].clone();
             let is_due = |callee: &FuncId| {
@@ -104,13 +106,15 @@ impl Closure {
                     function.name
                 ));
             }
+            levels[id] = callees(&function).filter(is_due).map(|callee| levels[callee] + 1).max().unwrap_or(0);
             inline(&mut function, |_, callee, _| is_due(&callee).then(|| bodies[&callee].clone()));
             opt::canonicalise(&mut function, context);
             let function = opt::clone::compacted(&function);
             if needs_kernel(module, &function) {
                 must_inline.insert(id);
             }
-            inlines.extend(is_worth_inlining(&function, sites[id]).then_some(id));
+            let is_shallow = levels[id] < MOST_LEVELS || function.size() <= TINY;
+            inlines.extend((is_shallow && is_worth_inlining(&function, sites[id])).then_some(id));
             weights[id] = weight(&function, &weights);
             bodies.insert(id, Rc::new(function));
         }

@@ -11,6 +11,8 @@ use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Loops, Op, SubGrou
 
 /// The greatest step of a 32-bit index that counts as a step of its address, which it is unless it wraps around.
 const MOST_INDEX_STEP: u64 = 1 << 20;
+/// The most blocks at which lanes may be waiting, on average over a function, for it to be widened.
+const MOST_WAITING: usize = 128;
 
 /// What is added to a value from one lane to the next, and from one copy to the next. `None` means that it varies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +47,24 @@ pub struct Divergence<'a> {
     /// The steps of a value about which nothing is known: zero where there is just one lane or copy.
     unknown: Steps,
     changed: bool,
+}
+
+/// Whether so many branches are open at once that widening would take quadratic time: each block hands on the state
+/// of all waiting lanes. Few lanes would still be together that deep down.
+pub fn nests_too_deeply(function: &Function) -> bool {
+    if function.blocks.len() <= 2 * MOST_WAITING {
+        return false;
+    }
+    let (_, loops) = Loops::of(function);
+    let (mut is_awaited, mut waits) = (SecondaryMap::<Block, bool>::new(), 0);
+    for (position, &block) in loops.order.iter().enumerate() {
+        for edge in function.blocks[block].exit.edges() {
+            if !std::mem::replace(&mut is_awaited[edge.to], true) {
+                waits += loops.position(edge.to).saturating_sub(position);
+            }
+        }
+    }
+    waits > MOST_WAITING * loops.order.len()
 }
 
 impl<'a> Divergence<'a> {

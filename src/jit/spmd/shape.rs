@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::bundling::Bundler;
-use super::divergence::{Divergence, Steps};
+use super::divergence::{Divergence, Steps, nests_too_deeply};
 use super::tables::Table;
 use super::{Unit, frame};
 use crate::ir::{Binary, Block, Exit, Function, Input, Op, Slot, Unary, Value};
@@ -86,7 +86,9 @@ pub fn choose(regions: &[Function], unit: &Unit, geometry: &Geometry, demands: D
     let functions = || regions.iter().chain(unit.sources.values());
     let slots = regions[0].slots.values().chain(unit.sources.values().flat_map(|function| function.slots.values()));
     let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
-    let may_widen = demands.most_lanes > 1 && most_items >= 4 && !functions().any(waits_for_others);
+    let may_widen = demands.most_lanes > 1
+        && most_items >= 4
+        && !functions().any(|function| waits_for_others(function) || nests_too_deeply(function));
     let axes = || (0..3).filter(|&axis| geometry.extent(axis) != Some(1));
     let widest = |lane_axis| {
         // The fewest lanes that hold a short axis, or a whole number of vectors of it.

@@ -33,6 +33,34 @@ fn deep_programs_run_on_a_small_stack() {
 }
 
 #[test]
+fn deep_divergence_and_long_chains_of_calls_give_right_results() {
+    const DEPTH: u32 = 400;
+    let step = |x: u32, level: u32| (x ^ x >> 3).wrapping_mul(2 * level + 3);
+    let text = |level| format!("x = (x ^ x >> 3) * {}", 2 * level + 3);
+    let calls = (0..DEPTH).rev().map(|level| {
+        format!(
+            "uint f{level}(uint x, uint id) {{ {}; return id > {level} ? f{}(x, id) : x; }}",
+            text(level),
+            level + 1
+        )
+    });
+    let branches = (0..DEPTH).map(|level| format!("{}; out[id] = x; if (id > {level}) {{", text(level)));
+    let head = "kernel void k(global uint *out) { uint id = get_global_id(0), x = id;";
+    let sources = [
+        format!(
+            "uint f{DEPTH}(uint x, uint id) {{ return x; }} {} {head} out[id] = f0(x, id); }}",
+            String::from_iter(calls)
+        ),
+        format!("{head} {} {} }}", String::from_iter(branches), "out[DEPTH + id]++; }".repeat(DEPTH as usize)),
+    ];
+    for source in sources {
+        let mut out = [0; 2 * DEPTH as usize];
+        client::run(&format!("#define DEPTH {DEPTH}\n{source}"), DEPTH as usize, [output(&mut out)]);
+        assert!((0..DEPTH).map(|id| (0..=id).fold(id, step)).eq(out.into_iter().take(DEPTH as usize)));
+    }
+}
+
+#[test]
 fn a_limit_is_named_when_it_is_passed() {
     let doubling =
         |first: &str, step: &dyn Fn(usize) -> String| (0..60).map(step).fold(first.to_owned(), |all, line| all + &line);
