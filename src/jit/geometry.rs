@@ -1,8 +1,10 @@
 //! How a launch is cut into tasks and item loops, and what the work-item functions give in those terms.
 
-use super::Range;
+use std::ops::RangeInclusive;
+
 use super::parameters::Field;
 use super::spmd::Shape;
+use super::{Range, Trail};
 use crate::ir::{Emit, Input, Op, Query, Type, Value};
 
 /// Ids up to this are computed in 32 bits. It leaves room for the idle lanes beyond the last item.
@@ -88,6 +90,10 @@ impl Geometry {
 
     pub fn items_in_task(&self, axis: u8) -> Option<u64> {
         self.extent(axis).filter(|&extent| self.mode != Mode::Tiles || extent == 1)
+    }
+
+    pub fn has_item_loop(&self, axis: u8, step: u32) -> bool {
+        self.items_in_task(axis).is_none_or(|count| count > step.into())
     }
 
     pub fn divides_evenly(&self, axis: u8, step: u32) -> bool {
@@ -257,6 +263,24 @@ impl Geometry {
             }
         }
         ([0, 1, 2].map(|axis| range.global[axis].div_ceil(tile[axis])), tile)
+    }
+
+    /// The global ids, along each axis, of the items that run together at a point of a launch.
+    pub fn items_at(&self, range: &Range, shape: Shape, trail: Trail) -> Vec<RangeInclusive<u64>> {
+        let along = |axis: u8| {
+            let (at, step) = (usize::from(axis), shape.step(axis));
+            let item = if self.has_item_loop(axis, step) { trail.item[at].into() } else { 0 };
+            let (group, local) = (trail.task[at].saturating_mul(range.local[at]), range.local[at]);
+            let (start, first, end) = match self.mode {
+                Mode::Tiles => (0, item, item + u64::from(step)),
+                Mode::Groups => (group, item, local.min(item + u64::from(step))),
+                Mode::Linear => (group, 0, local),
+            };
+            // The kernel that has faulted may have overwritten the trail before.
+            let id = |within| range.offset[at] + start.saturating_add(within).min(range.global[at] - 1);
+            id(first)..=id(end - 1)
+        };
+        (0..range.dimensions as u8).map(along).collect()
     }
 
     /// How many vectors of items a group's loops run, with the idle ones at their ends.

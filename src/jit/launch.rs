@@ -1,7 +1,9 @@
 //! What the runtime says about a launch, and what it gets to run.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::Trail;
 use super::variant::Variant;
 use crate::ir::Span;
 
@@ -31,7 +33,7 @@ pub enum Argument<'a> {
 
 /// The machine code of a launch. It runs the tasks `first..end`.
 ///
-/// `scratch` is memory of this thread, aligned to a page, whose contents do not matter.
+/// `scratch` is memory of this thread, aligned to a page, whose contents do not matter. It starts with a [`Trail`].
 pub type Entry = unsafe extern "C" fn(parameters: *const u8, scratch: *mut u8, first: u64, end: u64);
 
 /// A launch that is ready to run. Its tasks are independent, and may run on any threads in any order.
@@ -50,6 +52,11 @@ impl Launch {
     /// The first argument of `entry`. It holds copies of the arguments, and lives as long as the launch.
     pub fn parameters(&self) -> *const u8 {
         self.parameters.as_ptr()
+    }
+
+    /// The global ids, along each axis, of the items that a thread was running when it left this trail.
+    pub fn items_at(&self, range: &Range, trail: Trail) -> Vec<RangeInclusive<u64>> {
+        self.variant.geometry.items_at(range, self.variant.plan.shape, trail)
     }
 
     /// The source position of the machine instruction at `address`, if that is part of this launch's code.

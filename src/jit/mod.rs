@@ -19,9 +19,11 @@ mod report;
 mod specialise;
 mod spmd;
 mod target;
+mod trail;
 mod variant;
 mod x64;
 
 pub use launch::*;
 pub use options::*;
 pub use program::*;
+pub use trail::Trail;

@@ -28,7 +28,7 @@ pub struct Variant {
     pub plan: Plan,
     pub code: Code,
     pub notes: BTreeSet<(Span, Note)>,
-    geometry: Geometry,
+    pub geometry: Geometry,
     /// The scratch memory that does not depend on the launch.
     reserved: u64,
     _globals: Arc<Globals>,

@@ -1,7 +1,7 @@
 //! Turns a kernel, its arguments and a range of work-items into work for a queue.
 
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +34,7 @@ enum Held {
 
 struct KernelRun {
     launch: jit::Launch,
+    range: jit::Range,
     executable: Arc<Executable>,
     kernel: usize,
     pace: Pace,
@@ -129,7 +130,7 @@ impl Kernel {
         let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
         let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
         let executable = self.executable.clone();
-        Ok(Some(Box::new(KernelRun { launch, executable, kernel: self.index, pace, fingerprint, _held: held })))
+        Ok(Some(Box::new(KernelRun { launch, range, executable, kernel: self.index, pace, fingerprint, _held: held })))
     }
 
     fn hold(&self, bindings: &[Option<Binding>]) -> Result<SmallVec<[Held; 8]>> {
@@ -192,7 +193,18 @@ impl KernelRun {
             None => "ran an invalid instruction".to_owned(),
         };
         let (place, name) = (place.unwrap_or_default(), &module.kernels[self.kernel].name);
-        format!("{place}the kernel '{name}' {deed}, and its command has failed")
+        let items = name_items(&self.launch.items_at(&self.range, fault.trail));
+        format!("{place}the kernel '{name}' {deed} in {items}, and its command has failed")
+    }
+}
+
+fn name_items(ids: &[RangeInclusive<u64>]) -> String {
+    let corner = |end: fn(&RangeInclusive<u64>) -> &u64| {
+        format!("({})", ids.iter().map(|ids| end(ids).to_string()).collect::<Vec<_>>().join(", "))
+    };
+    match (corner(RangeInclusive::start), corner(RangeInclusive::end)) {
+        (first, last) if first == last => format!("work-item {first}"),
+        (first, last) => format!("one of the work-items {first} to {last}"),
     }
 }
 

@@ -7,6 +7,7 @@ use super::regions::{NEXT, Regions};
 use super::widen::{Surroundings, widen_region};
 use super::{Shape, Unit};
 use crate::ir::{Block, Builder, Edge, Emit, Exit, Function, Input, Op, Place, Type, Value, Var, WideOp};
+use crate::jit::Trail;
 use crate::jit::geometry::Geometry;
 use crate::jit::parameters::{Field, Layout, Passing};
 
@@ -38,6 +39,7 @@ impl Group<'_> {
         b.jump(Edge::new(each_task, &start));
         b.switch_to(each_task);
         let [number, task @ ..] = [(); 4].map(|()| b.function.add_param(each_task, Type::I64));
+        (0..axes).for_each(|axis| Trail::mark_task(&mut b, axis, task[axis]));
         self.run_regions(&mut b, unit);
 
         let (mut next, mut carry) = (vec![b.add(number, 1)], b.constant(Type::I64, 1));
@@ -103,12 +105,13 @@ impl Group<'_> {
         for axis in self.shape.loop_order() {
             let (start, step) = (self.geometry.item_start(b, axis), self.shape.step(axis));
             item[usize::from(axis)] = start;
-            if self.geometry.items_in_task(axis).is_none_or(|count| count > step.into()) {
+            if self.geometry.has_item_loop(axis, step) {
                 let head = b.new_block();
                 item[usize::from(axis)] = b.function.add_param(head, Type::I32);
                 open.push((head, item[usize::from(axis)], step, self.geometry.item_end(b, axis)));
                 b.jump(Edge::new(head, &[start]));
                 b.switch_to(head);
+                Trail::mark_item(b, axis.into(), item[usize::from(axis)]);
             }
         }
         let frame_address = b.get(frame);

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize};
 use std::sync::{Once, OnceLock};
 
 use super::arch;
-use crate::jit::Launch;
+use crate::jit::{Launch, Trail};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -24,6 +24,7 @@ pub struct Fault {
     /// The memory that was touched, if that was the fault and the CPU has told.
     pub address: Option<usize>,
     pub is_memory_fault: bool,
+    pub trail: Trail,
 }
 
 /// What the handler knows of one thread that runs kernels. The list of them only grows, and they are reused.
@@ -88,7 +89,9 @@ impl Watch {
         let is_memory_fault = matches!(self.signal.load(Relaxed), libc::SIGSEGV | libc::SIGBUS);
         let knows_address = is_memory_fault && self.code.load(Relaxed) != libc::SI_KERNEL;
         let address = knows_address.then(|| self.address.load(Relaxed));
-        Err(Fault { instruction: self.instruction.load(Relaxed), address, is_memory_fault })
+        // SAFETY: scratch memory is aligned and starts with a trail, and any bytes are one.
+        let trail = unsafe { *(scratch as *const Trail) };
+        Err(Fault { instruction: self.instruction.load(Relaxed), address, is_memory_fault, trail })
     }
 
     /// The watch of the thread that is in a kernel with this stack pointer.

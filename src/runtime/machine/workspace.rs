@@ -61,10 +61,7 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>) -> Result<Option<Fault>> {
     Workspace::lend(|workspace| {
         let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?;
         let margin = SLACK_BYTES.max(super::page_bytes());
-        let scratch = match launch.scratch_bytes {
-            0 => 0,
-            bytes => reserve(&mut workspace.scratch, bytes + 2 * margin)?.start + margin,
-        };
+        let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?.start + margin;
         let watch = workspace.watch.get_or_insert_with(Watch::take);
         let _mode = StandardFloatMode::enter();
         // SAFETY: both areas have just been reserved, and the workspace is borrowed.

@@ -54,6 +54,34 @@ fn a_fault_fails_its_command_and_names_the_line() {
 }
 
 #[test]
+fn a_fault_names_its_work_items() {
+    let culprit = [1117, 42];
+    let source = |before| {
+        format!(
+            "kernel void k(global int *nowhere) {{
+                {before};
+                if (get_global_id(0) == {} && get_global_id(1) == {}) *nowhere = 1;
+            }}",
+            culprit[0], culprit[1]
+        )
+    };
+    for before in ["", "barrier(CLK_GLOBAL_MEM_FENCE)", "sub_group_barrier(CLK_GLOBAL_MEM_FENCE)"] {
+        for local in [[1, 1], [20, 5], [200, 2]] {
+            let context = Context::new();
+            let kernel = context.build(source(before), "-cl-std=CL3.0").kernel("k");
+            let range = Range::new([600, 50]).offset([1000, 3]).local(local);
+            assert_eq!(kernel.try_run(range, [scalar(0usize)]), Err(CL_OUT_OF_RESOURCES));
+            let message = context.messages();
+            let named = message.split_once("work-item").unwrap().1.split(|c: char| !c.is_ascii_digit());
+            let ids: Vec<usize> = named.filter_map(|number| number.parse().ok()).collect();
+            let [across, down] = [0, 1].map(|axis| ids[axis]..=ids[ids.len() - 2 + axis]);
+            assert!(across.contains(&culprit[0]) && down.contains(&culprit[1]), "{message}");
+            assert!(across.count() * down.count() <= 400, "{message}");
+        }
+    }
+}
+
+#[test]
 fn what_a_kernel_printed_before_its_fault_appears() {
     let printed = stdout_of(&[], || {
         let kernel =
