@@ -14,6 +14,8 @@ mod link;
 mod loops;
 mod module;
 mod op;
+#[cfg(test)]
+mod parse;
 mod print;
 mod types;
 mod verify;

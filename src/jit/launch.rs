@@ -2,8 +2,10 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Trail;
+use super::contest::Stopwatch;
 use super::variant::Variant;
 use crate::ir::Span;
 
@@ -46,12 +48,20 @@ pub struct Launch {
     pub stack_bytes: usize,
     pub(super) parameters: Vec<u8>,
     pub(super) variant: Arc<Variant>,
+    pub(super) stopwatch: Option<Arc<Stopwatch>>,
 }
 
 impl Launch {
     /// The first argument of `entry`. It holds copies of the arguments, and lives as long as the launch.
     pub fn parameters(&self) -> *const u8 {
         self.parameters.as_ptr()
+    }
+
+    /// Tells the compiler how long all threads together have worked on it.
+    pub fn record(&self, busy: Duration) {
+        if let Some(stopwatch) = &self.stopwatch {
+            stopwatch.record(busy);
+        }
     }
 
     /// The global ids, along each axis, of the items that a thread was running when it left this trail.

@@ -5,6 +5,7 @@
 
 mod closure;
 mod code;
+mod contest;
 mod cranelift;
 mod facts;
 mod geometry;

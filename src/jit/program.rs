@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use cranelift_entity::SecondaryMap;
 
 use super::closure::{self, Closure};
+use super::contest::{Contest, Runner};
 use super::facts::{Facts, Stability};
 use super::globals::Globals;
 use super::opt::Context;
 use super::parameters::Layout;
-use super::variant::{Recipe, Variant};
+use super::variant::Recipe;
 use super::{Argument, Launch, Options, Range, SUB_GROUP_SIZE, report};
 use crate::ir::{FuncId, Kernel, Linkage, Module, Space};
 
@@ -43,7 +44,7 @@ struct KernelState {
 #[derive(Default)]
 struct Variants {
     /// The latest used comes first.
-    built: Vec<Arc<Variant>>,
+    built: Vec<Contest>,
     stability: Stability,
     /// The instructions that cold code has run since the last hot build.
     cold_work: f64,
@@ -147,12 +148,12 @@ impl Program {
         let recipe = self.recipe(kernel)?;
         let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.closure.ties);
         let work = range.global.iter().map(|&size| size as f64).product::<f64>() * recipe.closure.weight;
-        let variant = self.kernels[kernel]
+        let (variant, stopwatch) = self.kernels[kernel]
             .variants
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .choose(&recipe, facts, work)?;
-        variant.launch(recipe.layout, range, arguments)
+        Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments)? })
     }
 
     /// What a typical launch of the kernel is compiled to.
@@ -160,19 +161,25 @@ impl Program {
         let recipe = self.recipe(kernel)?;
         let facts = Facts::typical(recipe.kernel, recipe.closure);
         Ok(match listing {
-            Listing::Ir => recipe.lower(&facts).functions.values().map(|function| format!("{function}\n")).collect(),
-            Listing::Assembly => recipe.compile(facts, true)?.code.listing,
-            Listing::Report => {
-                report::describe(&self.module, recipe.kernel, self.options.backend, &recipe.compile(facts, false)?)
+            Listing::Ir => {
+                recipe.lower(&facts, None).functions.values().map(|function| format!("{function}\n")).collect()
             }
+            Listing::Assembly => recipe.compile(facts, None, true)?.code.listing,
+            Listing::Report => report::describe(
+                &self.module,
+                recipe.kernel,
+                self.options.backend,
+                &recipe.compile(facts, None, false)?,
+            ),
         })
     }
 }
 
 impl Variants {
-    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64) -> Result<Arc<Variant>, Error> {
+    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64) -> Result<Runner, Error> {
         let fitting = |is_hot| {
-            self.built.iter().position(|variant| variant.facts.is_hot == is_hot && variant.facts.hold_for(&facts))
+            let mut assumed = self.built.iter().map(|contest| &contest.holder.facts);
+            assumed.position(|assumed| assumed.is_hot == is_hot && assumed.hold_for(&facts))
         };
         let (hot, cold) = (fitting(true), fitting(false));
         self.cold_work += if hot.is_some() { 0.0 } else { work };
@@ -181,13 +188,13 @@ impl Variants {
             Some(found) => self.built[..=found].rotate_right(1),
             None => {
                 let is_hot = has_paid || work >= HOT_LAUNCH;
-                let facts =
-                    self.stability.assume(recipe.kernel, facts, is_hot, recipe.closure.size <= MOST_FOR_NUMBERS);
-                self.built.insert(0, Arc::new(recipe.compile(facts, false)?));
+                let on_numbers = recipe.closure.size <= MOST_FOR_NUMBERS;
+                let assumed = self.stability.assume(recipe.kernel, facts.clone(), is_hot, on_numbers);
+                self.built.insert(0, Contest::new(recipe.compile(assumed, None, false)?));
                 self.built.truncate(MOST_VARIANTS);
                 self.cold_work = if is_hot { 0.0 } else { self.cold_work };
             }
         }
-        Ok(self.built[0].clone())
+        Ok(self.built[0].runner(facts, |holder, shape| recipe.compile(holder.facts.clone(), Some(shape), false).ok()))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cranelift_entity::PrimaryMap;
 
@@ -13,7 +14,7 @@ use super::globals::Globals;
 use super::opt::Context;
 use super::parameters::{self, Field, Layout};
 use super::specialise::Specialiser;
-use super::spmd::{Demands, FRAME_ALIGN, Note, Plan, Unit};
+use super::spmd::{Demands, FRAME_ALIGN, Note, Plan, Shape, Unit};
 use super::target::Target;
 use super::{Argument, Backend, Error, Launch, Options, Range, SUB_GROUP_SIZE, cranelift, legalise, x64};
 use crate::ir::{FuncId, Function, Kernel, Space, Span};
@@ -29,6 +30,7 @@ pub struct Variant {
     pub code: Code,
     pub notes: BTreeSet<(Span, Note)>,
     pub geometry: Geometry,
+    pub build_time: Duration,
     /// The scratch memory that does not depend on the launch.
     reserved: u64,
     _globals: Arc<Globals>,
@@ -54,7 +56,8 @@ pub struct Lowered {
 }
 
 impl Recipe<'_> {
-    pub fn lower(&self, facts: &Facts) -> Lowered {
+    /// Without a `shape`, the cost model chooses one.
+    pub fn lower(&self, facts: &Facts, shape: Option<Shape>) -> Lowered {
         let (target, context) =
             (Target::new(self.options.backend), Context { arguments: &facts.pointees, ..self.context });
         let sub_group_size = self.kernel.required_sub_group_size.unwrap_or(SUB_GROUP_SIZE);
@@ -80,7 +83,8 @@ impl Recipe<'_> {
         let table_sizes = facts.table_sizes(self.kernel);
         let mut unit = Unit::new(context, &target, &addresses, &table_sizes, &sources, local_end);
         let sub_group = self.closure.ties.has_sub_groups.then_some(sub_group_size);
-        let demands = Demands { most_lanes: self.options.lanes.min(target.lanes), sub_group, is_hot: facts.is_hot };
+        let demands =
+            Demands { most_lanes: self.options.lanes.min(target.lanes), sub_group, is_hot: facts.is_hot, shape };
         let plan = unit.add_kernel(kernel, &geometry, self.layout, demands);
         let context = Context { pure: &Default::default(), ..context };
         unit.functions
@@ -89,8 +93,9 @@ impl Recipe<'_> {
         Lowered { functions: unit.functions, plan, notes: unit.notes, geometry, reserved: unit.reserved }
     }
 
-    pub fn compile(&self, facts: Facts, with_listing: bool) -> Result<Variant, Error> {
-        let Lowered { functions, plan, notes, geometry, reserved } = self.lower(&facts);
+    pub fn compile(&self, facts: Facts, shape: Option<Shape>, with_listing: bool) -> Result<Variant, Error> {
+        let start = Instant::now();
+        let Lowered { functions, plan, notes, geometry, reserved } = self.lower(&facts, shape);
         let code = match self.options.backend {
             Backend::Cranelift => cranelift::compile(&functions, with_listing)?,
             backend => x64::compile(functions, backend == Backend::Avx512, plan.shape.lanes, with_listing)?,
@@ -99,13 +104,14 @@ impl Recipe<'_> {
             // Names for a profiler are not worth failing a launch for.
             code.name_for_perf().ok();
         }
-        Ok(Variant { facts, plan, code, notes, geometry, reserved, _globals: self.globals.clone() })
+        let build_time = start.elapsed();
+        Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, _globals: self.globals.clone() })
     }
 }
 
 impl Variant {
     pub fn launch(self: Arc<Self>, layout: &Layout, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
-        let Plan { shape, regions, frame_bytes, item_cost } = self.plan;
+        let Plan { shape, regions, frame_bytes, item_cost, .. } = self.plan;
         let mut block = vec![0; layout.bytes as usize];
         let (tasks, tile) = self.geometry.tasks(range, shape, item_cost);
         for (axis, at) in (0..3).zip(0..) {
@@ -154,6 +160,7 @@ impl Variant {
             stack_bytes: self.code.stack_bytes,
             parameters: block,
             variant: self,
+            stopwatch: None,
         })
     }
 }

@@ -229,6 +229,7 @@ impl Work for KernelRun {
         }
         if let Some(busy) = busy {
             profile.record(self.fingerprint, busy);
+            self.launch.record(busy);
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Tests of the driver as programs meet it: through the system's ICD loader.
 
 mod api;
+mod back_ends;
 mod builtins;
 pub mod client;
+mod contest;
 mod language;
 mod random;
 mod spirv;

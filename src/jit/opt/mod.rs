@@ -18,6 +18,8 @@ pub mod rewrite;
 mod rules;
 mod simplify;
 pub mod ssa;
+#[cfg(test)]
+mod tests;
 mod unroll;
 
 pub use hoist::hoist;

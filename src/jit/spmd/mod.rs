@@ -1,7 +1,9 @@
 //! From the code of one work-item to the code of a launch: regions between barriers, and widening over items.
 
 mod bundling;
+mod choice;
 mod divergence;
+mod estimate;
 mod frame;
 mod group;
 mod nearness;
@@ -16,8 +18,9 @@ use std::collections::BTreeSet;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+pub use choice::Demands;
 pub use frame::FRAME_ALIGN;
-pub use shape::{Demands, Shape};
+pub use shape::Shape;
 
 use super::geometry::Geometry;
 use super::opt::{self, Context, loop_form};
@@ -69,9 +72,11 @@ struct Callee {
 }
 
 /// What a launch needs to know about the code that was made for it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Plan {
     pub shape: Shape,
+    /// Other shapes that are worth a trial, the most promising one first.
+    pub rivals: Vec<Shape>,
     pub regions: usize,
     /// The private memory of one vector of items.
     pub frame_bytes: u64,
@@ -118,12 +123,12 @@ impl<'a> Unit<'a> {
             normalise(&mut kernel);
         }
         let mut regions = regions::cut(kernel, &self.context);
-        let (shape, item_cost) = shape::choose(&regions.functions, self, geometry, demands);
+        let choice::Choice { shape, item_cost, rivals } = choice::choose(&regions.functions, self, geometry, demands);
         regions.functions.iter_mut().for_each(|region| guard_tails(region, geometry, shape));
         let frame = frame::Frame::lay_out(&mut regions.functions, shape.lanes);
         let function = group::Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
         self.functions.push(function);
-        Plan { shape, regions: regions.functions.len(), frame_bytes: frame.bytes, item_cost }
+        Plan { shape, rivals, regions: regions.functions.len(), frame_bytes: frame.bytes, item_cost }
     }
 }
 
