@@ -360,6 +360,8 @@ pub enum WideOp {
     LoadPiece(Piece),
     /// `(pointer, vector)`.
     StorePiece(Piece),
+    /// `(pointer)`: a hint that the memory at this offset will be read soon. Any address is harmless.
+    Prefetch(i32),
     /// `(pointer, indices, mask)`: each lane from `pointer + index * scale`, with a signed index.
     Gather { place: Place, scale: u8 },
     /// `(pointer, indices, value, mask)`. The highest lane wins.
@@ -395,7 +397,7 @@ impl Op {
             Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
             SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
             Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
-            Wide(WideOp::LoadPiece(_) | WideOp::StorePiece(_)) => false,
+            Wide(WideOp::LoadPiece(_) | WideOp::StorePiece(_) | WideOp::Prefetch(_)) => false,
             _ => true,
         }
     }

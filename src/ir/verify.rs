@@ -167,6 +167,7 @@ fn is_well_typed_wide(op: WideOp, ty: Type, args: &[Type]) -> bool {
         (WideOp::Lookup, &[a, indices]) => a == ty && indices == ty.with_scalar(Type::I32),
         (WideOp::Lookup, &[a, b, indices]) => [a, b] == [ty; 2] && indices == ty.with_scalar(Type::I32),
         (WideOp::LoadPiece(_), _) => args == [Type::PTR, ty],
+        (WideOp::Prefetch(_), &[Type::PTR]) => true,
         (WideOp::StorePiece(_), &[Type::PTR, vector]) => vector.is_vector(),
         (WideOp::MaskBits, &[a]) => a.is_bool() && ty == Type::I32,
         (WideOp::Half(_), &[a]) => a == ty.with_lanes(ty.lanes * 2),

@@ -73,6 +73,10 @@ impl Target {
         self.is_avx512()
     }
 
+    pub fn has_prefetch(&self) -> bool {
+        self.backend != Backend::Cranelift
+    }
+
     pub fn has_gather(&self, bytes: u32) -> bool {
         self.backend == Backend::Cranelift || bytes >= 4
     }

@@ -82,7 +82,7 @@ impl Legal<'_, '_> {
     fn vector(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         let (is_long, has_all) = (ty.bits() == 64, self.target.is_avx512());
         Some(match (op, args) {
-            (Op::Wide(WideOp::Splat), &[a]) if ty.is_bool() => {
+            (Op::Wide(WideOp::Splat), &[a]) if ty.is_bool() && !has_all => {
                 let word = self.resize(a, Type::I32, true);
                 let words = self.splat(word, ty.lanes);
                 self.slt(words, 0)

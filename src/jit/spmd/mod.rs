@@ -1,5 +1,6 @@
 //! From the code of one work-item to the code of a launch: regions between barriers, and widening over items.
 
+mod advance;
 mod bundling;
 mod choice;
 mod divergence;

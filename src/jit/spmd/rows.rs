@@ -1,13 +1,12 @@
 //! Unrolls the loops in which each work-item walks along a row of its own. Lane by lane that is a gather in each trip,
 //! but several trips together access a bundle.
 
-use cranelift_entity::SecondaryMap;
-
+use super::advance::{Advances, advances};
 use super::bundling::PIECE;
 use super::divergence::{Divergence, Steps};
-use crate::ir::{Binary, Block, Builder, Cfg, Convert, Edge, Exit, Function, Input, Op, Value};
+use crate::ir::{Block, Builder, Cfg, Edge, Exit, Function, Input, Op};
 use crate::jit::opt::clone::Copies;
-use crate::jit::opt::counter::{self, Counter};
+use crate::jit::opt::counter::Counter;
 use crate::jit::opt::loop_form::{Ends, jump_of};
 use crate::jit::opt::objects::{Object, Objects};
 use crate::jit::opt::ssa;
@@ -23,12 +22,14 @@ pub fn unroll(kernel: &mut Function) -> bool {
         Op::SlotAddr(_) => Steps::VARYING,
         _ => Steps::UNIFORM,
     });
-    let (objects, mut chosen) = (Objects::new(kernel), Vec::new());
+    let (objects, advances, mut chosen) = (Objects::new(kernel), advances(kernel, &flow.loops), Vec::new());
     for index in 0..flow.loops.all.len() {
         if let &[body, latch] = flow.loops.blocks(index)
             && kernel.blocks[latch].insts.is_empty()
             && let Some(counter) = Counter::of(kernel, (&cfg, &flow.loops), index, &homes)
-            && let Some(factor) = factor(kernel, &flow, &objects, body, Ends::of(&cfg, body))
+            // Rows whose lengths are data would leave most trips to the loop that takes the last few.
+            && flow.steps(counter.bound).lane.is_some()
+            && let Some(factor) = factor(kernel, &flow, &objects, &advances, body)
         {
             chosen.push((body, counter, factor));
         }
@@ -40,14 +41,11 @@ pub fn unroll(kernel: &mut Function) -> bool {
 }
 
 /// How many trips fill a piece, or else a word, of a row.
-fn factor(kernel: &Function, flow: &Divergence, objects: &Objects, body: Block, ends: Ends) -> Option<usize> {
+fn factor(kernel: &Function, flow: &Divergence, objects: &Objects, advances: &Advances, body: Block) -> Option<usize> {
     let data = &kernel.blocks[body];
-    let mut advances = SecondaryMap::<Value, Option<i64>>::with_default(Some(0));
-    data.params.iter().for_each(|&param| advances[param] = counter::step_of(kernel, ends, param));
     let mut least = None;
     for &value in &data.insts {
         let args = kernel.args(value);
-        advances[value] = advance(kernel, value, |index| advances[args[index]]);
         match kernel.op(value) {
             Op::Load(access) | Op::Store(access) if !access.volatile => {
                 let bytes = i64::from(kernel.ty(args.get(1).copied().unwrap_or(value)).bytes());
@@ -63,17 +61,6 @@ fn factor(kernel: &Function, flow: &Divergence, objects: &Objects, body: Block, 
     }
     let factors = [PIECE as usize, 4].map(|bytes| least.map_or(0, |each| bytes / each as usize));
     factors.into_iter().find(|&factor| factor > 1 && factor * data.insts.len() <= BUDGET)
-}
-
-/// What each trip adds to an instruction's value. It only steers, so it takes it that nothing wraps around.
-fn advance(kernel: &Function, value: Value, of: impl Fn(usize) -> Option<i64>) -> Option<i64> {
-    let args = kernel.args(value);
-    match kernel.op(value) {
-        Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.checked_add(of(1)?),
-        Op::Offset { scale } => of(0)?.checked_add(of(1)?.checked_mul(scale.into())?),
-        Op::Convert(Convert::SExt | Convert::ZExt | Convert::Trunc) => of(0),
-        op => (op.is_pure() && (0..args.len()).all(|index| of(index) == Some(0))).then_some(0),
-    }
 }
 
 /// Puts a loop of `factor` trips at a time before the loop of one block, which is left with the last few.

@@ -96,6 +96,7 @@ pub fn access(s: &mut Simplifier, mut op: Op, ty: Type, args: &[Value]) -> Optio
             WideOp::Load(place) | WideOp::Store(place) | WideOp::Gather { place, .. } | WideOp::Scatter { place, .. },
         ) => &mut place.offset,
         Op::Wide(WideOp::LoadPiece(piece) | WideOp::StorePiece(piece)) => &mut piece.offset,
+        Op::Wide(WideOp::Prefetch(offset)) => offset,
         _ => return None,
     };
     // Well inside an `i32`, since widening adds to it.

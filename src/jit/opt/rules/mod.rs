@@ -46,7 +46,7 @@ pub fn apply(s: &mut Simplifier, op: Op, ty: Type, args: &[Value]) -> Option<Val
             Op::Load(_)
             | Op::Store(_)
             | Op::Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. })
-            | Op::Wide(WideOp::LoadPiece(_) | WideOp::StorePiece(_)),
+            | Op::Wide(WideOp::LoadPiece(_) | WideOp::StorePiece(_) | WideOp::Prefetch(_)),
             _,
         ) => memory::access(s, op, ty, args),
         (Op::Wide(op), _) => wide(s, op, ty, args),

@@ -7,6 +7,11 @@ use crate::jit::spmd::Note;
 use crate::jit::spmd::nearness::{Nearness, nearness};
 use crate::jit::spmd::tables::Table;
 
+/// The CPU's own prefetchers stay within a page.
+const FAR_ADVANCES: std::ops::Range<u64> = 4096..1 << 27;
+/// Such lines often share a set of the cache, so only a few may be on their way.
+const TRIPS_AHEAD: i32 = 4;
+
 pub fn place(ty: Type, offset: i32) -> Place {
     Place { offset, bytes: ty.bytes() as u8 }
 }
@@ -52,6 +57,7 @@ impl Widener<'_, '_> {
             }
             Some(step) if step == bytes => {
                 let first = self.scalar(pointer, copy);
+                self.prefetch(pointer, first, access);
                 self.load_consecutive(value, access, first, mask, copy)
             }
             Some(step) if step == -bytes && self.is_full(mask) => {
@@ -62,6 +68,16 @@ impl Widener<'_, '_> {
             }
             _ => self.load_scattered(value, access, mask, copy),
         })
+    }
+
+    /// Asks early for what a later trip will load, where the CPU cannot foresee that: down a column, or across a grid.
+    fn prefetch(&mut self, pointer: Value, first: Value, access: Access) {
+        let far = self.advances[pointer].filter(|advance| FAR_ADVANCES.contains(&advance.unsigned_abs()));
+        if let Some(advance) =
+            far.filter(|_| self.unit.target.has_prefetch() && !self.is_in_scratch(pointer, access.space))
+        {
+            self.b.wide(WideOp::Prefetch(access.offset + TRIPS_AHEAD * advance as i32), Type::VOID, &[first]);
+        }
     }
 
     fn load_consecutive(&mut self, value: Value, access: Access, first: Value, mask: Value, copy: usize) -> Value {

@@ -15,6 +15,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::advance::{Advances, advances};
 use super::divergence::{Divergence, Steps};
 use super::frame::Frame;
 use super::{Note, Shape, Unit};
@@ -44,6 +45,7 @@ struct Widener<'a, 'u> {
     around: &'a Surroundings<'a>,
     source: &'a Function,
     flow: Divergence<'a>,
+    advances: Advances,
     objects: Objects,
     use_counts: SecondaryMap<Value, u32>,
     /// One form where the other copies follow from the first by their step.
@@ -89,6 +91,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             unit,
             around,
             source,
+            advances: advances(source, &flow.loops),
             flow,
             objects: Objects::new(source),
             use_counts: crate::jit::opt::dead::count_uses(source),

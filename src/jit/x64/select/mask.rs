@@ -80,6 +80,19 @@ impl Selector<'_> {
         self.produce(code, result, &[a, b])
     }
 
+    /// The instruction for an operation on vectors, if a select can be done by giving it a mask.
+    pub(super) fn maskable_opcode(&self, value: Value) -> Option<Opcode> {
+        let opcodes = match self.f.op(value) {
+            Op::Binary(Binary::Add | Binary::AddNoWrap) => [VPADDD, VPADDQ],
+            Op::Binary(Binary::Sub) => [VPSUBD, VPSUBQ],
+            Op::Binary(Binary::FAdd) => [VADDPS, VADDPD],
+            Op::Binary(Binary::FSub) => [VSUBPS, VSUBPD],
+            Op::Binary(Binary::FMul) => [VMULPS, VMULPD],
+            _ => return None,
+        };
+        (self.evex && self.f.ty(value).is_vector()).then(|| by_size(self.f.ty(value), opcodes))
+    }
+
     pub(super) fn select_lanes(&mut self, ty: Type, args: &[Value]) -> Reg {
         let (if_true, if_false) = (args[1], args[2]);
         if !self.evex {
@@ -93,6 +106,12 @@ impl Selector<'_> {
             };
         }
         let (mask, result) = (self.reg(args[0]), self.fresh(ty));
+        if let Some(opcode) = self.absorbable(if_true).and_then(|_| self.maskable_opcode(if_true)) {
+            let inputs = [self.used(self.f.args(if_true)[0]), self.rm(self.f.args(if_true)[1])];
+            let kept = Tied(result, self.reg(if_false));
+            self.emit_masked(self.full(opcode), &[kept, inputs[0], inputs[1]], Some((mask, false)));
+            return result;
+        }
         if self.bits_of(if_false) == Some(0) {
             let kept = self.used(if_true);
             return self.produce_masked(

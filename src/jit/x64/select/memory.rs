@@ -89,6 +89,12 @@ impl Selector<'_> {
         None
     }
 
+    pub(super) fn prefetch(&mut self, pointer: Value, offset: i32) -> Option<Reg> {
+        let line = Memory(self.address(pointer, offset));
+        self.emit(Prefetcht0_m8, &[line]);
+        None
+    }
+
     fn scattered_address(&mut self, place: Place, scale: u8, args: &[Value]) -> Arg {
         let base = (self.bits_of(args[0]) != Some(0)).then(|| self.reg(args[0]));
         Memory(Address { index: Some(self.reg(args[1])), scale, ..Address::new(base, place.offset) })

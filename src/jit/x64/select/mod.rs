@@ -14,11 +14,11 @@ mod shuffle;
 use cranelift_entity::SecondaryMap;
 use iced_x86::Code;
 use regalloc2::{Operand, PRegSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::machine::*;
 use super::opcodes::Opcode;
-use crate::ir::{Binary, Block, Exit, Function, Loops, Op, Span, Type, Unary, Value, WideOp};
+use crate::ir::{Binary, Block, Convert, Exit, Function, Loops, Op, Span, Type, Unary, Value, WideOp};
 use crate::jit::opt::dead::count_uses;
 
 /// The longest chain of deferred instructions.
@@ -119,20 +119,28 @@ impl Selector<'_> {
         for &user in &data.insts {
             let is_access = matches!(
                 f.op(user),
-                Op::Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::LoadPiece(_) | WideOp::StorePiece(_))
+                Op::Wide(
+                    WideOp::Load(_)
+                        | WideOp::Store(_)
+                        | WideOp::LoadPiece(_)
+                        | WideOp::StorePiece(_)
+                        | WideOp::Prefetch(_)
+                )
             );
             for (index, &arg) in f.args(user).iter().enumerate() {
                 let entry = local.entry(arg).or_default();
                 *entry = (entry.0 + 1, entry.1 + u32::from(is_access && index == 0), effects);
             }
             effects_before.push(effects);
-            effects += u32::from(f.op(user).has_effect());
+            effects += u32::from(f.op(user).has_effect() && !matches!(f.op(user), Op::Wide(WideOp::Prefetch(_))));
         }
         for &condition in data.exit.operands() {
             let entry = local.entry(condition).or_default();
             *entry = (entry.0 + 1, entry.1, effects);
         }
 
+        let selects = data.insts.iter().filter(|&&value| f.op(value) == Op::Select);
+        let selected: FxHashSet<_> = selects.map(|&select| f.args(select)[1]).collect();
         for (&value, effects) in data.insts.iter().zip(effects_before) {
             let (count, as_address, effects_at_use) = local.get(&value).copied().unwrap_or_default();
             // Nothing moves past an effect, since a load may be deferred along with it.
@@ -144,7 +152,8 @@ impl Selector<'_> {
                 Op::Wide(WideOp::Load(_)) => is_single && f.args(value).len() == 1,
                 Op::Compare(_) | Op::Wide(WideOp::Splat | WideOp::MaskBits) | Op::Unary(Unary::FNeg) => is_single,
                 Op::Binary(Binary::And | Binary::Or | Binary::Xor) => is_single && f.ty(value).is_vector(),
-                _ => false,
+                Op::Convert(Convert::Trunc) => is_single && f.ty(value).is_vector(),
+                _ => is_single && selected.contains(&value) && self.maskable_opcode(value).is_some(),
             };
             let depth = 1 + f.args(value).iter().map(|&arg| self.deferred[arg]).max().unwrap_or(0);
             self.deferred[value] = if defers && depth <= MOST_DEFERRED { depth } else { 0 };
@@ -163,6 +172,7 @@ impl Selector<'_> {
         self.regs[value] = match op {
             Op::Wide(WideOp::Store(place)) => self.store(place, args),
             Op::Wide(WideOp::StorePiece(piece)) => self.store_piece(piece, args),
+            Op::Wide(WideOp::Prefetch(offset)) => self.prefetch(args[0], offset),
             Op::Wide(WideOp::Scatter { place, scale }) => self.scatter(place, scale, args),
             Op::Fence(_) | Op::Call(_) => self.effect(op, args),
             _ => Some(self.computation(value, op, ty, from, args)),

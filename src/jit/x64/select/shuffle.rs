@@ -3,7 +3,7 @@
 use iced_x86::Code::*;
 
 use super::{Selector, by_size};
-use crate::ir::{Type, Value, WideOp};
+use crate::ir::{Convert, Op, Type, Value, WideOp};
 use crate::jit::x64::machine::{Arg::*, *};
 use crate::jit::x64::opcodes::*;
 
@@ -11,6 +11,10 @@ impl Selector<'_> {
     pub(super) fn shuffle(&mut self, op: WideOp, ty: Type, args: &[Value]) -> Reg {
         if op == WideOp::Splat {
             return self.splat(ty, args[0]);
+        }
+        if op == WideOp::Concat && args.iter().all(|&half| self.absorbable(half) == Some(Op::Convert(Convert::Trunc))) {
+            let halves = [0, 1].map(|index| self.reg(self.f.args(args[index])[0]));
+            return self.permuted(halves, |lane| 2 * lane);
         }
         let (a, half) = (self.reg(args[0]), (self.m.vector_bytes / 2).max(16));
         match op {
@@ -45,6 +49,10 @@ impl Selector<'_> {
     }
 
     fn splat(&mut self, ty: Type, scalar: Value) -> Reg {
+        if ty.is_bool() {
+            let (ones, mask) = (self.bool_to_ones(Type::I32, scalar), self.fresh(ty));
+            return self.produce(VEX_Kmovw_kr_r32, mask, &[Use(ones)]);
+        }
         let (result, broadcast) = (self.fresh(ty), by_size(ty, [VPBROADCASTD, VPBROADCASTQ]));
         let (opcode, source) = match self.absorbable_load(scalar) {
             Some(_) => (broadcast, self.rm(scalar)),

@@ -1,0 +1,45 @@
+//! What each trip of an innermost loop adds to its values. That only steers, so it is taken that nothing wraps around.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::{Binary, Cfg, Convert, Function, Loops, Op, Value};
+use crate::jit::opt::counter::step_of;
+use crate::jit::opt::loop_form::Ends;
+
+/// Zero outside innermost loops, and `None` for a value that changes by no constant.
+pub type Advances = SecondaryMap<Value, Option<i64>>;
+
+/// The loops are in their simple form.
+pub fn advances(function: &Function, loops: &Loops) -> Advances {
+    let mut advances = Advances::with_default(Some(0));
+    let cfg = std::cell::LazyCell::new(|| Cfg::new(function));
+    let mut is_outer = vec![false; loops.all.len()];
+    loops.all.iter().filter_map(|found| found.parent).for_each(|parent| is_outer[parent] = true);
+    for (index, found) in loops.all.iter().enumerate().filter(|&(index, _)| !is_outer[index]) {
+        let ends = Ends::of(&cfg, found.header);
+        for &block in loops.blocks(index) {
+            let data = &function.blocks[block];
+            for &param in &data.params {
+                advances[param] = (block == found.header).then(|| step_of(function, ends, param)).flatten();
+            }
+            for &value in &data.insts {
+                advances[value] = advance(function, value, &advances);
+            }
+        }
+    }
+    advances
+}
+
+fn advance(function: &Function, value: Value, advances: &Advances) -> Option<i64> {
+    let args = function.args(value);
+    let of = |index: usize| advances[args[index]];
+    match function.op(value) {
+        op if op.is_pure() && args.iter().all(|&arg| advances[arg] == Some(0)) => Some(0),
+        Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.checked_add(of(1)?),
+        Op::Binary(Binary::Mul) => of(0)?.checked_mul(function.as_signed(args[1])?),
+        Op::Binary(Binary::Shl) => of(0)?.checked_mul(1 << function.as_const(args[1]).filter(|&count| count < 32)?),
+        Op::Offset { scale } => of(0)?.checked_add(of(1)?.checked_mul(scale.into())?),
+        Op::Convert(Convert::SExt | Convert::ZExt | Convert::Trunc) => of(0),
+        _ => None,
+    }
+}
