@@ -147,7 +147,7 @@ impl Program {
     pub fn prepare(&self, kernel: usize, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
         let recipe = self.recipe(kernel)?;
         let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.closure.ties);
-        let work = range.global.iter().map(|&size| size as f64).product::<f64>() * recipe.closure.weight;
+        let work = likely_work(recipe.closure, range, arguments);
         let (variant, stopwatch) = self.kernels[kernel]
             .variants
             .lock()
@@ -173,6 +173,17 @@ impl Program {
             ),
         })
     }
+}
+
+/// A guess at the instructions of a launch. Loops are likely to go through its buffers, however few its items are.
+fn likely_work(closure: &Closure, range: &Range, arguments: &[Argument]) -> f64 {
+    let words = arguments.iter().map(|argument| match argument {
+        Argument::Memory { extent: Some((start, end)), .. } => (end - start) as f64 / 4.0,
+        _ => 0.0,
+    });
+    let has_loops = closure.weight > 2.0 * closure.size as f64;
+    let by_items = range.global.iter().map(|&size| size as f64).product::<f64>() * closure.weight;
+    by_items.max(if has_loops { words.sum() } else { 0.0 })
 }
 
 impl Variants {

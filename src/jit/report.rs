@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::Backend;
-use super::spmd::Note;
+use super::spmd::{Note, Shape};
 use super::variant::Variant;
 use crate::ir::{Kernel, Module};
 
@@ -12,6 +12,9 @@ pub fn describe(module: &Module, kernel: &Kernel, backend: Backend, variant: &Va
     let mut text = format!("kernel {} on {}: ", kernel.name.escape_debug(), backend.name());
     text += &match shape.lanes {
         1 => "one work-item at a time".into(),
+        lanes if shape.lane_axis == Shape::TRIPS => {
+            format!("one work-item at a time, {lanes} trips of its loops in lanes")
+        }
         lanes => format!("{lanes} lanes along dimension {}", shape.lane_axis),
     };
     if shape.copies > 1 {

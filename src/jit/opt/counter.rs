@@ -71,9 +71,24 @@ impl Counter {
         (distance > 0 && (self.cond != Cond::Ne || distance % step == 0)).then(|| distance.div_ceil(step))
     }
 
+    /// About how often it runs, also where the bound is a constant beyond the start.
+    pub fn likely_trips(&self, function: &Function) -> Option<u64> {
+        match (function.op(self.bound), function.args(self.bound)) {
+            (Op::Binary(Binary::Add | Binary::AddNoWrap), &[start, length]) if start == self.start => {
+                u64::try_from(function.as_signed(length)? / self.step).ok()
+            }
+            _ => self.trips(function),
+        }
+    }
+
+    /// Whether the loop goes on with the counter at `next`.
+    pub fn goes_on_to(&self, b: &mut Builder, next: Value) -> Value {
+        b.compare(self.cond, next, self.bound)
+    }
+
     /// Whether the test is sure to hold after each of the next `count` trips, when the counter stands at `now`.
     pub fn goes_on_for(&self, b: &mut Builder, now: Value, count: usize) -> Value {
-        let (is_before, left) = (b.compare(self.cond, now, self.bound), b.sub(self.bound, now));
+        let (is_before, left) = (self.goes_on_to(b, now), b.sub(self.bound, now));
         let is_inclusive = matches!(self.cond, Cond::SLe | Cond::ULe);
         let is_far = b.ugt(left, count as i64 * self.step - i64::from(is_inclusive));
         b.and(is_before, is_far)

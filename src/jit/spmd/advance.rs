@@ -1,8 +1,8 @@
-//! What each trip of an innermost loop adds to its values. That only steers, so it is taken that nothing wraps around.
+//! What each trip of a loop adds to its values, modulo 2^32.
 
 use cranelift_entity::SecondaryMap;
 
-use crate::ir::{Binary, Cfg, Convert, Function, Loops, Op, Value};
+use crate::ir::{Binary, Block, Cfg, Convert, Function, Loops, Op, Value};
 use crate::jit::opt::counter::step_of;
 use crate::jit::opt::loop_form::Ends;
 
@@ -16,18 +16,22 @@ pub fn advances(function: &Function, loops: &Loops) -> Advances {
     let mut is_outer = vec![false; loops.all.len()];
     loops.all.iter().filter_map(|found| found.parent).for_each(|parent| is_outer[parent] = true);
     for (index, found) in loops.all.iter().enumerate().filter(|&(index, _)| !is_outer[index]) {
-        let ends = Ends::of(&cfg, found.header);
-        for &block in loops.blocks(index) {
-            let data = &function.blocks[block];
-            for &param in &data.params {
-                advances[param] = (block == found.header).then(|| step_of(function, ends, param)).flatten();
-            }
-            for &value in &data.insts {
-                advances[value] = advance(function, value, &advances);
-            }
-        }
+        add_advances(function, loops.blocks(index), Ends::of(&cfg, found.header), &mut advances);
     }
     advances
+}
+
+/// Adds those of any one loop, whose header is its first block.
+pub fn add_advances(function: &Function, blocks: &[Block], ends: Ends, advances: &mut Advances) {
+    for &block in blocks {
+        let data = &function.blocks[block];
+        for &param in &data.params {
+            advances[param] = (block == blocks[0]).then(|| step_of(function, ends, param)).flatten();
+        }
+        for &value in &data.insts {
+            advances[value] = advance(function, value, advances);
+        }
+    }
 }
 
 fn advance(function: &Function, value: Value, advances: &Advances) -> Option<i64> {
@@ -35,6 +39,8 @@ fn advance(function: &Function, value: Value, advances: &Advances) -> Option<i64
     let of = |index: usize| advances[args[index]];
     match function.op(value) {
         op if op.is_pure() && args.iter().all(|&arg| advances[arg] == Some(0)) => Some(0),
+        _ if args.iter().any(|&arg| function.ty(arg).bits() < 32) => None,
+        Op::Binary(Binary::Sub) => of(0)?.checked_sub(of(1)?),
         Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.checked_add(of(1)?),
         Op::Binary(Binary::Mul) => of(0)?.checked_mul(function.as_signed(args[1])?),
         Op::Binary(Binary::Shl) => of(0)?.checked_mul(1 << function.as_const(args[1]).filter(|&count| count < 32)?),

@@ -36,7 +36,14 @@ const LANES_DOUBT: f32 = 3.0;
 const COPIES_DOUBT: f32 = 1.25;
 const MOST_RIVALS: usize = 3;
 
-pub fn choose(regions: &[Function], unit: &Unit, geometry: &Geometry, demands: Demands) -> Choice {
+/// `outsider` is a rival that the model cannot rate, since it needs other code.
+pub fn choose(
+    regions: &[Function],
+    unit: &Unit,
+    geometry: &Geometry,
+    demands: Demands,
+    outsider: Option<Shape>,
+) -> Choice {
     let model = Model {
         regions,
         unit,
@@ -89,7 +96,11 @@ pub fn choose(regions: &[Function], unit: &Unit, geometry: &Geometry, demands: D
     let other_lanes = singles[1..].iter().filter(|rated| rated.1 <= LANES_DOUBT * item_cost);
     let other_copies = finalists[1..].iter().filter(|rated| rated.1 <= COPIES_DOUBT * item_cost);
     let may_change = demands.is_hot && regions.len() == 1 && !functions().any(could_show_its_shape);
-    let rivals = other_lanes.chain(other_copies).map(|rated| rated.0).take(if may_change { MOST_RIVALS } else { 0 });
+    let rivals = outsider.into_iter().chain(other_lanes.chain(other_copies).map(|rated| rated.0)).take(if may_change {
+        MOST_RIVALS
+    } else {
+        0
+    });
     Choice { shape, item_cost, rivals: rivals.collect() }
 }
 

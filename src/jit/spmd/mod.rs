@@ -12,6 +12,7 @@ mod regions;
 mod rows;
 mod shape;
 mod tables;
+mod trips;
 mod widen;
 
 use std::collections::BTreeSet;
@@ -114,9 +115,27 @@ impl<'a> Unit<'a> {
     }
 
     /// Adds the function that runs `kernel`, as the last one.
-    pub fn add_kernel(&mut self, mut kernel: Function, geometry: &Geometry, layout: &Layout, demands: Demands) -> Plan {
+    pub fn add_kernel(
+        &mut self,
+        mut kernel: Function,
+        geometry: &Geometry,
+        layout: &Layout,
+        mut demands: Demands,
+    ) -> Plan {
         normalise(&mut kernel);
-        if demands.is_hot && demands.most_lanes > 1 && rows::unroll(&mut kernel) {
+        let (may_reshape, lanes) = (demands.is_hot && demands.most_lanes > 1, demands.most_lanes);
+        let along_trips = Shape { lanes, lane_axis: Shape::TRIPS, ..Shape::SCALAR };
+        let may_spread = may_reshape && demands.sub_group.is_none();
+        let spread = may_spread.then(|| trips::Spread::find(&kernel, &self.context, lanes)).flatten();
+        let has_few_items = (0..3).all(|axis| geometry.is_short(axis));
+        if let Some(spread) = &spread
+            && demands.shape.map_or(spread.is_promising || has_few_items, |shape| shape == along_trips)
+        {
+            (kernel, demands.shape) = (spread.apply(kernel, lanes), Some(along_trips));
+            opt::checked(&kernel, "spreading trips");
+            opt::clean(&mut kernel, &self.context, true);
+            normalise(&mut kernel);
+        } else if may_reshape && rows::unroll(&mut kernel) {
             opt::checked(&kernel, "unrolling along rows");
             opt::clean(&mut kernel, &self.context, true);
             opt::bundles::merge_narrow(&mut kernel, &self.context);
@@ -124,7 +143,8 @@ impl<'a> Unit<'a> {
             normalise(&mut kernel);
         }
         let mut regions = regions::cut(kernel, &self.context);
-        let choice::Choice { shape, item_cost, rivals } = choice::choose(&regions.functions, self, geometry, demands);
+        let choice::Choice { shape, item_cost, rivals } =
+            choice::choose(&regions.functions, self, geometry, demands, spread.map(|_| along_trips));
         regions.functions.iter_mut().for_each(|region| guard_tails(region, geometry, shape));
         let frame = frame::Frame::lay_out(&mut regions.functions, shape.lanes);
         let function = group::Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);

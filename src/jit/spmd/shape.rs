@@ -13,6 +13,8 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// The axis of lanes that hold the trips of loops, and not work-items.
+    pub const TRIPS: u8 = 3;
     pub(super) const SCALAR: Shape = Shape { lanes: 1, lane_axis: 0, copies: 1, copy_axis: 0 };
 
     /// How many items one pass of the code covers along an axis.

@@ -6,6 +6,7 @@ mod accesses;
 mod case;
 mod expression;
 mod generator;
+mod runs;
 
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -66,7 +67,11 @@ fn on_the_host(case: &Case) -> String {
     .unwrap();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("kernel.c"), source).unwrap();
-    tool(folder.path(), "cc", &["-w", "-fwrapv", "-fsigned-char", "-ffp-contract=off", "kernel.c"]);
+    tool(
+        folder.path(),
+        "cc",
+        &["-w", "-fwrapv", "-fsigned-char", "-ffp-contract=off", "-fno-strict-aliasing", "kernel.c"],
+    );
     let bytes = tool(folder.path(), folder.path().join("a.out").to_str().unwrap(), &[]);
     digest(&bytes.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect::<Vec<_>>())
 }
@@ -115,4 +120,9 @@ fn kernels_with_barriers_and_vectors_match_clang() {
 #[test]
 fn rows_records_and_tables_match_the_host_compiler() {
     compare(accesses::case, on_the_host);
+}
+
+#[test]
+fn long_runs_match_the_host_compiler() {
+    compare(runs::case, on_the_host);
 }

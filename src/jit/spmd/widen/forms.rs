@@ -3,6 +3,7 @@
 use super::Widener;
 use crate::ir::{Emit, Input, Op, Space, Type, Value};
 use crate::jit::opt::objects::Object;
+use crate::jit::spmd::Shape;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Form {
@@ -46,6 +47,7 @@ impl Widener<'_, '_> {
 
     fn floating(&mut self, value: Value) -> Value {
         match self.source.op(value) {
+            Op::Input(Input::Item(Shape::TRIPS)) => self.b.constant(Type::I32, 0),
             Op::Input(Input::Item(axis)) => self.around.item[usize::from(axis)],
             Op::Input(Input::Carried(index)) => self.around.carried[index as usize],
             Op::SlotAddr(slot) => self.b.offset(self.around.frame_address, self.around.frame.offset(slot), 1),

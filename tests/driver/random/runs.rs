@@ -1,0 +1,64 @@
+//! Writes a random kernel in plain C whose work-items each map a long run of memory. Some trips depend on others.
+
+use fastrand::Rng;
+
+use super::case::Case;
+
+const ROW_WORDS: usize = 512;
+/// A run, with its stride and its neighbours, fits a row at any element size.
+const MOST_TRIPS: i32 = 80;
+
+pub fn case(seed: u64) -> Case {
+    let mut random = Rng::with_seed(seed);
+    let items = [1, 3, 3, 20][random.usize(..4)];
+    let body: String = (0..random.usize(1..4)).map(|_| run(&mut random)).collect();
+    let source = format!(
+        "kernel void k(global uint *out, global const uint *in, int n) {{
+            int id = get_global_id(0);
+            out += id * {ROW_WORDS}, in += id * 7;\n{body}}}"
+    );
+    let inputs = (0..2 * ROW_WORDS).map(|_| random.u32(..)).collect();
+    // The large output makes it a launch for hot code.
+    Case {
+        seed,
+        source,
+        global: [items, 1],
+        local: [1, 1],
+        inputs,
+        argument: random.i32(0..=MOST_TRIPS),
+        outputs: 1 << 19,
+    }
+}
+
+fn run(random: &mut Rng) -> String {
+    let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+    let (element, counter) =
+        (pick(&["uchar", "ushort", "uint", "uint", "ulong"]), pick(&["int", "long", "uint", "size_t"]));
+    let (start, end) = (pick(&["1", "1", "1 + id", "1 + in[0] % 5"]), pick(&["65", "77", "n", "n", "20 + in[1] % 60"]));
+    let (test, stride) = (pick(&["<", "<", "<="]), pick(&["1", "1", "1", "2", "3"]));
+    let at = pick(&["i", "i", "i", "81 - i", "(uchar)(i * 128) / 8", "5"]);
+    let term =
+        pick(&["from[i]", "from[i - 1] + from[i + 1]", "from[from[i] % 64]", "*walker", "i * id", "from[3 * i]"]);
+    let old = pick(&["0", "0", "place[0]", "place[0]", "place[-1]", "place[1]", "to[40]"]);
+    let statement = pick(&[
+        "*place = x;",
+        "*place = x;",
+        "if (x & 4) *place = x;",
+        "if (x % 3) *place = x; else continue;",
+        "place[0] = x; place[1] = ~x;",
+        "for (uint k = x % 4; k < 5; k++) x += from[k] * x; *place = x;",
+        "*place = x; if (x % 64 == 0) break;",
+        "*place = last = x;",
+    ]);
+    format!(
+        "{{ global {element} *to = (global {element} *)out + 2;
+            {element} last = 0;
+            global const {element} *from = (global const {element} *)in, *walker = from;
+            for ({counter} i = {start}; i {test} ({counter})({end}); i++, walker += 2) {{
+                global {element} *place = to + ({at}) * {stride};
+                {element} x = ({term}) * 3 + {old};
+                {statement}
+            }}
+            to[-2] += last; }}\n"
+    )
+}
