@@ -133,8 +133,9 @@ fn failure(name: &str, rows: &Rows, args: &[Ty], candidates: &[Candidate]) -> St
     let mut rivals: Vec<_> = candidates.iter().filter(is_unbeaten).map(|rival| list(&rival.params)).collect();
     rivals.dedup();
     match &rivals[..] {
-        [first, .., last] => {
-            format!("the call '{name}({})' is ambiguous: it could take ({first}) or ({last})", list(args))
+        [others @ .., last] if !others.is_empty() => {
+            let others = others[..others.len().min(2)].join("), (");
+            format!("the call '{name}({})' is ambiguous: it could take ({others}) or ({last})", list(args))
         }
         _ if rows.iter().any(|builtin| takes(builtin, args.len())) => format!("no '{name}' takes ({})", list(args)),
         _ => format!("no '{name}' takes {} argument{}", args.len(), if args.len() == 1 { "" } else { "s" }),

@@ -134,6 +134,12 @@ impl Objects {
         Objects { of, escaped }
     }
 
+    /// For a region, whose private objects may have escaped in another one.
+    pub fn with_escaped(mut self, slots: &[Slot]) -> Objects {
+        self.escaped.extend(slots);
+        self
+    }
+
     pub fn of(&self, pointer: Value) -> Object {
         self.of[pointer]
     }

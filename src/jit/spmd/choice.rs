@@ -5,8 +5,9 @@ use cranelift_entity::SecondaryMap;
 use super::divergence::nests_too_deeply;
 use super::estimate::Model;
 use super::{Shape, Unit, frame};
-use crate::ir::{Function, Op, Space, Unary, Value};
+use crate::ir::{Access, Function, Loops, Op, Space, Unary, Value};
 use crate::jit::geometry::Geometry;
+use crate::jit::opt::loop_form::Ends;
 use crate::jit::opt::objects::Objects;
 
 /// What limits the choice.
@@ -67,9 +68,10 @@ pub fn choose(
     let functions = || regions.iter().chain(unit.sources.values());
     let slots = regions[0].slots.values().chain(unit.sources.values().flat_map(|function| function.slots.values()));
     let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
+    let may_observe = functions().any(|function| function.placed().any(|value| observes(function.op(value))));
     let may_widen = demands.most_lanes > 1
         && most_items >= 4
-        && !functions().any(|function| waits_for_others(function) || nests_too_deeply(function));
+        && !functions().any(|function| (may_observe && waits_for_others(function)) || nests_too_deeply(function));
     let axes = || (0..3).filter(|&axis| geometry.extent(axis) != Some(1));
     let widest = |lane_axis| {
         // The fewest lanes that hold a short axis, or a whole number of vectors of it.
@@ -114,36 +116,37 @@ fn could_show_its_shape(function: &Function) -> bool {
     })
 }
 
-/// Whether a loop's exit hangs on an atomic or volatile read. In lock-step, a lane could then wait for a neighbour
-/// that never gets its turn.
+/// Whether it can see what another work-item does meanwhile.
+fn observes(op: Op) -> bool {
+    matches!(op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }))
+}
+
+/// Whether a loop's exit hangs on an atomic or volatile read, or on a call that may have one. In lock-step, a lane
+/// could then wait for a neighbour that never gets its turn.
 fn waits_for_others(function: &Function) -> bool {
-    let observes = |value| match function.op(value) {
-        Op::Atomic(_) | Op::Call(_) => true,
-        Op::Load(access) => access.volatile,
-        _ => false,
-    };
-    if !function.placed().any(|value| observes(value) && !matches!(function.op(value), Op::Call(_))) {
-        return false;
-    }
-    let (_, loops) = crate::ir::Loops::of(function);
+    let (cfg, loops) = Loops::of(function);
     (0..loops.all.len()).any(|index| {
         let mut depends = SecondaryMap::<Value, bool>::new();
         let mut has_branched = false;
         // Twice, for what a trip hands to the next.
         for data in loops.blocks(index).iter().chain(loops.blocks(index)).map(|&block| &function.blocks[block]) {
             for &value in &data.insts {
-                depends[value] = observes(value) || function.args(value).iter().any(|&arg| depends[arg]);
+                let op = function.op(value);
+                depends[value] =
+                    observes(op) || matches!(op, Op::Call(_)) || function.args(value).iter().any(|&arg| depends[arg]);
             }
             has_branched |= data.exit.operands().iter().any(|&condition| depends[condition]);
             for edge in data.exit.edges() {
+                let is_chosen = has_branched && !loops.is_header(edge.to) && cfg.preds(edge.to).len() > 1;
                 for (&param, &arg) in function.blocks[edge.to].params.iter().zip(&edge.args) {
-                    depends[param] |= depends[arg] || (has_branched && function.as_const(arg).is_some());
+                    depends[param] |= depends[arg] || is_chosen;
                 }
             }
         }
-        loops
-            .exits(function, index)
-            .iter()
-            .any(|&(block, _)| function.blocks[block].exit.operands().iter().any(|&condition| depends[condition]))
+        let latch = Ends::of(&cfg, loops.all[index].header).latch;
+        loops.exits(function, index).iter().any(|&(block, _)| {
+            (has_branched && !cfg.dominates(block, latch))
+                || function.blocks[block].exit.operands().iter().any(|&condition| depends[condition])
+        })
     })
 }

@@ -13,6 +13,8 @@ pub struct Frame {
     /// Each object's offset, and the bytes from one lane's object to the next lane's.
     places: SecondaryMap<Slot, (u64, u64)>,
     pub bytes: u64,
+    /// The objects that lie whole. Among them is each whose address any of the functions lets out of sight.
+    pub whole: Vec<Slot>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,6 +38,7 @@ impl Frame {
         let (mut frame, mut align) = (Frame::default(), 64);
         for (slot, &layout) in layouts.iter().filter(|(_, layout)| **layout != Layout::Unused) {
             let data = &functions[0].slots[slot];
+            frame.whole.extend((layout == Layout::Whole).then_some(slot));
             let size = data.size.max(1).next_multiple_of(data.align.max(1).into());
             let step = if let Layout::Interleaved(element) = layout { element.into() } else { size };
             align = align.max(data.align.into());

@@ -113,3 +113,27 @@ fn the_last_to_arrive_sees_what_the_others_wrote_under_each_order_and_scope() {
         assert_eq!(sums, wanted, "{publish} and {observe} in {scope}");
     }
 }
+
+#[test]
+fn every_way_to_spin_on_a_lock_ends() {
+    let prelude = "#define TAKES (atomic_cmpxchg(lock, 0, 1) == 0)
+        __attribute__((noinline)) int takes(volatile global int *lock) { return TAKES; }";
+    for spin in [
+        "while (!takes(lock)); ticket = (*count)++;",
+        "while (ticket < 0) if (TAKES) ticket = (*count)++;",
+        "for (;;) if (TAKES) { ticket = (*count)++; if (ticket >= 0) break; }",
+    ] {
+        let source = format!(
+            "{prelude} kernel void k(global int *lock, global int *count, global int *served) {{
+                int ticket = -1;
+                {spin}
+                mem_fence(CLK_GLOBAL_MEM_FENCE);
+                atomic_xchg(lock, 0);
+                served[ticket]++;
+            }}"
+        );
+        let mut served = [0; 64];
+        crate::client::run(&source, 64, [output(&mut [0]), output(&mut [0]), output(&mut served)]);
+        assert_eq!(served, [1; 64], "{spin}");
+    }
+}

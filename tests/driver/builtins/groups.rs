@@ -136,3 +136,19 @@ fn sub_groups_are_numbered_along_the_linear_id() {
         assert_eq!(got, [index % 70 / 32, 32, if index < 70 { 3 } else { 2 }, 3]);
     }
 }
+
+#[test]
+fn a_private_pointer_from_before_a_barrier_still_aliases_its_array() {
+    let source = "kernel void k(global uint *out, global const uint *in) {
+        uint v[8], *p = v, start = in[get_global_id(0)];
+        for (int j = 0; j < 8; j++) v[j] = j;
+        while (*p < start % 4) p++;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uint first = p[0];
+        v[start % 4 + 1] = 100;
+        out[get_global_id(0)] = first + p[1];
+    }";
+    let (starts, mut sums) = ((0..64u32).collect::<Vec<_>>(), [0u32; 64]);
+    crate::client::run(source, Range::new([64]).local([64]), [output(&mut sums), input(&starts)]);
+    assert_eq!(sums, std::array::from_fn(|item| item as u32 % 4 + 100));
+}

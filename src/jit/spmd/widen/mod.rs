@@ -93,7 +93,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             source,
             advances: advances(source, &flow.loops),
             flow,
-            objects: Objects::new(source),
+            objects: Objects::new(source).with_escaped(&around.frame.whole),
             use_counts: crate::jit::opt::dead::count_uses(source),
             forms: SecondaryMap::new(),
             masks: PerCopy::new(),
