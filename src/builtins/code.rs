@@ -30,7 +30,9 @@ impl Code {
     pub fn write<T>(module: &mut Module, builder: &mut Builder, dialect: Dialect, write: impl FnOnce(&Code) -> T) -> T {
         let stand_in = Builder::new(Function::new("", &[], &[]));
         let code = Code { builder: mem::replace(builder, stand_in).into(), module: mem::take(module).into(), dialect };
+        code.builder().is_implicit = true;
         let result = write(&code);
+        code.builder().is_implicit = false;
         (*builder, *module) = (code.builder.into_inner(), code.module.into_inner());
         result
     }

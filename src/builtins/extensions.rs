@@ -60,3 +60,18 @@ pub const FEATURES: &[Capability] = &[
 
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u64 = 4096;
+
+/// The extension that a builtin belongs to, where nothing but its name shows that.
+pub fn extension_of(builtin: &str) -> Option<&'static str> {
+    Some(match builtin {
+        "sub_group_shuffle" | "sub_group_shuffle_xor" => "cl_khr_subgroup_shuffle",
+        "sub_group_shuffle_up" | "sub_group_shuffle_down" => "cl_khr_subgroup_shuffle_relative",
+        "sub_group_rotate" | "sub_group_clustered_rotate" => "cl_khr_subgroup_rotate",
+        "to_global" | "to_local" | "to_private" | "get_fence" => "__opencl_c_generic_address_space",
+        _ if builtin.starts_with("bitfield_") || builtin == "bit_reverse" => "cl_khr_extended_bit_ops",
+        _ if builtin.starts_with("dot_") => "cl_khr_integer_dot_product",
+        _ if builtin.starts_with("convert_double") => "cl_khr_fp64",
+        _ if builtin.starts_with("convert_half") => "cl_khr_fp16",
+        _ => return None,
+    })
+}

@@ -58,6 +58,10 @@ pub struct Options {
     pub whole_program: bool,
     /// What messages and `__FILE__` call the source, if it came from a file. No option sets it.
     pub file_name: Option<String>,
+    /// The extensions and features that the device lacks, and its version if that is not the latest. No option sets
+    /// them.
+    pub absent: &'static [&'static str],
+    pub device_version: Option<u16>,
 }
 
 impl Options {
@@ -101,6 +105,10 @@ impl Options {
             _ => return Err(format!("'{option}' is not a build option of OpenCL")),
         }
         Ok(())
+    }
+
+    pub fn has(&self, capability: &str) -> bool {
+        !self.absent.contains(&capability)
     }
 
     /// The language version, as `__OPENCL_C_VERSION__` gives it.

@@ -49,7 +49,7 @@ impl<'a> Sources<'a> {
         let start = Pos(self.files.last().map_or(0, |last| last.text.start.0 + last.text.bytes.len() as u32 + 1));
         let text = Text { bytes: arena.alloc_slice_copy(&bytes), start };
         self.files.push(File { text, lines, name: self.names.len(), renumbered: BTreeMap::new() });
-        self.names.push(SourceFile { name: name.into(), text: String::from_utf8_lossy(original).into() });
+        self.names.push(SourceFile::new(name.into(), String::from_utf8_lossy(original).into()));
         text
     }
 
@@ -57,7 +57,7 @@ impl<'a> Sources<'a> {
     pub fn renumber(&mut self, pos: Pos, number: u32, name: Option<String>) {
         let name = name.unwrap_or_else(|| self.name(&self.locate(pos)).to_owned());
         if self.names.last().is_none_or(|last| last.name != name || !last.text.is_empty()) {
-            self.names.push(SourceFile { name, text: "".into() });
+            self.names.push(SourceFile::new(name, "".into()));
         }
         let (file, line) = self.find(pos);
         self.files[file].renumbered.insert(line + 1, (number, self.names.len() - 1));
@@ -91,6 +91,12 @@ impl<'a> Sources<'a> {
         let Location { name, line, offset, .. } = self.locate(pos);
         let column = u16::try_from(offset + 1).unwrap_or(u16::MAX);
         u16::try_from(name).map_or(Span::default(), |file| Span { file, column, line })
+    }
+
+    /// Records a pragma that silences a kind of finding.
+    pub fn ignore(&mut self, pos: Pos, kind: &str) {
+        let Location { name, line, .. } = self.locate(pos);
+        self.names[name].ignored.push((line, kind.to_owned()));
     }
 
     /// What the `file` of a span is an index into.

@@ -255,6 +255,6 @@ pub fn clEnqueueMapBuffer(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let buffer = enqueue.buffer(buffer, "buffer")?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
-    let address = buffer.map(&buffer.span(offset, size)?, HostAccess::of_map(map_flags)?)?;
-    enqueue.submit_map(Command::empty(CL_COMMAND_MAP_BUFFER).blocking(blocking), &buffer, address)
+    let (address, work) = buffer.map(&buffer.span(offset, size)?, HostAccess::of_map(map_flags)?)?;
+    enqueue.submit_map(Command { work, ..Command::empty(CL_COMMAND_MAP_BUFFER) }.blocking(blocking), &buffer, address)
 }

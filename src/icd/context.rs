@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::device::expect_cpu;
+use super::device::devices_of_type;
 use super::handle::{Handle, Object};
 use super::platform::Platform;
 use super::pointer::{self, In, Out, Untyped};
@@ -65,8 +65,7 @@ pub fn clCreateContextFromType(
 ) -> Result<Arc<Context>> {
     let properties = checked_properties(properties)?;
     user_data.goes_with(&pfn_notify)?;
-    expect_cpu(device_type)?;
-    Ok(create(properties, vec![Device::root().clone()], pfn_notify, user_data))
+    Ok(create(properties, devices_of_type(device_type)?.to_vec(), pfn_notify, user_data))
 }
 
 pub fn clGetContextInfo(handle: Handle<Context>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {

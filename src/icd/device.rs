@@ -1,24 +1,37 @@
 //! Finding and partitioning devices, and their clocks.
 
+use std::sync::Arc;
+
 use opencl_sys::*;
 
 use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{In, Out};
 use super::query;
-use crate::runtime::{Device, Partition, Result, ensure, error, now};
+use crate::runtime::{Device, Partition, Result, ensure, error, limits, now};
 
-/// Checks that `device_type` asks for the CPU.
-pub fn expect_cpu(device_type: cl_device_type) -> Result {
-    const OURS: u64 = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU;
-    const KNOWN: u64 = OURS | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+pub fn own_type() -> cl_device_type {
+    if limits::profile().is_some() { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU }
+}
+
+/// The devices that `device_type` asks for, of which there must be one.
+pub fn devices_of_type(device_type: cl_device_type) -> Result<&'static [Arc<Device>]> {
+    const KNOWN: u64 = CL_DEVICE_TYPE_DEFAULT
+        | CL_DEVICE_TYPE_CPU
+        | CL_DEVICE_TYPE_GPU
+        | CL_DEVICE_TYPE_ACCELERATOR
+        | CL_DEVICE_TYPE_CUSTOM;
     ensure!(
         device_type == CL_DEVICE_TYPE_ALL || device_type & KNOWN != 0,
         CL_INVALID_DEVICE_TYPE,
         "device_type is {device_type:#x}, which names no type"
     );
-    ensure!(device_type & OURS != 0, CL_DEVICE_NOT_FOUND, "the only device is a CPU");
-    Ok(())
+    if device_type & own_type() != 0 {
+        return Ok(Device::roots());
+    }
+    let own = if limits::profile().is_some() { "GPU" } else { "CPU" };
+    ensure!(device_type & CL_DEVICE_TYPE_DEFAULT != 0, CL_DEVICE_NOT_FOUND, "the only type of device is {own}");
+    Ok(&Device::roots()[..1])
 }
 
 pub fn clGetDeviceIDs(
@@ -31,8 +44,12 @@ pub fn clGetDeviceIDs(
     platform.optional("platform")?;
     ensure!(!devices.is_null() || !num_devices.is_null(), CL_INVALID_VALUE, "devices and num_devices are NULL");
     query::send_entries(Vec::new(), num_entries, devices, num_devices)?;
-    expect_cpu(device_type)?;
-    query::send_entries(vec![Handle::of(Device::root())], num_entries, devices, num_devices)
+    query::send_entries(
+        devices_of_type(device_type)?.iter().map(Handle::of).collect(),
+        num_entries,
+        devices,
+        num_devices,
+    )
 }
 
 pub fn clCreateSubDevices(

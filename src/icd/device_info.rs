@@ -13,16 +13,21 @@ use crate::builtins::{self, Capability};
 use crate::runtime::{Device, Hardware, Partition, Queue, Result, limits};
 use crate::{jit, spirv};
 
-/// The work-items of a group that fill the widest registers.
-pub const PREFERRED_GROUP_MULTIPLE: usize = 16;
 /// No PCI vendor has it, and it is far from those that Khronos has handed out.
 const VENDOR_ID: u32 = 0x1_c4a7;
 const SPIRV_MINOR_VERSIONS: [u32; 5] = [0, 1, 2, 3, 4];
 
+/// The work-items of a group that fill the widest registers.
+pub fn preferred_group_multiple() -> usize {
+    limits::profile().map_or(16, |profile| profile.group_size.min(profile.sub_group_size.into()) as usize)
+}
+
 pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
     let device = handle.get("device")?;
     let topics = [identity, execution, memory, images, arithmetic, languages, absent_features];
-    let answer = partitioning(&device, name).or_else(|| topics.into_iter().find_map(|topic| topic(name)));
+    let answer = limits::profile().and_then(|profile| super::profile_info::answer(profile, name));
+    let answer =
+        answer.or_else(|| partitioning(&device, name)).or_else(|| topics.into_iter().find_map(|topic| topic(name)));
     answer.ok_or_else(|| query::unknown(name))?.send(size, out, size_ret)
 }
 
@@ -36,7 +41,7 @@ fn uuid(of: &str) -> Answer {
 
 fn identity(name: u32) -> Option<Answer> {
     Some(match name {
-        CL_DEVICE_TYPE => value::<cl_device_type>(CL_DEVICE_TYPE_CPU),
+        CL_DEVICE_TYPE => value::<cl_device_type>(super::device::own_type()),
         CL_DEVICE_PLATFORM => value(Platform::handle()),
         CL_DEVICE_NAME => text(device_name()),
         CL_DEVICE_VENDOR => text(NAME),
@@ -47,7 +52,6 @@ fn identity(name: u32) -> Option<Answer> {
         CL_DRIVER_VERSION => text(RELEASE),
         CL_DEVICE_EXTENSIONS => names(platform::extensions()),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => names_and_versions(platform::extensions()),
-        CL_DEVICE_UUID => uuid(&device_name()),
         CL_DRIVER_UUID => uuid(&platform::version_text()),
         CL_DEVICE_LUID_VALID => flag(false),
         CL_DEVICE_LUID => list::<cl_uchar>(&[0; CL_LUID_SIZE as usize]),
@@ -60,9 +64,13 @@ fn identity(name: u32) -> Option<Answer> {
 }
 
 fn partitioning(device: &Arc<Device>, name: u32) -> Option<Answer> {
-    let can_split = || device.units() > 1;
+    let can_split = || device.can_split();
     let properties = |items: &[cl_device_partition_property]| list(items);
     Some(match name {
+        CL_DEVICE_UUID => match Device::roots().iter().position(|root| device.is_part_of(root)) {
+            Some(index @ 1..) => uuid(&format!("{} {index}", device_name())),
+            _ => uuid(&device_name()),
+        },
         CL_DEVICE_MAX_COMPUTE_UNITS => value(device.units() as cl_uint),
         CL_DEVICE_PARENT_DEVICE => value(device.parent().map_or(Handle::NULL, Handle::of)),
         CL_DEVICE_REFERENCE_COUNT => value::<cl_uint>(device.parent().map_or(1, |_| Handle::of(device).references())),
@@ -88,9 +96,9 @@ fn execution(name: u32) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_MAX_CLOCK_FREQUENCY => value::<cl_uint>(Hardware::get().megahertz),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => value::<cl_uint>(3),
-        CL_DEVICE_MAX_WORK_GROUP_SIZE => value(limits::GROUP_SIZE as usize),
-        CL_DEVICE_MAX_WORK_GROUP_SIZES => list(&[limits::GROUP_SIZE as usize; 3]),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(PREFERRED_GROUP_MULTIPLE),
+        CL_DEVICE_MAX_WORK_GROUP_SIZE => value(limits::group_size() as usize),
+        CL_DEVICE_MAX_WORK_GROUP_SIZES => list(&limits::group_sizes().map(|size| size as usize)),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(preferred_group_multiple()),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => value::<cl_uint>(limits::GROUP_SIZE as u32 / jit::SUB_GROUP_SIZE),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => flag(false),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => flag(true),
@@ -134,7 +142,7 @@ fn memory(name: u32) -> Option<Answer> {
             value::<usize>(limits::GLOBAL_VARIABLE_BYTES)
         }
         CL_DEVICE_LOCAL_MEM_TYPE => value::<cl_device_local_mem_type>(CL_GLOBAL),
-        CL_DEVICE_LOCAL_MEM_SIZE => value::<cl_ulong>(limits::LOCAL_BYTES),
+        CL_DEVICE_LOCAL_MEM_SIZE => value::<cl_ulong>(limits::local_bytes()),
         CL_DEVICE_SVM_CAPABILITIES => value::<cl_device_svm_capabilities>(SVM),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => value::<cl_device_atomic_capabilities>(ATOMICS),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
@@ -155,9 +163,9 @@ fn images(name: u32) -> Option<Answer> {
             value::<cl_uint>(128)
         }
         CL_DEVICE_MAX_SAMPLERS => value::<cl_uint>(32),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => value::<usize>(limits::IMAGE_2D_SIDE),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => value::<usize>(limits::image_2d_side()),
         CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
-            value::<usize>(limits::IMAGE_3D_SIDE)
+            value::<usize>(limits::image_3d_side())
         }
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => value::<usize>(limits::IMAGE_BUFFER_TEXELS),
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => value::<usize>(limits::IMAGE_LAYERS),
@@ -195,16 +203,23 @@ fn languages(name: u32) -> Option<Answer> {
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
             let versions = versions.map(|version| Capability { name: "OpenCL C", version });
-            names_and_versions(versions.iter().filter(|language| language.version <= VERSION))
+            names_and_versions(
+                versions.iter().filter(|language| {
+                    language.version <= limits::profile().map_or(VERSION, |profile| profile.version())
+                }),
+            )
         }
-        CL_DEVICE_OPENCL_C_FEATURES => names_and_versions(builtins::FEATURES),
+        CL_DEVICE_OPENCL_C_FEATURES => {
+            names_and_versions(builtins::FEATURES.iter().filter(|feature| limits::has(feature.name)))
+        }
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => flag(true),
         CL_DEVICE_IL_VERSION => text(SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).join(" ")),
         CL_DEVICE_ILS_WITH_VERSION => names_and_versions(&ils),
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(spirv::INSTRUCTION_SETS),
         CL_DEVICE_SPIRV_EXTENSIONS => addresses(spirv::EXTENSIONS),
         CL_DEVICE_SPIRV_CAPABILITIES => {
-            list(&spirv::CAPABILITIES.iter().map(|&known| known as cl_uint).collect::<Vec<_>>())
+            let present = spirv::CAPABILITIES.iter().filter(|&&known| spirv::has_capability(known, limits::absent()));
+            list(&present.map(|&known| known as cl_uint).collect::<Vec<_>>())
         }
         _ => return None,
     })

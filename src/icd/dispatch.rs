@@ -158,7 +158,7 @@ pub fn table() -> &'static cl_icd_dispatch {
         clRetainContext: shim(Handle::<Context>::retain),
         clReleaseContext: shim(Handle::<Context>::release),
         clRetainCommandQueue: shim(Handle::<Queue>::retain),
-        clReleaseCommandQueue: shim(Handle::<Queue>::release),
+        clReleaseCommandQueue: shim(queue::clReleaseCommandQueue),
         clRetainMemObject: shim(Handle::<Memory>::retain),
         clReleaseMemObject: shim(Handle::<Memory>::release),
         clRetainSampler: shim(Handle::<Sampler>::retain),

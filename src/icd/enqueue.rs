@@ -57,7 +57,7 @@ impl Enqueue {
     }
 
     /// Submits the command of a mapping that has been recorded, and gives its address.
-    pub fn submit_map(self, command: Command, memory: &Memory, address: usize) -> Result<usize> {
+    pub fn submit_map(self, command: Command, memory: &Arc<Memory>, address: usize) -> Result<usize> {
         self.submit(command).map(|()| address).inspect_err(|_| _ = memory.unmap(address))
     }
 }

@@ -224,3 +224,11 @@ pub fn context_of(address: usize) -> Option<Arc<Context>> {
     let kinds = [of::<Context>, of::<Queue>, of::<Memory>, of::<Sampler>, of::<Program>, of::<Kernel>, of::<Event>];
     kinds.into_iter().find_map(|context_of| context_of(address))
 }
+
+/// How many objects of a type the host still holds references to.
+pub fn held<T: Object>() -> usize {
+    let slots = CHUNKS.iter().map_while(OnceLock::get).flatten();
+    slots
+        .filter(|slot| slot.kind.load(Acquire) == T::INVALID.unsigned_abs() && slot.references.load(Relaxed) > 0)
+        .count()
+}

@@ -327,6 +327,6 @@ pub fn clEnqueueMapImage(
     ensure!(!image.has_slices() || !image_slice_pitch.is_null(), CL_INVALID_VALUE, "image_slice_pitch is NULL");
     image_row_pitch.required("image_row_pitch")?.write(image.row_pitch);
     image_slice_pitch.write(image.slice_pitch);
-    let address = memory.map(&region, access)?;
-    enqueue.submit_map(Command::empty(CL_COMMAND_MAP_IMAGE).blocking(blocking), &memory, address)
+    let (address, work) = memory.map(&region, access)?;
+    enqueue.submit_map(Command { work, ..Command::empty(CL_COMMAND_MAP_IMAGE) }.blocking(blocking), &memory, address)
 }

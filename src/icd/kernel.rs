@@ -12,6 +12,7 @@ use super::pointer::{In, Out, Text, Untyped};
 use crate::ir::{ArgKind, Space};
 use crate::runtime::{
     Argument, Command, Error, Geometry, HostCall, Kernel, Memory, Program, Queue, Result, Sampler, ensure, error,
+    limits,
 };
 
 pub fn clCreateKernel(program: Handle<Program>, kernel_name: Text) -> Result<Arc<Kernel>> {
@@ -179,6 +180,7 @@ pub fn clEnqueueNativeKernel(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    ensure!(limits::profile().is_none(), CL_INVALID_OPERATION, "the device cannot run native kernels");
     let function = user_func.ok_or_else(|| error!(CL_INVALID_VALUE, "user_func is NULL"))?;
     ensure!(args.is_null() == (cb_args == 0), CL_INVALID_VALUE, "args must be NULL if cb_args is 0, and only then");
     let (handles, places) =
@@ -191,6 +193,7 @@ pub fn clEnqueueNativeKernel(
         let room = room.ok_or_else(|| error!(CL_INVALID_VALUE, "one of args_mem_loc does not point into args"))?;
         let buffer = enqueue.buffer(handle, "an object of mem_list")?;
         *room = buffer.address().to_ne_bytes();
+        buffer.assume_set();
         buffers.push(buffer);
     }
     let call = move || {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::device_info::PREFERRED_GROUP_MULTIPLE;
+use super::device_info::preferred_group_multiple;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, list, text, value};
@@ -80,7 +80,7 @@ fn kernel_on(kernel: Handle<Kernel>, device: Handle<Device>) -> Result<Arc<Kerne
 
 fn largest_group(kernel: &Kernel) -> usize {
     let required = kernel.declaration().required_group_size.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-    required.unwrap_or(u64::MAX).min(limits::GROUP_SIZE) as usize
+    required.unwrap_or(u64::MAX).min(limits::group_size()) as usize
 }
 
 pub fn clGetKernelWorkGroupInfo(
@@ -99,7 +99,7 @@ pub fn clGetKernelWorkGroupInfo(
         }
         CL_KERNEL_LOCAL_MEM_SIZE => value::<cl_ulong>(kernel.local_bytes()),
         CL_KERNEL_PRIVATE_MEM_SIZE => value::<cl_ulong>(kernel.private_bytes()),
-        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(PREFERRED_GROUP_MULTIPLE),
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(preferred_group_multiple()),
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)

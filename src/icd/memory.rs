@@ -23,7 +23,7 @@ pub fn clGetMemObjectInfo(
     size_ret: Out<usize>,
 ) -> Result {
     let memory = handle.get("memobj")?;
-    let host_address = memory.flags.has(CL_MEM_USE_HOST_PTR).then(|| memory.address());
+    let host_address = memory.host_address();
     let answer = match name {
         CL_MEM_TYPE => value::<cl_mem_object_type>(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
         CL_MEM_FLAGS => value::<cl_mem_flags>(memory.flags.bits()),
@@ -50,8 +50,8 @@ pub fn clEnqueueUnmapMemObject(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    enqueue.memory(memobj, "memobj")?.unmap(mapped_ptr.address())?;
-    enqueue.submit(Command::empty(CL_COMMAND_UNMAP_MEM_OBJECT))
+    let work = enqueue.memory(memobj, "memobj")?.unmap(mapped_ptr.address())?;
+    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_UNMAP_MEM_OBJECT) })
 }
 
 pub fn clEnqueueMigrateMemObjects(

@@ -9,7 +9,7 @@ use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
-use crate::runtime::{Identity, Result, Settings, ensure};
+use crate::runtime::{Identity, Result, Settings, ensure, limits};
 
 pub const NAME: &str = "CraneCL";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -36,7 +36,8 @@ const API_EXTENSIONS: &[Capability] = &[
 
 /// The platform has those of its one device.
 pub fn extensions() -> impl Iterator<Item = &'static Capability> {
-    API_EXTENSIONS.iter().chain(builtins::EXTENSIONS)
+    let needed = |name| if name == "cl_khr_image2d_from_buffer" { "__opencl_c_images" } else { name };
+    API_EXTENSIONS.iter().chain(builtins::EXTENSIONS).filter(move |extension| limits::has(needed(extension.name)))
 }
 
 pub fn version_text() -> String {
@@ -58,6 +59,7 @@ impl Platform {
             for complaint in &Settings::get().complaints {
                 _ = writeln!(std::io::stderr(), "{NAME}: {complaint}. The default is used instead.");
             }
+            super::notes::watch_exit();
             Arc::new(Platform { identity: Identity::default() })
         });
         Handle::of(&PLATFORM)

@@ -8,7 +8,7 @@ use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
 use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, list, value};
-use crate::runtime::{Command, Context, Device, Queue, Result, ensure, error};
+use crate::runtime::{Command, Context, Device, Queue, Result, Shuffler, ensure, error};
 
 pub fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Arc<Queue>> {
     Queue::new(context.get("context")?, device.get("device")?, properties, Vec::new())
@@ -21,10 +21,10 @@ pub fn clCreateCommandQueueWithProperties(
 ) -> Result<Arc<Queue>> {
     let (context, device, list) = (context.get("context")?, device.get("device")?, properties.terminated(2));
     let pairs = pointer::properties(&list, CL_INVALID_VALUE)?;
-    let flags = pairs.iter().find(|[name, _]| *name == CL_QUEUE_PROPERTIES.into()).map_or(0, |[_, flags]| *flags);
+    let flags = pairs.iter().find(|[name, _]| *name == u64::from(CL_QUEUE_PROPERTIES)).map_or(0, |[_, flags]| *flags);
     let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     ensure!(flags & on_device != on_device, CL_INVALID_QUEUE_PROPERTIES, "the device has no on-device queues");
-    if let Some([name, _]) = pairs.iter().find(|[name, _]| *name != CL_QUEUE_PROPERTIES.into()) {
+    if let Some([name, _]) = pairs.iter().find(|[name, _]| *name != u64::from(CL_QUEUE_PROPERTIES)) {
         return Err(error!(CL_INVALID_VALUE, "properties has {name:#x}, which is not a property of a host queue"));
     }
     Queue::new(context, device, flags, list)
@@ -52,7 +52,14 @@ pub fn clGetCommandQueueInfo(
 }
 
 pub fn clFlush(command_queue: Handle<Queue>) -> Result {
-    command_queue.get("command_queue").map(drop)
+    command_queue.get("command_queue")?;
+    Shuffler::get().into_iter().for_each(Shuffler::flush);
+    Ok(())
+}
+
+pub fn clReleaseCommandQueue(command_queue: Handle<Queue>) -> Result {
+    clFlush(command_queue)?;
+    command_queue.release()
 }
 
 pub fn clFinish(command_queue: Handle<Queue>) -> Result {

@@ -21,8 +21,10 @@ pub fn guard<T>(name: &str, subject: usize, call: &mut dyn FnMut() -> Result<T>)
 
 #[cold]
 fn report(path: &str, subject: usize, error: &Error) -> cl_int {
+    let name = super::notes::entry_point_name(path);
+    super::notes::note_failure(&name, error);
     if let Some(context) = context_of(subject) {
-        let message = format!("{}: {}", path.rsplit("::").next().unwrap_or(path), error.reason);
+        let message = format!("{name}: {}", error.reason);
         // The specification has one code for all that a driver cannot do, so the code alone would say nothing.
         if error.code == cl::CL_OUT_OF_RESOURCES { context.alert(&message) } else { context.report(&message) }
     }

@@ -9,6 +9,8 @@ pub struct Builder {
     pub function: Function,
     /// Given to each instruction from here on.
     pub span: Span,
+    /// Given to each block that ends from here on.
+    pub is_implicit: bool,
     block: Option<Block>,
 }
 
@@ -31,7 +33,7 @@ impl Emit for Builder {
 impl Builder {
     /// Starts at the end of the entry block.
     pub fn new(function: Function) -> Builder {
-        Builder { span: function.span, function, block: Some(Function::ENTRY) }
+        Builder { span: function.span, function, is_implicit: false, block: Some(Function::ENTRY) }
     }
 
     pub fn finish(self) -> Function {
@@ -61,6 +63,7 @@ impl Builder {
         if let Some(block) = self.block.take() {
             self.function.blocks[block].exit = exit;
             self.function.blocks[block].exit_span = self.span;
+            self.function.blocks[block].is_implicit = self.is_implicit;
         }
     }
 
@@ -156,6 +159,7 @@ impl Builder {
         self.switch_to(head);
         let more = self.ult(index, end);
         self.branch(more, inside, done);
+        self.function.blocks[head].is_implicit = true;
         self.switch_to(inside);
         body(self, index);
         let next = self.add(index, step);

@@ -125,6 +125,8 @@ pub struct BlockData {
     pub exit_span: Span,
     /// Seldom run, such as the path for huge arguments of `sin`.
     pub cold: bool,
+    /// As a front end leaves it: the branch belongs to a builtin or a copy, and the source has no such decision.
+    pub is_implicit: bool,
 }
 
 #[derive(Clone, Debug)]

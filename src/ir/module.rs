@@ -22,6 +22,14 @@ pub struct SourceFile {
     pub name: String,
     /// Empty if the text is unknown.
     pub text: Arc<str>,
+    /// Each kind of finding that a pragma silences, after the pragma's line.
+    pub ignored: Vec<(u32, String)>,
+}
+
+impl SourceFile {
+    pub fn new(name: String, text: Arc<str>) -> SourceFile {
+        SourceFile { name, text, ignored: Vec::new() }
+    }
 }
 
 /// An object outside any function. One in `Space::Local` exists once for each work-group, and has no initialiser.

@@ -184,12 +184,14 @@ pub struct Access {
     pub volatile: bool,
     /// For checking: a store of bytes that a correct program may have left unset, such as padding.
     pub is_raw: bool,
+    /// For checking: a load that must see what neighbouring lanes have just stored, and so is never forwarded.
+    pub rereads: bool,
 }
 
 impl Access {
     /// A plain access that promises no alignment.
     pub const fn new(space: Space) -> Access {
-        Access { offset: 0, space, align: 1, volatile: false, is_raw: false }
+        Access { offset: 0, space, align: 1, volatile: false, is_raw: false, rereads: false }
     }
 
     pub const fn raw(self) -> Access {

@@ -3,6 +3,7 @@
 //! [`Program`] picks or builds a variant for each launch. A build takes the kernel's `closure` through
 //! `specialise`, `spmd` and `legalise` to a back end, with the passes of `opt` in between.
 
+pub mod check;
 mod closure;
 mod code;
 mod contest;

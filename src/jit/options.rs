@@ -32,4 +32,6 @@ pub struct Options {
     pub lanes: u8,
     /// Whether to name the code for `perf`.
     pub perf_map: bool,
+    /// Whether each task must be one work-group, even where the kernel cannot tell.
+    pub keeps_groups: bool,
 }

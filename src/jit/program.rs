@@ -12,7 +12,7 @@ use super::opt::Context;
 use super::parameters::Layout;
 use super::variant::Recipe;
 use super::{Argument, Launch, Options, Range, SUB_GROUP_SIZE, report};
-use crate::ir::{FuncId, Kernel, Linkage, Module, Space};
+use crate::ir::{FuncId, GlobalId, Kernel, Linkage, Module, Space};
 
 /// Why a program or a launch cannot run, as a sentence.
 pub type Error = String;
@@ -90,12 +90,26 @@ impl KernelState {
 impl Program {
     /// Fails if a kernel reaches recursion or something that is not defined.
     pub fn new(module: Module, options: Options) -> Result<Program, Error> {
+        let globals = Arc::new(Globals::new(&module)?);
+        Program::with_globals(module, options, globals)
+    }
+
+    /// A program of other code that works on this one's global objects. The module may have more local ones.
+    pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
+        Program::with_globals(module, self.options, self.globals.clone())
+    }
+
+    pub(super) fn address_of(&self, global: GlobalId) -> usize {
+        self.globals.addresses[global] as usize
+    }
+
+    fn with_globals(module: Module, options: Options, globals: Arc<Globals>) -> Result<Program, Error> {
         debug_assert_eq!(crate::ir::verify(&module), Ok(()), "{module}");
         let kernels =
             module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
         let mut pure = SecondaryMap::new();
         module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
-        Ok(Program { globals: Arc::new(Globals::new(&module)?), module, options, pure, kernels })
+        Ok(Program { globals, module, options, pure, kernels })
     }
 
     pub fn module(&self) -> &Module {
@@ -112,18 +126,19 @@ impl Program {
     }
 
     /// A good local size that divides `global`. Most kernels never notice it, as their tasks are not groups.
-    pub fn suggest_local_size(&self, kernel: usize, global: [u64; 3]) -> [u64; 3] {
+    pub fn suggest_local_size(&self, kernel: usize, global: [u64; 3], most: u64, most_along: [u64; 3]) -> [u64; 3] {
         if let Some(required) = self.module.kernels[kernel].required_group_size {
             return required;
         }
         let items = global.iter().fold(1u64, |all, &size| all.saturating_mul(size));
-        let mut room = (items / 16).clamp(64, 256);
-        global.map(|size| {
-            let power_of_two = 1 << size.trailing_zeros().min(room.ilog2());
-            let chosen = if power_of_two >= room.min(16) {
+        let mut room = (items / 16).clamp(64, 256).min(most);
+        [0, 1, 2].map(|axis| {
+            let (size, left) = (global[axis], room.min(most_along[axis]));
+            let power_of_two = 1 << size.trailing_zeros().min(left.ilog2());
+            let chosen = if power_of_two >= left.min(16) {
                 power_of_two
             } else {
-                (1..=room.min(size)).rfind(|&part| size % part == 0).unwrap_or(1)
+                (1..=left.min(size)).rfind(|&part| size % part == 0).unwrap_or(1)
             };
             room /= chosen;
             chosen
@@ -135,8 +150,8 @@ impl Program {
         let context = Context { globals: &self.module.globals, pure: &self.pure, arguments: &[], is_legal: false };
         let build = || {
             let mut closure = Closure::new(&self.module, &context, kernel.function)?;
-            closure.ties.cooperates |=
-                kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
+            closure.ties.cooperates |= self.options.keeps_groups
+                || kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
             Ok(closure)
         };
         let closure = state.closure.get_or_init(build).as_ref().map_err(Error::clone)?;

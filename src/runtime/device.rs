@@ -1,11 +1,14 @@
-//! The one device, its limits, and the sub-devices that share its threads.
+//! The devices, their limits, and the sub-devices that share their threads.
 
 use std::sync::{Arc, LazyLock};
 
+use super::testing::Testing;
 use super::{Identity, Result, ensure, schedule};
 
 /// What the device reports and enforces, where the hardware does not decide it.
 pub mod limits {
+    use crate::runtime::testing::{DeviceProfile, Testing};
+
     pub const GROUP_SIZE: u64 = crate::jit::MAX_GROUP_SIZE;
     /// The local memory of a group, which should stay in the second-level cache.
     pub const LOCAL_BYTES: u64 = 256 << 10;
@@ -21,9 +24,43 @@ pub mod limits {
     pub const IMAGE_LAYERS: usize = 2048;
     pub const IMAGE_BUFFER_TEXELS: usize = 1 << 27;
 
+    /// The GPU that the device stands in for, whose limits hold in place of those above.
+    pub fn profile() -> Option<&'static DeviceProfile> {
+        Testing::get().profile.as_ref()
+    }
+
+    /// The extensions and features of the language that it lacks.
+    pub fn absent() -> &'static [&'static str] {
+        profile().map_or(&[], |profile| &profile.absent)
+    }
+
+    pub fn has(capability: &str) -> bool {
+        !absent().contains(&capability)
+    }
+
+    pub fn group_size() -> u64 {
+        profile().map_or(GROUP_SIZE, |profile| profile.group_size)
+    }
+
+    pub fn group_sizes() -> [u64; 3] {
+        profile().map_or([GROUP_SIZE; 3], |profile| profile.group_sizes)
+    }
+
+    pub fn local_bytes() -> u64 {
+        profile().map_or(LOCAL_BYTES, |profile| profile.local_memory)
+    }
+
+    pub fn image_2d_side() -> usize {
+        profile().map_or(IMAGE_2D_SIDE, |profile| profile.image_2d_size)
+    }
+
+    pub fn image_3d_side() -> usize {
+        profile().map_or(IMAGE_3D_SIDE, |profile| profile.image_3d_size)
+    }
+
     /// The machine's memory, or the share of it that our control group may use.
     pub fn global_bytes() -> usize {
-        crate::runtime::Hardware::memory_bytes()
+        profile().map_or_else(crate::runtime::Hardware::memory_bytes, |profile| profile.global_memory)
     }
 
     /// The least that OpenCL allows as the size of the largest object.
@@ -31,12 +68,13 @@ pub mod limits {
 
     /// The size of the largest object.
     pub fn allocation_bytes() -> usize {
-        (global_bytes() / 4).next_multiple_of(1 << 20).max(SURE_ALLOCATION_BYTES)
+        let quarter = || (global_bytes() / 4).next_multiple_of(1 << 20).max(SURE_ALLOCATION_BYTES);
+        profile().map_or_else(quarter, |profile| profile.allocation_size)
     }
 
     /// Whether an object may have this size. A small one does not wait for the machine to be examined.
     pub fn may_allocate(bytes: usize) -> bool {
-        bytes > 0 && (bytes <= SURE_ALLOCATION_BYTES || bytes <= allocation_bytes())
+        bytes > 0 && ((bytes <= SURE_ALLOCATION_BYTES && profile().is_none()) || bytes <= allocation_bytes())
     }
 }
 
@@ -61,10 +99,23 @@ struct Part {
 }
 
 impl Device {
+    /// There is one, unless a test asks for more. They share the threads and the memory.
+    pub fn roots() -> &'static [Arc<Device>] {
+        static ROOTS: LazyLock<Vec<Arc<Device>>> = LazyLock::new(|| {
+            (0..Testing::get().devices)
+                .map(|_| Arc::new(Device { identity: Identity::default(), part: None }))
+                .collect()
+        });
+        &ROOTS
+    }
+
     pub fn root() -> &'static Arc<Device> {
-        static ROOT: LazyLock<Arc<Device>> =
-            LazyLock::new(|| Arc::new(Device { identity: Identity::default(), part: None }));
-        &ROOT
+        &Device::roots()[0]
+    }
+
+    /// GPUs mostly cannot be split, so one that the device stands in for cannot either.
+    pub fn can_split(&self) -> bool {
+        self.units() > 1 && limits::profile().is_none()
     }
 
     /// The most threads that run one command.
@@ -88,7 +139,7 @@ impl Device {
 
     pub fn split(self: &Arc<Self>, partition: &Partition) -> Result<Vec<Arc<Device>>> {
         let available = self.units();
-        ensure!(available > 1, CL_INVALID_VALUE, "in_device has one compute unit, and supports no partition");
+        ensure!(self.can_split(), CL_INVALID_VALUE, "in_device supports no partition");
         let counts = match partition {
             &Partition::Equally(units) => {
                 ensure!(units > 0, CL_INVALID_VALUE, "properties asks for sub-devices of 0 compute units");

@@ -11,9 +11,16 @@ use smallvec::SmallVec;
 use super::kernel::Binding;
 use super::machine::{Fault, run_tasks};
 use super::schedule::Pace;
-use super::{Allocation, Executable, Kernel, Memory, Result, Work, ensure, error, limits, on_large_stack};
+use super::testing::{Activity, Call, Testing, Topic, journal};
+use super::watched::WatchedRun;
+use super::{Allocation, Executable, Kernel, Memory, Result, Work, ensure, error, limits, now, on_large_stack};
 use crate::builtins::image::Descriptor;
+use crate::ir::{ArgKind, Space};
+use crate::jit::check::{Finding, Kind, Observer, Place, Target};
 use crate::{builtins, jit};
+
+/// A launch that is ready sooner has found its code, and has no place among the builds of a timeline.
+const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;
 
 /// The work-items that the host asks for. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug)]
@@ -28,14 +35,14 @@ pub struct Geometry {
 enum Held {
     Nothing,
     Buffer(Arc<Memory>),
-    Image { _object: Arc<Memory>, descriptor: Box<Descriptor> },
+    Image { object: Arc<Memory>, descriptor: Box<Descriptor> },
     Svm(Arc<Allocation>),
 }
 
-struct KernelRun {
-    launch: jit::Launch,
+pub struct KernelRun {
+    pub launch: jit::Launch,
     range: jit::Range,
-    executable: Arc<Executable>,
+    pub executable: Arc<Executable>,
     kernel: usize,
     pace: Pace,
     /// Equal for launches that should take equally long.
@@ -60,7 +67,9 @@ impl Kernel {
             "the number of work-items in {:?} does not fit in a size_t",
             &global[used]
         );
-        let suggest = || self.executable.code.suggest_local_size(self.index, global.map(|size| size.max(1)));
+        let (limit, limits) = (limits::group_size(), limits::group_sizes());
+        let suggest =
+            || self.executable.code.suggest_local_size(self.index, global.map(|size| size.max(1)), limit, limits);
         let local = local.or(kernel.required_group_size).unwrap_or_else(suggest);
         if let Some(required) = kernel.required_group_size {
             ensure!(
@@ -69,12 +78,12 @@ impl Kernel {
                 "the kernel '{name}' requires groups of {required:?}"
             );
         }
-        let limit = limits::GROUP_SIZE;
         ensure!(
-            local.iter().all(|&size| size <= limit),
+            (0..3).all(|axis| local[axis] <= limits[axis]),
             CL_INVALID_WORK_ITEM_SIZE,
-            "local_work_size is {:?}, but a dimension may have at most {limit}",
-            &local[used]
+            "local_work_size is {:?}, but may be at most {:?}",
+            &local[used],
+            &limits[used]
         );
         ensure!(
             (1..=limit).contains(&local.iter().product()),
@@ -108,15 +117,24 @@ impl Kernel {
         let name = &self.declaration().name;
         let local_bytes = self.local_bytes_with(&bindings);
         ensure!(
-            local_bytes <= limits::LOCAL_BYTES,
+            local_bytes <= limits::local_bytes(),
             CL_OUT_OF_RESOURCES,
             "the kernel '{name}' needs {local_bytes} bytes of local memory, but the device has {}",
-            limits::LOCAL_BYTES
+            limits::local_bytes()
         );
 
         let arguments: SmallVec<[_; 8]> = bindings.iter().flatten().zip(&held).map(argument).collect();
-        let launch = on_large_stack(|| self.executable.code.prepare(self.index, &range, &arguments))?
+        let testing = Testing::get();
+        testing.failures.admit(Call::Launch).map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
+        if let Some(profile) = &testing.profile {
+            self.check_constants(&held, profile.constant_memory)?;
+        }
+        let start = Activity::start();
+        let (launch, observer) = on_large_stack(|| self.prepare(&range, &arguments, &held))?
             .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "the kernel '{name}' cannot be launched: {reason}"))?;
+        if let Some(start) = start.filter(|start| now() - start > QUICKEST_COMPILE_NANOSECONDS) {
+            Activity::record(Topic::Build, &format!("compile {name}"), String::new(), start);
+        }
         drop(arguments);
         let workspace_bytes = launch.scratch_bytes.saturating_add(launch.stack_bytes);
         ensure!(
@@ -130,7 +148,48 @@ impl Kernel {
         let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
         let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
         let executable = self.executable.clone();
-        Ok(Some(Box::new(KernelRun { launch, range, executable, kernel: self.index, pace, fingerprint, _held: held })))
+        let run = KernelRun { launch, range, executable, kernel: self.index, pace, fingerprint, _held: held };
+        Ok(Some(if testing.watches_launches() { Box::new(WatchedRun::new(run, observer)) } else { Box::new(run) }))
+    }
+
+    fn prepare(
+        &self,
+        range: &jit::Range,
+        arguments: &[jit::Argument],
+        held: &[Held],
+    ) -> std::result::Result<(jit::Launch, Option<Box<Observer>>), jit::Error> {
+        let Executable { code, checker, .. } = &*self.executable;
+        if let Some(checker) = checker {
+            match checker.prepare(code, self.index, range, arguments, held.iter().map(Held::target).collect()) {
+                Ok((launch, observer)) => return Ok((launch, Some(observer))),
+                Err(reason) => {
+                    let (name, module) = (&self.declaration().name, code.module());
+                    let place = Place::new(&module.files, module.functions[self.declaration().function].span);
+                    journal::report(Finding::new(
+                        Kind::Api,
+                        place,
+                        format!("the kernel '{name}' runs unchecked: {reason}"),
+                    ));
+                    held.iter().filter_map(Held::target).for_each(|target| target.shadow.set(target.addresses));
+                }
+            }
+        }
+        Ok((code.prepare(self.index, range, arguments)?, None))
+    }
+
+    fn check_constants(&self, held: &[Held], limit: u64) -> Result {
+        for (index, (arg, held)) in self.declaration().args.iter().zip(held).enumerate() {
+            if let (ArgKind::Pointer(Space::Constant), Held::Buffer(buffer)) = (arg.kind, held) {
+                let (argument, size) = (|| self.describe(index), buffer.size() as u64);
+                ensure!(
+                    size <= limit,
+                    CL_OUT_OF_RESOURCES,
+                    "{} has {size} bytes, but constant memory {limit}",
+                    argument()
+                );
+            }
+        }
+        Ok(())
     }
 
     fn hold(&self, bindings: &[Option<Binding>]) -> Result<SmallVec<[Held; 8]>> {
@@ -141,7 +200,7 @@ impl Kernel {
                 Binding::Object(object) => {
                     let object = object.upgrade().ok_or_else(|| unusable("has been released since it was set"))?;
                     match object.image.map(|image| image.descriptor(object.address())) {
-                        Some(descriptor) => Held::Image { _object: object, descriptor: Box::new(descriptor) },
+                        Some(descriptor) => Held::Image { object, descriptor: Box::new(descriptor) },
                         None => Held::Buffer(object),
                     }
                 }
@@ -150,6 +209,19 @@ impl Kernel {
             });
         }
         Ok(held)
+    }
+}
+
+impl Held {
+    fn target(&self) -> Option<Target> {
+        match self {
+            Held::Nothing => None,
+            Held::Buffer(object) | Held::Image { object, .. } => object.target(),
+            Held::Svm(allocation) => {
+                let (shadow, addresses) = (allocation.shadow.clone()?, allocation.addresses());
+                Some(Target { shadow, addresses, may_read: true, may_write: true, mapped: Vec::new() })
+            }
+        }
     }
 }
 
@@ -179,21 +251,22 @@ fn fingerprint(range: &jit::Range, bindings: &[Option<Binding>]) -> u64 {
 }
 
 impl KernelRun {
-    fn explain(&self, fault: Fault) -> String {
+    pub fn name(&self) -> &str {
+        &self.executable.kernels()[self.kernel].name
+    }
+
+    pub fn name_items(&self, fault: Fault) -> String {
+        name_items(&self.launch.items_at(&self.range, fault.trail))
+    }
+
+    pub fn explain(&self, fault: Fault) -> String {
         let module = self.executable.code.module();
         let span = self.launch.locate(fault.instruction).filter(|span| span.line > 0);
         let place = span.and_then(|span| {
             let file = module.files.get(usize::from(span.file))?;
             Some(format!("{}:{}:{}: ", file.name, span.line, span.column))
         });
-        let deed = match fault.address {
-            Some(address) if address < 1 << 16 => format!("used a null pointer (address {address:#x})"),
-            Some(address) => format!("touched the invalid address {address:#x}"),
-            None if fault.is_memory_fault => "touched an invalid address".to_owned(),
-            None => "ran an invalid instruction".to_owned(),
-        };
-        let (place, name) = (place.unwrap_or_default(), &module.kernels[self.kernel].name);
-        let items = name_items(&self.launch.items_at(&self.range, fault.trail));
+        let (place, name, deed, items) = (place.unwrap_or_default(), self.name(), fault.deed(), self.name_items(fault));
         format!("{place}the kernel '{name}' {deed} in {items}, and its command has failed")
     }
 }
@@ -218,8 +291,13 @@ impl Work for KernelRun {
     }
 
     fn run(&self, tasks: Range<u64>) -> Result {
-        run_tasks(&self.launch, tasks)?
+        run_tasks(&self.launch, tasks, None)?
             .map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        let (jit::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
+        (Some(self.name()), format!("{:?} work-items in groups of {:?}", &global[used], &local[used]))
     }
 
     fn conclude(&self, busy: Option<Duration>) {

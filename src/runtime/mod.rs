@@ -13,6 +13,8 @@ mod program;
 mod sampler;
 mod schedule;
 mod settings;
+pub mod testing;
+mod watched;
 
 pub use context::Context;
 pub use device::{Device, Partition, limits};
@@ -26,5 +28,5 @@ pub use memory::*;
 pub use process::{PerProcess, lock};
 pub use program::{BinaryType, BuildStatus, Executable, Program, translate_spirv};
 pub use sampler::Sampler;
-pub use schedule::{Command, Event, HostCall, Queue, Work, now};
+pub use schedule::{Command, Event, HostCall, Queue, Shuffler, Work, now};
 pub use settings::Settings;

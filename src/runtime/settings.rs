@@ -1,16 +1,21 @@
 //! The environment variables, all of which are read here.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
+use super::testing::{DeviceProfile, Suppressions, Testing};
 use crate::jit::{self, Backend};
 
 const MAX_THREADS: usize = 1024;
 
-#[derive(Clone, Debug)]
+const MAX_DEVICES: usize = 64;
+
+#[derive(Debug)]
 pub struct Settings {
     pub jit: jit::Options,
     /// How many threads run kernels, if the user has chosen.
     pub threads: Option<usize>,
+    pub testing: Testing,
     /// A sentence for each variable whose value cannot be used. Its default stands in.
     pub complaints: Vec<String>,
 }
@@ -22,14 +27,29 @@ impl Settings {
         &SETTINGS
     }
 
-    fn read() -> Settings {
+    /// The settings that the environment holds now.
+    pub fn read() -> Settings {
         let mut complaints = Vec::new();
+        let records = variable("CRANECL_RECORD", |list| Ok(list.to_owned()), &mut complaints).unwrap_or_default();
+        let testing = Testing {
+            checks: variable("CRANECL_CHECK", str::parse, &mut complaints).unwrap_or_default(),
+            suppressions: variable("CRANECL_SUPPRESS", Suppressions::load, &mut complaints).unwrap_or_default(),
+            profile: variable("CRANECL_DEVICE", DeviceProfile::load, &mut complaints),
+            devices: variable("CRANECL_DEVICES", devices, &mut complaints).unwrap_or(1),
+            shuffle: variable("CRANECL_SHUFFLE", seed, &mut complaints),
+            failures: variable("CRANECL_FAIL", str::parse, &mut complaints).unwrap_or_default(),
+            timeout: variable("CRANECL_TIMEOUT", seconds, &mut complaints),
+            has_coverage: records.contains("coverage"),
+            has_timeline: records.contains("timeline"),
+            journal: std::env::var_os("CRANECL_JOURNAL").map(Into::into),
+        };
         let jit = jit::Options {
             backend: variable("CRANECL_BACKEND", backend, &mut complaints).unwrap_or_else(Backend::best),
             lanes: variable("CRANECL_LANES", lanes, &mut complaints).unwrap_or(16),
             perf_map: variable("CRANECL_PERF", switch, &mut complaints).unwrap_or(false),
+            keeps_groups: testing.shuffle.is_some(),
         };
-        Settings { jit, threads: variable("CRANECL_THREADS", threads, &mut complaints), complaints }
+        Settings { jit, testing, threads: variable("CRANECL_THREADS", threads, &mut complaints), complaints }
     }
 }
 
@@ -63,4 +83,18 @@ fn switch(value: &str) -> Result<bool, String> {
         "1" => Ok(true),
         _ => Err("it must be 0 or 1".into()),
     }
+}
+
+fn devices(value: &str) -> Result<usize, String> {
+    let count = value.parse().ok().filter(|count| (1..=MAX_DEVICES).contains(count));
+    count.ok_or(format!("it must be a whole number from 1 to {MAX_DEVICES}"))
+}
+
+fn seed(value: &str) -> Result<u64, String> {
+    value.parse().map_err(|_| "it must be a whole number that is not negative".into())
+}
+
+fn seconds(value: &str) -> Result<Duration, String> {
+    let seconds = value.parse().ok().filter(|seconds| (0.001..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("it must be a number of seconds, from 0.001 on".into())
 }

@@ -18,7 +18,8 @@ pub type Place = (Value, Access);
 
 /// The place so many bytes on, which is less than an object's size.
 pub fn beyond((pointer, access): Place, offset: u64) -> Place {
-    (pointer, Access { align: if offset == 0 { access.align } else { 1 }, ..access.at(access.offset + offset as i32) })
+    let align = 1 << (offset | u64::from(access.align)).trailing_zeros();
+    (pointer, Access { align, ..access.at(access.offset + offset as i32) })
 }
 
 /// Reads the optional memory operands into an access.

@@ -86,6 +86,29 @@ pub const INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
 pub struct Options {
     pub fast_relaxed_math: bool,
     pub uniform_groups: bool,
+    /// The extensions and features of OpenCL C that the device lacks.
+    pub absent: &'static [&'static str],
+}
+
+/// Whether a device that lacks these extensions and features of OpenCL C has a capability.
+pub fn has_capability(capability: Capability, absent: &[&str]) -> bool {
+    use Capability::*;
+    let needed = match capability {
+        Float16 => "cl_khr_fp16",
+        Float64 => "cl_khr_fp64",
+        Int64Atomics => "cl_khr_int64_base_atomics",
+        GenericPointer => "__opencl_c_generic_address_space",
+        ImageBasic | LiteralSampler | Sampled1D | Image1D | SampledBuffer | ImageBuffer => "__opencl_c_images",
+        ImageReadWrite => "__opencl_c_read_write_images",
+        SubgroupDispatch | GroupNonUniform => "__opencl_c_subgroups",
+        GroupNonUniformShuffle => "cl_khr_subgroup_shuffle",
+        GroupNonUniformShuffleRelative => "cl_khr_subgroup_shuffle_relative",
+        GroupNonUniformRotateKHR => "cl_khr_subgroup_rotate",
+        BitInstructions => "cl_khr_extended_bit_ops",
+        DotProduct | DotProductInput4x8Bit | DotProductInput4x8BitPacked => "cl_khr_integer_dot_product",
+        _ => "",
+    };
+    CAPABILITIES.contains(&capability) && !absent.contains(&needed)
 }
 
 /// `specialisations` has the bits of a constant, zero-extended, for some `SpecId`s. The last for an id counts.

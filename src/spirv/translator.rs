@@ -10,7 +10,7 @@ use super::binary::{Binary, Id, Instruction};
 use super::constants::Constant;
 use super::function::Body;
 use super::types::{Type, TypeData};
-use super::{CAPABILITIES, EXTENSIONS, Options, Result};
+use super::{EXTENSIONS, Options, Result};
 use crate::builtins::Dialect;
 use crate::ir::{self, Builder, Emit, FuncId, SourceFile, Span, Value, Values};
 
@@ -101,7 +101,7 @@ impl<'t> Translator<'t> {
     fn declaration(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.op {
             Op::Capability => match instruction.choice(Capability::from_u32)? {
-                capability if CAPABILITIES.contains(&capability) => Ok(()),
+                capability if super::has_capability(capability, self.options.absent) => Ok(()),
                 capability => Err(format!("the device does not have the capability {capability:?}")),
             },
             Op::Extension => match instruction.string()? {
@@ -176,7 +176,7 @@ impl<'t> Translator<'t> {
         };
         if let (None, Ok(index)) = (self.files.get(&name), u16::try_from(self.module.files.len())) {
             self.files.insert(name, index);
-            self.module.files.push(SourceFile { name: text.to_string(), text: "".into() });
+            self.module.files.push(SourceFile::new(text.to_string(), "".into()));
         }
         Ok(self.files.get(&name).copied())
     }

@@ -1,5 +1,6 @@
 //! Tests of the driver as programs meet it: through the system's ICD loader.
 
+#[macro_use]
 mod api;
 mod back_ends;
 mod builtins;
@@ -8,6 +9,7 @@ mod contest;
 mod language;
 mod random;
 mod spirv;
+mod testing;
 mod toolchain;
 
 /// How often a seeded test repeats: as usual, times `CRANECL_TEST_SCALE`.

@@ -2,7 +2,10 @@
 
 mod build;
 mod demo;
+mod reports;
 mod run;
+mod supervise;
+mod testing;
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
@@ -20,7 +23,7 @@ enum Command {
     /// Run a few kernels, check them against the host, and print their times
     Demo,
     /// Run a program with CraneCL as its only OpenCL platform
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     /// Check an OpenCL C or SPIR-V file, and show its code
     Build(build::Arguments),
 }

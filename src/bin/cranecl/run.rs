@@ -9,19 +9,30 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use crate::Result;
+use cranecl::runtime::Settings;
+
+use crate::{Result, supervise, testing};
 
 const LIBRARY: &str = "libcranecl.so";
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    #[command(flatten)]
+    testing: testing::Options,
+    #[command(flatten)]
+    reports: supervise::Reports,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-/// Becomes the program, so that its exit status and its signals need no passing on.
-pub fn run(Arguments { command }: &Arguments) -> Result {
+/// Becomes the program, so that its exit status and its signals need no passing on, unless there is something to
+/// report.
+pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
+    if let Err(complaints) = testing.export() {
+        complaints.iter().for_each(|complaint| eprintln!("cranecl: {complaint}"));
+        return Ok(ExitCode::from(2));
+    }
     let library = library()?;
     // A loader would skip a library that does not load, and not say why.
     // SAFETY: the driver runs no code as it is loaded.
@@ -30,7 +41,17 @@ pub fn run(Arguments { command }: &Arguments) -> Result {
 
     let vendors = vendors(&library).map_err(|error| format!("cannot write an .icd file: {error}"))?;
     let mut program = Command::new(&command[0]);
-    let error = program.args(&command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES").exec();
+    program.args(&command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
+    let settings = Settings::read().testing;
+    let error = if settings.checks.is_empty() && settings.timeout.is_none() && !reports.are_wanted() {
+        program.exec()
+    } else {
+        let supervisor = supervise::Supervisor::new(reports, &mut program)?;
+        match program.spawn() {
+            Ok(child) => return supervisor.follow(child),
+            Err(error) => error,
+        }
+    };
     eprintln!("cranecl: cannot run {}: {error}", command[0].display());
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
 }

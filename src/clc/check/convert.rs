@@ -200,7 +200,7 @@ impl<'a> Checker<'a, '_> {
             });
         }
         match converted.iter().map(|part| part.ty.components().1).sum::<usize>() {
-            given if given == vector.width.into() => {
+            given if given == usize::from(vector.width) => {
                 self.node(Kind::Vector(self.arena.alloc_slice_copy(&converted)), ty, at)
             }
             given => self.error(at, format!("'{ty}' has {} components, but {given} are given", vector.width)),

@@ -1,6 +1,7 @@
 //! From specifiers and declarators to types.
 
 use super::{Checker, Meaning};
+use crate::builtins::Element;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::{NamedType, Word};
@@ -36,6 +37,15 @@ impl<'a> Checker<'a, '_> {
                 Qualified { qualifiers: Qualifiers { space: None, ..ty.qualifiers }, ..ty }
             }
         };
+        // A `half` alone can be pointed to on any device.
+        let needed = match base.ty {
+            Type::Number(number) if number.element == Element::Double => "cl_khr_fp64",
+            Type::Number(number) if number.element == Element::Half && number.width > 1 => "cl_khr_fp16",
+            _ => "",
+        };
+        if !self.options.has(needed) {
+            self.log.error(at, format!("'{}' needs {needed}, which the device does not have", base.ty));
+        }
         if base.qualifiers.space.zip(specifiers.qualifiers.space).is_some_and(|(inner, outer)| inner != outer) {
             self.log.error(at, "a type can be in one address space only");
         }
@@ -117,7 +127,8 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn declared_pointer(&self, mut pointee: Qualified<'a>) -> Type<'a> {
-        pointee.qualifiers.space.get_or_insert(if self.is_modern() { Space::Generic } else { Space::Private });
+        let has_generic = self.is_modern() && self.options.has("__opencl_c_generic_address_space");
+        pointee.qualifiers.space.get_or_insert(if has_generic { Space::Generic } else { Space::Private });
         self.pointer_to(pointee)
     }
 

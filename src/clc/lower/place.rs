@@ -105,11 +105,9 @@ impl<'a> Lowering<'a, '_> {
     /// The operands of a load or a store that promises no more than `align`.
     pub(super) fn access(&mut self, memory: Memory, align: u32) -> (Value, Access) {
         let access = Access {
-            offset: 0,
-            space: memory.space,
             align: memory.align.min(align).min(128) as u8,
             volatile: memory.is_volatile,
-            is_raw: false,
+            ..Access::new(memory.space)
         };
         // Half the range is left for what later passes add to the offset.
         match i32::try_from(memory.offset) {
@@ -121,7 +119,8 @@ impl<'a> Lowering<'a, '_> {
     pub(super) fn memory_cells(&mut self, memory: Memory, ty: Type) -> Cells {
         let (lane, count) = ty.components();
         let (pointer, first) = self.access(memory, ty.align());
-        let later = |index: i32| Access { align: 1, ..first.at(first.offset + index * lane.bytes() as i32) };
+        let align = first.align.min(lane.bytes() as u8);
+        let later = |index: i32| Access { align, ..first.at(first.offset + index * lane.bytes() as i32) };
         let cells = (0..count as i32).map(|index| Cell::Memory(pointer, if index == 0 { first } else { later(index) }));
         Cells { ty: lane, cells: cells.collect(), index: None }
     }

@@ -209,8 +209,13 @@ impl Preprocessor<'_, '_> {
                 self.pragmas.contract.change(self.loc(), switch != "OFF");
             }
             ["OPENCL", "FP_CONTRACT", ..] => self.warning(line[1], "FP_CONTRACT takes ON, OFF or DEFAULT"),
-            ["OPENCL", "EXTENSION", name, ":", "enable"] if !predefined::is_extension(name) => {
+            ["OPENCL", "EXTENSION", name, ":", "enable"]
+                if !predefined::is_extension(name) || !self.options.has(name) =>
+            {
                 self.warning(line[2], format!("the device has no extension '{name}'"));
+            }
+            ["cranecl", "ignore", ref kinds @ ..] => {
+                kinds.concat().split(',').for_each(|kind| self.sources.ignore(directive.pos, kind));
             }
             ["pack", ..] => {
                 let line = self.expand_line(line[1..].to_vec());

@@ -27,7 +27,9 @@ pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
     let number = |number: u16| Some(number.to_string().into());
     Some(Cow::Borrowed(match name {
         "__OPENCL_C_VERSION__" => return number(version),
-        "__OPENCL_VERSION__" => return number(VERSIONS[VERSIONS.len() - 1]),
+        "__OPENCL_VERSION__" => return number(options.device_version.unwrap_or(VERSIONS[VERSIONS.len() - 1])),
+        "__IMAGE_SUPPORT__" if !options.has("__opencl_c_images") => return None,
+        _ if !options.has(name) => return None,
         "__CRANECL__" | "__ENDIAN_LITTLE__" | "__IMAGE_SUPPORT__" | "__STDC__" | "FP_FAST_FMA" | "FP_FAST_FMAF" => "1",
         "__FAST_RELAXED_MATH__" if options.math.fast_relaxed => "1",
         "__STDC_VERSION__" => "199901L",

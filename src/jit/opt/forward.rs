@@ -41,6 +41,9 @@ pub fn forward(function: &mut Function, context: &Context) {
             function.insts[value].args.iter_mut().for_each(|arg| *arg = replaced.resolve(*arg));
             match Effect::of(function, context, value) {
                 Effect::None => {}
+                Effect::Reads(_) if matches!(function.op(value), Op::Load(access) if access.rereads) => {
+                    known.iter_mut().for_each(|one| one.unread = None);
+                }
                 Effect::Reads(at) => {
                     let lasts = !changes.iter().any(|&change| objects.may_change(context, change, at));
                     let earlier = match lasts {

@@ -206,7 +206,7 @@ impl<'a> Estimate<'a> {
         let is_private = matches!(self.objects.of(pointer), Object::Private(_));
         match self.flow.steps(pointer).lane {
             Some(0) => 0.5,
-            Some(step) if step.unsigned_abs() == bytes.into() => {
+            Some(step) if step.unsigned_abs() == u64::from(bytes) => {
                 (lanes * bytes as f32 / 48.0).max(0.5) * if is_store || !is_private { 1.5 } else { 1.0 }
             }
             _ if let Some(cost) = self.bundled[access] => cost,

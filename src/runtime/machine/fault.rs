@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize};
 use std::sync::{Once, OnceLock};
 
+use super::alarm::Alarm;
 use super::arch;
 use crate::jit::{Launch, Trail};
 
@@ -24,7 +25,22 @@ pub struct Fault {
     /// The memory that was touched, if that was the fault and the CPU has told.
     pub address: Option<usize>,
     pub is_memory_fault: bool,
+    /// Nothing was wrong but that its time was up.
+    pub is_overdue: bool,
     pub trail: Trail,
+}
+
+impl Fault {
+    /// What the kernel did.
+    pub fn deed(&self) -> String {
+        match self.address {
+            Some(address) if address < 1 << 16 => format!("used a null pointer (address {address:#x})"),
+            Some(address) => format!("touched the invalid address {address:#x}"),
+            None if self.is_memory_fault => "touched an invalid address".to_owned(),
+            None if self.is_overdue => "ran out of time".to_owned(),
+            None => "ran an invalid instruction".to_owned(),
+        }
+    }
 }
 
 /// What the handler knows of one thread that runs kernels. The list of them only grows, and they are reused.
@@ -42,6 +58,7 @@ pub struct Watch {
     code: AtomicI32,
     instruction: AtomicUsize,
     address: AtomicUsize,
+    misses: AtomicUsize,
 }
 
 impl Watch {
@@ -91,7 +108,8 @@ impl Watch {
         let address = knows_address.then(|| self.address.load(Relaxed));
         // SAFETY: scratch memory is aligned and starts with a trail, and any bytes are one.
         let trail = unsafe { *(scratch as *const Trail) };
-        Err(Fault { instruction: self.instruction.load(Relaxed), address, is_memory_fault, trail })
+        let is_overdue = self.code.load(Relaxed) == libc::SI_TIMER;
+        Err(Fault { is_overdue, instruction: self.instruction.load(Relaxed), address, is_memory_fault, trail })
     }
 
     /// The watch of the thread that is in a kernel with this stack pointer.
@@ -127,7 +145,7 @@ fn install_handler() {
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the operating system passes both to a handler that has `SA_SIGINFO`.
     unsafe {
-        if !recover(signal, &*info, &mut *context.cast()) {
+        if !recover(signal, &*info, &mut *context.cast()) && !Alarm::has_sent(&*info) {
             pass_on(signal, info, context);
         }
     }
@@ -136,13 +154,20 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
 /// Abandons the kernel that has faulted, if one has.
 fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) -> bool {
     let (instruction, stack_pointer) = arch::position(context);
-    let Some(watch) = Watch::find(stack_pointer).filter(|_| is_from_cpu(info)) else { return false };
+    let Some(watch) = Watch::find(stack_pointer).filter(|_| is_from_cpu(info) || Alarm::has_sent(info)) else {
+        return false;
+    };
     // SAFETY: a fault has an address, and this very thread is inside `Watch::run`, which borrows the launch.
     let (address, launch) = unsafe { (info.si_addr() as usize, &*watch.launch.load(Relaxed)) };
     // A kernel that overwrites its return address faults where it lands. Any other code outside the launch is a
     // host function, whose frames cannot be skipped.
     let jumped_astray = signal == libc::SIGSEGV && address == instruction;
     if !jumped_astray && launch.locate(instruction).is_none() {
+        return false;
+    }
+    // The code between work-items has no line, so an alarm tries a few times for some that has.
+    let has_line = launch.locate(instruction).is_some_and(|span| span.line > 0);
+    if !is_from_cpu(info) && !has_line && watch.misses.fetch_add(1, Relaxed) % 16 != 15 {
         return false;
     }
     watch.signal.store(signal, Relaxed);

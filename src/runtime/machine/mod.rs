@@ -1,5 +1,6 @@
 //! The operating system and the CPU: pages, stacks, faults, and facts about the hardware.
 
+mod alarm;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;

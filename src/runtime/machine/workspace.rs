@@ -5,7 +5,9 @@
 use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::Duration;
 
+use super::alarm::Alarm;
 use super::fault::Watch;
 use super::{Fault, Pages, StandardFloatMode, arch};
 use crate::jit::Launch;
@@ -57,12 +59,14 @@ fn reserve(pages: &mut Option<Pages>, bytes: usize) -> Result<Range<usize>> {
 }
 
 /// Runs some tasks of a launch on this thread, and gives the fault that ended them, if one did.
-pub fn run_tasks(launch: &Launch, tasks: Range<u64>) -> Result<Option<Fault>> {
+pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) -> Result<Option<Fault>> {
     Workspace::lend(|workspace| {
         let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?;
         let margin = SLACK_BYTES.max(super::page_bytes());
         let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?.start + margin;
         let watch = workspace.watch.get_or_insert_with(Watch::take);
+        let refusal = || error!(CL_OUT_OF_HOST_MEMORY, "the system refused a timer");
+        let _alarm = limit.map(|limit| Alarm::set(limit).ok_or_else(refusal)).transpose()?;
         let _mode = StandardFloatMode::enter();
         // SAFETY: both areas have just been reserved, and the workspace is borrowed.
         Ok(unsafe { watch.run(launch, tasks, stack.start..stack.end - SLACK_BYTES, scratch) }.err())

@@ -16,12 +16,14 @@ pub struct MemFlags(u64);
 #[derive(Clone, Copy, Debug)]
 pub struct HostAccess {
     reads: bool,
-    writes: bool,
+    pub(super) writes: bool,
+    /// The old contents do not matter.
+    pub(super) discards: bool,
 }
 
 impl HostAccess {
-    pub const READ: HostAccess = HostAccess { reads: true, writes: false };
-    pub const WRITE: HostAccess = HostAccess { reads: false, writes: true };
+    pub const READ: HostAccess = HostAccess { reads: true, writes: false, discards: false };
+    pub const WRITE: HostAccess = HostAccess { reads: false, writes: true, discards: false };
 
     pub fn of_map(flags: cl::cl_map_flags) -> Result<HostAccess> {
         ensure!(
@@ -30,7 +32,11 @@ impl HostAccess {
             "map_flags is {flags:#x}, but must be made of CL_MAP_READ and CL_MAP_WRITE, or be \
              CL_MAP_WRITE_INVALIDATE_REGION alone"
         );
-        Ok(HostAccess { reads: flags & cl::CL_MAP_READ != 0, writes: flags & !cl::CL_MAP_READ != 0 })
+        Ok(HostAccess {
+            reads: flags & cl::CL_MAP_READ != 0,
+            writes: flags & !cl::CL_MAP_READ != 0,
+            discards: flags == cl::CL_MAP_WRITE_INVALIDATE_REGION,
+        })
     }
 }
 

@@ -3,11 +3,14 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+use crate::jit::check::Shadow;
 use crate::runtime::machine::Pages;
+use crate::runtime::testing::Testing;
 use crate::runtime::{PerProcess, Result, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.
@@ -50,7 +53,15 @@ enum Block {
 pub struct Allocation {
     addresses: Range<usize>,
     block: Block,
+    pub shadow: Option<Arc<Shadow>>,
+    /// It is part of [`DEVICE_BYTES`].
+    is_counted: bool,
 }
+
+/// What is in use of the memory of a GPU that the device stands in for.
+static DEVICE_BYTES: AtomicUsize = AtomicUsize::new(0);
+/// What such a device's fresh memory holds: a NaN as a `float` and as a `double`, and a huge integer.
+const PATTERN: u32 = 0x7ff5_a5a5;
 
 impl Allocation {
     /// `align` is a power of two.
@@ -67,7 +78,35 @@ impl Allocation {
         let (start, block) =
             found.ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes"))?;
         let start = start.next_multiple_of(align);
-        Ok(Allocation { addresses: start..start + bytes, block })
+        Ok(Allocation { addresses: start..start + bytes, block, shadow: None, is_counted: false })
+    }
+
+    /// Memory of the device, for an object or for SVM. With `is_set`, checks take all of it as written.
+    pub fn for_device(bytes: usize, align: usize, is_set: bool) -> Result<Allocation> {
+        let (testing, refusal) = (Testing::get(), |reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"));
+        let mut allocation = Allocation::new(bytes, align)?;
+        if let Some(profile) = &testing.profile {
+            allocation.is_counted = true;
+            let (used, total) = (DEVICE_BYTES.fetch_add(bytes, Ordering::Relaxed), profile.global_memory);
+            if used + bytes > total {
+                return Err(refusal(format!(
+                    "{bytes} more bytes do not fit: {used} of the device's {total} are in use"
+                )));
+            }
+            allocation = allocation.patterned();
+        }
+        if testing.instruments() {
+            let shadow = Shadow::new(allocation.addresses(), is_set).map_err(refusal)?;
+            allocation.shadow.insert(shadow).register();
+        }
+        Ok(allocation)
+    }
+
+    pub(super) fn patterned(self) -> Allocation {
+        // SAFETY: the memory is aligned, has slack after its end, and nothing else has its address yet.
+        unsafe { std::slice::from_raw_parts_mut(self.addresses.start as *mut u32, self.addresses.len().div_ceil(4)) }
+            .fill(PATTERN);
+        self
     }
 
     pub fn addresses(&self) -> Range<usize> {
@@ -77,6 +116,10 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        self.shadow = None;
+        if self.is_counted {
+            DEVICE_BYTES.fetch_sub(self.addresses.len(), Ordering::Relaxed);
+        }
         let mut heap = lock(HEAP.get());
         match std::mem::replace(&mut self.block, Block::Small(0..0)) {
             Block::Small(block) => heap.free.entry(block.len()).or_default().push(block.start),

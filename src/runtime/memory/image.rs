@@ -53,7 +53,13 @@ fn shape_of(kind: cl::cl_mem_object_type, is_depth: bool) -> Option<ImageShape> 
 /// The formats that images of a type can have.
 pub fn image_formats(kind: cl::cl_mem_object_type) -> Result<Vec<Format>> {
     ensure!(shape_of(kind, false).is_some(), CL_INVALID_VALUE, "image_type is {kind:#x}, which is no type of image");
-    Ok(Format::supported().filter(|format| shape_of(kind, format.order == cl::CL_DEPTH).is_some()).collect())
+    let exists = |format: &Format| {
+        limits::has(if format.order == cl::CL_DEPTH { "cl_khr_depth_images" } else { "__opencl_c_images" })
+    };
+    Ok(Format::supported()
+        .filter(|format| shape_of(kind, format.order == cl::CL_DEPTH).is_some())
+        .filter(exists)
+        .collect())
 }
 
 /// Whether the specification defines a format, which need not be supported.
@@ -77,7 +83,7 @@ impl Image {
             CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
             "image_format has the order {order:#x} and the data type {data_type:#x}, which make no format"
         );
-        let (side, cube_side, most_layers) = (limits::IMAGE_2D_SIDE, limits::IMAGE_3D_SIDE, limits::IMAGE_LAYERS);
+        let (side, cube_side, most_layers) = (limits::image_2d_side(), limits::image_3d_side(), limits::IMAGE_LAYERS);
         let (size, largest) = match kind {
             cl::CL_MEM_OBJECT_IMAGE1D => ([width, 1, 1], [side, 1, 1]),
             cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => ([width, 1, 1], [limits::IMAGE_BUFFER_TEXELS, 1, 1]),
@@ -223,9 +229,11 @@ impl Memory {
         request: ImageRequest,
         host: Option<HostMemory>,
     ) -> Result<Arc<Memory>> {
+        ensure!(limits::has("__opencl_c_images"), CL_INVALID_OPERATION, "the device has no images");
         let packed = Image::new(&request)?;
         let create = |context, flags, storage, image: Image| {
-            Arc::new(Memory { properties, image: Some(image), ..Memory::new(context, flags, storage, image.bytes()) })
+            let memory = Memory::new(context, flags, storage, image.bytes());
+            memory.map(|memory| Arc::new(Memory { properties, image: Some(image), ..memory }))
         };
         if let Some(parent) = request.parent {
             ensure!(
@@ -236,7 +244,7 @@ impl Memory {
             let flags = flags.inheriting(parent.flags)?;
             ensure!(host.is_none(), CL_INVALID_HOST_PTR, "host_ptr must be NULL for an image made from mem_object");
             let image = packed.placed_in(&parent, request.row_pitch)?;
-            return Ok(create(context, flags, Storage::Part(parent, 0), image));
+            return create(context, flags, Storage::Part(parent, 0), image);
         }
         ensure!(packed.shape != ImageShape::D1Buffer, CL_INVALID_IMAGE_DESCRIPTOR, "mem_object must be a buffer");
         let pitched = packed.with_pitches(request.row_pitch, request.slice_pitch)?;
@@ -248,14 +256,15 @@ impl Memory {
             image.bytes(),
             limits::allocation_bytes()
         );
-        let storage = Storage::new(flags, image.bytes(), host)?;
+        let storage = Storage::new(&context, flags, image.bytes(), host)?;
         ensure!(
             host.is_some() || (request.row_pitch == 0 && (request.slice_pitch == 0 || !image.has_slices())),
             CL_INVALID_IMAGE_DESCRIPTOR,
             "image_row_pitch and image_slice_pitch must be 0 if host_ptr is NULL"
         );
-        let memory = create(context, flags, storage, image);
-        if let Some(host) = host.filter(|_| flags.has(cl::CL_MEM_COPY_HOST_PTR)) {
+        let memory = create(context, flags, storage, image)?;
+        memory.assume_set();
+        if let Some(host) = host.filter(|host| host.address() != memory.address()) {
             let from = Region::of_host_rectangle(host, [0; 3], image.extent(image.size), pitched.steps())?;
             Transfer::new(from, memory.texels([0; 3], image.size)?).run_now();
         }

@@ -1,5 +1,7 @@
-//! Buffers, images and shared virtual memory. The device's memory is the host's, so mapping moves nothing.
+//! Buffers, images and shared virtual memory. The device's memory is the host's, so mapping moves nothing,
+//! unless it stands in for a GPU.
 
+mod backing;
 mod flags;
 mod heap;
 mod image;

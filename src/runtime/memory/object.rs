@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys as cl;
 
+use super::backing::{Backing, Window};
 use super::{Allocation, HostAccess, Image, MemFlags, Pitches, Region};
-use crate::runtime::{Context, Identity, Result, ensure, error, limits, lock};
+use crate::runtime::testing::{Call, Testing};
+use crate::runtime::{Context, Identity, Result, Work, ensure, error, limits, lock};
 
 /// An address that the host has given, with its promise that the memory is there.
 #[derive(Clone, Copy, Debug)]
@@ -34,42 +36,52 @@ pub struct Memory {
     pub properties: Vec<u64>,
     /// `None` for a buffer.
     pub image: Option<Image>,
+    pub(super) backing: Option<Arc<Backing>>,
     pub(super) storage: Storage,
     pub(super) addresses: Range<usize>,
     /// The addresses that maps have given and that are not yet unmapped.
-    pub(super) mappings: Mutex<Vec<usize>>,
+    pub(super) mappings: Mutex<Vec<(usize, Option<Box<Window>>)>>,
 }
 
 pub(super) enum Storage {
     Own(Allocation),
     Host(HostMemory),
+    /// A copy of the host's memory, as a GPU keeps one.
+    Apart(Allocation, HostMemory),
     /// Another object's, from an offset on.
     Part(Arc<Memory>, usize),
 }
 
 impl Storage {
     /// Storage for a new object, which is not yet filled from the host's memory.
-    pub fn new(flags: MemFlags, bytes: usize, host: Option<HostMemory>) -> Result<Storage> {
+    pub fn new(context: &Context, flags: MemFlags, bytes: usize, host: Option<HostMemory>) -> Result<Storage> {
         ensure!(
             host.is_some() == flags.has(cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR),
             CL_INVALID_HOST_PTR,
             "host_ptr must be given if flags has CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then"
         );
-        match host {
-            Some(host) if flags.has(cl::CL_MEM_USE_HOST_PTR) => Ok(Storage::Host(host)),
-            _ => Allocation::new(bytes, limits::ALIGNMENT).map(Storage::Own),
+        let testing = Testing::get();
+        testing.failures.admit(Call::Alloc).map_err(|reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"))?;
+        let own = || Allocation::for_device(bytes, limits::ALIGNMENT, host.is_some());
+        match host.filter(|_| flags.has(cl::CL_MEM_USE_HOST_PTR)) {
+            Some(host) if testing.profile.is_none() || context.svm.find(host.address()).is_some() => {
+                Ok(Storage::Host(host))
+            }
+            Some(host) => Ok(Storage::Apart(own()?, host)),
+            None => own().map(Storage::Own),
         }
     }
 }
 
 impl Memory {
-    pub(super) fn new(context: Arc<Context>, flags: MemFlags, storage: Storage, bytes: usize) -> Memory {
+    pub(super) fn new(context: Arc<Context>, flags: MemFlags, storage: Storage, bytes: usize) -> Result<Memory> {
         let start = match &storage {
-            Storage::Own(allocation) => allocation.addresses().start,
+            Storage::Own(allocation) | Storage::Apart(allocation, _) => allocation.addresses().start,
             Storage::Host(host) => host.address(),
             Storage::Part(parent, offset) => parent.address() + offset,
         };
-        Memory {
+        Ok(Memory {
+            backing: Backing::of(&storage, start..start + bytes)?,
             identity: Identity::default(),
             context,
             flags,
@@ -78,7 +90,7 @@ impl Memory {
             storage,
             addresses: start..start + bytes,
             mappings: Mutex::default(),
-        }
+        })
     }
 
     pub fn buffer(
@@ -100,9 +112,9 @@ impl Memory {
             let room = shared.addresses().end - host.address();
             ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "size is {size}, but the SVM at host_ptr has {room} bytes");
         }
-        let storage = Storage::new(flags, size, host)?;
-        let buffer = Arc::new(Memory { properties, ..Memory::new(context, flags, storage, size) });
-        if let Some(host) = host.filter(|_| flags.has(cl::CL_MEM_COPY_HOST_PTR)) {
+        let storage = Storage::new(&context, flags, size, host)?;
+        let buffer = Arc::new(Memory { properties, ..Memory::new(context, flags, storage, size)? });
+        if let Some(host) = host.filter(|host| host.address() != buffer.address()) {
             super::Transfer::new(Region::of_host(host, size)?, buffer.span(0, size)?).run_now();
         }
         Ok(buffer)
@@ -119,7 +131,7 @@ impl Memory {
             "the origin of the region is {origin}, but must be a multiple of {}",
             limits::ALIGNMENT
         );
-        Ok(Arc::new(Memory::new(self.context.clone(), flags, Storage::Part(self.clone(), origin), size)))
+        Ok(Arc::new(Memory::new(self.context.clone(), flags, Storage::Part(self.clone(), origin), size)?))
     }
 
     pub fn address(&self) -> usize {
@@ -134,7 +146,7 @@ impl Memory {
     pub fn parent(&self) -> Option<&Arc<Memory>> {
         match &self.storage {
             Storage::Part(parent, _) => Some(parent),
-            Storage::Own(_) | Storage::Host(_) => None,
+            Storage::Own(_) | Storage::Host(_) | Storage::Apart(..) => None,
         }
     }
 
@@ -158,18 +170,33 @@ impl Memory {
         Region::of_object(self, origin, extent, pitches)
     }
 
-    /// Records a mapping of a part of this object, and gives its address.
-    pub fn map(&self, region: &Region, access: HostAccess) -> Result<usize> {
-        self.flags.allow(access)?;
-        lock(&self.mappings).push(region.address());
-        Ok(region.address())
+    /// The host's memory that it was made from, if it uses that.
+    pub fn host_address(&self) -> Option<usize> {
+        match &self.storage {
+            Storage::Own(_) => None,
+            Storage::Host(host) | Storage::Apart(_, host) => Some(host.address()),
+            Storage::Part(parent, offset) => Some(parent.host_address()? + offset),
+        }
     }
 
-    pub fn unmap(&self, address: usize) -> Result {
+    /// Records a mapping of a part of this object, and gives its address and the work of its command.
+    pub fn map(self: &Arc<Self>, region: &Region, access: HostAccess) -> Result<(usize, Option<Box<dyn Work>>)> {
+        self.flags.allow(access)?;
+        let (address, window, work) =
+            match self.backing.as_ref().map(|backing| backing.map(self, region, access)).transpose()? {
+                Some((address, window, work)) => (address, Some(Box::new(window)), Some(Box::new(work) as _)),
+                None => (region.address(), None, None),
+            };
+        lock(&self.mappings).push((address, window));
+        Ok((address, work))
+    }
+
+    pub fn unmap(self: &Arc<Self>, address: usize) -> Result<Option<Box<dyn Work>>> {
         let mut mappings = lock(&self.mappings);
-        let index = mappings.iter().rposition(|&mapped| mapped == address);
-        mappings.swap_remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?);
-        Ok(())
+        let index = mappings.iter().rposition(|&(mapped, _)| mapped == address);
+        let (_, window) =
+            mappings.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?);
+        Ok(self.backing.as_ref().zip(window).map(|(backing, window)| Box::new(backing.unmap(self, *window)) as _))
     }
 
     pub fn map_count(&self) -> usize {

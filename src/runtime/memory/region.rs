@@ -46,7 +46,7 @@ pub struct Region {
     extent: [usize; 3],
     pitches: Pitches,
     /// Kept alive for as long as a command needs the region.
-    _owner: Option<Arc<Memory>>,
+    owner: Option<Arc<Memory>>,
 }
 
 impl Region {
@@ -69,7 +69,7 @@ impl Region {
             }
         })?;
         let bounds = object.address() + bounds.start..object.address() + bounds.end;
-        Ok(Region { bounds, extent, pitches, _owner: Some(object.clone()) })
+        Ok(Region { bounds, extent, pitches, owner: Some(object.clone()) })
     }
 
     pub fn of_host(memory: HostMemory, size: usize) -> Result<Region> {
@@ -85,11 +85,32 @@ impl Region {
         let base = memory.address();
         let bounds = pitches.bounds(origin, extent).filter(|bounds| base.checked_add(bounds.end).is_some());
         let bounds = bounds.ok_or_else(|| error!(CL_INVALID_VALUE, "the host's region runs past the last address"))?;
-        Ok(Region { bounds: base + bounds.start..base + bounds.end, extent, pitches, _owner: None })
+        Ok(Region { bounds: base + bounds.start..base + bounds.end, extent, pitches, owner: None })
     }
 
     pub fn address(&self) -> usize {
         self.bounds.start
+    }
+
+    pub(super) fn bounds(&self) -> Range<usize> {
+        self.bounds.clone()
+    }
+
+    /// The same box at another address, whose memory the caller keeps alive.
+    pub(super) fn moved_to(&self, address: usize) -> Region {
+        Region { bounds: address..address + self.bounds.len(), extent: self.extent, pitches: self.pitches, owner: None }
+    }
+
+    /// Tells the checks that it has been written, from another region or with bytes that are all set.
+    pub(super) fn note_written(&self, source: Option<&Region>) {
+        let Some(shadow) = self.owner.as_ref().and_then(|owner| owner.shadow()) else { return };
+        match source.and_then(|source| Some((source, source.owner.as_ref()?.shadow()?))) {
+            Some((source, theirs)) => {
+                self.rows().zip(source.rows()).for_each(|(to, from)| shadow.copy(to, theirs, from.start))
+            }
+            None if self.is_packed() => shadow.set(self.bounds()),
+            None => self.rows().for_each(|row| shadow.set(row)),
+        }
     }
 
     pub fn extent(&self) -> [usize; 3] {

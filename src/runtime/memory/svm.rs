@@ -8,7 +8,8 @@ use opencl_sys as cl;
 
 use super::{Allocation, MemFlags};
 use crate::runtime::machine::page_bytes;
-use crate::runtime::{Result, ensure, limits, lock};
+use crate::runtime::testing::{Call, Testing};
+use crate::runtime::{Result, ensure, error, limits, lock};
 
 #[derive(Default)]
 pub struct Svm {
@@ -41,7 +42,18 @@ impl Svm {
             "alignment is {alignment}, but must be 0 or a power of two up to {}",
             page_bytes()
         );
-        let allocation = Allocation::new(size, alignment.max(limits::ALIGNMENT))?;
+        let is_coarse = flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
+        ensure!(
+            limits::profile().is_none_or(|profile| profile.svm && is_coarse),
+            CL_INVALID_VALUE,
+            "the device does not have this kind of SVM"
+        );
+        Testing::get()
+            .failures
+            .admit(Call::Alloc)
+            .map_err(|reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"))?;
+        // The host writes to it unseen.
+        let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), true)?;
         let address = allocation.addresses().start;
         lock(&self.by_address).insert(address, Arc::new(allocation));
         Ok(address)

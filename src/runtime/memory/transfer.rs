@@ -1,6 +1,7 @@
 //! Copies and fills, cut into tasks so that large ones use all the memory bandwidth.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::Region;
 use crate::runtime::schedule::Pace;
@@ -99,6 +100,14 @@ impl Work for Transfer {
         self.copy(tasks);
         Ok(())
     }
+
+    fn conclude(&self, _: Option<Duration>) {
+        self.to.note_written(Some(&self.from));
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        (None, format!("{} bytes", self.to.bytes()))
+    }
 }
 
 pub struct Fill {
@@ -144,5 +153,13 @@ impl Work for Fill {
             }
         });
         Ok(())
+    }
+
+    fn conclude(&self, _: Option<Duration>) {
+        self.to.note_written(None);
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        (None, format!("{} bytes", self.to.bytes()))
     }
 }

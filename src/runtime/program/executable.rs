@@ -5,18 +5,29 @@ use std::sync::OnceLock;
 use super::profile::Profile;
 use crate::ir::{self, Space};
 use crate::jit;
+use crate::jit::check::Checker;
 use crate::runtime::Settings;
+use crate::runtime::testing::journal::{self, Entry};
 
 pub struct Executable {
     pub code: jit::Program,
+    pub checker: Option<Checker>,
     profiles: Vec<OnceLock<Profile>>,
 }
 
 impl Executable {
     /// The error is a sentence.
-    pub fn new(module: ir::Module) -> Result<Executable, String> {
+    pub fn new(mut module: ir::Module) -> Result<Executable, String> {
         let profiles = module.kernels.iter().map(|_| OnceLock::new()).collect();
-        Ok(Executable { code: jit::Program::new(module, Settings::get().jit)?, profiles })
+        let Settings { jit, testing, .. } = Settings::get();
+        testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
+        let code = jit::Program::new(module, *jit)?;
+        let checker =
+            testing.instruments().then(|| Checker::new(&code, testing.checks, testing.has_coverage)).transpose()?;
+        if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
+            coverage.outline(code.module()).into_iter().for_each(|file| _ = journal::write(&Entry::Coverage(file)));
+        }
+        Ok(Executable { code, checker, profiles })
     }
 
     pub fn kernels(&self) -> &[ir::Kernel] {

@@ -17,6 +17,7 @@ use opencl_sys as cl;
 pub use part::translate_spirv;
 use part::{Compiled, Options, Part};
 
+use super::testing::{Activity, Call, Testing, Topic};
 use super::{Context, Device, Error, Identity, Result, ensure, error, lock, on_large_stack};
 use crate::{clc, ir, spirv};
 
@@ -76,7 +77,7 @@ impl Product {
 
     fn link(kind: BinaryType, inputs: &[Arc<Product>], log: &mut String) -> Option<Product> {
         let parts: Vec<Part> = inputs.iter().flat_map(|input| input.contents.parts.clone()).collect();
-        let is_whole_program = kind == BinaryType::Executable && parts.len() == 1;
+        let is_whole_program = kind == BinaryType::Executable && parts.len() == 1 && !Testing::get().has_coverage;
         let mut modules = Vec::new();
         for input in inputs {
             if let Some(module) = &input.module {
@@ -144,7 +145,8 @@ impl Program {
     pub fn build(&self, options: &str) -> Result {
         ensure!(!matches!(self.origin, Origin::Linker), CL_INVALID_OPERATION, "program comes from clLinkProgram");
         let mut options = self.parse(options, cl::CL_INVALID_BUILD_OPTIONS)?;
-        options.parsed.whole_program = true;
+        // Coverage is also about the functions that no kernel calls.
+        options.parsed.whole_program = !Testing::get().has_coverage;
         self.make(options.text, cl::CL_BUILD_PROGRAM_FAILURE, |log| {
             if let Origin::Binary(loaded) = &self.origin {
                 return Product::link(BinaryType::Executable, std::slice::from_ref(loaded), log);
@@ -171,7 +173,7 @@ impl Program {
 
     /// Bad options count as a failed build, because the log is where people look for the reason.
     fn parse<'a>(&self, text: &'a str, code: i32) -> Result<Options<'a>> {
-        clc::Options::parse(text).map(|parsed| Options { text, parsed }).or_else(|reason| {
+        part::parse_options(text).map(|parsed| Options { text, parsed }).or_else(|reason| {
             self.make(text, code, |log| logged(Err(reason.clone()), log))?;
             Err(Error { code, reason })
         })
@@ -197,7 +199,10 @@ impl Program {
         drop(state);
 
         let mut log = String::new();
-        let outcome = catch_unwind(AssertUnwindSafe(|| on_large_stack(|| produce(&mut log))));
+        let (start, admission) = (Activity::start(), Testing::get().failures.admit(Call::Build));
+        let attempt = || logged(admission, &mut log).and_then(|()| produce(&mut log));
+        let outcome = catch_unwind(AssertUnwindSafe(|| on_large_stack(attempt)));
+        start.into_iter().for_each(|start| Activity::record(Topic::Build, "build", options.to_owned(), start));
         let outcome = outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
         let product = logged(outcome.map_err(|error| error.reason), &mut log).flatten();
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::runtime::limits;
 use crate::{clc, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +48,7 @@ impl Part {
     /// Compiles it without reading any file. The error is text for the log.
     pub fn module(&self, whole_program: bool) -> Result<ir::Module, String> {
         let as_log = |reason| format!("error: {reason}\n");
-        let options = clc::Options { whole_program, ..clc::Options::parse(&self.options).map_err(as_log)? };
+        let options = clc::Options { whole_program, ..parse_options(&self.options).map_err(as_log)? };
         match &self.code {
             Code::Source { text, includes } => {
                 let output = clc::recompile(text, &options, includes);
@@ -64,7 +65,24 @@ pub fn translate_spirv(
     specialisations: &[(u32, u64)],
     options: &clc::Options,
 ) -> Result<ir::Module, String> {
-    let options =
-        spirv::Options { fast_relaxed_math: options.math.fast_relaxed, uniform_groups: options.uniform_groups };
+    let options = spirv::Options {
+        fast_relaxed_math: options.math.fast_relaxed,
+        uniform_groups: options.uniform_groups,
+        absent: options.absent,
+    };
     spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)
+}
+
+/// Options for the language as the device has it.
+pub fn parse_options(text: &str) -> Result<clc::Options, String> {
+    let mut options = clc::Options { absent: limits::absent(), ..clc::Options::parse(text)? };
+    options.single_precision_constants |= !limits::has("cl_khr_fp64");
+    if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {
+        let version = (100 * major + 10 * minor) as u16;
+        if options.version() > version {
+            return Err(format!("-cl-std asks for more than the device's OpenCL {major}.{minor}"));
+        }
+        options.device_version = Some(version);
+    }
+    Ok(options)
 }

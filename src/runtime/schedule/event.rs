@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::callback::{Callback, Notice, deliver};
 use super::job::Job;
 use super::pool::Pool;
-use super::{Queue, Work};
+use super::{Queue, Shuffler, Work};
 use crate::runtime::{Context, Identity, Result, ensure, error, lock};
 
 /// The clock of profiling and of the host and device timers, in nanoseconds.
@@ -68,7 +68,10 @@ pub(super) struct Sequel {
 impl Sequel {
     pub fn follow(self) {
         if !self.jobs.is_empty() {
-            Pool::get().submit(self.jobs);
+            match Shuffler::get() {
+                Some(shuffler) => shuffler.hold(self.jobs),
+                None => Pool::get().submit(self.jobs),
+            }
         }
         deliver(self.notices);
     }
@@ -140,7 +143,7 @@ impl Event {
     /// Waits for the end, and meanwhile helps to bring it about.
     pub fn wait(&self) -> Result {
         if !self.has_ended() {
-            Pool::get().help_until(self);
+            Shuffler::get().map_or_else(|| Pool::get().help_until(self), |shuffler| shuffler.run_until(self));
         }
         match self.status() {
             cl::CL_COMPLETE => Ok(()),

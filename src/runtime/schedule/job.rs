@@ -15,7 +15,7 @@ use opencl_sys as cl;
 
 use super::callback::deliver;
 use super::event::Sequel;
-use super::{Event, Pace, Work};
+use super::{Event, Pace, Shuffler, Work};
 use crate::runtime::{Error, Result};
 
 /// The largest chunk is this fraction of a share.
@@ -79,7 +79,7 @@ impl Job {
     pub fn start(event: &Arc<Event>, work: Box<dyn Work>, host_waits: bool, sequel: &mut Sequel) {
         let (tasks, pace) = (work.tasks(), work.pace());
         let is_whole = pace == Pace::Brief || (host_waits && tasks == 1);
-        if !is_whole && pace == Pace::Unknown {
+        if (!is_whole && pace == Pace::Unknown) || Shuffler::get().is_some() {
             return sequel.jobs.push(Job::new(event.clone(), work, 0));
         }
         event.advance(cl::CL_RUNNING, &mut sequel.notices);

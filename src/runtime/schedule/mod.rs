@@ -9,9 +9,11 @@ mod event;
 mod job;
 mod pool;
 mod queue;
+mod shuffle;
 mod work;
 
 pub use event::{Event, now};
 pub use pool::thread_count;
 pub use queue::{Command, Queue};
+pub use shuffle::{Permutation, Shuffler};
 pub use work::{HostCall, Pace, Work};

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::event::Dependence;
 use super::{Event, Work};
+use crate::runtime::testing::Timed;
 use crate::runtime::{Context, Device, Identity, Result, ensure, lock};
 
 pub struct Queue {
@@ -92,7 +93,7 @@ impl Queue {
 
         earlier.iter().for_each(|earlier| event.depend_on(earlier, Dependence::Order));
         wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
-        event.arm(command.work, command.is_blocking);
+        event.arm(command.work.map(|work| Timed::wrap(work, command.kind)), command.is_blocking);
         event
     }
 

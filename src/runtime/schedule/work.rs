@@ -27,6 +27,11 @@ pub trait Work: Send + Sync {
 
     /// Called once no task runs any more, with the time that all threads have spent, if it was measured.
     fn conclude(&self, _busy: Option<Duration>) {}
+
+    /// For a timeline: the kernel if it runs one, and how much there is to do.
+    fn describe(&self) -> (Option<&str>, String) {
+        (None, String::new())
+    }
 }
 
 /// A call into the host's code.

@@ -1,0 +1,73 @@
+//! Findings as SARIF 2.1.0.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use cranecl::jit::check::{Finding, Kind, Place};
+use serde_json::{Value, json};
+
+fn level(kind: Kind) -> &'static str {
+    if kind.is_error() { "error" } else { "note" }
+}
+
+/// In a message, brackets make links and braces stand for arguments.
+fn message(text: &str) -> Value {
+    json!({ "text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
+}
+
+/// A file under the working directory is named relative to that, which is how code review tools want it.
+fn uri(file: &str) -> String {
+    let folder = std::env::current_dir().unwrap_or_default();
+    let path = std::path::Path::new(file).strip_prefix(folder).ok().and_then(|path| path.to_str()).unwrap_or(file);
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte);
+    let encoded =
+        path.bytes().map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") });
+    (if path.starts_with('/') { "file://" } else { "" }).to_owned() + &encoded.collect::<String>()
+}
+
+fn location(place: &Place) -> Value {
+    let mut physical = json!({ "artifactLocation": { "uri": uri(&place.file) } });
+    if place.line > 0 {
+        let column =
+            if place.text.is_empty() { place.column.max(1) as usize } else { place.halves().0.chars().count() + 1 };
+        physical["region"] = json!({ "startLine": place.line, "startColumn": column });
+    }
+    if !place.text.is_empty() {
+        physical["contextRegion"] = json!({ "startLine": place.line, "snippet": { "text": place.text } });
+    }
+    json!({ "physicalLocation": physical })
+}
+
+fn result(finding: &Finding) -> Value {
+    let circumstances = finding.circumstances().map_or(String::new(), |circumstances| format!(", {circumstances}"));
+    let mut own = location(&finding.place);
+    if let Some(kernel) = &finding.kernel {
+        own["logicalLocations"] = json!([{ "name": kernel, "kind": "function" }]);
+    }
+    let related = finding.related.iter().map(|(place, remark)| {
+        let mut related = location(place);
+        related["message"] = message(remark);
+        related
+    });
+    json!({
+        "ruleId": finding.kind.name(),
+        "level": level(finding.kind),
+        "message": message(&format!("{}{circumstances}", finding.sentence)),
+        "locations": [own],
+        "relatedLocations": related.collect::<Vec<_>>(),
+        "occurrenceCount": finding.count,
+    })
+}
+
+pub fn write(file: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
+    let kinds: BTreeSet<_> = findings.iter().map(|finding| finding.kind).collect();
+    let rule = |kind: Kind| json!({ "id": kind.name(), "shortDescription": message(kind.description()), "defaultConfiguration": { "level": level(kind) } });
+    let driver = json!({ "name": "CraneCL", "version": env!("CARGO_PKG_VERSION"), "rules": kinds.into_iter().map(rule).collect::<Vec<_>>() });
+    let results: Vec<_> = findings.iter().map(result).collect();
+    let log = json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results }],
+    });
+    writeln!(file, "{log:#}")
+}

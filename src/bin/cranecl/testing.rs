@@ -1,0 +1,73 @@
+//! The options of `cranecl run` that make the device a test device. Each stands for a variable of the driver.
+
+use cranecl::runtime::Settings;
+use cranecl::runtime::testing::DeviceProfile;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Testing")]
+pub struct Options {
+    /// Find bugs in kernels: all kinds, or a list such as out-of-bounds,data-race or all,no-uninitialised
+    #[arg(long, value_name = "KINDS", num_args = 0..=1, default_missing_value = "all")]
+    check: Option<String>,
+    /// Leave out the findings that this file lists
+    #[arg(long, value_name = "FILE")]
+    suppress: Option<String>,
+    /// Stand in for a GPU: gpu, mobile, minimal, a TOML file, or the output of `clinfo --json`
+    #[arg(long = "as", value_name = "PROFILE")]
+    profile: Option<String>,
+    /// Offer this many devices
+    #[arg(long, value_name = "N")]
+    devices: Option<String>,
+    /// Run work-groups and unordered commands in a seeded order
+    #[arg(long, value_name = "SEED")]
+    shuffle: Option<String>,
+    /// Make the Nth such call of each process fail: alloc:N, build:N or launch:N
+    #[arg(long, value_name = "CALL:N")]
+    fail: Vec<String>,
+    /// Stop a kernel that has run for this long, and name its line
+    #[arg(long, value_name = "SECONDS")]
+    timeout: Option<String>,
+}
+
+/// The program may change its working directory.
+fn absolute(path: &str) -> String {
+    std::path::absolute(path).ok().and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(path.into())
+}
+
+impl Options {
+    /// Sets the variables. The error has a sentence for each value that the driver would refuse.
+    pub fn export(&self) -> Result<(), Vec<String>> {
+        let inherited = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let profile = self.profile.clone().or(inherited("CRANECL_DEVICE"));
+        let profile = profile.map(|name| if DeviceProfile::is_shipped(&name) { name } else { absolute(&name) });
+        let variables = [
+            ("--check", "CRANECL_CHECK", self.check.clone()),
+            (
+                "--suppress",
+                "CRANECL_SUPPRESS",
+                self.suppress.clone().or(inherited("CRANECL_SUPPRESS")).as_deref().map(absolute),
+            ),
+            ("--as", "CRANECL_DEVICE", profile),
+            ("--devices", "CRANECL_DEVICES", self.devices.clone()),
+            ("--shuffle", "CRANECL_SHUFFLE", self.shuffle.clone()),
+            ("--fail", "CRANECL_FAIL", (!self.fail.is_empty()).then(|| self.fail.join(","))),
+            ("--timeout", "CRANECL_TIMEOUT", self.timeout.clone()),
+        ];
+        let mut complaints = Vec::new();
+        for (option, name, value) in &variables {
+            match value.as_deref() {
+                Some("") => complaints.push(format!("{option} needs a value")),
+                // SAFETY: this process has only one thread.
+                Some(value) => unsafe { std::env::set_var(name, value) },
+                None => {}
+            }
+        }
+        complaints.extend(Settings::read().complaints.into_iter().map(|complaint| {
+            let reworded = |(option, name, _): &(&str, &str, _)| {
+                Some(format!("{option} {}", complaint.strip_prefix(name)?.strip_prefix(' ')?))
+            };
+            variables.iter().find_map(reworded).unwrap_or(complaint)
+        }));
+        if complaints.is_empty() { Ok(()) } else { Err(complaints) }
+    }
+}

@@ -1,0 +1,169 @@
+//! Makes one function of a kernel and all that it calls, without any optimisation that could erase a fault.
+//!
+//! In one function, the object behind nearly every pointer is known at compile time, and a barrier in a helper is
+//! another barrier for each call. Only builtins that merely compute, and those with a role, stay calls.
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::coverage::Coverage;
+use super::marks::Mark;
+use crate::ir::{Access, Emit, Exit, FuncId, Function, Module, Op, Slot, Space, Type, Value};
+use crate::jit::Error;
+use crate::jit::closure::reachable;
+use crate::jit::opt::inline::{callees, inline};
+use crate::jit::opt::rewrite::rewrite;
+use crate::jit::opt::{clone, dead, flow, promote, ssa};
+
+/// With its checks, a larger kernel would take minutes to compile.
+const MOST_INSTRUCTIONS: usize = 300_000;
+/// How deeply pointers to private objects are followed through other private objects.
+const MOST_ROUNDS: usize = 6;
+
+pub fn flatten(module: &Module, root: FuncId, coverage: Option<&Coverage>) -> Result<Function, Error> {
+    let mut bodies = FxHashMap::<FuncId, Rc<Function>>::default();
+    for id in reachable(module, root)? {
+        let mut function = module.functions[id].clone();
+        if id != root && (function.pure || function.role.is_some()) {
+            continue;
+        }
+        if let Some(coverage) = coverage {
+            coverage.mark(id, &mut function);
+        }
+        mark(&mut function);
+        ssa::construct(&mut function);
+        drop_unused_components(&mut function);
+        let inlined: usize = callees(&function).filter_map(|callee| bodies.get(&callee)).map(|body| body.size()).sum();
+        if function.size() + inlined > MOST_INSTRUCTIONS {
+            return Err(format!("it has more than {MOST_INSTRUCTIONS} instructions once its calls are inlined"));
+        }
+        inline(&mut function, |_, callee, _| bodies.get(&callee).cloned());
+        for _ in 0..MOST_ROUNDS {
+            flow::tidy(&mut function, false);
+            if !promote_soundly(&mut function) {
+                break;
+            }
+        }
+        bodies.insert(id, Rc::new(clone::compacted(&function)));
+    }
+    Ok(bodies.remove(&root).map(Rc::unwrap_or_clone).expect("a function reaches itself"))
+}
+
+fn mark(function: &mut Function) {
+    for block in function.blocks.keys() {
+        let data = &function.blocks[block];
+        if let (&Exit::Branch(condition, _), false) = (&data.exit, data.is_implicit) {
+            function.append(block, Mark::Decision.op(), Type::VOID, &[condition]);
+        }
+    }
+    rewrite(function, |b, value| match (b.function.op(value), b.function.args(value)) {
+        (Op::Set(var), &[nothing]) if b.function.op(nothing) == Op::Undef => {
+            let unset = b.emit(Mark::Unset.op(), b.ty(nothing), &[]);
+            b.set(var, unset);
+            Some(value)
+        }
+        _ => None,
+    });
+    let slots: Vec<_> = function.slots.keys().collect();
+    let fresh = |slot| {
+        let address = function.floating(Op::SlotAddr(slot), Type::PTR);
+        function.create(Mark::Fresh.op(), Type::VOID, &[address], function.slots[slot].span)
+    };
+    let marks: Vec<_> = slots.into_iter().map(fresh).collect();
+    function.blocks[Function::ENTRY].insts.splice(0..0, marks);
+}
+
+/// `v[i].x` loads all components and uses one. The others are no access, and may be another work-item's to write.
+fn drop_unused_components(function: &mut Function) {
+    let uses = dead::count_uses(function);
+    for block in function.blocks.keys() {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let vector = |value: Value| {
+            let inst = &function.insts[value];
+            matches!(inst.op, Op::Load(access) if !access.volatile).then(|| (inst.args[0], inst.span))
+        };
+        let wanted = insts.chunk_by(|&a, &b| vector(a).is_some() && vector(a) == vector(b)).flat_map(|components| {
+            let is_used = components.iter().any(|&value| uses[value] > 0);
+            components
+                .iter()
+                .copied()
+                .filter(|&value| uses[value] > 0)
+                .chain(components.iter().copied().filter(move |_| !is_used))
+        });
+        function.blocks[block].insts = wanted.collect();
+    }
+}
+
+/// Turns the private objects that no access can misuse into values, so that pointers in them keep their objects.
+/// Returns whether there was one.
+fn promote_soundly(function: &mut Function) -> bool {
+    fold_constant_offsets(function);
+    let uses = dead::count_uses(function);
+    let mut sound = SecondaryMap::<Slot, Vec<(i32, Type)>>::new();
+    for value in function.placed() {
+        let (args, Op::Load(access) | Op::Store(access)) = (function.args(value), function.op(value)) else { continue };
+        let ty = function.ty(args.get(1).copied().unwrap_or(value));
+        if let Op::SlotAddr(slot) = function.op(args[0])
+            && let Ok(offset) = u64::try_from(access.offset)
+            && offset + u64::from(ty.bytes()) <= function.slots[slot].size
+            && offset.is_multiple_of(access.align.into())
+        {
+            sound[slot].push((access.offset, ty));
+        }
+    }
+    // The mark is a use that keeps an object in memory.
+    let mut has_changed = false;
+    rewrite(function, |b, value| {
+        let address = *b.function.args(value).first().filter(|_| Mark::of(&b.function, value) == Some(Mark::Fresh))?;
+        let Op::SlotAddr(slot) = b.function.op(address) else { return None };
+        if sound[slot].len() + 1 != uses[address] as usize {
+            return None;
+        }
+        let mut seen = FxHashSet::default();
+        for &(offset, ty) in sound[slot].iter().filter(|&&piece| seen.insert(piece)) {
+            let unset = b.emit(Mark::Unset.op(), ty, &[]);
+            b.store(address, unset, Access::new(Space::Private).at(offset));
+        }
+        has_changed = true;
+        Some(value)
+    });
+    has_changed && promote::promote(function)
+}
+
+/// Makes a constant distance from a private object part of the access.
+fn fold_constant_offsets(function: &mut Function) {
+    let mut displaced = FxHashMap::<Value, (Value, i32)>::default();
+    rewrite(function, |b, value| {
+        let function = &mut b.function;
+        let pointer = *function.args(value).first()?;
+        let is_slot = matches!(function.op(pointer), Op::SlotAddr(_));
+        let (slot, distance) = if is_slot { (pointer, 0) } else { *displaced.get(&pointer)? };
+        let index = function.args(value).get(1).and_then(|&index| function.as_signed(index));
+        let inst = &mut function.insts[value];
+        match &mut inst.op {
+            Op::Offset { scale } => {
+                let total = index?.checked_mul((*scale).into())?.checked_add(distance.into())?;
+                displaced
+                    .insert(value, (slot, i32::try_from(total).ok().filter(|total| total.unsigned_abs() < 1 << 24)?));
+            }
+            Op::Load(access) | Op::Store(access) => {
+                (access.offset, inst.args[0]) = (access.offset.checked_add(distance)?, slot);
+            }
+            _ => {}
+        }
+        None
+    });
+    let mut uses = dead::count_uses(function);
+    let mut offsets: Vec<_> = displaced.into_keys().collect();
+    offsets.sort_unstable_by(|a, b| b.cmp(a));
+    let mut unused = FxHashSet::default();
+    for value in offsets {
+        if uses[value] == 0 {
+            uses[function.args(value)[0]] -= 1;
+            unused.insert(value);
+        }
+    }
+    function.blocks.values_mut().for_each(|block| block.insts.retain(|value| !unused.contains(value)));
+}

@@ -1,0 +1,331 @@
+//! Keeps each work-item's clocks, and checks what a group does together: barriers and asynchronous copies.
+
+use super::{Instrumenter, global_linear_id, linear, query};
+use crate::ir::{
+    Access, Atomic, AtomicOp, Builder, Emit, Function, Module, Op, Order, Ordering, Query, Role, Scope, Space,
+    SubGroupOp, Type, Value, Values, Var,
+};
+use crate::jit::check::cell::{ITEM, LAST_TICK, TICK};
+use crate::jit::check::observer::calls;
+use crate::jit::check::plan::{Deed, Means, Purpose};
+use crate::jit::check::runs::Run;
+use crate::jit::check::survey::Survey;
+use crate::jit::check::{Kind, Kinds};
+use crate::jit::opt::dead;
+
+const BOTH: Ordering =
+    Ordering { local: true, global: true, image: false, order: Order::AcqRel, scope: Scope::WorkGroup };
+
+/// A work-item's time in local or in global memory, as parts of a cell.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// The least cell of the present epoch.
+    pub epoch: Var,
+    tick: Var,
+    /// The time of the last fence, before which the next atomic write releases everything. Zero if there was none.
+    fenced: Var,
+    /// The kernel has a fence for this memory. Programs put one before a barrier in place of the barrier's flag.
+    has_fence: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Clocks {
+    /// The cells of the launch.
+    pub first: Value,
+    pub span: Value,
+    /// The least cell of the group, the cells of one epoch, and the least of the last one.
+    pub group: Value,
+    pub epoch_span: Value,
+    last_epoch: Value,
+    /// The local linear id, and the work-items of this very group.
+    item: Value,
+    size: Value,
+    local: Clock,
+    global: Clock,
+    pub barriers: Var,
+    pub copies: Var,
+    /// Two counters in local memory, for even and odd barriers, and this work-item's part of the next and the other.
+    arrivals: Option<Value>,
+    parts: [Var; 2],
+    has_barriers: bool,
+    /// Atomic reads acquire whatever their order, as they do before a fence.
+    always_acquires: bool,
+}
+
+/// Its order is not asked for, because translators to SPIR-V make a relaxed fence of `mem_fence`.
+fn is_fence(op: Op) -> Option<Ordering> {
+    let Op::Fence(ordering) = op else { return None };
+    (ordering.scope >= Scope::WorkGroup).then_some(ordering)
+}
+
+fn releases(order: Order) -> bool {
+    matches!(order, Order::Release | Order::AcqRel | Order::SeqCst)
+}
+
+impl Clocks {
+    pub fn start(
+        b: &mut Builder,
+        module: &Module,
+        flat: &Function,
+        survey: &Survey,
+        launch: [Value; 3],
+        kinds: Kinds,
+    ) -> (Clocks, Means) {
+        let has = |test: &dyn Fn(Op) -> bool| flat.placed().any(|value| test(flat.op(value)));
+        let is_copying = |op| matches!(op, Op::Call(id) if matches!(module.functions[id].role, Some(Role::AsyncCopy { .. } | Role::WaitForCopies { .. })));
+        let has_barriers = has(&|op| matches!(op, Op::Barrier(_)) || is_copying(op));
+        let uses = dead::count_uses(flat);
+        let heeds = |test: fn(Space) -> bool| {
+            flat.placed()
+                .any(|value| uses[value] > 0 && matches!(flat.op(value), Op::Atomic(atomic) if test(atomic.space)))
+        };
+        let always_acquires = has(&|op| is_fence(op).is_some())
+            || (heeds(|space| space != Space::Local)
+                && has(&|op| matches!(op, Op::Barrier(ordering) if ordering.global)));
+        let has_releases = heeds(|_| true)
+            && survey.objects.iter().any(|object| object.family.has_cells)
+            && (always_acquires || has(&|op| matches!(op, Op::Atomic(atomic) if releases(atomic.order))));
+        let has_sub_group_barriers = has(&|op| op == Op::SubGroup(SubGroupOp::Barrier));
+        let has_local_memory = survey.objects.iter().any(|object| object.space == Space::Local);
+        let has_groups =
+            kinds.concern_kernels() && (has_barriers || has_local_memory || has_releases || has_sub_group_barriers);
+        // They also give the atomics of OpenCL 1.x, which are relaxed and reach the whole device, the scope of a group.
+        let is_wide = |atomic: Atomic| atomic.scope >= Scope::Device || atomic.order == Order::Relaxed;
+        let spans_groups =
+            has(&|op| matches!(op, Op::Atomic(atomic) if atomic.space != Space::Local && is_wide(atomic)));
+
+        let [first, span, epochs] = launch;
+        let [zero, one] = [0, 1].map(|number| b.constant(Type::I64, number));
+        let (mut number, mut item, mut items, mut size, mut last) = (global_linear_id(b), zero, one, one, zero);
+        if has_groups {
+            let [groups, ids] = [Query::GroupId, Query::LocalId].map(|id| [0, 1, 2].map(|axis| query(b, id(axis))));
+            (number, item) = (linear(b, groups, Query::GroupCount), linear(b, ids, Query::LocalSize));
+            for axis in 0..3 {
+                let (full, own) = (query(b, Query::EnqueuedLocalSize(axis)), query(b, Query::LocalSize(axis)));
+                (items, size) = (b.mul(items, full), b.mul(size, own));
+            }
+            (number, last) = (b.mul(number, epochs), b.sub(epochs, 2));
+        }
+        let epoch_span = b.mul(items, ITEM);
+        let (before, until_last) = (b.mul(number, epoch_span), b.mul(last, epoch_span));
+        let group = b.add(first, before);
+        let mut clock = |flag: fn(Ordering) -> bool| Clock {
+            epoch: b.variable(group),
+            tick: b.variable(zero),
+            fenced: b.variable(zero),
+            has_fence: has(&|op| is_fence(op).is_some_and(flag)),
+        };
+        let (local, global) = (clock(|ordering| ordering.local), clock(|ordering| ordering.global));
+        let [barriers, copies, even, odd] = [zero; 4].map(|zero| b.variable(zero));
+        let last_epoch = b.add(group, until_last);
+        let clocks = Clocks {
+            first,
+            span,
+            group,
+            epoch_span,
+            last_epoch,
+            item,
+            size,
+            local,
+            global,
+            barriers,
+            copies,
+            arrivals: None,
+            parts: [even, odd],
+            has_barriers: has_barriers && has_groups,
+            always_acquires,
+        };
+        (clocks, Means { has_groups, has_sub_group_barriers, has_releases, spans_groups })
+    }
+
+    pub fn of(&self, is_local: bool) -> Clock {
+        if is_local { self.local } else { self.global }
+    }
+
+    fn flagged(&self, ordering: Ordering) -> impl Iterator<Item = Clock> + use<> {
+        [ordering.local.then_some(self.local), ordering.global.then_some(self.global)].into_iter().flatten()
+    }
+}
+
+impl Instrumenter<'_> {
+    /// Clears the shadows in local memory, which hold what the thread's last group has left.
+    pub(super) fn start_group(&mut self, mut shadows: Vec<[Value; 2]>) {
+        if self.clocks.has_barriers {
+            let arrivals = self.local_memory(16);
+            self.clocks.arrivals = Some(arrivals);
+            shadows.push([arrivals, self.b.constant(Type::I64, 16)]);
+        }
+        if !shadows.is_empty() {
+            let is_first = self.b.equal(self.clocks.item, 0);
+            self.when(is_first, |this| shadows.iter().for_each(|shadow| _ = this.observe(&calls::CLEAR, 0, shadow)));
+            self.b.emit(Op::Barrier(BOTH), Type::VOID, &[]);
+        }
+    }
+
+    pub(super) fn now(&mut self, clock: Clock) -> Value {
+        let (epoch, tick, item) = (self.b.get(clock.epoch), self.b.get(clock.tick), self.b.mul(self.clocks.item, ITEM));
+        let own = self.b.add(epoch, item);
+        self.b.add(own, tick)
+    }
+
+    fn advance(&mut self, var: Var, step: Value, limit: Option<Value>) -> Value {
+        let old = self.b.get(var);
+        let new = self.b.add(old, step);
+        let new = limit.map_or(new, |limit| self.b.umin(new, limit));
+        self.b.set(var, new);
+        new
+    }
+
+    fn tick(&mut self, clock: Clock) {
+        let [step, limit] = [TICK, LAST_TICK * TICK].map(|number| self.b.constant(Type::I64, number));
+        self.advance(clock.tick, step, Some(limit));
+    }
+
+    fn mark_fence(&mut self, clock: Clock) {
+        let now = self.now(clock);
+        self.b.set(clock.fenced, now);
+    }
+
+    /// Each work-item adds a number that stands for the barrier to a counter, and knows what all should have added.
+    pub(super) fn barrier(&mut self, ordering: Ordering, deed: Deed) {
+        let Clocks { arrivals: Some(arrivals), parts, size, .. } = self.clocks else {
+            self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
+            return;
+        };
+        let name = u64::from(self.b.block().as_u32()).wrapping_mul(0x9e37_79b9) << 32;
+        let [one, weight] = [1, name | 1].map(|number| self.b.constant(Type::I64, number));
+        let count = self.advance(self.clocks.barriers, one, None);
+        let parity = self.b.and(count, 1);
+        let counter = self.b.offset(arrivals, parity, 8);
+        let add = Atomic { op: AtomicOp::Add, space: Space::Local, order: Order::Relaxed, scope: Scope::WorkGroup };
+        self.b.emit(Op::Atomic(add), Type::I64, &[counter, weight]);
+        self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
+
+        let ([part, other], total) =
+            (parts.map(|part| self.b.get(part)), self.b.load(Type::I64, counter, Access::new(Space::Local)));
+        let (before, expected, part) = (self.b.mul(part, size), self.b.mul(size, weight), self.b.add(part, weight));
+        let (added, site) = (self.b.sub(total, before), self.site(deed));
+        self.b.set(parts[0], other);
+        self.b.set(parts[1], part);
+        let diverges = self.b.unequal(added, expected);
+        self.observe_if(diverges, &calls::DIVERGED, site, &[added, size]);
+
+        let Clocks { local, global, epoch_span, last_epoch, .. } = self.clocks;
+        let ordering = Ordering {
+            local: ordering.local || local.has_fence,
+            global: ordering.global || global.has_fence,
+            ..ordering
+        };
+        for clock in self.clocks.flagged(ordering) {
+            let zero = self.b.constant(Type::I64, 0);
+            self.advance(clock.epoch, epoch_span, Some(last_epoch));
+            self.b.set(clock.tick, zero);
+        }
+        if ordering.global && self.clocks.always_acquires {
+            self.mark_fence(global);
+        }
+    }
+
+    /// That of a sub-group's barrier comes just before it, and has its flags.
+    pub(super) fn fence(&mut self, value: Value, ordering: Ordering) {
+        self.keep(value);
+        for clock in self.clocks.flagged(ordering) {
+            self.tick(clock);
+            if is_fence(Op::Fence(ordering)).is_some() {
+                self.mark_fence(clock);
+            }
+        }
+    }
+
+    pub(super) fn sub_group_barrier(&mut self, value: Value) {
+        self.keep(value);
+        if self.kinds.has(Kind::BarrierDivergence) {
+            let always = self.b.constant(Type::BOOL, 1);
+            let present = self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[always]);
+            let (count, full) =
+                (self.b.popcount(present), self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]));
+            let [count, full] = [count, full].map(|number| self.b.resize(number, Type::I64, false));
+            let lane = self.b.urem(self.clocks.item, full);
+            let first = self.b.sub(self.clocks.item, lane);
+            let rest = self.b.sub(self.clocks.size, first);
+            let (size, site) = (self.b.umin(rest, full), self.site(Deed::SubGroupBarrier));
+            let diverges = self.b.unequal(count, size);
+            self.observe_if(diverges, &calls::DIVERGED, site, &[count, size]);
+        }
+    }
+
+    /// Tells the observer of a release before another work-item can see it.
+    pub(super) fn before_atomic(&mut self, flat: &Function, run: Run) {
+        let (Op::Atomic(atomic), true) = (flat.op(run.members[0]), run.writes && self.plan.means.has_releases) else {
+            return;
+        };
+        let times = [self.clocks.local, self.clocks.global].map(|clock| {
+            if releases(atomic.order) {
+                self.tick(clock);
+                self.mark_fence(clock);
+            }
+            self.b.get(clock.fenced)
+        });
+        let either = self.b.or(times[0], times[1]);
+        let has_fenced = self.b.unequal(either, 0);
+        self.observe_if(has_fenced, &calls::RELEASE, 0, &times);
+    }
+
+    /// Only an operation whose result is heeded can make a work-item wait for another.
+    pub(super) fn after_atomic(&mut self, flat: &Function, run: Run) {
+        let Op::Atomic(atomic) = flat.op(run.members[0]) else { return };
+        let acquires =
+            self.clocks.always_acquires || matches!(atomic.order, Order::Acquire | Order::AcqRel | Order::SeqCst);
+        if self.plan.means.has_releases && acquires && self.uses[run.members[0]] > 0 {
+            let operands = [self.now(self.clocks.global), self.b.get(self.clocks.barriers)];
+            self.observe(&calls::ACQUIRE, 0, &operands);
+        }
+    }
+
+    /// The observer checks and marks the whole of a copy at once. It gets the copy's number as its event, unless it
+    /// is to share one.
+    pub(super) fn copy(&mut self, call: Value, element_bytes: u32, is_to_local: bool) {
+        let args = Values::from_slice(self.b.function.args(call));
+        if !self.kinds.concern_kernels() {
+            return self.keep(call);
+        }
+        self.require_set(&args[..4], Purpose::Argument);
+        let (site, one) = (self.site(Deed::Copy { element_bytes, is_to_local }), self.b.constant(Type::I64, 1));
+        let (number, shares) = (self.advance(self.clocks.copies, one, None), self.b.unequal(args[4], 0));
+        let event = self.b.select(shares, args[4], number);
+        let mut operands = vec![number, event, args[2], args[3], self.b.get(self.clocks.barriers)];
+        for (pointer, writes) in [(args[0], true), (args[1], false)] {
+            let space = if writes == is_to_local { Space::Local } else { Space::Global };
+            let (family, bounds) = (self.survey.family(pointer, space), self.bounds_for_access(pointer, space, 0));
+            let null = self.b.constant(Type::PTR, 0);
+            let [set_bits, cell] = [(family.tracks_unset, bounds.set_bits), (family.has_cells, bounds.cell)]
+                .map(|(exists, at)| if exists { at } else { null });
+            let own = self.own_cell(self.clocks.of(space == Space::Local), site, false);
+            operands.extend([bounds.object, bounds.offset, pointer, set_bits, cell, bounds.plane, own]);
+            self.check_limits(bounds, site, !writes, writes);
+        }
+        let count = self.observe(&calls::COPY, site, &operands);
+        let args = &mut self.b.function.insts[call].args;
+        (args[2], args[4]) = (count, event);
+        self.keep(call);
+    }
+
+    /// The first work-item runs first, so the copies have landed before any other goes on.
+    pub(super) fn wait(&mut self, count: Value, events: Value, space: Space) {
+        self.barrier(BOTH, Deed::Wait);
+        if self.kinds.concern_kernels() {
+            let (is_first, site) = (self.b.equal(self.clocks.item, 0), self.site(Deed::Wait));
+            let count = self.b.resize(count, Type::I64, true);
+            let count = self.b.smax(count, 0);
+            let [start, step] = [0, 1].map(|number| self.b.constant(Type::I64, number));
+            let common = [self.observer, self.b.number(Type::I32, site), global_linear_id(&mut self.b)];
+            self.b.when(is_first, |b| {
+                b.count(start, count, step, |b, index| {
+                    let address = b.offset(events, index, 8);
+                    let event = b.load(Type::I64, address, Access::new(space));
+                    b.emit(Op::Host(&calls::WAIT), Type::I64, &[&common[..], &[event]].concat());
+                });
+            });
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The kinds of finding.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Kind {
+    OutOfBounds,
+    Misaligned,
+    Access,
+    DataRace,
+    Uninitialised,
+    BarrierDivergence,
+    AsyncCopy,
+    DivisionByZero,
+    Api,
+    /// No check: a time limit finds it.
+    Timeout,
+}
+
+impl Kind {
+    /// Those that a user can ask for.
+    pub const CHECKS: [Kind; 9] = {
+        use Kind::*;
+        [OutOfBounds, Misaligned, Access, DataRace, Uninitialised, BarrierDivergence, AsyncCopy, DivisionByZero, Api]
+    };
+
+    pub fn name(self) -> &'static str {
+        self.texts().0
+    }
+
+    pub fn description(self) -> &'static str {
+        self.texts().1
+    }
+
+    fn texts(self) -> (&'static str, &'static str) {
+        match self {
+            Kind::OutOfBounds => ("out-of-bounds", "An access outside its object, array or image"),
+            Kind::Misaligned => ("misaligned", "An access at an address that its type does not allow"),
+            Kind::Access => ("access", "An access against an object's flags, or while the host has it mapped"),
+            Kind::DataRace => ("data-race", "Accesses by two work-items that nothing orders, of which one writes"),
+            Kind::Uninitialised => ("uninitialised", "A use of a value that was never set"),
+            Kind::BarrierDivergence => ("barrier-divergence", "A barrier that only some work-items of a group reach"),
+            Kind::AsyncCopy => ("async-copy", "An asynchronous copy that is not waited for, or not made by all alike"),
+            Kind::DivisionByZero => ("division-by-zero", "An integer division by zero whose result is used"),
+            Kind::Api => ("api", "A host call that has failed, or an object that was never released"),
+            Kind::Timeout => ("timeout", "A kernel that has run for longer than the limit"),
+        }
+    }
+
+    /// Whether it fails the run. Programs make failing calls on purpose, to learn what a device can do.
+    pub fn is_error(self) -> bool {
+        self != Kind::Api
+    }
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Kind, String> {
+        let known = Kind::CHECKS.into_iter().find(|kind| kind.name() == name);
+        known.ok_or_else(|| format!("{name:?} is none of {}", Kind::CHECKS.map(Kind::name).join(", ")))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Kinds(u16);
+
+impl Kinds {
+    pub fn has(self, kind: Kind) -> bool {
+        self.0 >> kind as u16 & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// Whether any of them needs code in kernels.
+    pub fn concern_kernels(self) -> bool {
+        self.0 & !(1 << Kind::Api as u16) != 0
+    }
+}
+
+/// Names with commas between them. `all` stands for every kind, and `no-` before a name takes that one away.
+impl FromStr for Kinds {
+    type Err = String;
+
+    fn from_str(list: &str) -> Result<Kinds, String> {
+        let bit = |name: &str| name.parse().map(|kind: Kind| 1 << kind as u16);
+        list.split(',').map(str::trim).try_fold(Kinds(0), |Kinds(bits), name| {
+            Ok(Kinds(match name.strip_prefix("no-") {
+                Some(name) => bits & !bit(name)?,
+                None if name == "all" => (1 << Kind::CHECKS.len()) - 1,
+                None => bits | bit(name)?,
+            }))
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! Instructions that keep what the source said through inlining, until they become checks. They never run.
+
+use crate::ir::{Function, HostFn, Op, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    /// The value of a variable that has been declared and not set.
+    Unset,
+    /// `(slot)`: a private object begins its life.
+    Fresh,
+    /// `(condition)`: a branch of the source.
+    Decision,
+    /// `(address, condition)`: adds one to a counter of coverage if the condition holds.
+    Count,
+}
+
+const fn stand_in(name: &'static str) -> HostFn {
+    extern "C" fn nothing(_: *const u64) -> u64 {
+        0
+    }
+    HostFn { name, call: nothing, pure: false }
+}
+
+static STAND_INS: [(Mark, HostFn); 4] = [
+    (Mark::Unset, stand_in("mark.unset")),
+    (Mark::Fresh, stand_in("mark.fresh")),
+    (Mark::Decision, stand_in("mark.decision")),
+    (Mark::Count, stand_in("mark.count")),
+];
+
+impl Mark {
+    pub fn op(self) -> Op {
+        Op::Host(&STAND_INS[self as usize].1)
+    }
+
+    pub fn of(function: &Function, value: Value) -> Option<Mark> {
+        let Op::Host(host) = function.op(value) else { return None };
+        STAND_INS.iter().find(|(_, stand_in)| std::ptr::eq(host, stand_in)).map(|&(mark, _)| mark)
+    }
+}

@@ -1,0 +1,130 @@
+//! Accesses to memory that the kernel may not touch, or not in that way.
+
+use std::sync::atomic::Ordering;
+
+use super::{At, Observer, count_of, tuple};
+use crate::jit::check::plan::{Deed, NO_OBJECT};
+use crate::jit::check::survey::Root;
+use crate::jit::check::{Kind, Mapped, Shadow, lock};
+
+/// Nothing is ever mapped below this address.
+const NULL_PAGES: u64 = 1 << 16;
+/// So many bytes after each allocation of the driver belong to nothing else.
+const SLACK: usize = 128;
+
+impl Observer {
+    fn name_null(&self, site: usize, object: u64) -> String {
+        let argument = match self.form.plan.objects.get(object as usize).map(|object| object.root) {
+            Some(Root::Argument(arg)) => format!(": the buffer{} is NULL", self.name_argument(arg as u64)),
+            _ => String::new(),
+        };
+        format!("{} through a null pointer{argument}", self.name_deed(site))
+    }
+
+    pub(super) fn outside(&self, at: At, [object, offset, is_stray]: [u64; 3]) {
+        self.report(Kind::OutOfBounds, at, || match self.objects.get(object as usize).map(|watched| watched.size) {
+            None if is_stray != 0 => format!("{} through a pointer that leads to no object", self.name_deed(at.site)),
+            None | Some(0) => self.name_null(at.site, object),
+            Some(_) => {
+                let side = if (offset as i64) < 0 { "before the start" } else { "past the end" };
+                format!(
+                    "{} at offset {} is {side} of {}",
+                    self.name_deed(at.site),
+                    offset as i64,
+                    self.name_object(object)
+                )
+            }
+        });
+    }
+
+    /// Gives 1 if the access may go ahead. Memory that the driver has not allocated is the host's affair.
+    pub(super) fn stray(&self, at: At, [object, offset, address]: [u64; 3]) -> u64 {
+        let Deed::Access { bytes, writes, .. } = self.site(at.site).deed else { return 0 };
+        if object != u64::from(NO_OBJECT) || address < NULL_PAGES {
+            self.outside(at, [object, offset, 0]);
+            return 0;
+        }
+        let touched = address as usize..(address as usize).saturating_add(bytes as usize);
+        match Shadow::before(touched.start).filter(|shadow| touched.start < shadow.addresses.end + SLACK) {
+            Some(shadow) if touched.end > shadow.addresses.end => {
+                self.report(Kind::OutOfBounds, at, || {
+                    let (offset, size) =
+                        (touched.start - shadow.addresses.start, count_of(shadow.addresses.len() as u64, "byte"));
+                    format!("{} at offset {offset} is past the end of an allocation ({size})", self.name_deed(at.site))
+                });
+                return 0;
+            }
+            Some(shadow) if writes => shadow.set(touched),
+            _ => {}
+        }
+        1
+    }
+
+    pub(super) fn beyond_member(&self, at: At, [object, offset, within, length]: [u64; 4]) {
+        self.report(Kind::OutOfBounds, at, || {
+            let (access, within, length) =
+                (self.name_access(at.site, object, offset), within as i64, count_of(length, "byte"));
+            format!("{access} leaves its array in the struct: it is at offset {within} of {length}")
+        });
+    }
+
+    pub(super) fn outside_image(&self, at: At, [arg, numbers @ ..]: [u64; 7]) {
+        let Deed::Image { dimensions, .. } = self.site(at.site).deed else { return };
+        self.report(Kind::OutOfBounds, at, || {
+            let numbers = numbers.map(|number| number as i32);
+            let [position, sizes] = [0, 3].map(|first| tuple(&numbers[first..][..dimensions.into()]));
+            format!(
+                "{} at {position} is outside the image{}, whose size is {sizes}",
+                self.name_deed(at.site),
+                self.name_argument(arg)
+            )
+        });
+    }
+
+    pub(super) fn misaligned(&self, at: At, [object, offset]: [u64; 2]) {
+        let Deed::Access { align, .. } = self.site(at.site).deed else { return };
+        lock(&self.state).blurred.insert(object);
+        self.report(Kind::Misaligned, at, || {
+            format!("{} needs a multiple of {align}", self.name_access(at.site, object, offset))
+        });
+    }
+
+    pub(super) fn limited(&self, at: At, [arg, offset]: [u64; 2]) {
+        let Some(target) = &self.targets[arg as usize] else { return };
+        let start = target.addresses.start.wrapping_add(offset as usize);
+        let (noun, reads, writes, bytes) = match self.site(at.site).deed {
+            Deed::Access { reads, writes, bytes, .. } => ("buffer", reads, writes, bytes as usize),
+            Deed::Copy { is_to_local, .. } => ("buffer", is_to_local, !is_to_local, 0),
+            Deed::Image { writes, .. } => ("image", !writes, writes, 0),
+            _ => return,
+        };
+        // Where the bytes are not known, only a mapping of the whole is sure to hold them.
+        let is_hit = |mapped: &&std::sync::Arc<Mapped>| {
+            let (held, whole) = (&mapped.addresses, &target.addresses);
+            let holds = if bytes > 0 {
+                held.start < start + bytes && start < held.end
+            } else {
+                held.start <= whole.start && whole.end <= held.end
+            };
+            holds && (writes || mapped.is_for_writing) && mapped.is_active.load(Ordering::Relaxed)
+        };
+        let reason = match target.mapped.iter().find(is_hit) {
+            _ if writes && !target.may_write => "which was made with CL_MEM_READ_ONLY",
+            _ if reads && !target.may_read => "which was made with CL_MEM_WRITE_ONLY",
+            Some(mapped) if mapped.is_for_writing => "while the host has it mapped for writing",
+            Some(_) => "while the host has it mapped for reading",
+            None => return,
+        };
+        self.report(Kind::Access, at, || {
+            let (deed, size) = (self.name_deed(at.site), count_of(target.addresses.len() as u64, "byte"));
+            format!("{deed} in the {noun}{} ({size}), {reason}", self.name_argument(arg))
+        });
+    }
+
+    /// # Safety
+    /// They are the address and the size of a shadow in this group's local memory.
+    pub(super) unsafe fn clear(&self, _: At, [address, bytes]: [u64; 2]) {
+        // SAFETY: as the caller promises.
+        unsafe { (address as *mut u8).write_bytes(0, bytes as usize) };
+    }
+}

@@ -1,0 +1,170 @@
+//! Decides whether two accesses that no barrier lies between are a race.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{At, Observer, count_of};
+use crate::ir::Space;
+use crate::jit::check::cell::{CELL_BYTES, LAST_TICK, OTHER_READER, READER, Record, WRITER};
+use crate::jit::check::plan::Deed;
+use crate::jit::check::{Kind, lock};
+
+/// An access to one granule.
+#[derive(Clone, Copy)]
+pub struct Touch {
+    pub at: At,
+    pub object: u64,
+    pub offset: u64,
+    /// The address of its cell in the first plane, and the bytes from there to the next.
+    pub cell: u64,
+    pub plane: u64,
+    pub own: Record,
+    /// How many of these the work-item has passed.
+    pub barriers: u64,
+    pub copies: u64,
+    pub writes: bool,
+    /// It writes what the memory holds already.
+    pub is_same: bool,
+}
+
+impl Touch {
+    /// # Safety
+    /// The granule lies in its object, whose cells are alive.
+    pub unsafe fn cell<'a>(self, plane: u64) -> &'a AtomicU64 {
+        // SAFETY: as the caller promises. Cells are aligned, and other threads change them only as wholes.
+        unsafe { AtomicU64::from_ptr((self.cell + plane * self.plane) as *mut u64) }
+    }
+}
+
+impl Observer {
+    /// # Safety
+    /// `cell` and `plane` are those of an access inside its object.
+    pub(super) unsafe fn conflict(
+        &self,
+        at: At,
+        [object, offset, cell, plane, own, barriers, copies, is_same]: [u64; 8],
+    ) {
+        let (Deed::Access { writes, bytes, .. }, Some(own)) = (self.site(at.site).deed, self.numbering.read(own))
+        else {
+            return;
+        };
+        let first = Touch { at, object, offset, cell, plane, own, barriers, copies, writes, is_same: is_same != 0 };
+        let granules = bytes / self.form.plan.objects[object as usize].family.granule();
+        // SAFETY: as the caller promises.
+        _ = (0..granules.into())
+            .any(|index: u64| unsafe { self.races(Touch { cell: cell + index * CELL_BYTES, ..first }) });
+    }
+
+    /// Reports the access if it races, and says whether it does.
+    ///
+    /// # Safety
+    /// As for [`Touch::cell`].
+    pub(super) unsafe fn races(&self, touch: Touch) -> bool {
+        let planes = if touch.writes { &[WRITER, READER, OTHER_READER][..] } else { &[WRITER] };
+        let rival = |&plane: &u64| {
+            // SAFETY: as the caller promises.
+            let other = self.numbering.read(unsafe { touch.cell(plane) }.load(Ordering::Relaxed))?;
+            let is_harmless = (other.is_atomic && touch.own.is_atomic)
+                || (plane == WRITER && touch.is_same && !other.is_atomic && !self.numbering.is_in_flight(other));
+            (!is_harmless && !self.is_ordered(other, touch)).then_some((other, plane == WRITER))
+        };
+        planes
+            .iter()
+            .find_map(rival)
+            .map(|(other, other_writes)| self.report_race(touch, other, other_writes))
+            .is_some()
+    }
+
+    /// With sub-group barriers and releases both, ticks differ within a sub-group, which then counts as one item.
+    fn agent(&self, record: Record) -> Record {
+        let means = self.form.plan.means;
+        let is_merged = means.has_sub_group_barriers && means.has_releases;
+        if is_merged { Record { item: self.sub_group_of(record), tick: LAST_TICK, ..record } } else { record }
+    }
+
+    fn sub_group_of(&self, record: Record) -> u64 {
+        record.item / u64::from(self.form.code.sub_group_size(0))
+    }
+
+    fn is_ordered(&self, other: Record, Touch { at, own, object, barriers, .. }: Touch) -> bool {
+        let (means, is_copy) = (self.form.plan.means, matches!(self.site(at.site).deed, Deed::Copy { .. }));
+        if other.group == own.group {
+            if self.numbering.is_in_flight(other) {
+                return false;
+            }
+            let has_met = other.tick < own.tick || other.tick == LAST_TICK || means.has_releases;
+            let is_neighbour =
+                means.has_sub_group_barriers && has_met && self.sub_group_of(other) == self.sub_group_of(own);
+            // A copy is the whole group's deed, so not even its first work-item's own accesses come before it.
+            let is_kin = !is_copy && (other.item == own.item || is_neighbour);
+            if other.epoch != own.epoch || self.numbering.has_run_out(own) || is_kin {
+                return true;
+            }
+        }
+        let is_local = self.form.plan.objects[object as usize].space == Space::Local;
+        means.has_releases
+            && (other.group == own.group || means.spans_groups)
+            && lock(&self.order).holds(self.agent(other), self.agent(own), barriers, is_local)
+    }
+
+    fn report_race(&self, Touch { at, object, offset, own, copies, .. }: Touch, other: Record, other_writes: bool) {
+        let state = lock(&self.state);
+        if state.blurred.contains(&object) || (other.group == own.group && state.diverged.contains(&own.group)) {
+            return;
+        }
+        drop(state);
+        let (site, other_site) = (self.site(at.site), self.site(other.site));
+        let access = || self.name_access(at.site, object, offset);
+        // A work-item that has yet to reach the copy lacks a barrier, and not a wait.
+        let has_made_it = || matches!(site.deed, Deed::Copy { .. }) || self.has_made_copy(at, other.site, copies);
+        if other.group == own.group && self.numbering.is_in_flight(other) && has_made_it() {
+            return self.report_at((Kind::AsyncCopy, site.span, other_site.span), at.item, || {
+                let way = if other_writes { "to" } else { "from" };
+                (
+                    format!("{} comes before the wait for a copy {way} there", access()),
+                    Some("the copy starts here".to_owned()),
+                )
+            });
+        }
+        self.report_at((Kind::DataRace, site.span, other_site.span), at.item, || {
+            let deed = match other_site.deed {
+                Deed::Copy { .. } => "an asynchronous copy",
+                Deed::Access { is_atomic: true, .. } => "an atomic access",
+                Deed::Access { writes: true, .. } => "a write",
+                Deed::Unknown => "an access",
+                _ => "a read",
+            };
+            let rival = self.item_of(other);
+            let whose = if self.group_of(rival) == self.group_of(at.item) { "the same" } else { "another" };
+            let remark = format!("the other access is here, by {}", self.name_item(rival));
+            (format!("{} races with {deed} in {whose} group", access()), Some(remark))
+        });
+    }
+
+    pub(super) fn release(&self, _: At, [local, global]: [u64; 2]) {
+        let mut order = lock(&self.order);
+        for (cell, is_local) in [(local, true), (global, false)] {
+            self.numbering.read(cell).into_iter().for_each(|until| order.release(self.agent(until), is_local));
+        }
+    }
+
+    pub(super) fn acquire(&self, _: At, [own, barriers]: [u64; 2]) {
+        self.numbering.read(own).into_iter().for_each(|own| lock(&self.order).acquire(self.agent(own), barriers));
+    }
+
+    /// Only a group's first such barrier counts: after it, its work-items are out of step at every one.
+    pub(super) fn diverged(&self, at: At, [arrived, size]: [u64; 2]) {
+        let (deed, arrived) = (self.site(at.site).deed, u64::from(arrived as u32));
+        if !lock(&self.state).diverged.insert(self.group_of(at.item)) {
+            return;
+        }
+        let (kind, what, whole) = match deed {
+            Deed::Wait => (Kind::AsyncCopy, "wait", "group"),
+            Deed::SubGroupBarrier => (Kind::BarrierDivergence, "barrier", "sub-group"),
+            _ => (Kind::BarrierDivergence, "barrier", "group"),
+        };
+        self.report(kind, at, || match arrived < size {
+            true => format!("only {arrived} of the {} in the {whole} reach this {what}", count_of(size, "work-item")),
+            false => format!("some work-items of the {whole} reach this {what} while others wait somewhere else"),
+        });
+    }
+}

@@ -1,0 +1,79 @@
+//! What instrumented code and its observer agree on: the numbers of sites, origins and objects, and the arguments.
+
+use super::survey::Object;
+use crate::ir::Span;
+
+/// The object of a pointer that leads to none.
+pub const NO_OBJECT: u32 = u32::MAX;
+/// The origins from this one on are divisions by zero. They are the greatest, so that they win where values meet.
+pub const DIVISION: u32 = 1 << 30;
+
+/// What the code at a site does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Deed {
+    Unknown,
+    Access { reads: bool, writes: bool, is_atomic: bool, bytes: u32, align: u32 },
+    Image { writes: bool, dimensions: u8 },
+    Copy { element_bytes: u32, is_to_local: bool },
+    Wait,
+    Barrier,
+    SubGroupBarrier,
+    Use(Purpose),
+}
+
+/// Why a value must be set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Purpose {
+    Branch,
+    Address,
+    Store,
+    Argument,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub span: Span,
+    pub deed: Deed,
+}
+
+/// Where a value that means nothing has come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Unknown,
+    Declaration(Span),
+    /// A load, with its object if there is only one that it can be.
+    Memory(Span, Option<usize>),
+    Division(Span),
+}
+
+/// An argument that instrumented code takes after the kernel's own.
+#[derive(Clone, Copy, Debug)]
+pub enum Hidden {
+    /// The observer's address, and the `first`, `span` and `epochs` of the launch's cells.
+    Launch,
+    /// An object's size, the offset of the argument in it, the bytes of a plane of its cells, and a zero.
+    Extent(usize),
+    SetBits(usize),
+    Cells(usize),
+}
+
+/// How the work-items of a kernel can order their accesses.
+#[derive(Clone, Copy, Default)]
+pub struct Means {
+    /// It has barriers, local memory or anything else for which it matters who shares a group.
+    pub has_groups: bool,
+    pub has_sub_group_barriers: bool,
+    /// It can pass data on through atomics.
+    pub has_releases: bool,
+    /// Some of its atomics have a scope beyond the group.
+    pub spans_groups: bool,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub objects: Vec<Object>,
+    pub sites: Vec<Site>,
+    pub origins: Vec<Origin>,
+    pub hidden: Vec<Hidden>,
+    pub means: Means,
+}

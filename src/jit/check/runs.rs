@@ -1,0 +1,50 @@
+//! Puts the accesses that a front end has made of one vector together again, so that they are checked as one.
+
+use crate::ir::{Access, AtomicOp, Function, Op, Value};
+
+/// One atomic operation, or loads or stores of consecutive bytes.
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub members: &'a [Value],
+    pub pointer: Value,
+    /// That of the first member.
+    pub access: Access,
+    pub bytes: u32,
+    pub reads: bool,
+    pub writes: bool,
+    pub atomic: Option<AtomicOp>,
+}
+
+/// The value that an access moves, or an atomic operation's old one.
+pub fn data(function: &Function, access: Value) -> Value {
+    if let Op::Store(_) = function.op(access) { function.args(access)[1] } else { access }
+}
+
+/// Cuts a block's instructions into runs, and single instructions of other kinds.
+pub fn pieces<'a>(function: &Function, insts: &'a [Value]) -> Vec<&'a [Value]> {
+    let continues = |&before: &Value, &after: &Value| {
+        let (a, b) = (&function.insts[before], &function.insts[after]);
+        let ((Op::Load(first), Op::Load(second)) | (Op::Store(first), Op::Store(second))) = (a.op, b.op) else {
+            return false;
+        };
+        let end = i64::from(first.offset) + i64::from(function.ty(data(function, before)).bytes());
+        (a.args[0], a.span, end) == (b.args[0], b.span, second.offset.into())
+    };
+    insts.chunk_by(continues).collect()
+}
+
+impl<'a> Run<'a> {
+    pub fn of(function: &Function, members: &'a [Value]) -> Option<Run<'a>> {
+        let bytes = || members.iter().map(|&member| function.ty(data(function, member)).bytes()).sum::<u32>();
+        let (access, reads, writes, atomic) = match function.op(members[0]) {
+            Op::Load(access) => (access, true, false, None),
+            Op::Store(access) => (access, false, true, None),
+            Op::Atomic(atomic) => {
+                let access = Access { align: bytes() as u8, ..Access::new(atomic.space) };
+                (access, atomic.op != AtomicOp::Exchange, atomic.op != AtomicOp::Load, Some(atomic.op))
+            }
+            _ => return None,
+        };
+        Some(Run { members, pointer: function.args(members[0])[0], access, bytes: bytes(), reads, writes, atomic })
+    }
+}

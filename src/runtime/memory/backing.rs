@@ -1,0 +1,158 @@
+//! What the test device keeps beside a memory object: its shadow, its mappings, and the host's own copy of it.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use opencl_sys as cl;
+
+use super::object::Storage;
+use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
+use crate::jit::check::{Mapped, Shadow, Target};
+use crate::runtime::schedule::Pace;
+use crate::runtime::testing::Testing;
+use crate::runtime::{Result, Work, error, limits, lock};
+
+/// An object shares it with its sub-buffers, and with the images that are made from it.
+pub struct Backing {
+    addresses: Range<usize>,
+    pub shadow: Option<Arc<Shadow>>,
+    /// What has been mapped and is not yet being unmapped, in the order of the host's calls.
+    mapped: Mutex<Vec<Arc<Mapped>>>,
+    mirror: Mutex<Mirror>,
+}
+
+/// Where the host sees the object while it is mapped.
+enum Mirror {
+    /// Where the device does.
+    None,
+    Host(HostMemory),
+    /// Made for the first mapping.
+    Own(Option<Allocation>),
+}
+
+/// A mapping on the test device.
+pub struct Window {
+    mapped: Arc<Mapped>,
+    /// The part of the object, and the host's copy of that if it has one. Neither keeps the object alive.
+    regions: (Region, Option<Region>),
+}
+
+/// The work of a map or an unmap command.
+pub struct Remap {
+    transfer: Option<Transfer>,
+    mapped: Arc<Mapped>,
+    is_map: bool,
+    memory: Arc<Memory>,
+}
+
+impl Backing {
+    /// `None` unless the device is being tested with.
+    pub(super) fn of(storage: &Storage, addresses: Range<usize>) -> Result<Option<Arc<Backing>>> {
+        let testing = Testing::get();
+        let is_checked = testing.instruments();
+        let (shadow, mirror) = match storage {
+            Storage::Part(parent, _) => return Ok(parent.backing.clone()),
+            _ if !is_checked && testing.profile.is_none() => return Ok(None),
+            Storage::Own(own) => {
+                (own.shadow.clone(), if testing.profile.is_some() { Mirror::Own(None) } else { Mirror::None })
+            }
+            Storage::Apart(own, host) => (own.shadow.clone(), Mirror::Host(*host)),
+            Storage::Host(_) => {
+                let shadow = is_checked.then(|| Shadow::new(addresses.clone(), true)).transpose();
+                (shadow.map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))?, Mirror::None)
+            }
+        };
+        Ok(Some(Arc::new(Backing { addresses, shadow, mapped: Mutex::default(), mirror: Mutex::new(mirror) })))
+    }
+
+    /// The address at which the host sees one of the device's.
+    pub(super) fn host_address(&self, address: usize) -> Result<usize> {
+        let start = match &mut *lock(&self.mirror) {
+            Mirror::None => self.addresses.start,
+            Mirror::Host(host) => host.address(),
+            Mirror::Own(Some(own)) => own.addresses().start,
+            Mirror::Own(none) => {
+                none.insert(Allocation::new(self.addresses.len(), limits::ALIGNMENT)?.patterned()).addresses().start
+            }
+        };
+        Ok(start + (address - self.addresses.start))
+    }
+
+    /// Gives the host's address too.
+    pub(super) fn map(
+        &self,
+        memory: &Arc<Memory>,
+        region: &Region,
+        access: HostAccess,
+    ) -> Result<(usize, Window, Remap)> {
+        let address = self.host_address(region.address())?;
+        let mapped = Arc::new(Mapped {
+            addresses: region.bounds(),
+            is_for_writing: access.writes,
+            is_active: AtomicBool::new(false),
+        });
+        lock(&self.mapped).push(mapped.clone());
+        let regions =
+            || (region.moved_to(region.address()), (address != region.address()).then(|| region.moved_to(address)));
+        let (own, mirrored) = regions();
+        let transfer = mirrored.filter(|_| !access.discards).map(|mirrored| Transfer::new(own, mirrored));
+        let remap = Remap { transfer, mapped: mapped.clone(), is_map: true, memory: memory.clone() };
+        Ok((address, Window { mapped, regions: regions() }, remap))
+    }
+
+    pub(super) fn unmap(&self, memory: &Arc<Memory>, Window { mapped, regions: (own, mirrored) }: Window) -> Remap {
+        lock(&self.mapped).retain(|other| !Arc::ptr_eq(other, &mapped));
+        let transfer = mirrored.filter(|_| mapped.is_for_writing).map(|mirrored| Transfer::new(mirrored, own));
+        Remap { transfer, mapped, is_map: false, memory: memory.clone() }
+    }
+}
+
+impl Memory {
+    pub(super) fn shadow(&self) -> Option<&Arc<Shadow>> {
+        self.backing.as_ref()?.shadow.as_ref()
+    }
+
+    /// Takes note that code which no check follows may write all of it.
+    pub fn assume_set(&self) {
+        self.shadow().into_iter().for_each(|shadow| shadow.set(self.addresses.clone()));
+    }
+
+    pub(in crate::runtime) fn target(&self) -> Option<Target> {
+        let (backing, own) = (self.backing.as_ref()?, &self.addresses);
+        let overlaps = |mapped: &&Arc<Mapped>| mapped.addresses.start < own.end && own.start < mapped.addresses.end;
+        Some(Target {
+            shadow: backing.shadow.clone()?,
+            addresses: own.clone(),
+            may_read: !self.flags.has(cl::CL_MEM_WRITE_ONLY),
+            may_write: !self.flags.has(cl::CL_MEM_READ_ONLY),
+            mapped: lock(&backing.mapped).iter().filter(overlaps).cloned().collect(),
+        })
+    }
+}
+
+impl Work for Remap {
+    fn tasks(&self) -> u64 {
+        self.transfer.as_ref().map_or(1, Work::tasks)
+    }
+
+    fn pace(&self) -> Pace {
+        self.transfer.as_ref().map_or(Pace::Brief, Work::pace)
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        self.transfer.as_ref().map_or(Ok(()), |transfer| transfer.run(tasks))
+    }
+
+    fn conclude(&self, _: Option<Duration>) {
+        self.mapped.is_active.store(self.is_map, Ordering::Relaxed);
+        if let Some(shadow) = self.memory.shadow().filter(|_| self.is_map && self.mapped.is_for_writing) {
+            shadow.set(self.mapped.addresses.clone());
+        }
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        (None, format!("{} bytes", self.mapped.addresses.len()))
+    }
+}

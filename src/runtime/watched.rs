@@ -1,0 +1,83 @@
+//! A launch on the test device: with checks, in a shuffled order, or against the clock.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::launch::KernelRun;
+use super::machine::{Fault, run_tasks};
+use super::schedule::{Pace, Permutation};
+use super::testing::Testing;
+use super::testing::journal::{self, Entry};
+use super::{Result, Work, error};
+use crate::jit::check::{Finding, Kind, Observer, Place};
+
+pub struct WatchedRun {
+    /// It refers to the memory that the run holds, and so goes first.
+    observer: Option<Box<Observer>>,
+    run: KernelRun,
+    start: OnceLock<Instant>,
+    has_failed: AtomicBool,
+}
+
+impl WatchedRun {
+    pub fn new(run: KernelRun, observer: Option<Box<Observer>>) -> WatchedRun {
+        WatchedRun { observer, run, start: OnceLock::new(), has_failed: AtomicBool::new(false) }
+    }
+
+    fn run_in_order(&self, tasks: Range<u64>) -> Result {
+        let limit = Testing::get().timeout;
+        let left = limit.map(|limit| limit.saturating_sub(self.start.get_or_init(Instant::now).elapsed()));
+        let Some(fault) = run_tasks(&self.run.launch, tasks, left)? else { return Ok(()) };
+        let is_first = !self.has_failed.swap(true, Ordering::Relaxed);
+        match limit.filter(|_| fault.is_overdue) {
+            Some(limit) if is_first => self.report(
+                Kind::Timeout,
+                fault,
+                format!("the kernel is still running after {} s, and is stopped", limit.as_secs_f64()),
+            ),
+            None if is_first && fault.is_memory_fault && Testing::get().checks.has(Kind::OutOfBounds) => {
+                self.report(Kind::OutOfBounds, fault, format!("the kernel has {}", fault.deed()));
+            }
+            _ => {}
+        }
+        Err(error!(CL_OUT_OF_RESOURCES, "{}", self.run.explain(fault)))
+    }
+
+    fn report(&self, kind: Kind, fault: Fault, sentence: String) {
+        let span = self.run.launch.locate(fault.instruction).unwrap_or_default();
+        let place = Place::new(&self.run.executable.code.module().files, span);
+        let (kernel, item) = (Some(self.run.name().to_owned()), Some(self.run.name_items(fault)));
+        journal::report(Finding { kernel, item, ..Finding::new(kind, place, sentence) });
+    }
+}
+
+impl Work for WatchedRun {
+    /// Only one thread can run groups in the same order every time.
+    fn tasks(&self) -> u64 {
+        if Testing::get().shuffle.is_some() { 1 } else { self.run.tasks() }
+    }
+
+    fn pace(&self) -> Pace {
+        self.run.pace()
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        let Some(seed) = Testing::get().shuffle else { return self.run_in_order(tasks) };
+        Permutation::new(self.run.tasks(), seed).try_for_each(|group| self.run_in_order(group..group + 1))
+    }
+
+    fn conclude(&self, busy: Option<Duration>) {
+        self.run.conclude(busy);
+        let findings =
+            self.observer.iter().flat_map(|observer| observer.findings(!self.has_failed.load(Ordering::Relaxed)));
+        findings.for_each(journal::report);
+        let coverage = self.run.executable.checker.iter().filter_map(|checker| checker.coverage.as_ref());
+        coverage.flat_map(|coverage| coverage.take()).for_each(|file| _ = journal::write(&Entry::Coverage(file)));
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        self.run.describe()
+    }
+}

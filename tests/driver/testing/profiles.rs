@@ -1,0 +1,132 @@
+//! The device as it stands in for a GPU.
+
+use std::ptr::null_mut;
+
+use cl_sys::*;
+
+use super::hosts::{buffer, map, unmap};
+use super::*;
+use crate::client::*;
+
+fn number<T: Plain>(name: u32) -> T {
+    info!(query, clGetDeviceInfo(device(), name))
+}
+
+/// Prints the limits, each of which must hold at its value and fail beyond it, and the features that build.
+fn explore() {
+    let context = Context::new();
+    let source =
+        "kernel void k(global int *out, local int *scratch, constant int *table) { out[get_global_id(0) / 8192] = 0; }";
+    let kernel = context.build(source, "").kernel("k");
+    let (group, local_bytes) =
+        (number::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE), number::<usize>(CL_DEVICE_LOCAL_MEM_SIZE));
+    let constant = number::<usize>(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    let run = |group, local_bytes, constant| {
+        kernel.try_run(
+            Range::new([group]).local([group]),
+            [output(&mut [0]), local(local_bytes), input(&vec![0u8; constant])],
+        )
+    };
+    assert_eq!(run(group, local_bytes, constant), Ok(()));
+    assert!(run(group + 1, 4, 4).is_err());
+    assert_eq!([run(1, local_bytes + 1, 4), run(1, 4, constant + 1)], [Err(CL_OUT_OF_RESOURCES); 2]);
+    kernel.run(4096, [output(&mut [0]), local(4), input(&[0])]);
+    let too_large = number::<usize>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) + 1;
+    assert_eq!(buffer(&context, 0, too_large, null_mut()).err(), Some(CL_INVALID_BUFFER_SIZE));
+    assert_eq!(number::<cl_device_type>(CL_DEVICE_TYPE), CL_DEVICE_TYPE_GPU);
+    assert_eq!(info!(query_text, clGetDeviceInfo(device(), CL_DEVICE_VENDOR)), "CraneCL");
+
+    print!("{group} {local_bytes} {constant}");
+    let extensions = info!(query_text, clGetDeviceInfo(device(), CL_DEVICE_EXTENSIONS));
+    for (name, parameters, body) in [
+        ("cl_khr_fp64", "global double *p", "*p = 1;"),
+        ("cl_khr_fp16", "global half2 *p", "*p += *p;"),
+        ("cl_khr_int64_base_atomics", "global long *p", "atom_inc(p);"),
+        ("cl_khr_depth_images", "image2d_depth_t p", ""),
+    ] {
+        let builds = |source: String| context.source(source).build("") == CL_SUCCESS;
+        let exists = builds(format!("kernel void k({parameters}) {{ {body} }}"));
+        assert_eq!(
+            [extensions.contains(name), builds(format!("#ifndef {name}\n#error\n#endif"))],
+            [exists; 2],
+            "{name}"
+        );
+        print!("{}", if exists { format!(" {}", &name[7..]) } else { String::new() });
+    }
+    let program = context.source("kernel void k(global int *p) { *p = get_max_sub_group_size(); }");
+    if program.build("") == CL_SUCCESS {
+        let mut size = [0];
+        program.kernel("k").run(1, [output(&mut size)]);
+        print!(" sub-groups of {}", size[0]);
+    }
+    println!();
+}
+
+#[test]
+fn profiles_report_their_limits_and_enforce_them() {
+    let (host, file) = (host(explore), tempfile::NamedTempFile::new().unwrap());
+    let under = |profile: &str| host.run(&["--as", profile]);
+    assert_eq!(
+        under("gpu").passes().stdout,
+        "1024 49152 65536 fp64 int64_base_atomics depth_images sub-groups of 32\n"
+    );
+    assert_eq!(under("mobile").passes().stdout, "256 32768 65536 fp16 depth_images sub-groups of 16\n");
+    assert_eq!(under("minimal").passes().stdout, "1 32768 65536\n");
+    let from = |text: &[u8]| {
+        std::fs::write(&file, text).unwrap();
+        under(file.path().to_str().unwrap())
+    };
+    let own = from(b"group_size = 96\nsub_group_size = 8\nwithout = ['__opencl_c_images', 'cl_khr_fp64']");
+    assert_eq!(own.passes().stdout, "96 49152 65536 fp16 int64_base_atomics sub-groups of 8\n");
+    for profile in ["mobile", "minimal"] {
+        let described = cranecl_run(&["--as", profile]).args(["clinfo", "--json"]).output().unwrap().stdout;
+        assert_eq!(from(&described).passes().stdout, under(profile).stdout);
+    }
+    for (text, complaint) in
+        [("group = 1", "unknown field `group`"), ("\ngroup_size = ", "in line 2"), ("{}", "lists no device")]
+    {
+        let refused = from(text.as_bytes());
+        refused.says(complaint);
+        assert_eq!(refused.status, 2);
+    }
+}
+
+#[test]
+fn a_gpu_keeps_its_memory_apart() {
+    let host = host(|| {
+        let (context, mut own) = (Context::new(), [5; 4]);
+        let kernel = context.build("kernel void k(global int *p) { p[get_global_id(0)]++; }", "").kernel("k");
+        let shared = buffer(&context, CL_MEM_USE_HOST_PTR, 16, room(&mut own)).unwrap();
+        kernel.run(4, [object(&shared)]);
+        let (before, address) = (std::hint::black_box(&mut own)[1], map(&context, &shared, CL_MAP_READ, 4, 4));
+        assert_eq!((address, cl!(*address)), (&raw mut own[1], 6));
+        unmap(&context, &shared, address);
+
+        let plain = context.buffer(&[1; 4]);
+        for (flags, offset) in [(CL_MAP_WRITE, 0), (CL_MAP_READ, 4)] {
+            let address = map(&context, &plain, flags, offset, 4);
+            cl!(*address += 1);
+            unmap(&context, &plain, address);
+        }
+        let fresh = buffer(&context, 0, 4, null_mut()).unwrap().read::<f32>()[0];
+        println!("{before} {:?} {}", plain.read::<i32>(), fresh.is_nan());
+    });
+    assert_eq!(host.run(&["--as", "gpu"]).passes().stdout, "5 [2, 1, 1, 1] true\n");
+    assert!(host.run(&[]).passes().stdout.starts_with("6 [2, 2, 1, 1]"));
+}
+
+#[test]
+fn several_devices_share_a_context() {
+    let host = host(|| {
+        let (mut devices, mut count) = ([null_mut(); 4], 0);
+        check(cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_GPU, 4, devices.as_mut_ptr(), &mut count)));
+        assert_eq!((count, devices[..3].iter().collect::<BTreeSet<_>>().len()), (3, 3));
+        assert_eq!(cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_CPU, 0, null_mut(), &mut count)), CL_DEVICE_NOT_FOUND);
+        let context =
+            create(|error| cl!(clCreateContext(std::ptr::null(), 2, devices.as_ptr(), None, null_mut(), error)))
+                .unwrap();
+        let queues = devices.map(|device| create(|error| cl!(clCreateCommandQueue(context, device, 0, error))).err());
+        assert_eq!(queues[..3], [None, None, Some(CL_INVALID_DEVICE)]);
+    });
+    host.run(&["--as", "gpu", "--devices", "3"]).passes();
+}

@@ -1,0 +1,77 @@
+//! The files for CI.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::client::*;
+
+const SOURCE: &str = "int unused(int x) {
+    return x;
+}
+kernel void clip(global int *p, int n) {
+    int i = get_global_id(0);
+    if (i >= n)
+        return;
+    if (p[i] < 0)
+        p[i] = 0;
+    for (int k = 0; k < 2; k++)
+        p[i] += 1; /* \"</script>\x1b[2J */
+}";
+
+fn clip() {
+    Context::new().build(SOURCE, "").kernel("clip").run(8, [output(&mut [1; 4]), scalar(5)]);
+}
+
+/// Runs the host twice, and gives the file that an option has made.
+fn report(host: &Host, options: &[&str], folder: &std::path::Path) -> (Outcome, String) {
+    let path = folder.join("report");
+    let outcome = host.run_twice(&[options, &[path.to_str().unwrap()]].concat());
+    (outcome, std::fs::read_to_string(path).unwrap())
+}
+
+#[test]
+fn coverage_is_merged_over_processes() {
+    let (host, folder) = (host(clip), tempfile::tempdir().unwrap());
+    let (outcome, lcov) = report(&host, &["--coverage"], folder.path());
+    outcome.passes();
+    let records = |tag: &str| lcov.lines().filter_map(|line| line.strip_prefix(tag)).collect::<Vec<_>>().join(" ");
+    assert_eq!(std::fs::read_to_string(records("SF:")).unwrap(), SOURCE);
+    assert_eq!(records("FNDA:"), "0,unused 16,clip");
+    assert_eq!(records("DA:"), "1,0 2,0 4,16 5,16 6,16 7,6 8,10 9,0 10,30 11,20");
+    assert_eq!(records("BRDA:"), "6,0,1,10 6,0,0,6 8,0,1,10 8,0,0,0 10,0,1,10 10,0,0,20");
+}
+
+#[test]
+fn findings_are_written_as_sarif() {
+    let (host, folder) = (host(clip), tempfile::tempdir().unwrap());
+    let (outcome, sarif) = report(&host, &["--check", "--report"], folder.path());
+    assert!(outcome.status == 1 && !outcome.stderr.contains('\x1b'));
+    let sarif: Value = serde_json::from_str(&sarif).unwrap();
+    let results = sarif["runs"][0]["results"].as_array().unwrap();
+    let last = &results.last().unwrap();
+    assert_eq!(
+        (&sarif["version"], &last["ruleId"], &last["level"]),
+        (&json!("2.1.0"), &json!("out-of-bounds"), &json!("error"))
+    );
+    let place = &last["locations"][0]["physicalLocation"];
+    assert_eq!(
+        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&json!("%3Csource%3E"), &json!(11))
+    );
+    assert_eq!(place["contextRegion"]["snippet"]["text"], SOURCE.lines().nth(10).unwrap());
+    assert_eq!(results[0]["occurrenceCount"], 2);
+    assert_eq!(host.run(&["--report", "/no/such/folder/report"]).stdout, "");
+}
+
+#[test]
+fn the_timeline_has_builds_transfers_and_launches() {
+    let (host, folder) = (host(clip), tempfile::tempdir().unwrap());
+    let (outcome, trace) = report(&host, &["--summary", "--trace"], folder.path());
+    let trace: Value = serde_json::from_str(&trace).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    let names: Vec<_> =
+        events.filter_map(|event| event["name"].as_str()).filter(|&name| name != "compile clip").collect();
+    assert_eq!(names, ["build", "clip", "read"].repeat(2));
+    let row = outcome.stderr.lines().find(|line| line.ends_with("  clip")).unwrap();
+    assert_eq!(row.split_whitespace().nth(1), Some("2"));
+}
