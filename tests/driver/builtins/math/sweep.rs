@@ -16,6 +16,8 @@ use crate::client::{output, scalar};
 const RUN: usize = 1 << 13;
 /// How far the `double` results may be from the host's, in ulps of `float`.
 const SCREEN_TOLERANCE: f64 = 1e-6;
+/// The same where `double` has no bound of its own: `lgamma` cancels near its zeros at negative arguments.
+const UNBOUNDED_SCREEN_TOLERANCE: f64 = 0.25;
 
 /// The greatest error in ulps, and the arguments that give it.
 type Worst = (f64, [f64; 2]);
@@ -68,7 +70,9 @@ fn swept(function: &Function, precision: Precision, stride: usize) -> Vec<[f64; 
             let in_range = |&at: &[f64; 2]| function.exact(Float, at).abs() <= Float.greatest();
             let checked: Vec<_> = suspects.iter().copied().filter(in_range).collect();
             let (error, at) = worst(function, &function.in_double(), [Double, Float], &checked);
-            assert!(error <= SCREEN_TOLERANCE, "{} in double is no yardstick at {at:?}", function.call);
+            let [.., double_ulps] = function.ulps;
+            let tolerance = if double_ulps.is_nan() { UNBOUNDED_SCREEN_TOLERANCE } else { SCREEN_TOLERANCE };
+            assert!(error <= tolerance, "{} in double is no yardstick at {at:?}: {error} ulps off", function.call);
             suspects
         }
         Double => Vec::new(),
