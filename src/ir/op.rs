@@ -399,7 +399,7 @@ impl Op {
             Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
             SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
             Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
-            Wide(WideOp::LoadPiece(_) | WideOp::StorePiece(_) | WideOp::Prefetch(_)) => false,
+            Wide(op) => !matches!(op, WideOp::LoadPiece(_) | WideOp::StorePiece(_) | WideOp::Prefetch(_)),
             _ => true,
         }
     }

@@ -138,7 +138,8 @@ impl Specialiser<'_> {
                 Some(caller.op(arg)).filter(|&op| matches!(op, Op::Const(_)) || self.image_index(op).is_some())
             };
             let takes_image = args.iter().any(|&arg| self.image_index(caller.op(arg)).is_some());
-            if !takes_image && !(self.closure.library.contains(&callee) && is_worth_inlining(body, sites[callee])) {
+            let is_small_builtin = self.closure.library.contains(&callee) && is_worth_inlining(body, sites[callee]);
+            if !takes_image && !is_small_builtin {
                 return None;
             }
             let instance = (callee, args.iter().map(|arg| fixed(arg).filter(|_| takes_image)).collect::<Vec<_>>());

@@ -116,7 +116,7 @@ fn layouts(functions: &[Function], objects: &[Objects]) -> SecondaryMap<Slot, La
     }
     for (slot, layout) in layouts.iter_mut() {
         if let Layout::Interleaved(element) = *layout
-            && distances[slot] % u64::from(element) != 0
+            && !distances[slot].is_multiple_of(element.into())
         {
             *layout = Layout::Whole;
         }

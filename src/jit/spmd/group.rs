@@ -31,11 +31,12 @@ impl Group<'_> {
         let counts = [0, 1].map(|axis| Field::Tasks(axis).read(&mut b));
         let axes = self.geometry.dimensions();
         let (mut start, mut rest) = (vec![first], first);
-        for axis in 0..3 {
-            let coordinate = if axis + 1 < axes { b.urem(rest, counts[axis]) } else { rest };
-            rest = if axis + 1 < axes { b.udiv(rest, counts[axis]) } else { b.constant(Type::I64, 0) };
-            start.push(coordinate);
+        for &count in &counts[..axes - 1] {
+            start.push(b.urem(rest, count));
+            rest = b.udiv(rest, count);
         }
+        start.push(rest);
+        start.resize(4, b.constant(Type::I64, 0));
         b.jump(Edge::new(each_task, &start));
         b.switch_to(each_task);
         let [number, task @ ..] = [(); 4].map(|()| b.function.add_param(each_task, Type::I64));
