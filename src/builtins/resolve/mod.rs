@@ -131,7 +131,8 @@ fn failure(name: &str, rows: &Rows, args: &[Ty], candidates: &[Candidate]) -> St
             .all(|other| candidate.is_at_least_as_good_as(other) || !other.is_at_least_as_good_as(candidate))
     };
     let mut rivals: Vec<_> = candidates.iter().filter(is_unbeaten).map(|rival| list(&rival.params)).collect();
-    rivals.dedup();
+    let mut seen = rustc_hash::FxHashSet::default();
+    rivals.retain(|rival| seen.insert(rival.clone()));
     match &rivals[..] {
         [others @ .., last] if !others.is_empty() => {
             let others = others[..others.len().min(2)].join("), (");

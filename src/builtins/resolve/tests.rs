@@ -55,6 +55,7 @@ fn calls_choose_the_overload_that_cpp_would() {
 #[test]
 fn bad_calls_get_a_reason() {
     for (call, reason) in [
+        ("sqrt(int)", "the call 'sqrt(int)' is ambiguous: it could take (half), (float) or (double)"),
         ("max(int, uint)", "the call 'max(int, uint)' is ambiguous: it could take (int, int) or (uint, uint)"),
         ("sin(int4)", "no 'sin' takes (int4)"),
         ("dot(float2, float3)", "no 'dot' takes (float2, float3)"),
