@@ -140,7 +140,7 @@ pub const TABLE: &[Builtin] = &[
     Builtin::binary("half_divide", &[Float], |x, y| x / y),
     Builtin::unary("half_recip", &[Float], |x| 1.0 / x),
     Builtin::unary("half_sqrt", &[Float], |x| x.sqrt()),
-    Builtin::unary("half_rsqrt", &[Float], rsqrt),
+    Builtin::unary("half_rsqrt", &[Float], roots::rsqrt),
     fast("native_sin", |x| trig::sin(x, Accuracy::Native)),
     fast("native_cos", |x| trig::cos(x, Accuracy::Native)),
     fast("native_tan", |x| trig::tan(x, Accuracy::Native)),
