@@ -74,7 +74,8 @@ pub fn stdout_of(variables: &[(&str, &str)], body: impl FnOnce()) -> String {
         return String::new();
     }
     let mut child = command(std::env::current_exe().unwrap());
-    child.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]);
+    // With more threads, the harness would write a warning into the output of a slow child.
+    child.args(["--exact", "--nocapture", "--test-threads=1", std::thread::current().name().unwrap()]);
     let output = child.envs(variables.iter().copied()).env(CHILD, key).output().unwrap();
     assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
     String::from_utf8_lossy(&output.stdout).split_once(START).expect("the child ran the body").1.to_owned()
