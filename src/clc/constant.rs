@@ -25,7 +25,7 @@ impl<'a> Program<'a> {
                 Some(lanes.iter().map(|&lane| bits.get(usize::from(lane)).copied().unwrap_or(0)).collect())
             }
             Kind::Convert(pointer) if let (Type::Pointer(_), None) = (pointer.ty, pointer.constant()) => {
-                let (None, number) = self.address(pointer).filter(|_| ty.is_integer())? else { return None };
+                let (None, number) = ty.is_integer().then(|| self.address(pointer))?? else { return None };
                 Some(smallvec![cast(number as u64, Element::ULong, ty.number()?.element)?])
             }
             Kind::Convert(operand) => {
@@ -45,6 +45,7 @@ impl<'a> Program<'a> {
             Kind::Negate(operand) => {
                 operand.constant()?.iter().map(|&bits| evaluate(Op::Unary(Unary::FNeg), lane, lane, &[bits])).collect()
             }
+            Kind::Count(op, operand) => Some(smallvec![evaluate(Op::Unary(op), lane, lane, operand.constant()?)?]),
             Kind::Binary(op, left, right) => left
                 .constant()?
                 .iter()

@@ -81,6 +81,17 @@ impl Diagnostics {
         }
     }
 
+    /// A warning for another log, at the first error that a stage after the preprocessor has found.
+    pub fn warning_at_first_error(&self, sources: &Sources, tokens: &[Token], text: &str) -> Option<String> {
+        let places = self.messages.iter().filter_map(|message| match (message.severity, message.site) {
+            (Severity::Error, Site::Output(loc)) => Some(loc),
+            _ => None,
+        });
+        let mut warning = String::new();
+        show(&mut warning, sources, tokens[places.min()?.0 as usize].pos, "warning", text);
+        Some(warning)
+    }
+
     /// The messages in the order of the program, whichever stage found them.
     pub fn into_log(mut self, sources: &Sources, tokens: &[Token]) -> String {
         self.messages.sort_by_key(|message| match message.site {

@@ -109,8 +109,8 @@ fn classify(text: &[u8]) -> (Kind, usize) {
         [] | [b'\n', ..] => (Kind::End, 0),
         [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..] => (Kind::Identifier, identifier_length(text)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
-        [b'"', ..] => quoted_length(text).map_or((Kind::Stray, 1), |length| (Kind::String, length)),
-        [b'\'', ..] => quoted_length(text).map_or((Kind::Stray, 1), |length| (Kind::Character, length)),
+        [b'"', ..] => quoted(text, Kind::String),
+        [b'\'', ..] => quoted(text, Kind::Character),
         [b'/', b'*', ..] => (Kind::UnclosedComment, text.len()),
         [0x80..=0xff, ..] => match identifier_length(text) {
             0 => (Kind::Stray, first_character(text).map_or(1, char::len_utf8)),
@@ -147,13 +147,17 @@ fn number_length(text: &[u8]) -> usize {
     }
 }
 
-fn quoted_length(text: &[u8]) -> Option<usize> {
-    let mut length = 1;
+/// A quote that is not closed is stray, and so are the escaped ones after it, lest each search the line again.
+fn quoted(text: &[u8], kind: Kind) -> (Kind, usize) {
+    let (mut length, mut stray) = (1, 1);
     loop {
         length += match text[length..] {
-            [] | [b'\n', ..] | [b'\\', b'\n', ..] => return None,
-            [b'\\', _, ..] => 2,
-            [byte, ..] if byte == text[0] => return Some(length + 1),
+            [] | [b'\n', ..] | [b'\\', b'\n', ..] => return (Kind::Stray, stray),
+            [b'\\', escaped, ..] => {
+                stray = if escaped == text[0] { length + 2 } else { stray };
+                2
+            }
+            [byte, ..] if byte == text[0] => return (kind, length + 1),
             _ => 1,
         };
     }

@@ -7,7 +7,10 @@ pub const SOURCE_BYTES: usize = 64 << 20;
 pub const INCLUDE_DEPTH: usize = 200;
 
 /// The tokens that all macro expansions of a program copy. Each byte that `#` or `##` makes counts as one.
+/// A token counts once more for each [`TOKEN_BYTES`] of its spelling.
 pub const EXPANDED_TOKENS: usize = 32 << 20;
+
+pub const TOKEN_BYTES: usize = 16;
 
 /// Macro calls inside the arguments of macro calls.
 pub const MACRO_NESTING: u32 = 1000;
@@ -23,6 +26,12 @@ pub const TYPE_BYTES: u64 = 1 << 47;
 
 /// The size of a variable.
 pub const OBJECT_BYTES: u64 = 1 << 30;
+
+/// The bytes of all initialisers, each up to its last value.
+pub const INITIALIZED_BYTES: u64 = 256 << 20;
+
+/// The values that `[first ... last]` repeats, and those that are cleared where a part is initialised again.
+pub const IMPLIED_VALUES: u64 = 4 << 20;
 
 /// The greatest alignment that an attribute may ask for.
 pub const ALIGNMENT: u64 = 4096;

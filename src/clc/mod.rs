@@ -50,12 +50,25 @@ pub fn recompile(source: &[u8], options: &Options, includes: &Includes) -> Outpu
     limits::on_own_stack(|| build(source, options, Files::Recorded(includes)))
 }
 
+/// PoCL takes a program that names no version for OpenCL C 3.0, so many lean on that without knowing.
 fn build(source: &[u8], options: &Options, files: Files) -> Output {
+    let (strict, objection) = attempt(source, options, files);
+    let may_widen = options.standard.is_none() && options.device_version.is_none() && !options.warnings_are_errors;
+    let Some(objection) = objection.filter(|_| may_widen) else { return strict };
+    let (mut widened, _) = attempt(source, &Options { is_widened: true, ..options.clone() }, files);
+    if !options.no_warnings {
+        widened.log.insert_str(0, &objection);
+    }
+    if widened.module.is_some() { widened } else { strict }
+}
+
+/// Also gives the first error as a warning, unless it is one of the preprocessor's, which no dialect changes.
+fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<String>) {
     let arena = Bump::with_capacity(16 << 10);
     let mut log = Diagnostics::new(options);
     let Preprocessed { tokens, symbols, sources, mut pragmas, includes, complete } =
         preprocess::preprocess(&arena, source, options, files, &mut log);
-    let mut module = None;
+    let (mut module, is_well_formed) = (None, !log.has_errors());
     if complete {
         let unit = parse::parse(&arena, &tokens, &symbols, &mut pragmas.contract, &mut log);
         let program = check::check(&arena, unit, &symbols, &pragmas.pack, options, &mut log);
@@ -68,6 +81,9 @@ fn build(source: &[u8], options: &Options, files: Files) -> Output {
         };
         module = (!log.has_errors()).then(|| lower::lower(&input));
     }
+    let advice = "this is beyond OpenCL C 1.2, so other drivers may need -cl-std=CL2.0 or later";
+    let objection = is_well_formed.then(|| log.warning_at_first_error(&sources, &tokens, advice)).flatten();
     let log = log.into_log(&sources, &tokens);
-    Output { module: module.map(|module| ir::Module { files: sources.into_files(), ..module }), log, includes }
+    let module = module.map(|module| ir::Module { files: sources.into_files(), ..module });
+    (Output { module, log, includes }, objection)
 }

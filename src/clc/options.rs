@@ -62,6 +62,8 @@ pub struct Options {
     /// them.
     pub absent: &'static [&'static str],
     pub device_version: Option<u16>,
+    /// The program has what OpenCL C 3.0 adds, though its macros say otherwise. No option sets it.
+    pub is_widened: bool,
 }
 
 impl Options {
@@ -114,6 +116,11 @@ impl Options {
     /// The language version, as `__OPENCL_C_VERSION__` gives it.
     pub fn version(&self) -> u16 {
         self.standard.unwrap_or(DEFAULT_VERSION)
+    }
+
+    /// The version whose types, address spaces and builtins the program may use.
+    pub fn dialect(&self) -> u16 {
+        if self.is_widened { 300 } else { self.version() }
     }
 }
 

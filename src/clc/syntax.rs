@@ -31,9 +31,13 @@ pub enum ExprKind<'a> {
     Bool(bool),
     Prefix(Kind, &'a Expr<'a>),
     Postfix(Kind, &'a Expr<'a>),
-    /// Assignments and the comma too.
+    /// Assignments, the comma and `a ?: b` too.
     Binary(Kind, &'a Expr<'a>, &'a Expr<'a>),
     Conditional(&'a [Expr<'a>; 3]),
+    /// `__builtin_choose_expr`
+    Choice(&'a [Expr<'a>; 3]),
+    /// `__builtin_types_compatible_p`
+    SameType(&'a TypeName<'a>, &'a TypeName<'a>),
     Cast(&'a TypeName<'a>, &'a Expr<'a>),
     /// `(float4)(a, b)`
     VectorLiteral(&'a TypeName<'a>, &'a [Expr<'a>]),
@@ -44,7 +48,7 @@ pub enum ExprKind<'a> {
     Member(Kind, &'a Expr<'a>, Symbol),
     /// `sizeof`, `_Alignof` or `vec_step`.
     Measure(Keyword, TypeOrExpr<'a>),
-    /// `__builtin_astype` or `__builtin_convertvector`.
+    /// `__builtin_astype`, `__builtin_bit_cast` or `__builtin_convertvector`.
     Retype(Keyword, &'a Expr<'a>, &'a TypeName<'a>),
     Offsetof(&'a TypeName<'a>, &'a [Designator<'a>]),
     /// `_Generic`, where no type stands for `default`.
@@ -76,7 +80,14 @@ impl Initializer<'_> {
 #[derive(Clone, Copy)]
 pub enum Designator<'a> {
     Field(Name),
-    Index(Expr<'a>),
+    Index(Indices<'a>),
+}
+
+/// A constant, or `first ... last`.
+#[derive(Clone, Copy)]
+pub struct Indices<'a> {
+    pub first: &'a Expr<'a>,
+    pub last: Option<&'a Expr<'a>>,
 }
 
 #[derive(Clone, Copy)]
@@ -101,9 +112,12 @@ pub enum BaseType<'a> {
     Void,
     Scalar(Element),
     Named(Name),
-    Record(&'a Tagged<'a, Declaration<'a>>),
+    /// It holds declarations and static assertions.
+    Record(&'a Tagged<'a, Stmt<'a>>),
     Enum(&'a Tagged<'a, (Name, Option<Expr<'a>>)>),
     Typeof(TypeOrExpr<'a>),
+    /// `__auto_type`
+    Inferred,
 }
 
 /// A struct, a union or an enumeration.
@@ -112,6 +126,8 @@ pub struct Tagged<'a, Member> {
     pub keyword: Keyword,
     pub at: Loc,
     pub tag: Option<Name>,
+    /// The type after the `:` of an enumeration.
+    pub underlying: Option<&'a TypeName<'a>>,
     pub members: Option<&'a [Member]>,
     pub attributes: &'a [Attribute<'a>],
 }
@@ -186,7 +202,9 @@ pub enum StmtKind<'a> {
     Labelled(&'a [Stmt<'a>]),
     Label(Symbol),
     /// No value stands for `default`.
-    Case(Option<&'a Expr<'a>>),
+    Case(Option<Indices<'a>>),
+    /// Inline assembly of no instructions: its operands, and whether it says that memory changes.
+    Assembly(&'a [Expr<'a>], bool),
     Goto(Name),
     Continue,
     Break,

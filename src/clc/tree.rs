@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
+use super::extensions::Transfer;
 use super::token::Loc;
 use super::types::{Qualified, Qualifiers, Signature, Type};
-use crate::builtins::Overload;
+use crate::builtins::{Element, Overload};
 use crate::ir::{self, Inlining, Linkage};
 
 macro_rules! ids {
@@ -129,6 +130,8 @@ pub enum Kind<'a> {
     Vector(&'a [Node<'a>]),
     /// Of floating-point numbers.
     Negate(Node<'a>),
+    /// A count of an integer's bits.
+    Count(ir::Unary, Node<'a>),
     Binary(ir::Binary, Node<'a>, Node<'a>),
     /// Gives a `bool`, or -1 and 0 for vectors. The flag exchanges the operands after they are evaluated.
     Compare(ir::Cond, bool, Node<'a>, Node<'a>),
@@ -147,9 +150,17 @@ pub enum Kind<'a> {
     Previous,
     Call(FunctionId, &'a [Node<'a>]),
     Builtin(OverloadId, &'a [Node<'a>]),
+    /// A pointer, which it also gives; another pointer or a `uchar`; and a number of bytes.
+    Transfer(Transfer, &'a [Node<'a>; 3]),
     /// Statements, then the value.
     Statements(&'a [Stmt<'a>], Node<'a>),
     Unreachable,
+}
+
+/// What the low bits stand for in an integer of this type.
+pub fn integer_value(element: Element, bits: u64) -> i128 {
+    let bits = bits & element.ir().all_ones();
+    if element.is_signed_int() { element.ir().signed(bits).into() } else { bits.into() }
 }
 
 impl<'a> Expr<'a> {
@@ -162,7 +173,7 @@ impl<'a> Expr<'a> {
         let (element, &[bits]) = (self.ty.number()?.element, self.constant().filter(|_| self.ty.is_integer())?) else {
             return None;
         };
-        Some(if element.is_signed_int() { element.ir().signed(bits).into() } else { bits.into() })
+        Some(integer_value(element, bits))
     }
 
     /// What a place is a part of.
@@ -195,7 +206,7 @@ pub enum Stmt<'a> {
     Goto(Label, Loc),
     /// Goes to the first label if the `bool` is true.
     Branch(Node<'a>, [Label; 2]),
-    /// The bits of each case, and the default.
-    Switch(Node<'a>, &'a [(u64, Label)], Label),
+    /// For each case the bits of its first value and how many more it has, and then the default.
+    Switch(Node<'a>, &'a [(u64, u64, Label)], Label),
     Return(Option<Node<'a>>, Loc),
 }

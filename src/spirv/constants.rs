@@ -221,6 +221,11 @@ impl Translator<'_> {
                     if let Some(target) = part.object.filter(|_| lane.bits() == 64) {
                         into.relocations.push(Relocation { offset, target, addend: part.bits as i64 });
                     } else if part.bits != 0 {
+                        self.initialized_bytes += range.end.saturating_sub(into.bytes.len());
+                        if self.initialized_bytes > limits::INITIALIZED_BYTES {
+                            let limit = limits::INITIALIZED_BYTES >> 20;
+                            return Err(format!("initialisers are beyond the limit of {limit} MiB"));
+                        }
                         into.bytes.resize(into.bytes.len().max(range.end), 0);
                         into.bytes[range.clone()].copy_from_slice(&part.bits.to_le_bytes()[..range.len()]);
                     }

@@ -1,5 +1,8 @@
 //! Functions: parameters, blocks, `OpPhi` and calls, and the dispatch to the other instructions.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use ::spirv::{FunctionControl, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -16,7 +19,10 @@ pub struct Body {
     pub values: FxHashMap<Id, Operand>,
     /// What pointers pointed to before they were cast.
     pub origins: FxHashMap<Value, Type>,
-    blocks: FxHashMap<Id, Block>,
+    /// By label, each with its position among the blocks.
+    blocks: FxHashMap<Id, (Block, usize)>,
+    /// The positions of blocks that jumps lead to.
+    reached: BinaryHeap<Reverse<usize>>,
     /// The label of the block that is open.
     current: Option<Id>,
     phis: FxHashMap<Id, Phi>,
@@ -80,11 +86,28 @@ impl Translator<'_> {
         (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), Body::default());
         instructions[0].read(|_| self.receive(&ty, instructions))?;
         instructions.iter().try_for_each(|instruction| instruction.read(|instruction| self.prepare(instruction)))?;
-        instructions[1..]
-            .iter()
-            .try_for_each(|instruction| instruction.read(|instruction| self.instruction(instruction)))?;
+        let (inside, end) = instructions.split_at(instructions.len() - 1);
+        self.blocks(inside)?;
+        self.instructions(end)?;
         std::mem::swap(&mut self.module.functions[function], &mut self.b.function);
         Ok(())
+    }
+
+    /// A block should come after its dominators, but the LLVM translator keeps whatever order the optimiser has left.
+    /// So one is read only when a jump to it has been, and those that nothing reaches come last.
+    fn blocks(&mut self, function: &[Instruction]) -> Result<()> {
+        let mut pieces = function.chunk_by(|_, next| next.op != Op::Label);
+        self.instructions(pieces.next().map_or(&[], |head| &head[1..]))?;
+        let mut unread: Vec<_> = pieces.map(Some).collect();
+        let mut positions = 0..unread.len();
+        while let Some(position) = self.body.reached.pop().map(|earliest| earliest.0).or_else(|| positions.next()) {
+            self.instructions(unread[position].take().unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    fn instructions(&mut self, instructions: &[Instruction]) -> Result<()> {
+        instructions.iter().try_for_each(|instruction| instruction.read(|instruction| self.instruction(instruction)))
     }
 
     fn receive(&mut self, ty: &TypeData, instructions: &[Instruction]) -> Result<()> {
@@ -115,7 +138,7 @@ impl Translator<'_> {
                 if self.body.blocks.is_empty() {
                     self.b.jump(block);
                 }
-                if self.body.blocks.insert(instruction.word()?, block).is_some() {
+                if self.body.blocks.insert(instruction.word()?, (block, self.body.blocks.len())).is_some() {
                     return Err("the label is defined twice".into());
                 }
             }
@@ -154,7 +177,8 @@ impl Translator<'_> {
             (Op::Nop, _) | (Op::FunctionParameter | Op::FunctionEnd, None) => Ok(()),
             (Op::Label, None) => {
                 let label = instruction.word()?;
-                self.b.switch_to(self.block(label)?);
+                let block = self.block(label)?;
+                self.b.switch_to(block);
                 self.body.current = Some(label);
                 Ok(())
             }
@@ -207,8 +231,12 @@ impl Translator<'_> {
         }
     }
 
-    fn block(&self, label: Id) -> Result<Block> {
-        self.body.blocks.get(&label).copied().ok_or_else(|| format!("%{label} is not a label of this function"))
+    /// Also notes that the block is reached.
+    fn block(&mut self, label: Id) -> Result<Block> {
+        let &(block, position) =
+            self.body.blocks.get(&label).ok_or_else(|| format!("%{label} is not a label of this function"))?;
+        self.body.reached.push(Reverse(position));
+        Ok(block)
     }
 
     fn feed_phis(&mut self, label: Id) -> Result<()> {
@@ -238,11 +266,12 @@ impl Translator<'_> {
 
     fn terminator(&mut self, instruction: &mut Instruction) -> Result<()> {
         match (instruction.op, self.body.result.clone()) {
-            (Op::Branch, _) => self.b.jump(self.block(instruction.word()?)?),
+            (Op::Branch, _) => self.block(instruction.word()?).map(|block| self.b.jump(block))?,
             (Op::BranchConditional, _) => {
                 let (condition, [if_true, if_false]) =
                     (self.lanes(instruction, 1, ir::Type::is_bool)?[0], instruction.words()?);
-                self.b.branch(condition, self.block(if_true)?, self.block(if_false)?);
+                let (if_true, if_false) = (self.block(if_true)?, self.block(if_false)?);
+                self.b.branch(condition, if_true, if_false);
             }
             (Op::Switch, _) => {
                 let (selector, default) =

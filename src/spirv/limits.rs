@@ -16,5 +16,8 @@ pub const ALIGNMENT: u32 = 4096;
 /// The constants that all initialisers are made of, where one that is used twice counts twice.
 pub const INITIALIZER_PARTS: u64 = 32 << 20;
 
+/// The bytes of all initialisers, each up to its last value.
+pub const INITIALIZED_BYTES: usize = 256 << 20;
+
 /// The scalars in the operand of `OpCopyLogical`.
 pub const LOGICAL_COPY_SCALARS: u64 = 4096;

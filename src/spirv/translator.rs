@@ -46,6 +46,7 @@ pub struct Translator<'t> {
     /// The constant aggregates that have been given a place in memory.
     pub tables: FxHashMap<Id, ir::GlobalId>,
     pub initializer_parts: u64,
+    pub initialized_bytes: usize,
     /// By the id of the file's name.
     files: FxHashMap<Id, u16>,
     /// The function that is being written.
@@ -63,6 +64,7 @@ impl<'t> Translator<'t> {
             module: ir::Module::default(),
             tables: FxHashMap::default(),
             initializer_parts: 0,
+            initialized_bytes: 0,
             files: FxHashMap::default(),
             b: Builder::new(ir::Function::new("", &[], &[])),
             body: Body::default(),

@@ -54,10 +54,12 @@ impl<'a> Checker<'a, '_> {
         attributes.filter(|attribute| attribute.kind == AttributeKind::Aligned).filter_map(asked).max()
     }
 
-    /// Applies `ext_vector_type`.
+    /// Applies `ext_vector_type` or `vector_size`.
     pub(super) fn vector_type(&mut self, element: Type<'a>, attribute: &Attribute<'a>) -> Type<'a> {
-        match (element, self.numbers(attribute)) {
-            (Type::Number(Number { element, width: 1 }), Some([width @ (2 | 3 | 4 | 8 | 16)]))
+        let unit = if attribute.kind == AttributeKind::VectorSize { element.stride() } else { 1 };
+        let width = |[given]: [u64; 1]| given.checked_div(unit).filter(|width| width * unit == given).unwrap_or(0);
+        match (element, self.numbers(attribute).map(width)) {
+            (Type::Number(Number { element, width: 1 }), Some(width @ (2 | 3 | 4 | 8 | 16)))
                 if !element.ir().is_bool() =>
             {
                 Type::vector(element, width as u8)

@@ -1,17 +1,16 @@
-//! Calls: of the program's functions, of builtins, and of other compilers' `__builtin_` functions.
+//! Calls of the program's functions and of builtins.
 
 use smallvec::SmallVec;
 
 use super::convert::{Purpose, are_compatible, is_null, lies_within};
 use super::{Checker, Meaning};
 use crate::builtins::{self, Dialect, Element, Number, Pointee, Ty};
-use crate::clc::extensions::{self, Intrinsic};
+use crate::clc::extensions;
 use crate::clc::symbols::number_named;
 use crate::clc::syntax::{self, ExprKind};
 use crate::clc::token::Loc;
 use crate::clc::tree::{FunctionId, Kind, Node, OverloadId};
 use crate::clc::types::{self, Qualified, Qualifiers, Type};
-use crate::ir::eval;
 
 /// A builtin's name and the types of its arguments.
 pub type Call<'a> = (&'a str, SmallVec<[Ty; 4]>);
@@ -75,7 +74,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// An error if the number of arguments is not `wanted`.
-    fn arity(&mut self, name: &str, wanted: usize, arguments: &[Node<'a>], at: Loc) -> Option<Node<'a>> {
+    pub(super) fn arity(&mut self, name: &str, wanted: usize, arguments: &[Node<'a>], at: Loc) -> Option<Node<'a>> {
         let (given, plural) = (arguments.len(), if wanted == 1 { "" } else { "s" });
         (given != wanted)
             .then(|| self.error(at, format!("'{name}' takes {wanted} argument{plural}, but is given {given}")))
@@ -143,7 +142,7 @@ impl<'a> Checker<'a, '_> {
         }
         let math = self.options.math;
         let dialect = Dialect {
-            version: self.options.version().max(120),
+            version: self.options.dialect().max(120),
             unsafe_math: math.unsafe_optimizations,
             finite_math: math.finite_only,
         };
@@ -152,7 +151,7 @@ impl<'a> Checker<'a, '_> {
         Ok(id)
     }
 
-    fn call_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+    pub(super) fn call_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
         let id = match self.resolve(name, arguments) {
             Ok(id) => id,
             Err(message) => {
@@ -189,28 +188,6 @@ impl<'a> Checker<'a, '_> {
                 let qualifiers =
                     Qualifiers { is_const, space: Some(space), ..Qualifiers::default() }.union(pointee.qualifiers);
                 self.pointer_to(Qualified { qualifiers, ..pointee })
-            }
-        }
-    }
-
-    fn call_intrinsic(&mut self, name: &str, intrinsic: Intrinsic<'a>, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
-        match intrinsic {
-            Intrinsic::Expect => self.arity(name, 2, arguments, at).unwrap_or_else(|| arguments[0]),
-            Intrinsic::Assume => self.constant(Type::Void, 0, at),
-            Intrinsic::Unreachable => self.node(Kind::Unreachable, Type::Void, at),
-            Intrinsic::IsConstant => {
-                self.constant(Type::INT, arguments.iter().all(|value| value.constant().is_some()).into(), at)
-            }
-            Intrinsic::Special(element, value) => {
-                self.constant(Type::scalar(element), eval::from_f64(element.ir(), value), at)
-            }
-            Intrinsic::Alias(builtin, element) => {
-                let convert = |(index, &argument): (usize, &Node<'a>)| match element {
-                    Some(element) => self.coerce(argument, Type::scalar(element), Purpose::Argument(index, name)),
-                    None => argument,
-                };
-                let arguments: Vec<_> = arguments.iter().enumerate().map(convert).collect();
-                self.call_builtin(builtin, &arguments, at)
             }
         }
     }

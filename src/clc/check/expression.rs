@@ -1,11 +1,12 @@
 //! Expressions: names and literals, and the dispatch to the rules for each operator.
 
+use super::convert::are_compatible;
 use super::initializer::Cursor;
 use super::{Checker, Meaning};
 use crate::builtins::{self, Element};
 use crate::clc::literal;
 use crate::clc::symbols::{Keyword, Symbol};
-use crate::clc::syntax::{self, Designator, ExprKind, Name, TypeName, TypeOrExpr};
+use crate::clc::syntax::{self, Designator, ExprKind, Indices, Name, TypeName, TypeOrExpr};
 use crate::clc::token::{Kind as Operator, Loc};
 use crate::clc::tree::{Kind, Node};
 use crate::clc::types::Type;
@@ -39,6 +40,12 @@ impl<'a> Checker<'a, '_> {
         node.integer()
     }
 
+    /// The first and the last, which are the same for a single constant.
+    pub(super) fn indices(&mut self, Indices { first, last }: Indices<'a>) -> Option<[i128; 2]> {
+        let first = self.integer_constant(first)?;
+        Some([first, last.map_or(Some(first), |last| self.integer_constant(last))?])
+    }
+
     /// A place or a value.
     pub(super) fn expression(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
         self.nested(expression.at, |this| this.dispatch(expression)).unwrap_or_else(|| self.poison(expression.at))
@@ -61,6 +68,15 @@ impl<'a> Checker<'a, '_> {
             ExprKind::Conditional(parts) => {
                 let parts = parts.each_ref().map(|part| self.rvalue(part));
                 self.conditional(parts, at)
+            }
+            ExprKind::Choice([condition, if_true, if_false]) => match self.integer_constant(condition) {
+                Some(holds) => self.expression(if holds != 0 { if_true } else { if_false }),
+                None => self.poison(at),
+            },
+            ExprKind::SameType(a, b) => {
+                let [a, b] = [a, b].map(|ty| self.type_name(ty).ty);
+                let is_same = a == b || a.is_aggregate() && b.is_aggregate() && are_compatible(a, b);
+                self.constant(Type::INT, is_same.into(), at)
             }
             ExprKind::Cast(ty, operand) => self.parenthesised_type(ty, std::slice::from_ref(operand), at),
             ExprKind::VectorLiteral(ty, parts) => self.parenthesised_type(ty, parts, at),
@@ -152,6 +168,9 @@ impl<'a> Checker<'a, '_> {
         if operator == Operator::Comma {
             let (left, right) = (self.effect(left), self.rvalue(right));
             if left.constant().is_some() { right } else { self.node(Kind::Comma(left, right), right.ty, at) }
+        } else if operator == Operator::Question {
+            let (left, right) = (self.rvalue(left), self.rvalue(right));
+            self.sharing([left], |this, [left]| this.conditional([left, left, right], at))
         } else if operator.precedence().is_some() {
             let (left, right) = (self.rvalue(left), self.rvalue(right));
             self.binary(operator, left, right, at)
@@ -218,7 +237,7 @@ impl<'a> Checker<'a, '_> {
     fn retype(&mut self, keyword: Keyword, operand: &syntax::Expr<'a>, ty: &TypeName<'a>, at: Loc) -> Node<'a> {
         let (value, to) = (self.rvalue(operand), self.type_name(ty).ty);
         match (value.ty, to) {
-            _ if keyword == Keyword::AsType => self.reinterpret(value, to, at),
+            _ if keyword != Keyword::ConvertVector => self.reinterpret(value, to, at),
             (Type::Number(a), Type::Number(b)) if a.width == b.width => self.convert(value, to),
             (from, _) => self.reject(at, &[from, to], format!("'{from}' and '{to}' are not vectors of one width")),
         }
@@ -226,7 +245,7 @@ impl<'a> Checker<'a, '_> {
 
     fn offset_of(&mut self, ty: &TypeName<'a>, designators: &[Designator<'a>], at: Loc) -> Node<'a> {
         let mut path = vec![Cursor::new((self.type_name(ty).ty, 0))];
-        let part = self.designate(&mut path, designators).and_then(|()| path.last()?.part());
+        let part = self.designate(&mut path, designators).and_then(|_| path.last()?.part());
         part.map_or_else(|| self.poison(at), |(_, offset)| self.constant(Type::SIZE, offset, at))
     }
 

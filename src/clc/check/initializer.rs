@@ -3,9 +3,10 @@
 use super::Checker;
 use super::convert::Purpose;
 use crate::builtins::Element;
+use crate::clc::limits;
 use crate::clc::syntax::{self, Designator, ExprKind};
 use crate::clc::token::Loc;
-use crate::clc::tree::{Initializer, Node};
+use crate::clc::tree::{Data, Initializer, Kind, Node};
 use crate::clc::types::{Array, Type};
 
 type Item<'a> = (&'a [Designator<'a>], syntax::Initializer<'a>);
@@ -14,7 +15,26 @@ type Item<'a> = (&'a [Designator<'a>], syntax::Initializer<'a>);
 struct Parts<'a> {
     values: Vec<(u64, Node<'a>)>,
     has_gaps: bool,
+    /// Where the furthest value ends.
+    extent: u64,
 }
+
+impl<'a> Parts<'a> {
+    fn push(&mut self, offset: u64, value: Node<'a>) {
+        self.values.push((offset, value));
+        self.extent = self.extent.max(offset.saturating_add(value.ty.stride()));
+    }
+}
+
+/// What all initialisers have used of their limits.
+#[derive(Default)]
+pub struct Usage {
+    bytes: u64,
+    implied_values: u64,
+}
+
+/// How many elements before the last a `[first ... last]` names, and their size.
+type Repeat = (u64, u64);
 
 /// An aggregate that is being filled, and the part of it whose turn it is.
 #[derive(Clone, Copy)]
@@ -74,6 +94,11 @@ impl<'a> Checker<'a, '_> {
         if let Type::Array(&Array { element, length: None }) = *ty {
             *ty = self.array_of(element, Some(length), initializer.at());
         }
+        self.usage.bytes = self.usage.bytes.saturating_add(parts.extent);
+        if self.usage.bytes > limits::INITIALIZED_BYTES {
+            let message = format!("initialisers are beyond the limit of {} MiB", limits::INITIALIZED_BYTES >> 20);
+            (*ty, self.usage.bytes) = (self.error(initializer.at(), message).ty, 0);
+        }
         Initializer { parts: self.arena.alloc_slice_copy(&parts.values), has_gaps: parts.has_gaps }
     }
 
@@ -97,7 +122,7 @@ impl<'a> Checker<'a, '_> {
             }
             (syntax::Initializer::List(items, at), _) => self.braced_value(ty, items, at),
         };
-        parts.values.push((offset, self.coerce(value, ty, Purpose::Initializer)));
+        parts.push(offset, self.coerce(value, ty, Purpose::Initializer));
         0
     }
 
@@ -107,10 +132,9 @@ impl<'a> Checker<'a, '_> {
             self.log.warning(at, format!("this string is longer than the array of {length} characters"));
         }
         parts.has_gaps |= length > bytes.len() as u64;
-        let characters = (0..length)
-            .zip(bytes)
-            .map(|(index, &byte)| (offset.saturating_add(index), self.constant(array.element.ty, byte.into(), at)));
-        parts.values.extend(characters);
+        for (index, &byte) in (0..length).zip(bytes) {
+            parts.push(offset.saturating_add(index), self.constant(array.element.ty, byte.into(), at));
+        }
         length
     }
 
@@ -147,20 +171,23 @@ impl<'a> Checker<'a, '_> {
         let mut path = vec![Cursor::new(whole)];
         let mut reached = 0;
         for (designators, item) in items {
+            let (start, mut repeats) = (parts.values.len(), Vec::new());
             if !designators.is_empty() {
                 parts.has_gaps = true;
                 path.truncate(1);
-                if self.designate(&mut path, designators).is_none() {
-                    break;
-                }
+                let Some(ranges) = self.designate(&mut path, designators) else { break };
+                repeats = ranges;
             }
             while path.len() > 1 && path.pop_if(|inner| inner.part().is_none()).is_some() {
                 path.last_mut().into_iter().for_each(Cursor::advance);
             }
-            if self.fill_item(&mut path, item, parts).is_none() {
+            let reach =
+                repeats.iter().fold(0_u64, |sum, &(count, size)| sum.saturating_add(count.saturating_mul(size)));
+            if self.fill_item(&mut path, item, reach, parts).is_none() {
                 self.log.warning(item.at(), format!("there are more values here than '{}' takes", whole.0));
                 break;
             }
+            repeats.into_iter().for_each(|repeat| self.repeat(&mut parts.values, start, repeat, item.at()));
             parts.has_gaps |= path.iter().any(Cursor::is_union);
             reached = reached.max(path[0].index.saturating_add(1));
             path.last_mut().into_iter().for_each(Cursor::advance);
@@ -173,43 +200,107 @@ impl<'a> Checker<'a, '_> {
         reached
     }
 
+    /// Counts values that the program does not spell out, and says whether they are within the limit.
+    fn imply(&mut self, values: u64, at: Loc) -> bool {
+        self.usage.implied_values = self.usage.implied_values.saturating_add(values);
+        let fits = self.usage.implied_values <= limits::IMPLIED_VALUES;
+        if !fits {
+            self.log.error(at, format!("designators set values beyond the limit of {}", limits::IMPLIED_VALUES));
+        }
+        fits
+    }
+
+    /// Gives the values from `start` on to the earlier elements of a range. Each is evaluated once.
+    fn repeat(&mut self, values: &mut Vec<(u64, Node<'a>)>, start: usize, (count, stride): Repeat, at: Loc) {
+        if start == values.len() || !self.imply(count.saturating_mul((values.len() - start) as u64), at) {
+            return;
+        }
+        let mut model = values[start..].to_vec();
+        for ((_, first), (_, again)) in values[start..].iter_mut().zip(&mut model) {
+            let alone = Initializer { parts: self.arena.alloc([(0, *first)]), has_gaps: false };
+            if self.program.serialize(&alone, 0, &mut Data::default()).is_err() {
+                let (ty, local) = (first.ty, self.new_local("temporary", first.ty.into(), at));
+                let place = self.place(Kind::Local(local), ty.into(), at);
+                *first = self.node(Kind::Assign(place, first, false), ty, at);
+                *again = self.node(Kind::Load(place), ty, at);
+            }
+        }
+        for distance in (1..=count).map(|steps| steps.saturating_mul(stride)) {
+            values.extend(model.iter().map(|&(offset, value)| (offset.saturating_sub(distance), value)));
+        }
+    }
+
+    /// Initialises a part from a list or a string, which also clears whatever earlier designators have put there.
+    fn fill_whole(
+        &mut self,
+        part @ (ty, offset): (Type<'a>, u64),
+        item: &syntax::Initializer<'a>,
+        may_be_set: bool,
+        parts: &mut Parts<'a>,
+    ) {
+        let (start, had_gaps) = (parts.values.len(), std::mem::take(&mut parts.has_gaps));
+        self.fill(part, item, parts);
+        if parts.has_gaps && may_be_set && self.imply(ty.leaves(), item.at()) {
+            let mut zeros = Vec::new();
+            ty.for_each_leaf(0, &mut |inner, leaf| {
+                let zero = self.constant(Type::scalar(Element::integer(leaf.bits(), false)), 0, item.at());
+                zeros.push((offset.saturating_add(inner), zero));
+            });
+            parts.values.splice(start..start, zeros);
+        }
+        parts.has_gaps |= had_gaps;
+    }
+
     /// Puts an item at the end of the path, which it lengthens where braces are left out. `None` if there is no room.
+    /// It will be repeated up to `reach` bytes before that.
     fn fill_item(
         &mut self,
         path: &mut Vec<Cursor<'a>>,
         item: &syntax::Initializer<'a>,
+        reach: u64,
         parts: &mut Parts<'a>,
     ) -> Option<()> {
         let mut value = None;
         loop {
             let part @ (ty, offset) = path.last()?.part().filter(|(ty, _)| ty.size().is_some())?;
             let (syntax::Initializer::Expr(expression), None) = (item, string_for(ty, item)) else {
-                self.fill(part, item, parts);
+                self.fill_whole(part, item, offset.saturating_sub(reach) < parts.extent, parts);
                 return Some(());
             };
             let value = *value.get_or_insert_with(|| self.rvalue(expression));
             if !ty.is_aggregate() || value.ty == ty || value.ty.is_error() {
-                parts.values.push((offset, self.coerce(value, ty, Purpose::Initializer)));
+                parts.push(offset, self.coerce(value, ty, Purpose::Initializer));
                 return Some(());
             }
             path.push(Cursor::new(part));
         }
     }
 
-    /// Moves the end of the path to the part that the designators name.
-    pub(super) fn designate(&mut self, path: &mut Vec<Cursor<'a>>, designators: &[Designator<'a>]) -> Option<()> {
+    /// Moves the end of the path to the last part that the designators name.
+    pub(super) fn designate(
+        &mut self,
+        path: &mut Vec<Cursor<'a>>,
+        designators: &[Designator<'a>],
+    ) -> Option<Vec<Repeat>> {
+        let mut repeats = Vec::new();
         for (position, designator) in designators.iter().enumerate() {
             if position > 0 {
                 path.push(Cursor::new(path.last()?.part()?));
             }
             match designator {
-                Designator::Index(index) => {
-                    let (number, cursor) = (self.integer_constant(index)?, path.last_mut()?);
-                    cursor.index = number as u64;
-                    if number < 0 || !matches!(cursor.ty, Type::Array(_)) || cursor.part().is_none() {
-                        self.reject(index.at, &[cursor.ty], format!("'{}' has no element {number}", cursor.ty));
-                        return None;
-                    }
+                Designator::Index(indices) => {
+                    let ([first, last], cursor, at) = (self.indices(*indices)?, path.last_mut()?, indices.first.at);
+                    cursor.index = last as u64;
+                    let fault = match (cursor.ty, cursor.part()) {
+                        _ if first > last => "this range is empty".into(),
+                        (Type::Array(_), Some((element, _))) if first >= 0 => {
+                            repeats.extend((first < last).then(|| ((last - first) as u64, element.stride())));
+                            continue;
+                        }
+                        (ty, _) => format!("'{ty}' has no element {}", if first < 0 { first } else { last }),
+                    };
+                    self.reject(at, &[cursor.ty], fault);
+                    return None;
                 }
                 Designator::Field(name) => loop {
                     let cursor = path.last_mut()?;
@@ -223,6 +314,6 @@ impl<'a> Checker<'a, '_> {
                 },
             }
         }
-        Some(())
+        Some(repeats)
     }
 }

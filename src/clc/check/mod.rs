@@ -1,11 +1,13 @@
 //! The checker: gives every name its meaning and every expression its type, and reports what the language forbids.
 
 mod attributes;
+mod bits;
 mod call;
 mod convert;
 mod expression;
 mod function;
 mod initializer;
+mod intrinsic;
 mod operators;
 mod place;
 mod reach;
@@ -19,6 +21,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::call::Call;
+use self::initializer::Usage;
 use self::statement::Context;
 use super::diagnostics::Diagnostics;
 use super::limits::{self, with_stack};
@@ -60,6 +63,7 @@ struct Checker<'a, 'c> {
     labels: PrimaryMap<Label, ()>,
     /// Of the function that is being checked.
     context: Context<'a>,
+    usage: Usage,
     depth: u32,
     too_deep: bool,
 }
@@ -92,6 +96,7 @@ pub fn check<'a>(
         resolved: FxHashMap::default(),
         labels: PrimaryMap::new(),
         context: Context::default(),
+        usage: Usage::default(),
         depth: 0,
         too_deep: false,
     };
@@ -109,7 +114,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Whether the language has the generic address space and variables that outlive a kernel.
     fn is_modern(&self) -> bool {
-        self.options.version() >= 200
+        self.options.dialect() >= 200
     }
 
     fn scoped<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {

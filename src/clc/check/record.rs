@@ -7,7 +7,7 @@ use crate::builtins::Element;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::{Keyword, Symbol};
-use crate::clc::syntax::{self, BaseType, Declaration, Name, Tagged, TypeName};
+use crate::clc::syntax::{self, BaseType, Declaration, Name, Stmt, StmtKind, Tagged, TypeName, TypeOrExpr};
 use crate::clc::token::Loc;
 use crate::clc::types::{Array, Field, Layout, Qualified, Record, Type, covering_member};
 
@@ -25,7 +25,7 @@ fn is_packed<Member>(tagged: &Tagged<Member>) -> bool {
 }
 
 impl<'a> Checker<'a, '_> {
-    pub(super) fn record(&mut self, tagged: &Tagged<'a, Declaration<'a>>) -> Type<'a> {
+    pub(super) fn record(&mut self, tagged: &Tagged<'a, Stmt<'a>>) -> Type<'a> {
         let is_union = tagged.keyword == Keyword::Union;
         let known = tagged.tag.and_then(|tag| match tagged.members {
             Some(_) => self.tags.get_innermost(tag.symbol).zip(Some(tag)),
@@ -47,7 +47,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Makes an incomplete type, and gives it its tag in the innermost scope.
-    pub(super) fn declare_record(&mut self, tagged: &Tagged<'a, Declaration<'a>>) -> &'a Record<'a> {
+    pub(super) fn declare_record(&mut self, tagged: &Tagged<'a, Stmt<'a>>) -> &'a Record<'a> {
         let is_union = tagged.keyword == Keyword::Union;
         let record = &*self.arena.alloc(Record { is_union, name: OnceCell::new(), layout: OnceCell::new() });
         if let Some(tag) = tagged.tag {
@@ -62,9 +62,13 @@ impl<'a> Checker<'a, '_> {
         Type::Error
     }
 
-    fn members(&mut self, declarations: &[Declaration<'a>], is_union: bool) -> Vec<Member<'a>> {
+    fn members(&mut self, declarations: &[Stmt<'a>], is_union: bool) -> Vec<Member<'a>> {
         let mut members = Vec::new();
-        for &Declaration { specifiers, declarators } in declarations {
+        for item in declarations {
+            let StmtKind::Declaration(&Declaration { specifiers, declarators }) = item.kind else {
+                self.statement(item);
+                continue;
+            };
             let base = self.base_type(&specifiers);
             if declarators.is_empty() && matches!(specifiers.base, BaseType::Record(Tagged { tag: None, .. })) {
                 let alignment = self.alignment(specifiers.attributes.iter());
@@ -95,7 +99,7 @@ impl<'a> Checker<'a, '_> {
         members
     }
 
-    fn lay_out(&mut self, tagged: &Tagged<'a, Declaration<'a>>, members: &[Member<'a>]) -> Option<Layout<'a>> {
+    fn lay_out(&mut self, tagged: &Tagged<'a, Stmt<'a>>, members: &[Member<'a>]) -> Option<Layout<'a>> {
         let is_union = tagged.keyword == Keyword::Union;
         let most = self.pack.at(tagged.at).unwrap_or(u32::MAX);
         let (mut size, mut align) = (0_u64, self.alignment(tagged.attributes.iter()).unwrap_or(1));
@@ -149,11 +153,18 @@ impl<'a> Checker<'a, '_> {
 
     /// As in GNU C, an enumerator beyond `int` keeps its value, and the type is the first that holds them all.
     pub(super) fn enumeration(&mut self, tagged: &Tagged<'a, (Name, Option<syntax::Expr<'a>>)>) -> Type<'a> {
+        let fixed = tagged.underlying.and_then(|ty| match self.type_of(TypeOrExpr::Type(ty), tagged.at).ty {
+            ty if ty.is_integer() => ty.number().map(|number| number.element),
+            ty => {
+                self.reject(tagged.at, &[ty], format!("an enumeration cannot be stored as '{ty}'"));
+                None
+            }
+        });
         let Some(enumerators) = tagged.members else {
             return match tagged.tag.and_then(|tag| self.tags.get(tag.symbol).zip(Some(tag))) {
                 Some(((Type::Record(_), earlier), tag)) => self.tag_conflict(tag, earlier),
                 Some(((ty, _), _)) => ty,
-                None => Type::scalar(Element::UInt),
+                None => Type::scalar(fixed.unwrap_or(Element::UInt)),
             };
         };
         let holds = |element: Element, value: i128| {
@@ -166,7 +177,10 @@ impl<'a> Checker<'a, '_> {
             (least, greatest) = (least.min(value), greatest.max(value));
             let fitting =
                 [Element::Int, Element::UInt, Element::ULong].into_iter().find(|&element| holds(element, value));
-            self.define(*name, Meaning::Enumerator(fitting.unwrap_or(Element::Long), value as u64));
+            if let Some(fixed) = fixed.filter(|&fixed| !holds(fixed, value)) {
+                self.log.error(name.at, format!("'{}' cannot hold {value}", fixed.name()));
+            }
+            self.define(*name, Meaning::Enumerator(fixed.or(fitting).unwrap_or(Element::Long), value as u64));
         }
         let candidates = [
             Element::UChar,
@@ -178,9 +192,8 @@ impl<'a> Checker<'a, '_> {
             Element::ULong,
         ];
         let mut candidates = candidates.into_iter().skip(if is_packed(tagged) { 0 } else { 4 });
-        let ty = Type::scalar(
-            candidates.find(|&element| holds(element, least) && holds(element, greatest)).unwrap_or(Element::Long),
-        );
+        let fitting = candidates.find(|&element| holds(element, least) && holds(element, greatest));
+        let ty = Type::scalar(fixed.or(fitting).unwrap_or(Element::Long));
         if let Some(tag) = tagged.tag {
             if let Some((_, earlier)) = self.tags.get_innermost(tag.symbol) {
                 self.tag_conflict(tag, earlier);

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use super::Checker;
 use super::convert::Purpose;
 use crate::clc::symbols::Symbol;
-use crate::clc::syntax::{self, Loop, Name, StmtKind};
+use crate::clc::syntax::{self, Indices, Loop, Name, StmtKind};
 use crate::clc::token::Loc;
-use crate::clc::tree::{FunctionId, Kind, Label, Node, Stmt};
+use crate::clc::tree::{FunctionId, Kind, Label, Node, Stmt, integer_value};
 use crate::clc::types::Type;
 
 /// What is known about the function that is being checked.
@@ -40,8 +40,9 @@ impl<'a> Context<'a> {
 
 struct Switch<'a> {
     ty: Type<'a>,
-    /// By their bits, with `None` for the default.
-    cases: BTreeMap<Option<u64>, (Label, Loc)>,
+    /// By their first values, and with their last.
+    cases: BTreeMap<i128, (i128, Label, Loc)>,
+    default: Option<(Label, Loc)>,
 }
 
 struct NamedLabel {
@@ -86,6 +87,14 @@ impl<'a> Checker<'a, '_> {
             StmtKind::Loop(parts) => self.scoped(|this| this.loop_statement(parts, at)),
             StmtKind::Label(symbol) => self.label(symbol, at),
             StmtKind::Case(value) => self.case(value, at),
+            StmtKind::Assembly(operands, changes_memory) => {
+                operands.iter().for_each(|operand| self.evaluate(operand));
+                if changes_memory {
+                    const LOCAL_AND_GLOBAL: u64 = 3;
+                    let fence = self.call_builtin("mem_fence", &[self.constant(Type::INT, LOCAL_AND_GLOBAL, at)], at);
+                    self.push(Stmt::Evaluate(fence));
+                }
+            }
             StmtKind::Goto(name) => {
                 self.context.gotos.push(name);
                 let label = self.named_label(name.symbol).label;
@@ -161,29 +170,39 @@ impl<'a> Checker<'a, '_> {
         };
         let ([end], position) = (self.new_labels(), self.context.statements.len());
         self.push(Stmt::Switch(value, &[], end));
-        let outer_switch = self.context.switch.replace(Switch { ty: value.ty, cases: BTreeMap::new() });
+        let outer_switch = self.context.switch.replace(Switch { ty: value.ty, cases: BTreeMap::new(), default: None });
         let outer_break = self.context.break_to.replace(end);
         self.statement(body);
         self.context.break_to = outer_break;
-        if let Some(Switch { cases, .. }) = std::mem::replace(&mut self.context.switch, outer_switch) {
-            let default = cases.get(&None).map_or(end, |default| default.0);
-            let cases: Vec<_> = cases.into_iter().filter_map(|(bits, (label, _))| Some((bits?, label))).collect();
-            self.context.statements[position] = Stmt::Switch(value, self.arena.alloc_slice_copy(&cases), default);
+        if let Some(Switch { cases, default, .. }) = std::mem::replace(&mut self.context.switch, outer_switch) {
+            let cases = cases.into_iter().map(|(first, (last, label, _))| (first as u64, (last - first) as u64, label));
+            let (cases, default) = (self.arena.alloc_slice_fill_iter(cases), default.map_or(end, |default| default.0));
+            self.context.statements[position] = Stmt::Switch(value, cases, default);
         }
         self.push(Stmt::Label(end));
     }
 
-    fn case(&mut self, value: Option<&syntax::Expr<'a>>, at: Loc) {
-        let (value, [label]) = (value.map(|value| self.integer_constant(value)), self.new_labels());
+    fn case(&mut self, values: Option<Indices<'a>>, at: Loc) {
+        let (values, [label]) = (values.map(|values| self.indices(values)), self.new_labels());
         let Some(switch) = &mut self.context.switch else {
             return self.log.error(at, "this label must be inside a switch");
         };
-        if value != Some(None) && !switch.ty.is_error() {
-            let bits = value.flatten().map(|value| value as u64 & switch.ty.components().0.all_ones());
-            if let Some((_, earlier)) = switch.cases.insert(bits, (label, at)) {
-                let case = value.flatten().map_or("a default".into(), |value| format!("a case for {value}"));
-                self.log.conflict(at, format!("this switch already has {case}"), earlier);
+        let earlier = match (values, switch.ty.number()) {
+            (None, Some(_)) => switch.default.replace((label, at)).map(|(_, earlier)| ("a default".into(), earlier)),
+            (Some(Some(values)), Some(number)) => {
+                let [first, last] = values.map(|value| integer_value(number.element, value as u64));
+                let shared = switch.cases.range(..=last).next_back().filter(|(_, case)| case.0 >= first);
+                let earlier = shared.map(|(&start, case)| (format!("a case for {}", start.max(first)), case.2));
+                if first > last {
+                    return self.log.warning(at, "this range is empty");
+                }
+                switch.cases.insert(first, (last, label, at));
+                earlier
             }
+            _ => None,
+        };
+        if let Some((case, earlier)) = earlier {
+            self.log.conflict(at, format!("this switch already has {case}"), earlier);
         }
         self.push(Stmt::Label(label));
     }

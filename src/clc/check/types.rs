@@ -2,7 +2,6 @@
 
 use super::{Checker, Meaning};
 use crate::builtins::Element;
-use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::{NamedType, Word};
 use crate::clc::syntax::{self, BaseType, Derivation, Name, Specifiers, TypeName, TypeOrExpr};
@@ -27,6 +26,9 @@ impl<'a> Checker<'a, '_> {
         let at = specifiers.at;
         let mut base = match specifiers.base {
             BaseType::Error => Type::Error.into(),
+            BaseType::Inferred => {
+                self.error(at, "'__auto_type' declares one plain variable in a function, with its value").ty.into()
+            }
             BaseType::Void => Type::Void.into(),
             BaseType::Scalar(element) => Type::scalar(element).into(),
             BaseType::Named(name) => self.named_type(name),
@@ -90,7 +92,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn derive(&mut self, mut ty: Qualified<'a>, declared: &TypeName<'a>) -> Declared<'a> {
         let at = declared.declarator.at;
-        if let Some(attribute) = declared.attributes().find(|attribute| attribute.kind == AttributeKind::VectorType) {
+        if let Some(attribute) = declared.attributes().find(|attribute| attribute.kind.makes_vector()) {
             ty.ty = self.vector_type(ty.ty, attribute);
         }
         let mut parameters = Vec::new();

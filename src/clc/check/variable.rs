@@ -6,7 +6,7 @@ use crate::clc::limits;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{self, BaseType, Declaration, Name, Tagged, TypeName};
 use crate::clc::token::Loc;
-use crate::clc::tree::{Data, Global, GlobalId, Initializer, Local, LocalId, Stmt};
+use crate::clc::tree::{Data, Global, GlobalId, Initializer, Kind, Local, LocalId, Node, Stmt};
 use crate::clc::types::{Array, Qualified, Type, space_name};
 use crate::ir::{Linkage, Space};
 
@@ -19,6 +19,18 @@ impl<'a> Checker<'a, '_> {
             // `struct s;` declares a new type even if an outer scope has one of that name.
             self.declare_record(tagged);
             return;
+        }
+        if let (BaseType::Inferred, None, [(declarator, Some(syntax::Initializer::Expr(value)))]) =
+            (specifiers.base, specifiers.storage, declarators)
+            && let (Some(name), [], None | Some(Space::Private)) =
+                (declarator.name, declarator.derivations, specifiers.qualifiers.space)
+            && self.names.depth() > 0
+        {
+            let value = self.rvalue(value);
+            let ty = Qualified { qualifiers: specifiers.qualifiers, ..self.object_type(value.ty, name.at).into() };
+            let (local, declaration) = self.variable_holding(self.text(name.symbol), ty, value, name.at);
+            self.define(name, Meaning::Local(local));
+            return self.context.statements.push(declaration);
         }
         let base = self.base_type(&specifiers);
         for (declarator, initializer) in declarators {
@@ -107,6 +119,36 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn new_local(&mut self, name: &'a str, ty: Qualified<'a>, at: Loc) -> LocalId {
         self.program.locals.push(Local { name, at, ty, is_addressed: false, is_written: false, value: None })
+    }
+
+    /// A new variable and its declaration. The value has its type.
+    fn variable_holding(&mut self, name: &'a str, ty: Qualified<'a>, value: Node<'a>, at: Loc) -> (LocalId, Stmt<'a>) {
+        let local = self.new_local(name, ty, at);
+        self.program.locals[local].value = value.constant().filter(|_| ty.qualifiers.is_const);
+        let initializer = Initializer { parts: self.arena.alloc([(0, value)]), has_gaps: false };
+        (local, Stmt::Declare(local, Some(initializer)))
+    }
+
+    /// Evaluates each value once and in order, however often `result` uses it.
+    pub(super) fn sharing<const N: usize>(
+        &mut self,
+        values: [Node<'a>; N],
+        result: impl FnOnce(&mut Self, [Node<'a>; N]) -> Node<'a>,
+    ) -> Node<'a> {
+        let mut declarations = Vec::new();
+        let values = values.map(|value| {
+            if value.constant().is_some() || value.ty.representation().is_none() {
+                return value;
+            }
+            let (local, declaration) = self.variable_holding("temporary", value.ty.into(), value, value.at);
+            declarations.push(declaration);
+            self.node(Kind::Load(self.place(Kind::Local(local), value.ty.into(), value.at)), value.ty, value.at)
+        });
+        let result = result(self, values);
+        if declarations.is_empty() {
+            return result;
+        }
+        self.node(Kind::Statements(self.arena.alloc_slice_copy(&declarations), result), result.ty, result.at)
     }
 
     pub(super) fn initialize_local(

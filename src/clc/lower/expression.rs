@@ -90,6 +90,11 @@ impl<'a> Lowering<'a, '_> {
             }
             Kind::Vector(parts) => parts.iter().flat_map(|part| self.values(part)).collect(),
             Kind::Negate(operand) => self.operand(operand, node).into_iter().map(|value| self.b.fneg(value)).collect(),
+            Kind::Count(op, operand) => {
+                let value = self.operand(operand, node)[0];
+                smallvec![self.b.unary(op, value)]
+            }
+            Kind::Transfer(transfer, operands) => smallvec![self.transfer(transfer, operands, node.at)],
             Kind::Binary(op @ (Binary::FAdd | Binary::FSub), left, right) if self.input.contract.at(node.at) => {
                 self.sum(op, [left, right], node.at)
             }

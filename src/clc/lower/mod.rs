@@ -7,6 +7,7 @@ mod aggregate;
 mod expression;
 mod place;
 mod statement;
+mod transfer;
 
 use cranelift_entity::SecondaryMap;
 

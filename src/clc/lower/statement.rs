@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Kind, Label, Node, Stmt};
-use crate::ir::{Binary, Block, Values};
+use crate::ir::{Binary, Block, Emit, Values};
 
 impl<'a> Lowering<'a, '_> {
     fn block(&mut self, label: Label) -> Block {
@@ -37,12 +37,7 @@ impl<'a> Lowering<'a, '_> {
                     let blocks = labels.map(|label| self.block(label));
                     self.branch(condition, blocks);
                 }
-                Stmt::Switch(node, cases, default) => {
-                    let (value, default) = (self.scalar(node), self.block(default));
-                    let cases: Vec<_> = cases.iter().map(|&(bits, label)| (bits, self.block(label))).collect();
-                    self.at(node.at);
-                    self.b.switch(value, &cases, default);
-                }
+                Stmt::Switch(node, cases, default) => self.switch(node, cases, default),
                 Stmt::Return(value, at) => {
                     let mut values = Values::new();
                     match (value, self.result) {
@@ -55,6 +50,25 @@ impl<'a> Lowering<'a, '_> {
                 }
             }
         }
+    }
+
+    fn switch(&mut self, node: Node<'a>, cases: &[(u64, u64, Label)], default: Label) {
+        let value = self.scalar(node);
+        self.at(node.at);
+        let mut single = Vec::with_capacity(cases.len());
+        for &(first, more, label) in cases {
+            let block = self.block(label);
+            if more == 0 {
+                single.push((first, block));
+            } else {
+                let distance = self.b.sub(value, first);
+                let (is_inside, outside) = (self.b.ule(distance, more), self.b.new_block());
+                self.b.branch(is_inside, block, outside);
+                self.b.switch_to(outside);
+            }
+        }
+        let default = self.block(default);
+        self.b.switch(value, &single, default);
     }
 
     /// Goes to the first block if a `bool` is true. `&&`, `||` and `!` become jumps, and never values.

@@ -24,7 +24,7 @@ impl<'a> Parser<'a, '_> {
         let kind = match self.peek() {
             _ if self.sees(Kind::RightBrace) || self.accept(Kind::Semicolon) => StmtKind::Empty,
             Kind::Keyword(Keyword::StaticAssert) => self.static_assertion()?,
-            _ => self.declaration()?,
+            _ => self.declaration(Vec::new())?,
         };
         Ok(Stmt { kind, at })
     }
@@ -42,8 +42,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// `specifiers (declarator block | (declarator ('=' initializer)?),* ';')`
-    pub(super) fn declaration(&mut self) -> Parsed<StmtKind<'a>> {
-        let specifiers = self.specifiers()?;
+    pub(super) fn declaration(&mut self, attributes: Vec<Attribute<'a>>) -> Parsed<StmtKind<'a>> {
+        let specifiers = self.specifiers(attributes)?;
         let mut declarators = SmallVec::<[_; 2]>::new();
         while !self.sees(Kind::Semicolon) && (declarators.is_empty() || self.accept(Kind::Comma)) {
             let declared = TypeName { specifiers, declarator: self.named_declarator()? };
@@ -90,7 +90,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn parameter(&mut self) -> Parsed<TypeName<'a>> {
-        Ok(TypeName { specifiers: self.specifiers()?, declarator: self.declarator(false)? })
+        Ok(TypeName { specifiers: self.specifiers(Vec::new())?, declarator: self.declarator(false)? })
     }
 
     pub(super) fn named_declarator(&mut self) -> Parsed<Declarator<'a>> {
@@ -163,30 +163,31 @@ impl<'a> Parser<'a, '_> {
         Ok(Derivation::Function { parameters: self.arena.alloc_slice_copy(&parameters), variadic })
     }
 
-    /// `assignment | '{' ((designator+ '=')? initializer),* '}'`
+    /// `assignment | '{' ((designator+ '=' | name ':')? initializer),* '}'`
     pub(super) fn initializer(&mut self) -> Parsed<Initializer<'a>> {
         let at = self.loc();
         if !self.accept(Kind::LeftBrace) {
             return self.assignment().map(Initializer::Expr);
         }
         let item = |this: &mut Self| {
-            let designators = this.designators(None)?;
+            let label = (this.ahead(1).kind == Kind::Colon).then(|| this.accept_name()).flatten();
+            let designators = this.designators(label.map(Designator::Field))?;
             if !designators.is_empty() {
-                this.expect(Kind::Equal)?;
+                this.expect(if label.is_some() { Kind::Colon } else { Kind::Equal })?;
             }
             Ok((designators, this.initializer()?))
         };
         Ok(Initializer::List(self.nested(|this| this.list(Kind::RightBrace, item))?, at))
     }
 
-    /// `('.' name | '[' assignment ']')*`
+    /// `('.' name | '[' indices ']')*`
     pub(super) fn designators(&mut self, first: Option<Designator<'a>>) -> Parsed<&'a [Designator<'a>]> {
         let mut designators = Vec::from_iter(first);
         loop {
             if self.accept(Kind::Dot) {
                 designators.push(Designator::Field(self.name()?));
             } else if self.accept(Kind::LeftBracket) {
-                designators.push(Designator::Index(self.assignment()?));
+                designators.push(Designator::Index(self.indices()?));
                 self.expect(Kind::RightBracket)?;
             } else {
                 return Ok(self.arena.alloc_slice_copy(&designators));

@@ -3,7 +3,7 @@
 use super::{Parsed, Parser};
 use crate::clc::literal;
 use crate::clc::symbols::Keyword;
-use crate::clc::syntax::{Designator, Expr, ExprKind, TypeName, TypeOrExpr};
+use crate::clc::syntax::{Designator, Expr, ExprKind, Indices, TypeName, TypeOrExpr};
 use crate::clc::token::{Kind, Loc};
 
 impl<'a> Parser<'a, '_> {
@@ -24,13 +24,20 @@ impl<'a> Parser<'a, '_> {
         Ok(Expr { kind: ExprKind::Binary(operator, self.keep(left), self.keep(right)), at })
     }
 
-    /// `binary ('?' expression ':' assignment | assignment-operator assignment)?`
+    /// `binary ('?' expression? ':' assignment | assignment-operator assignment)?`
     ///
     /// C allows less on the left of an assignment, but the checker has the better message for that.
     pub(super) fn assignment(&mut self) -> Parsed<Expr<'a>> {
         self.nested(|this| {
             let (left, at) = (this.binary(1)?, this.loc());
             if this.accept(Kind::Question) {
+                if this.accept(Kind::Colon) {
+                    let fallback = this.assignment()?;
+                    return Ok(Expr {
+                        kind: ExprKind::Binary(Kind::Question, this.keep(left), this.keep(fallback)),
+                        at,
+                    });
+                }
                 let if_true = this.expression()?;
                 this.expect(Kind::Colon)?;
                 let parts = [left, if_true, this.assignment()?];
@@ -175,7 +182,7 @@ impl<'a> Parser<'a, '_> {
             Kind::Identifier if !self.starts_type(0) => ExprKind::Name(self.take().text),
             Kind::Number => ExprKind::Number(self.take().text),
             Kind::Character => ExprKind::Character(self.take().text),
-            Kind::String => self.string()?,
+            Kind::String => ExprKind::String(self.string()?),
             Kind::Keyword(Keyword::True | Keyword::False) => {
                 ExprKind::Bool(self.take().kind == Kind::Keyword(Keyword::True))
             }
@@ -188,35 +195,61 @@ impl<'a> Parser<'a, '_> {
                 return self.expect(Kind::RightParen).map(|()| inner);
             }
             Kind::Keyword(
-                keyword @ (Keyword::AsType | Keyword::ConvertVector | Keyword::Offsetof | Keyword::Selection),
+                keyword @ (Keyword::AsType
+                | Keyword::BitCast
+                | Keyword::Choose
+                | Keyword::ConvertVector
+                | Keyword::Offsetof
+                | Keyword::SameType
+                | Keyword::Selection),
             ) => {
                 self.take();
                 self.expect(Kind::LeftParen)?;
                 self.typed_operator(keyword)?
             }
-            Kind::Keyword(Keyword::Asm) => return Err(self.error(at, "inline assembly is not supported")),
             _ => return Err(self.expected("an expression")),
         };
         Ok(Expr { kind, at })
     }
 
-    /// The operands, and the `)`, of something that looks like a call but takes a type.
+    /// The operands, and the `)`, of something that looks like a call but takes a type or evaluates only a part.
     fn typed_operator(&mut self, keyword: Keyword) -> Parsed<ExprKind<'a>> {
-        let kind = if keyword == Keyword::Offsetof {
+        let kind = if matches!(keyword, Keyword::Offsetof | Keyword::SameType | Keyword::BitCast) {
             let ty = self.type_name()?;
             self.expect(Kind::Comma)?;
-            let first = Designator::Field(self.name()?);
-            ExprKind::Offsetof(ty, self.designators(Some(first))?)
+            match keyword {
+                Keyword::SameType => ExprKind::SameType(ty, self.type_name()?),
+                Keyword::BitCast => self.assignment().map(|value| ExprKind::Retype(keyword, self.keep(value), ty))?,
+                _ => {
+                    let first = Designator::Field(self.name()?);
+                    ExprKind::Offsetof(ty, self.designators(Some(first))?)
+                }
+            }
         } else {
             let operand = self.assignment()?;
             let operand = self.keep(operand);
             self.expect(Kind::Comma)?;
-            if keyword == Keyword::Selection {
-                return Ok(ExprKind::Selection(operand, self.list(Kind::RightParen, Self::association)?));
+            match keyword {
+                Keyword::Selection => {
+                    return Ok(ExprKind::Selection(operand, self.list(Kind::RightParen, Self::association)?));
+                }
+                Keyword::Choose => {
+                    let if_true = self.assignment()?;
+                    self.expect(Kind::Comma)?;
+                    let parts = [*operand, if_true, self.assignment()?];
+                    ExprKind::Choice(self.keep(parts))
+                }
+                _ => ExprKind::Retype(keyword, operand, self.type_name()?),
             }
-            ExprKind::Retype(keyword, operand, self.type_name()?)
         };
         self.expect(Kind::RightParen).map(|()| kind)
+    }
+
+    /// `assignment ('...' assignment)?`
+    pub(super) fn indices(&mut self) -> Parsed<Indices<'a>> {
+        let first = self.assignment()?;
+        let last = if self.accept(Kind::Ellipsis) { Some(self.assignment()?) } else { None };
+        Ok(Indices { first: self.keep(first), last: last.map(|last| self.keep(last)) })
     }
 
     /// `(type-name | 'default') ':' assignment`
@@ -226,15 +259,15 @@ impl<'a> Parser<'a, '_> {
         Ok((ty, self.assignment()?))
     }
 
-    /// `string+`
-    fn string(&mut self) -> Parsed<ExprKind<'a>> {
+    /// `string*`, with the final zero.
+    pub(super) fn string(&mut self) -> Parsed<&'a [u8]> {
         let mut bytes = Vec::new();
         while self.sees(Kind::String) {
             let (at, text) = (self.loc(), self.take().text);
             bytes.extend(literal::string(self.symbols.name(text)).map_err(|message| self.error(at, message))?);
         }
         bytes.push(0);
-        Ok(ExprKind::String(self.arena.alloc_slice_copy(&bytes)))
+        Ok(self.arena.alloc_slice_copy(&bytes))
     }
 
     pub(super) fn type_or_expression(&mut self) -> Parsed<TypeOrExpr<'a>> {

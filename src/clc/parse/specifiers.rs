@@ -5,7 +5,7 @@ use crate::builtins::Element;
 use crate::clc::extensions::{self, AttributeKind};
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{
-    Attribute, BaseType, Declaration, Expr, Name, Qualifiers, Specifiers, Tagged, TypeName, TypeOrExpr,
+    Attribute, BaseType, Declaration, Expr, Name, Qualifiers, Specifiers, Stmt, StmtKind, Tagged, TypeName, TypeOrExpr,
 };
 use crate::clc::token::{Kind, Loc};
 
@@ -55,11 +55,11 @@ fn is_type_word(keyword: Keyword) -> bool {
 impl<'a> Parser<'a, '_> {
     /// Whether the token at this distance can start a type name.
     pub(super) fn starts_type(&self, distance: usize) -> bool {
-        use Keyword::{Attribute, Const, Enum, Restrict, Struct, Typeof, Union, Volatile};
+        use Keyword::{Attribute, AutoType, Const, Enum, Restrict, Struct, Typeof, Union, Volatile};
         let token = self.ahead(distance);
         match token.kind {
             Kind::Identifier => self.role(token.text) != Role::Value,
-            Kind::Keyword(Struct | Union | Enum | Typeof | Const | Volatile | Restrict | Attribute) => true,
+            Kind::Keyword(Struct | Union | Enum | Typeof | AutoType | Const | Volatile | Restrict | Attribute) => true,
             Kind::Keyword(keyword) => is_type_word(keyword) || keyword.space().is_some() || keyword.access().is_some(),
             _ => false,
         }
@@ -75,7 +75,7 @@ impl<'a> Parser<'a, '_> {
 
     /// Whether parentheses after a cast to this type may hold a vector literal.
     pub(super) fn is_vector(&self, ty: &TypeName) -> bool {
-        let is_vector_type = |attribute: &Attribute| attribute.kind == AttributeKind::VectorType;
+        let is_vector_type = |attribute: &Attribute| attribute.kind.makes_vector();
         ty.declarator.derivations.is_empty()
             && match ty.specifiers.base {
                 BaseType::Named(name) if self.role(name.symbol) == Role::VectorType => true,
@@ -84,7 +84,8 @@ impl<'a> Parser<'a, '_> {
             }
     }
 
-    pub(super) fn specifiers(&mut self) -> Parsed<Specifiers<'a>> {
+    /// `attributes` are those that have been read already.
+    pub(super) fn specifiers(&mut self, mut attributes: Vec<Attribute<'a>>) -> Parsed<Specifiers<'a>> {
         let at = self.loc();
         let mut specifiers = Specifiers {
             at,
@@ -96,7 +97,7 @@ impl<'a> Parser<'a, '_> {
             is_kernel: false,
             attributes: &[],
         };
-        let (mut words, mut base, mut attributes) = (Words::default(), None, Vec::new());
+        let (mut words, mut base) = (Words::default(), None);
         loop {
             self.qualifiers(&mut specifiers.qualifiers, &mut attributes)?;
             let (at, lacks_type) = (self.loc(), base.is_none() && words == Words::default());
@@ -112,6 +113,7 @@ impl<'a> Parser<'a, '_> {
                     base = Some(self.nested(|this| this.composite_type(keyword))?);
                     continue;
                 }
+                Kind::Keyword(Keyword::AutoType) => base.replace(BaseType::Inferred).is_none() && lacks_type,
                 Kind::Keyword(keyword) if is_type_word(keyword) => {
                     base.is_none() && words.add(keyword) && words.base().is_some()
                 }
@@ -244,7 +246,7 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    /// `attributes name? ('{' members '}' attributes)?`
+    /// `attributes name? (':' type-name)? ('{' members '}' attributes)?`
     fn tagged<Member: Copy>(
         &mut self,
         keyword: Keyword,
@@ -254,13 +256,22 @@ impl<'a> Parser<'a, '_> {
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
         let tag = self.accept_name();
+        let is_fixed = keyword == Keyword::Enum && self.starts_type(1) && self.accept(Kind::Colon);
+        let underlying = if is_fixed { Some(self.type_name()?) } else { None };
         let members = if self.accept(Kind::LeftBrace) { Some(members(self)?) } else { None };
         if members.is_some() {
             self.attributes(&mut attributes)?;
         } else if tag.is_none() {
             return Err(self.expected("a name or '{'"));
         }
-        Ok(self.keep(Tagged { keyword, at, tag, members, attributes: self.arena.alloc_slice_copy(&attributes) }))
+        Ok(self.keep(Tagged {
+            keyword,
+            at,
+            tag,
+            underlying,
+            members,
+            attributes: self.arena.alloc_slice_copy(&attributes),
+        }))
     }
 
     /// `name attributes ('=' assignment)?`
@@ -272,20 +283,24 @@ impl<'a> Parser<'a, '_> {
         Ok((name, value))
     }
 
-    /// `(specifiers (declarator (',' declarator)*)? ';')* '}'`
-    fn members(&mut self) -> Parsed<&'a [Declaration<'a>]> {
+    /// `(static-assertion | specifiers (declarator (',' declarator)*)? ';')* '}'`
+    fn members(&mut self) -> Parsed<&'a [Stmt<'a>]> {
         let mut members = Vec::new();
         while !matches!(self.peek(), Kind::RightBrace | Kind::End) {
             if !self.accept(Kind::Semicolon) {
-                members.extend(self.recovering(Self::member));
+                let at = self.loc();
+                members.extend(self.recovering(Self::member).map(|kind| Stmt { kind, at }));
             }
         }
         self.expect(Kind::RightBrace)?;
         Ok(self.arena.alloc_slice_copy(&members))
     }
 
-    fn member(&mut self) -> Parsed<Declaration<'a>> {
-        let specifiers = self.specifiers()?;
+    fn member(&mut self) -> Parsed<StmtKind<'a>> {
+        if self.sees(Kind::Keyword(Keyword::StaticAssert)) {
+            return self.static_assertion();
+        }
+        let specifiers = self.specifiers(Vec::new())?;
         let mut declarators = Vec::new();
         while !self.sees(Kind::Semicolon) && (declarators.is_empty() || self.accept(Kind::Comma)) {
             declarators.push((self.named_declarator()?, None));
@@ -293,7 +308,12 @@ impl<'a> Parser<'a, '_> {
                 return Err(self.error(self.loc(), "OpenCL C has no bit-fields"));
             }
         }
-        self.semicolon()?;
-        Ok(Declaration { specifiers, declarators: self.arena.alloc_slice_copy(&declarators) })
+        if self.sees(Kind::RightBrace) {
+            self.log.warning(self.loc(), "the last member lacks its ';'");
+        } else {
+            self.semicolon()?;
+        }
+        let declarators = self.arena.alloc_slice_copy(&declarators);
+        Ok(StmtKind::Declaration(self.keep(Declaration { specifiers, declarators })))
     }
 }

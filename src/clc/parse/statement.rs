@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::clc::symbols::Keyword;
-use crate::clc::syntax::{Expr, ExprKind, Loop, Stmt, StmtKind};
+use crate::clc::syntax::{Attribute, Expr, ExprKind, Loop, Stmt, StmtKind};
 use crate::clc::token::Kind;
 
 impl<'a> Parser<'a, '_> {
@@ -44,14 +44,13 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    /// `(name | 'case' assignment | 'default') ':'`
+    /// `(name | 'case' indices | 'default') ':'`
     fn label(&mut self) -> Parsed<Option<Stmt<'a>>> {
         let at = self.loc();
         let kind = if self.sees(Kind::Identifier) && self.ahead(1).kind == Kind::Colon {
             StmtKind::Label(self.take().text)
         } else if self.accept_keyword(Keyword::Case) {
-            let value = self.assignment()?;
-            StmtKind::Case(Some(self.keep(value)))
+            StmtKind::Case(Some(self.indices()?))
         } else if self.accept_keyword(Keyword::Default) {
             StmtKind::Case(None)
         } else {
@@ -61,17 +60,14 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn unlabelled(&mut self) -> Parsed<Stmt<'a>> {
-        use Keyword::{Break, Continue, Do, For, Goto, If, Return, StaticAssert, Switch, While};
+        use Keyword::{Asm, Break, Continue, Do, For, Goto, If, Return, StaticAssert, Switch, While};
         // Attributes before a statement are hints, but before a declaration they are part of it.
-        let start = self.next;
         let mut attributes = Vec::new();
         self.attributes(&mut attributes)?;
-        if !attributes.is_empty() && self.starts_declaration() {
-            self.next = start;
-        }
         let at = self.loc();
         let kind = match self.peek() {
             Kind::LeftBrace => StmtKind::Block(self.scoped(Self::block)?),
+            Kind::Keyword(Asm) => self.assembly()?,
             Kind::Keyword(StaticAssert) => self.static_assertion()?,
             Kind::Keyword(keyword @ (If | Switch | While | Do | For)) => {
                 self.take();
@@ -87,15 +83,41 @@ impl<'a> Parser<'a, '_> {
                 };
                 self.semicolon().map(|()| jump)?
             }
-            _ => self.simple()?,
+            _ => self.simple(attributes)?,
         };
         Ok(Stmt { kind, at })
     }
 
-    /// `declaration | expression? ';'`
-    fn simple(&mut self) -> Parsed<StmtKind<'a>> {
+    /// `'__asm__' 'volatile'? '(' string+ (':' (string ('(' expression ')')?),*)* ')' ';'`
+    ///
+    /// With no instruction and no result it only holds an optimiser back, which has a meaning on any machine.
+    fn assembly(&mut self) -> Parsed<StmtKind<'a>> {
+        let at = self.loc();
+        self.take();
+        self.accept_keyword(Keyword::Volatile);
+        self.expect(Kind::LeftParen)?;
+        let mut is_empty = self.string()?.trim_ascii_start() == b"\0";
+        let (mut operands, mut changes_memory) = (Vec::new(), false);
+        while is_empty && (self.accept(Kind::Colon) || self.accept(Kind::Comma)) {
+            let constraint = self.string()?;
+            (is_empty, changes_memory) = (constraint[0] != b'=', changes_memory || constraint == b"memory\0");
+            if self.sees(Kind::LeftParen) {
+                operands.push(self.controlling()?);
+            }
+        }
+        if !is_empty {
+            return Err(self.error(at, "inline assembly is not supported"));
+        }
+        self.expect(Kind::RightParen)?;
+        self.semicolon()?;
+        Ok(StmtKind::Assembly(self.arena.alloc_slice_copy(&operands), changes_memory))
+    }
+
+    /// `declaration | expression? ';'`, after these attributes.
+    fn simple(&mut self, attributes: Vec<Attribute<'a>>) -> Parsed<StmtKind<'a>> {
+        while self.accept_keyword(Keyword::Noise) {}
         if self.starts_declaration() {
-            return self.declaration();
+            return self.declaration(attributes);
         }
         let expression = self.expression_before(Kind::Semicolon)?;
         self.semicolon()?;
@@ -141,7 +163,7 @@ impl<'a> Parser<'a, '_> {
             }
             _ => {
                 self.expect(Kind::LeftParen)?;
-                start = Some(Stmt { at: self.loc(), kind: self.simple()? });
+                start = Some(Stmt { at: self.loc(), kind: self.simple(Vec::new())? });
                 let condition = self.expression_before(Kind::Semicolon)?;
                 self.expect(Kind::Semicolon)?;
                 step = self.expression_before(Kind::RightParen)?;

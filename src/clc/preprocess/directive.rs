@@ -77,6 +77,7 @@ impl Preprocessor<'_, '_> {
                 self.renumber(name, line);
             }
             "pragma" => self.pragma(name, line),
+            "ident" | "sccs" => {}
             "error" => self.error(name, format!("#error {}", self.join(&line))),
             "warning" => self.warning(name, format!("#warning {}", self.join(&line))),
             _ => self.error(name, format!("'#{word}' is not a directive")),
@@ -208,6 +209,16 @@ impl Preprocessor<'_, '_> {
             ["OPENCL" | "STDC", "FP_CONTRACT", switch @ ("ON" | "OFF" | "DEFAULT")] => {
                 self.pragmas.contract.change(self.loc(), switch != "OFF");
             }
+            ["clang", "fp", "contract", "(", switch, ")"] => self.pragmas.contract.change(self.loc(), switch != "off"),
+            [verb @ ("push_macro" | "pop_macro"), "(", _, ")"] if let Some(name) = self.string_text(line[2]) => {
+                let name = self.symbols.intern(name.as_bytes());
+                let (meaning, saved) = (self.entry(name).meaning, self.saved_macros.entry(name).or_default());
+                if verb == "push_macro" {
+                    saved.push(meaning);
+                } else if let Some(earlier) = saved.pop() {
+                    self.set_meaning(name, earlier);
+                }
+            }
             ["OPENCL", "FP_CONTRACT", ..] => self.warning(line[1], "FP_CONTRACT takes ON, OFF or DEFAULT"),
             ["OPENCL", "EXTENSION", name, ":", "enable"]
                 if !predefined::is_extension(name) || !self.options.has(name) =>
@@ -232,15 +243,22 @@ impl Preprocessor<'_, '_> {
         let ["(", arguments @ .., ")"] = words else { return None };
         let alignment = |text: &str| text.parse::<u32>().ok().filter(|number| number.is_power_of_two());
         let current = self.pragmas.pack.at(self.loc());
+        let label = arguments.get(2).copied().filter(|word| !word.starts_with(|first: char| first.is_ascii_digit()));
         let new = match *arguments {
             [] => None,
-            ["pop"] => self.saved_packs.pop()?,
+            ["pop"] => self.saved_packs.pop()?.1,
+            ["pop", ",", _] => {
+                let position =
+                    self.saved_packs.iter().rposition(|saved| label.is_some() && saved.0.as_deref() == label);
+                self.saved_packs.drain(position?..).next()?.1
+            }
             ["push"] => current,
-            ["push", ",", number] | [number] => Some(alignment(number)?),
+            ["push", ",", _] if label.is_some() => current,
+            ["push", ",", number] | ["push", ",", _, ",", number] | [number] => Some(alignment(number)?),
             _ => return None,
         };
         if arguments.first() == Some(&"push") {
-            self.saved_packs.push(current);
+            self.saved_packs.push((label.map(str::to_owned), current));
         }
         self.pragmas.pack.change(self.loc(), new);
         Some(())

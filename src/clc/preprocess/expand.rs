@@ -148,7 +148,8 @@ impl Preprocessor<'_, '_> {
         };
         // Where the left operand of a `##` starts. It is empty if that is the end of the result.
         let mut left = 0;
-        let mut body = called.body.iter().copied().peekable();
+        let short_body = called.short_body.filter(|_| self.expanded(arguments, arguments.written.len() - 1).is_empty());
+        let mut body = short_body.unwrap_or(called.body).iter().copied().peekable();
         while let Some(mut token) = body.next() {
             let pasted = token.kind == Kind::HashHash;
             if pasted {
@@ -170,14 +171,14 @@ impl Preprocessor<'_, '_> {
                     let index = token.text.index();
                     let mut range = arguments.written[index].clone();
                     if !(pasted || called.pastes && body.peek().is_some_and(|next| next.kind == Kind::HashHash)) {
-                        let expand = || self.expand_part(&mut arguments.tokens, range.clone());
-                        range = arguments.expanded[index].get_or_insert_with(expand).clone();
+                        range = self.expanded(arguments, index);
                     }
                     result.extend_from_slice(&arguments.tokens[range]);
                 }
                 _ => result.push(in_place(token)),
             }
-            if !self.charge(name, (result.len() - start).max(1)) {
+            let weight = |token: &Token| 1 + self.symbols.name(token.text).len() / limits::TOKEN_BYTES;
+            if !self.charge(name, result[start..].iter().map(weight).sum::<usize>().max(1)) {
                 break;
             }
             if let Some(first) = result.get_mut(start) {
@@ -200,6 +201,11 @@ impl Preprocessor<'_, '_> {
             first.after_space = name.after_space;
         }
         result
+    }
+
+    fn expanded(&mut self, arguments: &mut Arguments, index: usize) -> Range<usize> {
+        let expand = || self.expand_part(&mut arguments.tokens, arguments.written[index].clone());
+        arguments.expanded[index].get_or_insert_with(expand).clone()
     }
 
     fn stringify(&mut self, name: Token, tokens: &[Token]) -> Symbol {
@@ -257,8 +263,10 @@ impl Preprocessor<'_, '_> {
             Special::Defined if !self.in_condition => return false,
             _ => (Kind::Number, u8::from(self.query(special, name)).to_string()),
         };
-        let text = self.symbols.intern(text.as_bytes());
-        self.pending.push(Token { kind, text, ..name });
+        if self.charge(name, text.len() / limits::TOKEN_BYTES) {
+            let text = self.symbols.intern(text.as_bytes());
+            self.pending.push(Token { kind, text, ..name });
+        }
         true
     }
 }

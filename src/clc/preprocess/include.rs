@@ -91,11 +91,20 @@ pub struct Loader<'a, 'o> {
     by_path: FxHashMap<(Shelf, String), Option<usize>>,
     record: Includes,
     bytes_read: usize,
+    /// `__has_include` loads files that are never read through.
+    bytes_loaded: usize,
 }
 
 impl<'o> Loader<'_, 'o> {
     pub fn new(from: Files<'o>) -> Self {
-        Loader { from, loaded: Vec::new(), by_path: FxHashMap::default(), record: Includes::default(), bytes_read: 0 }
+        Loader {
+            from,
+            loaded: Vec::new(),
+            by_path: FxHashMap::default(),
+            record: Includes::default(),
+            bytes_read: 0,
+            bytes_loaded: 0,
+        }
     }
 
     pub fn into_includes(self) -> Includes {
@@ -153,6 +162,7 @@ impl Preprocessor<'_, '_> {
     }
 
     fn load(&mut self, path: &str, bytes: &[u8]) -> usize {
+        self.loader.bytes_loaded += bytes.len();
         let text = self.sources.add(self.arena, path, bytes);
         self.loader.loaded.push(LoadedFile { path: self.arena.alloc_str(path), text, guard: Guard::None, once: false });
         self.loader.loaded.len() - 1
@@ -233,6 +243,10 @@ impl Preprocessor<'_, '_> {
         let key = (shelf, path);
         if let Some(&known) = self.loader.by_path.get(&key) {
             return known;
+        }
+        if self.loader.bytes_loaded > limits::SOURCE_BYTES {
+            self.stop(at, too_large());
+            return None;
         }
         let bytes = self.loader.read(shelf, &key.1).unwrap_or_else(|error| {
             self.stop(at, format!("cannot read '{}': {error}", key.1));

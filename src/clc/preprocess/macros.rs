@@ -13,6 +13,8 @@ pub struct Macro<'a> {
     /// Whether the last parameter takes all remaining arguments.
     pub variadic: bool,
     pub body: &'a [Token],
+    /// The body without its `__VA_OPT__`s, if it has any.
+    pub short_body: Option<&'a [Token]>,
     pub pastes: bool,
     /// The name in the `#define`, or `None` for a predefined macro.
     pub origin: Option<Token>,
@@ -127,18 +129,60 @@ impl<'a> Preprocessor<'a, '_> {
                 (token.kind, token.text) = (Kind::Parameter, Symbol(names[found].1));
             }
         }
+        let (mut body, mut short_body) = (&*body, None);
+        if variadic && body.iter().any(|&token| self.is_optional(token)) {
+            let [long, short] = self.resolve_optional(body, Symbol(names.len() as u32 - 1))?;
+            (body, short_body) = (long, Some(short));
+        }
+        short_body.into_iter().chain([body]).try_for_each(|body| self.check_operators(body, parameters.is_some()))?;
+        let pastes = body.iter().any(|token| token.kind == Kind::HashHash);
+        Some(self.arena.alloc(Macro { parameters, variadic, body, short_body, pastes, origin }))
+    }
+
+    fn is_optional(&self, token: Token) -> bool {
+        token.kind == Kind::Identifier && self.spell(token) == "__VA_OPT__"
+    }
+
+    /// The body with and without what stands in `__VA_OPT__`. `rest` is the variadic parameter.
+    fn resolve_optional(&mut self, body: &[Token], rest: Symbol) -> Option<[&'a [Token]; 2]> {
+        let (mut long, mut short, mut tokens) = (Vec::new(), Vec::new(), body.iter().copied());
+        while let Some(token) = tokens.next() {
+            if !self.is_optional(token) {
+                long.push(token);
+                short.push(token);
+                continue;
+            }
+            // The parameter is empty then, and so is an operand for `##` that adds nothing.
+            short.push(Token { kind: Kind::Parameter, text: rest, ..token });
+            let mut depth = usize::from(tokens.next().is_some_and(|open| open.kind == Kind::LeftParen));
+            loop {
+                let Some(inner) = tokens.next().filter(|_| depth > 0) else {
+                    self.error(token, "__VA_OPT__ takes tokens in parentheses");
+                    return None;
+                };
+                depth =
+                    depth + usize::from(inner.kind == Kind::LeftParen) - usize::from(inner.kind == Kind::RightParen);
+                if depth == 0 {
+                    break;
+                }
+                long.push(inner);
+            }
+        }
+        Some([long, short].map(|body| &*self.arena.alloc_slice_copy(&body)))
+    }
+
+    fn check_operators(&mut self, body: &[Token], is_function: bool) -> Option<()> {
         for (index, &token) in body.iter().enumerate() {
             let next = body.get(index + 1).map(|next| next.kind);
             let fault = match token.kind {
                 Kind::HashHash if index == 0 || next.is_none() => "'##' needs a token on each side",
-                Kind::Hash if parameters.is_some() && next != Some(Kind::Parameter) => "'#' needs a parameter after it",
+                Kind::Hash if is_function && next != Some(Kind::Parameter) => "'#' needs a parameter after it",
                 _ => continue,
             };
             self.error(token, fault);
             return None;
         }
-        let pastes = body.iter().any(|token| token.kind == Kind::HashHash);
-        Some(self.arena.alloc(Macro { parameters, variadic, body, pastes, origin }))
+        Some(())
     }
 
     /// Lists each parameter's symbol with its index, and says whether the last is variadic.

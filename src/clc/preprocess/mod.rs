@@ -11,11 +11,12 @@ mod macros;
 mod predefined;
 
 use bumpalo::Bump;
+use rustc_hash::FxHashMap;
 
 use self::directive::Conditional;
 pub use self::include::{Files, Includes};
 use self::include::{Loader, OpenFile};
-use self::macros::Entry;
+use self::macros::{Entry, Meaning};
 use super::diagnostics::{Diagnostics, Site};
 use super::options::Options;
 use super::source::{Pos, Sources};
@@ -56,7 +57,9 @@ struct Preprocessor<'a, 'o> {
     pending: Vec<Token>,
     output: Vec<Token>,
     pragmas: Pragmas,
-    saved_packs: Vec<Option<u32>>,
+    /// Each with its label, if it has one.
+    saved_packs: Vec<(Option<String>, Option<u32>)>,
+    saved_macros: FxHashMap<Symbol, Vec<Meaning<'a>>>,
     /// Whether the line of an `#if` is being expanded, where `defined` is an operator.
     in_condition: bool,
     argument_depth: u32,
@@ -76,7 +79,7 @@ pub fn preprocess<'a>(
         arena,
         options,
         log,
-        symbols: Symbols::new(arena, options.version()),
+        symbols: Symbols::new(arena, options.dialect()),
         sources: Sources::default(),
         loader: Loader::new(files),
         open: Vec::new(),
@@ -86,6 +89,7 @@ pub fn preprocess<'a>(
         output: Vec::with_capacity(source.len() / 3),
         pragmas: Pragmas { contract: Timeline::new(true), pack: Timeline::new(None) },
         saved_packs: Vec::new(),
+        saved_macros: FxHashMap::default(),
         in_condition: false,
         argument_depth: 0,
         expanded_tokens: 0,
@@ -108,7 +112,9 @@ impl Preprocessor<'_, '_> {
                 }
                 Kind::Stray => {
                     let message = match self.symbols.name(token.text) {
-                        quote @ ("\"" | "'") => format!("this {quote} is not closed on its line"),
+                        open if open.starts_with(['"', '\'']) => {
+                            format!("this {} is not closed on its line", &open[..1])
+                        }
                         stray => format!("'{stray}' cannot appear outside a comment or a literal"),
                     };
                     self.error(token, message);

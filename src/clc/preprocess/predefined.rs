@@ -37,8 +37,12 @@ pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         // Fixed, so that building twice gives the same program.
         "__DATE__" => "\"Jan  1 1970\"",
         "__TIME__" => "\"00:00:00\"",
+        "__LITTLE_ENDIAN__" => "1",
+        "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => "1234",
+        "__ORDER_BIG_ENDIAN__" => "4321",
+        "MAX_WORK_DIM" => "3",
         "NULL" => " ((void *)0)",
-        "ATOMIC_VAR_INIT" if version >= 200 => "(value) (value)",
+        "ATOMIC_VAR_INIT" if options.dialect() >= 200 => "(value) (value)",
         "kernel_exec" | "__kernel_exec" => {
             "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
         }
@@ -50,9 +54,34 @@ pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         _ if name.starts_with("__opencl_c_") && version >= 200 && FEATURES.iter().any(|known| known.name == name) => {
             "1"
         }
-        _ if name.starts_with(char::is_uppercase) => return Some(format!(" {}", builtins::constant(name)?).into()),
+        _ if name.starts_with(char::is_uppercase) => return constant(name),
+        _ => return property_of_type(name.strip_prefix("__")?.strip_suffix("__")?),
+    }))
+}
+
+/// What headers that are shared with a host ask its compiler, such as `__INT_MAX__` and `__UINT32_TYPE__`.
+fn property_of_type(name: &str) -> Option<Cow<'static, str>> {
+    Some(Cow::Borrowed(match name {
+        "SIZEOF_SHORT" => "2",
+        "SIZEOF_INT" | "SIZEOF_FLOAT" => "4",
+        "SIZEOF_LONG" | "SIZEOF_LONG_LONG" | "SIZEOF_DOUBLE" | "SIZEOF_POINTER" | "SIZEOF_SIZE_T" => "8",
+        "INT8_TYPE" => "signed char",
+        "INT16_TYPE" => "short",
+        "INT32_TYPE" => "int",
+        "INT64_TYPE" | "INTPTR_TYPE" | "PTRDIFF_TYPE" => "long",
+        "UINT8_TYPE" => "unsigned char",
+        "UINT16_TYPE" => "unsigned short",
+        "UINT32_TYPE" => "unsigned",
+        "UINT64_TYPE" | "UINTPTR_TYPE" | "SIZE_TYPE" => "unsigned long",
+        "CHAR_BIT" | "SCHAR_MAX" | "SHRT_MAX" | "INT_MAX" | "LONG_MAX" => return constant(name),
+        _ if name.starts_with("FLT_") || name.starts_with("DBL_") => return constant(name),
         _ => return None,
     }))
+}
+
+/// The blank keeps a `(` from starting parameters.
+fn constant(name: &str) -> Option<Cow<'static, str>> {
+    Some(format!(" {}", builtins::constant(name)?).into())
 }
 
 pub fn is_extension(name: &str) -> bool {

@@ -28,6 +28,21 @@ fn options_define_macros_and_choose_the_dialect() {
 }
 
 #[test]
+fn a_program_that_names_no_version_may_use_the_latest_with_a_warning() {
+    let source = "int count = 5;
+int read(const int *p) { return *p; }
+kernel void k(global int *out) { *out = ctz(read(&count) + 3); *out = read(out) + __OPENCL_C_VERSION__; }";
+    let context = Context::new();
+    let program = context.build(source, "");
+    assert!(program.log().starts_with("<source>:1:5: warning: this is beyond OpenCL C 1.2"), "{}", program.log());
+    assert_eq!([result(&program), result(&context.binary(&program.to_binary()).unwrap().built(""))], [123; 2]);
+    assert_eq!(context.build(source, "-w").log(), "");
+    for strict in ["-cl-std=CL1.2", "-Werror"] {
+        assert!(context.build_errors(source, strict).contains("must be 'constant'"), "{strict}");
+    }
+}
+
+#[test]
 fn a_bad_option_is_named() {
     for (options, named) in
         [("-O9", "-O9"), ("-cl-std=CL9", "CL9"), ("-D", "-D"), ("-D 1=2", "1=2"), ("-I \"open", "\"")]

@@ -26,6 +26,29 @@ kernel void k(global flaot *in, global int *out) {
 }
 
 #[test]
+fn faults_of_extensions_are_named() {
+    let faults = [
+        ("switch (n) { case 1 ... 5: case 5 ... 6:; }", "already has a case for 5"),
+        ("int a[4] = { [2 ... 4] = 1 };", "has no element 4"),
+        ("int a[4] = { [2 ... 1] = 1 };", "this range is empty"),
+        ("__auto_type a;", "'__auto_type' declares one plain variable"),
+        ("enum e : uchar { A = 256 };", "'uchar' cannot hold 256"),
+        ("typedef int v __attribute__((vector_size(10)));", "a vector has 2, 3, 4, 8 or 16"),
+        ("__builtin_memcpy(\"text\", &n, 1);", "'__builtin_memcpy' cannot take"),
+        ("__builtin_shufflevector((int2)1, (int2)2, 4, 0);", "'__builtin_shufflevector' cannot take"),
+        ("__builtin_add_overflow(1.0f, 1, &n);", "'__builtin_add_overflow' cannot take"),
+        ("__builtin_bswap32();", "takes 1 argument"),
+        ("__asm__(\"nop\");", "inline assembly is not supported"),
+        ("__asm__(\"\" : \"=r\"(n) : \"0\"(1));", "inline assembly is not supported"),
+        ("\n#define F(...) __VA_OPT__(\n", "__VA_OPT__ takes tokens in parentheses"),
+    ];
+    for (body, sentence) in faults {
+        let log = headings(&format!("kernel void k(int n) {{ {body} }}"), "");
+        assert!(log.contains(sentence), "{body}: {log}");
+    }
+}
+
+#[test]
 fn a_long_line_shows_only_around_the_caret() {
     let padding = "out[0] = 1; ".repeat(1000);
     assert_snapshot!(

@@ -78,12 +78,25 @@ fn a_limit_is_named_when_it_is_passed() {
         (format!("int {}p;", "*".repeat(300)), "limit of 256"),
         (doubling("typedef int t0;", &|n| format!("typedef struct {{ t{n} a, b; }} t{};", n + 1)), "limit of 128 TiB"),
         (kernel("char huge[1L << 40];"), "limit of 1 GiB"),
+        ("constant char far[] = { [1 << 29] = 1 };".into(), "limit of 256 MiB"),
+        ("constant char all[] = { [0 ... 1 << 26] = 1 };".into(), "limit of 4194304"),
+        (format!("#define S \"{}\"\n{}", "s".repeat(1 << 20), "S ".repeat(1000)), "limit of 33554432 tokens"),
         (" ".repeat(65 << 20), "limit of 64 MiB"),
     ];
     for (source, limit) in cases {
         let log = Context::new().build_errors(&source, &format!("-I \"{}\"", folder.path().display()));
         assert!(log.contains(limit) && log.len() < 4000, "{limit}: {log}");
     }
+}
+
+/// Work that grew with the square of these lengths, or faster, would not end.
+#[test]
+fn long_repetitions_are_read_once() {
+    let context = Context::new();
+    let attributes = ["__attribute__((aligned(({ ".repeat(60), "8; })))) int y; ".repeat(60)].concat();
+    assert!(context.build_errors(kernel(&attributes), "").contains("must be an integer constant"));
+    context.build(format!("#if 0\n{}\n#endif\n", "\\\"".repeat(1 << 20)), "");
+    context.build(kernel(&format!("*{}out = 1;", "(global int *)(global char *)".repeat(20_000))), "");
 }
 
 #[test]
@@ -93,6 +106,8 @@ fn damaged_programs_build_or_get_a_located_error() {
         include_str!("programs/control.cl"),
         include_str!("programs/extensions.cl"),
         include_str!("programs/generic.cl"),
+        include_str!("programs/gnu.cl"),
+        include_str!("programs/intrinsics.cl"),
         include_str!("programs/preprocessor.cl"),
         include_str!("programs/scalars.cl"),
         include_str!("programs/vectors.cl"),

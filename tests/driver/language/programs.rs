@@ -52,6 +52,9 @@ programs! {
     aggregates: "", true;
     control: "", true;
     extensions: "", true;
+    gnu: "", true;
+    // The LLVM translator has no form for several of these.
+    intrinsics: "", false;
     generic: "-cl-std=CL2.0", true;
     leniency: "-w", false;
 }

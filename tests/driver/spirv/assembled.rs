@@ -21,6 +21,12 @@ fn rare_instructions_give_what_the_specification_says() {
 }
 
 #[test]
+fn a_block_may_come_before_its_dominator() {
+    let module = assemble_spirv(include_str!("modules/unordered.spvasm"));
+    assert_eq!(results(Context::new().spirv(&module).unwrap())[0], 128);
+}
+
+#[test]
 fn either_byte_order_is_read() {
     let swapped: Vec<u8> = assemble_spirv(INSTRUCTIONS).chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
     assert_eq!(results(Context::new().spirv(&swapped).unwrap()), BY_DEFAULT);
