@@ -100,9 +100,11 @@ fn any_damage_to_a_binary_is_noticed() {
     assert_eq!(context.spirv(&binary).err(), Some(CL_INVALID_VALUE));
 }
 
-/// Applications keep binaries on disk, so later releases must still load this one.
+/// Applications keep binaries on disk, so later releases must still load these. The first is from source with an
+/// included file, and the second from SPIR-V with a specialised constant.
 #[test]
-fn a_binary_of_format_1_loads() {
-    let program = Context::new().binary(include_bytes!("format-1.bin")).unwrap();
-    assert_eq!(result_of(&program), 42);
+fn binaries_of_format_1_load() {
+    for binary in [&include_bytes!("format-1.bin")[..], include_bytes!("format-1-spirv.bin")] {
+        assert_eq!(result_of(&Context::new().binary(binary).unwrap()), 42);
+    }
 }
