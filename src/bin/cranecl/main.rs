@@ -1,7 +1,16 @@
 //! The `cranecl` command.
 
+extern crate carry;
+
 mod build;
 mod demo;
+mod doctor;
+mod environment;
+mod files;
+mod findings;
+mod install;
+mod library;
+mod probe;
 mod reports;
 mod run;
 mod supervise;
@@ -26,12 +35,22 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Check an OpenCL C or SPIR-V file, and show its code
     Build(build::Arguments),
+    /// Register the driver for the active conda or virtual environment, or else for the system
+    Install(install::Arguments),
+    /// Remove what `install` has written
+    Uninstall(install::Arguments),
+    /// Find out why a program sees no device
+    Doctor,
+    #[command(hide = true, subcommand)]
+    Probe(probe::Question),
+    #[command(hide = true)]
+    Findings,
 }
 
 fn main() -> ExitCode {
     let command = Command::parse();
     let complaints = &Settings::get().complaints;
-    if !complaints.is_empty() {
+    if !complaints.is_empty() && !matches!(command, Command::Doctor | Command::Probe(_)) {
         complaints.iter().for_each(|complaint| eprintln!("cranecl: {complaint}"));
         return ExitCode::from(2);
     }
@@ -39,6 +58,11 @@ fn main() -> ExitCode {
         Command::Demo => demo::run(),
         Command::Run(arguments) => run::run(&arguments),
         Command::Build(arguments) => build::run(arguments),
+        Command::Install(arguments) => install::install(&arguments),
+        Command::Uninstall(arguments) => install::uninstall(&arguments),
+        Command::Doctor => doctor::run(),
+        Command::Probe(question) => probe::answer(&question),
+        Command::Findings => findings::run(),
     };
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {

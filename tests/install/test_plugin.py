@@ -1,0 +1,69 @@
+"""The wheel's plug-in for pytest."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from sandbox import Sandbox
+
+CONFTEST = """
+import pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+kernel = cl.Program(queue.context, "kernel void k(global int *p) { p[get_global_id(0)] = 1; }").build().k
+
+def launch(items):
+    kernel(queue, (items,), None, cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 16)).wait()
+"""
+
+TESTS = """
+import pyopencl as cl, pytest
+from conftest import launch, queue
+
+@pytest.fixture
+def bad_end():
+    yield
+    launch(5)
+
+def test_bad(): launch(5)
+def test_good(): launch(4)
+def test_same_bug_again(): launch(5)
+def test_bad_and_failing(): launch(5); assert 1 == 2
+def test_bad_fixture(bad_end): pass
+@pytest.mark.xfail(strict=True)
+def test_known(): launch(5)
+def test_gpu(): assert len(cl.get_platforms()) == 1 and queue.device.max_work_group_size == 256
+"""
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_findings_fail_their_own_test(sandbox: Sandbox, wheel_venv: Path, workers: str) -> None:
+    (sandbox.folder / "conftest.py").write_text(CONFTEST)
+    (sandbox.folder / "test_kernels.py").write_text(TESTS)
+    (sandbox.folder / "test_import.py").write_text("from conftest import launch\nlaunch(5)\ndef test_nothing(): pass")
+    run: list[str | Path] = [wheel_venv / "bin/pytest", "--cranecl-check", "-n", workers]
+
+    said = sandbox.run(*run, "--cranecl-as", "mobile", "test_kernels.py", status=1)
+    assert set(re.findall(r"^(FAILED|ERROR) \S+::(\w+)", said, re.MULTILINE)) == {
+        ("FAILED", "test_bad"),
+        ("FAILED", "test_same_bug_again"),
+        ("FAILED", "test_bad_and_failing"),
+        ("ERROR", "test_bad_fixture"),
+    }, said
+    assert "3 failed, 3 passed, 1 xfailed" in said and "outside the tests" not in said
+    assert len(re.findall(r"^<source>:1:\d+: error\[out-of-bounds\]", said, re.MULTILINE)) == 4, said
+
+    said = sandbox.run(wheel_venv / "bin/cranecl", "run", "--report=out.sarif", "--", *run, "test_import.py", status=1)
+    assert "1 passed" in said and "error[out-of-bounds]" in said.partition("outside the tests")[2]
+    results = json.loads((sandbox.folder / "out.sarif").read_text())["runs"][0]["results"]
+    assert [result["level"] for result in results].count("error") == 1
+
+
+def test_options(sandbox: Sandbox, wheel_venv: Path) -> None:
+    (sandbox.folder / "conftest.py").write_text(CONFTEST)
+    (sandbox.folder / "test_kernels.py").write_text(TESTS)
+    run = wheel_venv / "bin/pytest"
+    assert "1 passed" in sandbox.run(run, "test_kernels.py::test_bad")
+    assert "1 passed" in sandbox.run(run, "--cranecl-check", "test_kernels.py::test_bad", CRANECL_CHECK="data-race")
+    assert "1 failed" in sandbox.run(run, "test_kernels.py::test_gpu", "--cranecl-as=gpu", status=1)
+    assert "ERROR: --cranecl-as is" in sandbox.run(run, "--cranecl-as=toaster", status=4)
