@@ -43,7 +43,7 @@ def test_install_for_a_virtual_environment(sandbox: Sandbox, cranecl: Path, whee
     venv = sandbox.folder / "plain venv"
     sandbox.run("cp", "--archive", "--link", wheel_venv, venv)
     sandbox.run("rm", "-r", *venv.glob("lib/*/site-packages/cranecl*"), *venv.glob("lib/*/*/pyopencl/.libs/*.icd"))
-    saxpy = [venv / "bin/python", "-B", examples / "saxpy.py"]
+    saxpy: list[str | Path] = [venv / "bin/python", "-B", examples / "saxpy.py"]
     before = sandbox.files(venv)
 
     assert "CraneCL is not registered" in sandbox.run(cranecl, "doctor", VIRTUAL_ENV=venv, status=1)
