@@ -153,6 +153,16 @@ pub const TABLE: &[Builtin] = table! {
     c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| call.pointer(0).store(0, call.scalar(1)))).named("atomic_init")
 };
 
+/// The order and the scope that a call of a C11 function leaves unsaid.
+pub fn implied_by(name: &str, arguments: usize) -> &'static [&'static str] {
+    let stem = name.trim_end_matches("_explicit");
+    match TABLE.iter().find(|row| row.name.strip_suffix("_explicit") == Some(stem)) {
+        Some(_) if name == stem => &["memory_order_seq_cst", "memory_scope_device"],
+        Some(row) if arguments < row.params().len() => &["memory_scope_device"],
+        _ => &[],
+    }
+}
+
 /// The order on failure is never stronger than that on success, which therefore serves for both.
 fn compare_exchange<'c>(call: &Call<'c>) -> Exprs<'c> {
     let object = Object { call, order: order(call, 3), scope: scope(call, 5, Scope::Device) };

@@ -75,6 +75,8 @@ pub struct Field<'a> {
     pub name: Option<Symbol>,
     pub ty: Qualified<'a>,
     pub offset: u64,
+    /// Its name says that it only takes up room.
+    pub is_filler: bool,
 }
 
 impl PartialEq for Record<'_> {
@@ -259,11 +261,13 @@ impl<'a> Type<'a> {
         }
     }
 
-    /// Whether it holds no union or array, of which programs often set only a part.
+    /// Whether it holds no union, array or filler, which programs often leave partly unset.
     pub fn is_used_whole(self) -> bool {
         match self {
             Type::Array(_) => false,
-            Type::Record(record) => !record.is_union && record.fields().iter().all(|field| field.ty.ty.is_used_whole()),
+            Type::Record(record) => {
+                !record.is_union && record.fields().iter().all(|field| !field.is_filler && field.ty.ty.is_used_whole())
+            }
             _ => true,
         }
     }

@@ -98,8 +98,8 @@ pub fn clEnqueueSVMMap(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     region(&enqueue, svm_ptr, size, "svm_ptr")?;
-    HostAccess::of_map(flags)?;
-    enqueue.submit(Command::empty(CL_COMMAND_SVM_MAP).blocking(blocking))
+    let work = enqueue.queue.context.svm.map(svm_ptr.address(), size, HostAccess::of_map(flags)?);
+    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_SVM_MAP) }.blocking(blocking))
 }
 
 pub fn clEnqueueSVMUnmap(
@@ -111,7 +111,8 @@ pub fn clEnqueueSVMUnmap(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     svm_ptr.memory("svm_ptr")?;
-    enqueue.submit(Command::empty(CL_COMMAND_SVM_UNMAP))
+    let work = enqueue.queue.context.svm.unmap(svm_ptr.address());
+    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_SVM_UNMAP) })
 }
 
 pub fn clEnqueueSVMMigrateMem(

@@ -32,6 +32,8 @@ pub struct Program {
     globals: Arc<Globals>,
     pure: SecondaryMap<FuncId, bool>,
     kernels: Vec<KernelState>,
+    /// The instructions of a launch that gets hot code at once.
+    hot_launch: f64,
 }
 
 struct KernelState {
@@ -96,7 +98,8 @@ impl Program {
 
     /// A program of other code that works on this one's global objects. The module may have more local ones.
     pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
-        Program::with_globals(module, self.options, self.globals.clone())
+        // Checks make a build many times dearer, and leave hot code less to gain.
+        Ok(Program { hot_launch: f64::INFINITY, ..Program::with_globals(module, self.options, self.globals.clone())? })
     }
 
     pub(super) fn address_of(&self, global: GlobalId) -> usize {
@@ -109,7 +112,7 @@ impl Program {
             module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
         let mut pure = SecondaryMap::new();
         module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
-        Ok(Program { globals, module, options, pure, kernels })
+        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH })
     }
 
     pub fn module(&self) -> &Module {
@@ -167,7 +170,7 @@ impl Program {
             .variants
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .choose(&recipe, facts, work)?;
+            .choose(&recipe, facts, work, work >= self.hot_launch)?;
         Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments)? })
     }
 
@@ -202,7 +205,7 @@ fn likely_work(closure: &Closure, range: &Range, arguments: &[Argument]) -> f64 
 }
 
 impl Variants {
-    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64) -> Result<Runner, Error> {
+    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64, is_large: bool) -> Result<Runner, Error> {
         let fitting = |is_hot| {
             let mut assumed = self.built.iter().map(|contest| &contest.holder.facts);
             assumed.position(|assumed| assumed.is_hot == is_hot && assumed.hold_for(&facts))
@@ -213,7 +216,7 @@ impl Variants {
         match hot.or(cold.filter(|_| !has_paid)) {
             Some(found) => self.built[..=found].rotate_right(1),
             None => {
-                let is_hot = has_paid || work >= HOT_LAUNCH;
+                let is_hot = has_paid || is_large;
                 let on_numbers = recipe.closure.size <= MOST_FOR_NUMBERS;
                 let assumed = self.stability.assume(recipe.kernel, facts.clone(), is_hot, on_numbers);
                 self.built.insert(0, Contest::new(recipe.compile(assumed, None, false)?));

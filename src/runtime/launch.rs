@@ -204,7 +204,10 @@ impl Kernel {
                         None => Held::Buffer(object),
                     }
                 }
-                Binding::Address(address) => self.program.context.svm.find(*address).map_or(Held::Nothing, Held::Svm),
+                Binding::Address(address) => {
+                    let svm = &self.program.context.svm;
+                    svm.find(*address).or_else(|| svm.find_freed(*address)).map_or(Held::Nothing, Held::Svm)
+                }
                 Binding::Bytes(_) | Binding::Local(_) => Held::Nothing,
             });
         }
@@ -218,8 +221,9 @@ impl Held {
             Held::Nothing => None,
             Held::Buffer(object) | Held::Image { object, .. } => object.target(),
             Held::Svm(allocation) => {
-                let (shadow, addresses) = (allocation.shadow.clone()?, allocation.addresses());
-                Some(Target { shadow, addresses, may_read: true, may_write: true, mapped: Vec::new() })
+                let shadow = allocation.shadow.clone()?;
+                let terms = shadow.terms().clone();
+                Some(Target { shadow, addresses: allocation.addresses(), terms })
             }
         }
     }

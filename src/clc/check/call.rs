@@ -137,7 +137,7 @@ impl<'a> Checker<'a, '_> {
         if let Some(&known) = self.resolved.get(&call) {
             return Ok(known);
         }
-        if let Some(needed) = builtins::extension_of(name).filter(|needed| !self.options.has(needed)) {
+        if let Some(needed) = builtins::needs_of_call(name, arguments.len()).find(|needed| !self.options.has(needed)) {
             return Err(format!("'{name}' needs {needed}, which the device does not have"));
         }
         let math = self.options.math;

@@ -52,6 +52,9 @@ pub fn are_compatible<'a>(a: Type<'a>, b: Type<'a>) -> bool {
 impl<'a> Checker<'a, '_> {
     /// What a place holds, or for an array the address of its first element.
     pub(super) fn value(&mut self, node: Node<'a>) -> Node<'a> {
+        if let Some(error) = self.refuse_half(node) {
+            return error;
+        }
         let Some(qualifiers) = node.place else { return node };
         match node.ty {
             Type::Error => self.poison(node.at),
@@ -61,6 +64,12 @@ impl<'a> Checker<'a, '_> {
             ty if ty.is_aggregate() && self.object_type(ty, node.at).is_error() => self.poison(node.at),
             ty => self.node(Kind::Load(node), ty, node.at),
         }
+    }
+
+    /// Without its extension, a `half` can only be pointed to.
+    pub(super) fn refuse_half(&mut self, node: Node<'a>) -> Option<Node<'a>> {
+        let is_refused = node.ty == Type::scalar(Element::Half) && !self.options.has("cl_khr_fp16");
+        is_refused.then(|| self.error(node.at, "a value of 'half' needs cl_khr_fp16, which the device does not have"))
     }
 
     /// Converts a value that is known to allow it.

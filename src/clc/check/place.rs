@@ -156,6 +156,9 @@ impl<'a> Checker<'a, '_> {
         if let Some(fault) = Self::unassignable(target) {
             return self.reject(at, &[target.ty], fault);
         }
+        if let Some(error) = self.refuse_half(target) {
+            return error;
+        }
         match target.root().kind {
             Kind::Local(local) | Kind::Literal(local, _) => self.program.locals[local].is_written = true,
             _ => self.context.writes_memory = true,

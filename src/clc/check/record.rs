@@ -108,7 +108,8 @@ impl<'a> Checker<'a, '_> {
             let natural = if member.is_packed || is_packed(tagged) { 1 } else { member.ty.align() };
             let member_align = natural.max(member.alignment.unwrap_or(1)).min(most);
             let offset = if is_union { 0 } else { size.next_multiple_of(member_align.into()) };
-            fields.push(Field { name: member.name, ty: member.ty, offset });
+            let is_filler = member.name.is_some_and(|name| names_filler(self.text(name)));
+            fields.push(Field { name: member.name, ty: member.ty, offset, is_filler });
             (size, align) = (size.max(offset + member.ty.ty.size().unwrap_or(0)), align.max(member_align));
             if size > limits::TYPE_BYTES {
                 self.type_too_large(member.at);
@@ -202,4 +203,11 @@ impl<'a> Checker<'a, '_> {
         }
         ty
     }
+}
+
+fn names_filler(name: &str) -> bool {
+    let name = name.trim_start_matches('_').as_bytes();
+    let starts_with =
+        |word: &str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
+    ["pad", "unused", "reserved", "dummy", "spare", "filler"].into_iter().any(starts_with)
 }

@@ -34,6 +34,14 @@ pub const ITEM: u64 = (LAST_TICK + 1) * TICK;
 const MOST_EPOCHS: u64 = 1 << 16;
 const STAMPS: u64 = u64::MAX / ITEM - 1;
 
+/// The most granules of an allocation that gets cells. More could take all the memory of the machine.
+const MOST_GRANULES: usize = 1 << 27;
+
+/// The smallest granule that an allocation can have cells for.
+pub fn finest_granule(bytes: usize) -> usize {
+    bytes.div_ceil(MOST_GRANULES).next_power_of_two()
+}
+
 /// The bytes from one plane to the next. The extra lines keep the planes out of each other's cache sets.
 pub fn plane_bytes(object_bytes: u64, granule: u32) -> u64 {
     (object_bytes.div_ceil(granule.into()) * CELL_BYTES).next_multiple_of(128) + 384

@@ -7,10 +7,16 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use serde::{Deserialize, Serialize};
 
 use super::marks::Mark;
-use crate::ir::{Binary, Block, Cfg, Exit, FuncId, Function, Inst, Linkage, Module, Op, Span, Type};
+use crate::ir::{
+    Binary, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Inst, Linkage, Loops, Module, Op, Span, Type,
+};
+use crate::jit::opt::rewrite::rewrite;
+use crate::jit::opt::ssa;
 
 /// How often a block has run, how often its condition has held, and how often it has failed.
 const COUNTERS: usize = 3;
+/// The most counters that a work-item keeps for itself.
+const MOST_PRIVATE: usize = 512;
 
 /// What is counted in a line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -54,6 +60,54 @@ fn lines(function: &Function, block: Block, busy: &BTreeSet<(u16, u32)>) -> BTre
     let line = |span: Span| (span.file, span.line);
     let exit = Some(line(data.exit_span)).filter(|exit| condition(function, block).is_some() || !busy.contains(exit));
     insts.map(|inst| line(inst.span)).chain(exit).filter(|&(_, line)| line > 0).collect()
+}
+
+/// Has each work-item of a flattened kernel keep the counters of its loops, and add them to the shared ones at its
+/// end. An atomic operation in each block of an inner loop would cost far more than the loop does.
+pub(super) fn count_loops_privately(function: &mut Function) {
+    let (cfg, loops) = Loops::of(function);
+    let counter = |function: &Function, value| {
+        (Mark::of(function, value) == Some(Mark::Count)).then(|| function.as_const(function.args(value)[0])).flatten()
+    };
+    let mut blocks: Vec<_> = cfg.order.iter().copied().filter(|&block| loops.depth(block) > 0).collect();
+    blocks.sort_by_key(|&block| std::cmp::Reverse(loops.depth(block)));
+    let insts = blocks.iter().flat_map(|&block| &function.blocks[block].insts);
+    let addresses: Vec<_> = insts.filter_map(|&value| counter(function, value)).collect();
+
+    let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+    let (entry, mut totals) = (std::mem::take(&mut b.function.blocks[Function::ENTRY].insts), BTreeMap::new());
+    let zero = b.constant(Type::I64, 0);
+    for address in addresses {
+        if totals.len() < MOST_PRIVATE {
+            totals.entry(address).or_insert_with(|| b.variable(zero));
+        }
+    }
+    b.function.blocks[Function::ENTRY].insts.extend(entry);
+    *function = b.finish();
+    rewrite(function, |b, value| {
+        let (&total, condition) = (totals.get(&counter(&b.function, value)?)?, b.function.args(value)[1]);
+        let (before, step) = (b.get(total), b.resize(condition, Type::I64, false));
+        let after = b.add(before, step);
+        b.set(total, after);
+        Some(value)
+    });
+
+    let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+    let end = b.new_block();
+    for &block in &cfg.order {
+        if let exit @ (Exit::Return(_) | Exit::Unreachable) = &mut b.function.blocks[block].exit {
+            *exit = Exit::Jump(end.into());
+        }
+    }
+    b.switch_to(end);
+    for (address, total) in totals {
+        let (address, amount) = (b.constant(Type::I64, address), b.get(total));
+        let has_run = b.unequal(amount, 0);
+        b.emit(Mark::Count.op(), Type::VOID, &[address, has_run, amount]);
+    }
+    b.ret(&[]);
+    *function = b.finish();
+    ssa::construct(function);
 }
 
 impl Coverage {
@@ -109,14 +163,14 @@ impl Coverage {
     /// Makes a function count, which is as its front end has left it.
     pub(super) fn mark(&self, id: FuncId, function: &mut Function) {
         let Some(start) = self.starts[id] else { return };
-        let always = function.constant(Type::BOOL, 1);
+        let [always, one] = [Type::BOOL, Type::I64].map(|ty| function.constant(ty, 1));
         for block in function.blocks.keys() {
             let ways = condition(function, block)
                 .map(|holds| [holds, function.append(block, Op::Binary(Binary::Xor), Type::BOOL, &[holds, always])]);
             let counters = &self.counters[start + COUNTERS * block.index()..];
             for (counter, condition) in counters.iter().zip([always].into_iter().chain(ways.into_iter().flatten())) {
                 let address = function.constant(Type::I64, counter.as_ptr() as u64);
-                function.append(block, Mark::Count.op(), Type::VOID, &[address, condition]);
+                function.append(block, Mark::Count.op(), Type::VOID, &[address, condition, one]);
             }
         }
     }

@@ -8,8 +8,9 @@ use std::rc::Rc;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::coverage::Coverage;
+use super::coverage::{self, Coverage};
 use super::marks::Mark;
+use super::runs::{self, Run};
 use crate::ir::{Access, Emit, Exit, FuncId, Function, Module, Op, Slot, Space, Type, Value};
 use crate::jit::Error;
 use crate::jit::closure::reachable;
@@ -45,6 +46,9 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&Coverage>) -> Re
             if !promote_soundly(&mut function) {
                 break;
             }
+        }
+        if id == root && coverage.is_some() {
+            coverage::count_loops_privately(&mut function);
         }
         bodies.insert(id, Rc::new(clone::compacted(&function)));
     }
@@ -84,16 +88,31 @@ fn drop_unused_components(function: &mut Function) {
             let inst = &function.insts[value];
             matches!(inst.op, Op::Load(access) if !access.volatile).then(|| (inst.args[0], inst.span))
         };
-        let wanted = insts.chunk_by(|&a, &b| vector(a).is_some() && vector(a) == vector(b)).flat_map(|components| {
-            let is_used = components.iter().any(|&value| uses[value] > 0);
-            components
-                .iter()
-                .copied()
-                .filter(|&value| uses[value] > 0)
-                .chain(components.iter().copied().filter(move |_| !is_used))
-        });
-        function.blocks[block].insts = wanted.collect();
+        let vectors: Vec<_> = insts.chunk_by(|&a, &b| vector(a).is_some() && vector(a) == vector(b)).collect();
+        let mut wanted = Vec::new();
+        for components in vectors {
+            let used = || components.iter().copied().filter(|&value| uses[value] > 0);
+            if (1..components.len()).contains(&used().count()) {
+                wanted.extend(mark_whole(function, components, uses[components[0]] > 0).into_iter().chain(used()));
+            } else {
+                wanted.extend(components);
+            }
+        }
+        function.blocks[block].insts = wanted;
     }
+}
+
+/// The whole vector must still lie in its object, and be aligned. Its first component would check the latter.
+fn mark_whole(function: &mut Function, components: &[Value], has_first: bool) -> Option<Value> {
+    let Run { pointer, access, bytes, .. } = Run::of(function, components)?;
+    // The mark would keep a private object in memory.
+    if matches!(access.space, Space::Private | Space::Generic) || runs::pieces(function, components).len() > 1 {
+        return None;
+    }
+    let numbers = [i64::from(access.offset), bytes.into(), if has_first { 1 } else { access.align.into() }];
+    let [offset, bytes, align] = numbers.map(|number| function.constant(Type::I64, number as u64));
+    let span = function.insts[components[0]].span;
+    Some(function.create(Mark::Whole.op(), Type::VOID, &[pointer, offset, bytes, align], span))
 }
 
 /// Turns the private objects that no access can misuse into values, so that pointers in them keep their objects.

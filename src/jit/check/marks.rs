@@ -10,8 +10,10 @@ pub enum Mark {
     Fresh,
     /// `(condition)`: a branch of the source.
     Decision,
-    /// `(address, condition)`: adds one to a counter of coverage if the condition holds.
+    /// `(address, condition, amount)`: adds to a counter of coverage if the condition holds.
     Count,
+    /// `(pointer, offset, bytes, alignment)`: a load of a vector, of which only some components are left.
+    Whole,
 }
 
 const fn stand_in(name: &'static str) -> HostFn {
@@ -21,11 +23,12 @@ const fn stand_in(name: &'static str) -> HostFn {
     HostFn { name, call: nothing, pure: false }
 }
 
-static STAND_INS: [(Mark, HostFn); 4] = [
+static STAND_INS: [(Mark, HostFn); 5] = [
     (Mark::Unset, stand_in("mark.unset")),
     (Mark::Fresh, stand_in("mark.fresh")),
     (Mark::Decision, stand_in("mark.decision")),
     (Mark::Count, stand_in("mark.count")),
+    (Mark::Whole, stand_in("mark.whole")),
 ];
 
 impl Mark {

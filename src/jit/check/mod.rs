@@ -20,6 +20,7 @@ mod runs;
 mod shadow;
 mod supply;
 mod survey;
+mod terms;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -30,7 +31,8 @@ pub use self::finding::{Finding, Place, printable};
 pub use self::kinds::{Kind, Kinds};
 pub use self::observer::Observer;
 use self::plan::Plan;
-pub use self::shadow::{Mapped, Shadow, Target};
+pub use self::shadow::{Shadow, Target};
+pub use self::terms::{Mapped, Terms};
 use super::{Argument, Error, Launch, Program, Range};
 use crate::ir::{Function, GlobalId, Space};
 
@@ -51,6 +53,7 @@ struct Given {
     /// It points beyond the start of its object.
     is_displaced: bool,
     is_partly_unset: bool,
+    finest_granule: usize,
     /// Its flags or its mappings forbid reads, or writes, of some part.
     limits_reads: bool,
     limits_writes: bool,

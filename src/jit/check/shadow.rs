@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
-use super::lock;
+use super::{Terms, lock};
 use crate::jit::Error;
 
 /// Every allocation of the driver, by its address, for pointers whose object the compiler cannot tell.
@@ -50,6 +50,7 @@ pub struct Shadow {
     unset: Mutex<Option<Unset>>,
     /// The cells of the race check, and the era of their stamps.
     cells: Mutex<Option<(u64, Arc<Zeros>)>>,
+    terms: Mutex<Terms>,
 }
 
 struct Unset {
@@ -63,7 +64,12 @@ impl Shadow {
     pub fn new(addresses: Range<usize>, is_set: bool) -> Result<Arc<Shadow>, Error> {
         let bits = (!is_set).then(|| Zeros::new(addresses.len())).transpose()?;
         let unset = Mutex::new(bits.map(|bits| Unset { bits, first: 0 }));
-        Ok(Arc::new(Shadow { addresses, unset, cells: Mutex::default() }))
+        Ok(Arc::new(Shadow { addresses, unset, cells: Mutex::default(), terms: Mutex::default() }))
+    }
+
+    /// Those of shared virtual memory, which hold however a kernel has come by its address.
+    pub fn terms(&self) -> MutexGuard<'_, Terms> {
+        lock(&self.terms)
     }
 
     /// Makes it known by its addresses, which must be followed by some that nothing else uses.
@@ -132,20 +138,10 @@ impl Drop for Shadow {
     }
 }
 
-/// A part of an allocation that the host has mapped.
-pub struct Mapped {
-    pub addresses: Range<usize>,
-    pub is_for_writing: bool,
-    /// Its map command has run, and its unmap command has not.
-    pub is_active: AtomicBool,
-}
-
 /// The memory behind a kernel's argument.
 #[derive(Clone)]
 pub struct Target {
     pub shadow: Arc<Shadow>,
     pub addresses: Range<usize>,
-    pub may_read: bool,
-    pub may_write: bool,
-    pub mapped: Vec<Arc<Mapped>>,
+    pub terms: Terms,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cell::{Numbering, plane_bytes};
+use super::cell::{Numbering, finest_granule, plane_bytes};
 use super::observer::{Observer, Watched};
 use super::plan::Hidden;
 use super::shadow::{Target, Zeros};
@@ -36,8 +36,9 @@ impl<'a> Supply<'a> {
                 is_foreign: false,
                 is_displaced: matches!(*argument, Argument::Memory { address, .. } if address != target.addresses.start),
                 is_partly_unset: self.set_bits[index].is_some(),
-                limits_reads: !target.may_read || target.mapped.iter().any(|mapped| mapped.is_for_writing),
-                limits_writes: !target.may_write || !target.mapped.is_empty(),
+                finest_granule: finest_granule(target.shadow.addresses.len()),
+                limits_reads: target.terms.limit_reads(),
+                limits_writes: target.terms.limit_writes(),
             }
         };
         self.arguments.iter().enumerate().map(given).collect()

@@ -38,6 +38,13 @@ pub struct Object {
     kin: usize,
 }
 
+impl Object {
+    /// Whether work-group functions trade their operands through it. They bring their own barriers.
+    pub fn is_builtin(&self) -> bool {
+        self.space == Space::Local && self.name.starts_with("work_group.")
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Family {
     pub is_local: bool,
@@ -55,6 +62,8 @@ pub struct Family {
     pub tracks_unset: bool,
     /// Whether a shadow says who has accessed it.
     pub has_cells: bool,
+    /// It needs cells, and they would take too much memory.
+    pub is_too_large: bool,
 }
 
 impl Family {
@@ -189,9 +198,6 @@ impl Survey {
                     let data = &function.slots[slot];
                     self.add(&data.name, Root::Slot(slot), Space::Private, Some(data.size), value);
                 }
-                Op::GlobalAddr(id) if module.globals[id].name.starts_with("work_group.") => {
-                    self.sources[value] = Source::Unchecked;
-                }
                 Op::GlobalAddr(id) => {
                     let global = &module.globals[id];
                     self.add(&global.name, Root::Global(id), global.space, Some(global.size), value);
@@ -304,9 +310,13 @@ impl Survey {
                 (is_alike && space == Space::Local, is_alike && space == Space::Global);
             family.tracks_unset =
                 kinds.has(Kind::Uninitialised) && is_alike && is_needed && objects().all(starts_unset);
-            let wants_cells = kinds.has(Kind::DataRace) || kinds.has(Kind::AsyncCopy);
-            family.has_cells =
+            let wants_cells =
+                (kinds.has(Kind::DataRace) || kinds.has(Kind::AsyncCopy)) && !objects().any(Object::is_builtin);
+            let may_race =
                 wants_cells && is_alike && space != Space::Private && family.is_written && family.has_plain_access;
+            let is_too_large = |object: &Object| matches!(object.root, Root::Argument(arg) if given[arg].finest_granule > family.granule() as usize);
+            let is_too_large = may_race && objects().any(is_too_large);
+            (family.has_cells, family.is_too_large) = (may_race && !is_too_large, is_too_large);
             members.iter().for_each(|&index| self.objects[index].family = family);
         }
     }

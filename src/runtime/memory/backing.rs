@@ -5,11 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use opencl_sys as cl;
-
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
-use crate::jit::check::{Mapped, Shadow, Target};
+use crate::jit::check::{Mapped, Shadow, Target, Terms};
 use crate::runtime::schedule::Pace;
 use crate::runtime::testing::Testing;
 use crate::runtime::{Result, Work, error, limits, lock};
@@ -122,12 +120,11 @@ impl Memory {
     pub(in crate::runtime) fn target(&self) -> Option<Target> {
         let (backing, own) = (self.backing.as_ref()?, &self.addresses);
         let overlaps = |mapped: &&Arc<Mapped>| mapped.addresses.start < own.end && own.start < mapped.addresses.end;
+        let mapped = lock(&backing.mapped).iter().filter(overlaps).cloned().collect();
         Some(Target {
             shadow: backing.shadow.clone()?,
             addresses: own.clone(),
-            may_read: !self.flags.has(cl::CL_MEM_WRITE_ONLY),
-            may_write: !self.flags.has(cl::CL_MEM_READ_ONLY),
-            mapped: lock(&backing.mapped).iter().filter(overlaps).cloned().collect(),
+            terms: Terms { mapped, ..self.flags.terms() },
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use opencl_sys as cl;
 
+use crate::jit::check::Terms;
 use crate::runtime::{Result, ensure};
 
 const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -60,6 +61,11 @@ impl MemFlags {
 
     pub fn has(self, any_of: cl::cl_mem_flags) -> bool {
         self.0 & any_of != 0
+    }
+
+    pub(super) fn terms(self) -> Terms {
+        let (is_read_only, is_write_only) = (self.has(cl::CL_MEM_READ_ONLY), self.has(cl::CL_MEM_WRITE_ONLY));
+        Terms { is_read_only, is_write_only, ..Terms::default() }
     }
 
     /// The flags of a sub-buffer or an image that shares the memory of an object with the flags `parent`.

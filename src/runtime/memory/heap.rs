@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
@@ -55,7 +55,7 @@ pub struct Allocation {
     block: Block,
     pub shadow: Option<Arc<Shadow>>,
     /// It is part of [`DEVICE_BYTES`].
-    is_counted: bool,
+    is_counted: AtomicBool,
 }
 
 /// What is in use of the memory of a GPU that the device stands in for.
@@ -78,7 +78,7 @@ impl Allocation {
         let (start, block) =
             found.ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes"))?;
         let start = start.next_multiple_of(align);
-        Ok(Allocation { addresses: start..start + bytes, block, shadow: None, is_counted: false })
+        Ok(Allocation { addresses: start..start + bytes, block, shadow: None, is_counted: false.into() })
     }
 
     /// Memory of the device, for an object or for SVM. With `is_set`, checks take all of it as written.
@@ -86,7 +86,7 @@ impl Allocation {
         let (testing, refusal) = (Testing::get(), |reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"));
         let mut allocation = Allocation::new(bytes, align)?;
         if let Some(profile) = &testing.profile {
-            allocation.is_counted = true;
+            allocation.is_counted = true.into();
             let (used, total) = (DEVICE_BYTES.fetch_add(bytes, Ordering::Relaxed), profile.global_memory);
             if used + bytes > total {
                 return Err(refusal(format!(
@@ -112,14 +112,19 @@ impl Allocation {
     pub fn addresses(&self) -> Range<usize> {
         self.addresses.clone()
     }
+
+    /// Gives its room on the device back.
+    pub(super) fn stop_counting(&self) {
+        if self.is_counted.swap(false, Ordering::Relaxed) {
+            DEVICE_BYTES.fetch_sub(self.addresses.len(), Ordering::Relaxed);
+        }
+    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         self.shadow = None;
-        if self.is_counted {
-            DEVICE_BYTES.fetch_sub(self.addresses.len(), Ordering::Relaxed);
-        }
+        self.stop_counting();
         let mut heap = lock(HEAP.get());
         match std::mem::replace(&mut self.block, Block::Small(0..0)) {
             Block::Small(block) => heap.free.entry(block.len()).or_default().push(block.start),

@@ -1,19 +1,34 @@
 //! Shared virtual memory. Kernels can reach any address of the process, so all three kinds are plain memory. The
 //! context remembers its allocations, so that the compiler learns which arguments cannot overlap.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use opencl_sys as cl;
 
-use super::{Allocation, MemFlags};
+use super::{Allocation, HostAccess, MemFlags};
+use crate::jit::check::{Kind, Mapped, Shadow};
 use crate::runtime::machine::page_bytes;
 use crate::runtime::testing::{Call, Testing};
-use crate::runtime::{Result, ensure, error, limits, lock};
+use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
+
+/// The check `access` keeps freed allocations up to these limits, so that their addresses are not given out again.
+const FREED_BYTES: usize = 256 << 20;
+const FREED_ALLOCATIONS: usize = 1024;
 
 #[derive(Default)]
 pub struct Svm {
-    by_address: Mutex<BTreeMap<usize, Arc<Allocation>>>,
+    by_address: Mutex<BTreeMap<usize, Shared>>,
+    /// Oldest first.
+    freed: Mutex<VecDeque<Arc<Allocation>>>,
+}
+
+#[derive(Clone)]
+struct Shared {
+    allocation: Arc<Allocation>,
+    /// The host must map it, and kernels must keep off meanwhile.
+    is_coarse: bool,
 }
 
 impl Svm {
@@ -24,7 +39,7 @@ impl Svm {
             CL_INVALID_VALUE,
             "flags is {flags:#x}, which has bits that do not apply to SVM"
         );
-        MemFlags::new(access)?;
+        let access = MemFlags::new(access)?;
         ensure!(
             flags & cl::CL_MEM_SVM_ATOMICS == 0 || flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER != 0,
             CL_INVALID_VALUE,
@@ -55,22 +70,69 @@ impl Svm {
         // The host writes to it unseen.
         let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), true)?;
         let address = allocation.addresses().start;
-        lock(&self.by_address).insert(address, Arc::new(allocation));
+        allocation.shadow.iter().for_each(|shadow| *shadow.terms() = access.terms());
+        lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), is_coarse });
         Ok(address)
     }
 
     /// A kernel that has the allocation as an argument keeps it until it has run.
     pub fn free(&self, address: usize) -> Result {
-        let freed = lock(&self.by_address).remove(&address);
-        ensure!(freed.is_some(), CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context");
+        let removed = lock(&self.by_address).remove(&address);
+        let Shared { allocation, .. } =
+            removed.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context"))?;
+        if let Some(shadow) = allocation.shadow.as_ref().filter(|_| Testing::get().checks.has(Kind::Access)) {
+            shadow.terms().is_freed = true;
+            allocation.stop_counting();
+            let mut freed = lock(&self.freed);
+            freed.push_back(allocation);
+            while freed.len() > FREED_ALLOCATIONS
+                || freed.iter().map(|allocation| allocation.addresses().len()).sum::<usize>() > FREED_BYTES
+            {
+                freed.pop_front();
+            }
+        }
         Ok(())
+    }
+
+    fn shared(&self, address: usize) -> Option<Shared> {
+        let allocations = lock(&self.by_address);
+        let (_, shared) = allocations.range(..=address).next_back()?;
+        shared.allocation.addresses().contains(&address).then(|| shared.clone())
     }
 
     /// The allocation that an address lies in.
     pub fn find(&self, address: usize) -> Option<Arc<Allocation>> {
-        let allocations = lock(&self.by_address);
-        let (_, allocation) = allocations.range(..=address).next_back()?;
-        allocation.addresses().contains(&address).then(|| allocation.clone())
+        self.shared(address).map(|shared| shared.allocation)
+    }
+
+    pub fn find_freed(&self, address: usize) -> Option<Arc<Allocation>> {
+        lock(&self.freed).iter().find(|allocation| allocation.addresses().contains(&address)).cloned()
+    }
+
+    fn coarse_shadow(&self, address: usize) -> Option<Arc<Shadow>> {
+        self.shared(address).filter(|shared| shared.is_coarse)?.allocation.shadow.clone()
+    }
+
+    /// The work of a map command, which only checks need.
+    pub fn map(&self, address: usize, size: usize, access: HostAccess) -> Option<Box<dyn Work>> {
+        let shadow = self.coarse_shadow(address)?;
+        let mapped = Arc::new(Mapped {
+            addresses: address..address + size,
+            is_for_writing: access.writes,
+            is_active: false.into(),
+        });
+        shadow.terms().mapped.push(mapped.clone());
+        Some(Box::new(HostCall::new(move || mapped.is_active.store(true, Ordering::Relaxed))))
+    }
+
+    /// Mappings of SVM are not counted, so all from this address end. If there is none, all of the allocation do.
+    pub fn unmap(&self, address: usize) -> Option<Box<dyn Work>> {
+        let shadow = self.coarse_shadow(address)?;
+        let all = &mut shadow.terms().mapped;
+        let is_known = all.iter().any(|mapped| mapped.addresses.start == address);
+        let ended: Vec<_> = all.extract_if(.., |mapped| !is_known || mapped.addresses.start == address).collect();
+        let end = move || ended.iter().for_each(|mapped| mapped.is_active.store(false, Ordering::Relaxed));
+        Some(Box::new(HostCall::new(end)))
     }
 
     /// Checks that bytes which start inside an allocation also end there. Other memory is the host's affair.

@@ -70,7 +70,9 @@ pub fn translate_spirv(
         uniform_groups: options.uniform_groups,
         absent: options.absent,
     };
-    spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)
+    let module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
+    limits::profile().into_iter().try_for_each(|profile| profile.admit_spirv(&module))?;
+    Ok(module)
 }
 
 /// Options for the language as the device has it.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::builtins::{EXTENSIONS, FEATURES};
-use crate::ir::{self, ArgKind, ImageAccess, ImageShape, Op, Order, SUB_GROUP_SIZES, Space, Type};
+use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, Op, Order, SUB_GROUP_SIZES, Scope, Space, Type};
 use crate::runtime::limits;
 
 const GPU: &str = include_str!("profiles/gpu.toml");
@@ -203,11 +203,23 @@ impl DeviceProfile {
         std::array::from_fn(|_| digits.next().unwrap_or(0))
     }
 
+    fn supply<'a>(&self, mut needs: impl Iterator<Item = (&'a str, &'static str)>) -> Result<(), String> {
+        let unmet = needs.find(|(_, needed)| self.absent.contains(needed));
+        unmet.map_or(Ok(()), |(user, needed)| Err(format!("'{user}' needs {needed}, which the device does not have")))
+    }
+
+    /// Refuses the orders and scopes that the device lacks. SPIR-V has no capabilities for them, and in source the
+    /// front end knows them by name.
+    pub fn admit_spirv(&self, module: &ir::Module) -> Result<(), String> {
+        self.supply(module.functions.values().flat_map(|function| {
+            let needed = function.placed().flat_map(|value| ordering_needs(function.op(value))).flatten();
+            needed.map(|needed| (function.name.as_str(), needed))
+        }))
+    }
+
     /// Refuses a program that needs more than this device has, and gives its kernels this device's ways.
     pub fn admit(&self, module: &mut ir::Module) -> Result<(), String> {
-        if let Some((user, needed)) = needs(module).find(|(_, needed)| self.absent.contains(needed)) {
-            return Err(format!("'{user}' needs {needed}, which the device does not have"));
-        }
+        self.supply(needs(module))?;
         for kernel in &mut module.kernels {
             let name = &kernel.name;
             let bytes: u64 = kernel.args.iter().map(|arg| arg.kind.value_size().unwrap_or(8)).sum();
@@ -231,14 +243,32 @@ impl DeviceProfile {
     }
 }
 
+fn ordering_needs(op: Op) -> [Option<&'static str>; 2] {
+    let (order, scope) = match op {
+        // Translators make this of the atomics of OpenCL 1.x, which every device has.
+        Op::Atomic(Atomic { order: Order::Relaxed, scope: Scope::Device, .. }) => return [None; 2],
+        Op::Atomic(Atomic { order, scope, .. }) => (order, scope),
+        // They also give every barrier the strongest order.
+        Op::Fence(ordering) | Op::Barrier(ordering) => (Order::AcqRel, ordering.scope),
+        _ => return [None; 2],
+    };
+    let of_scope = match scope {
+        Scope::Device => Some("__opencl_c_atomic_scope_device"),
+        Scope::AllDevices => Some("__opencl_c_atomic_scope_all_devices"),
+        _ => None,
+    };
+    [(order == Order::SeqCst).then_some("__opencl_c_atomic_order_seq_cst"), of_scope]
+}
+
 /// The optional capabilities that show in the IR, each after the name of what uses it. Types show only in a front end.
 fn needs(module: &ir::Module) -> impl Iterator<Item = (&str, &'static str)> {
     let of_code = module.functions.values().flat_map(|function| {
         let needed = function.placed().filter_map(|value| match function.op(value) {
             Op::SubGroup(_) | Op::Query(ir::Query::MaxSubGroupSize) => Some("__opencl_c_subgroups"),
             Op::Atomic(_) if function.ty(value) == Type::I64 => Some("cl_khr_int64_base_atomics"),
-            Op::Atomic(atomic) if atomic.order == Order::SeqCst => Some("__opencl_c_atomic_order_seq_cst"),
-            Op::Atomic(atomic) if atomic.order != Order::Relaxed => Some("__opencl_c_atomic_order_acq_rel"),
+            Op::Atomic(atomic) if !matches!(atomic.order, Order::Relaxed | Order::SeqCst) => {
+                Some("__opencl_c_atomic_order_acq_rel")
+            }
             _ => None,
         });
         needed.map(|needed| (function.name.as_str(), needed))

@@ -23,6 +23,14 @@ KERNEL(past_a_constant) {
 KERNEL(vector_across_the_end) {
     out[G] = vload4(0, in + G).w; // out-of-bounds
 }
+KERNEL(unused_lane_across_the_end) {
+    int4 v = vload4(0, in + 2 + 3 * (G % 42)); // out-of-bounds
+    out[G] = v.x + v.y + v.z;
+}
+KERNEL(struct_leaves_its_array_in_a_struct) {
+    struct { Row rows[2]; int more[4]; } grid = {0};
+    out[G] = grid.rows[in[G] % 3].values[1]; // out-of-bounds
+}
 KERNEL(constant_index_of_private) {
     int a[2] = {G, L};
     out[G] = a[2]; // out-of-bounds
@@ -63,6 +71,10 @@ KERNEL(copy_too_long) {
 
 KERNEL(odd_address) {
     out[G] = *(global int *)((global char *)in + 2); // misaligned
+}
+KERNEL(one_lane_of_an_odd_vector) {
+    int4 v = ((global int4 *)(in + 1))[L % 8]; // misaligned
+    out[G] = v.y + v.z;
 }
 
 KERNEL(neighbours_write_one_word) {
@@ -158,6 +170,17 @@ KERNEL(counters_never_cleared) {
     atomic_inc(&bins[L % 4]);
     barrier(LOCAL);
     if (L < 4) atomic_add(&out[L], bins[L]); // uninitialised
+}
+KERNEL(mask_never_cleared) {
+    local int mask;
+    atomic_or(&mask, 1 << L % 8);
+    barrier(LOCAL);
+    out[G] = mask; // uninitialised
+}
+KERNEL(unset_through_a_reduction) {
+    int x;
+    if (L > 0) x = 1;
+    out[G] = work_group_reduce_add(x); // uninitialised
 }
 
 KERNEL(a_barrier_in_each_arm) {

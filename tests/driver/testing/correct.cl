@@ -131,6 +131,24 @@ KERNEL(padding_and_unions_travel) {
     if (G < 8) ((global Padded *)in)[G] = staged[63 - L];
     out[G] = staged[63 - L].extra.small;
 }
+KERNEL(a_filler_travels) {
+    struct Range { int low, high, _pad; } range;
+    range.low = L, range.high = G;
+    if (G < 40) ((global struct Range *)in)[G] = range;
+}
+KERNEL(structs_are_copied_as_bytes) {
+    local struct { char tag; long value; } staged[16];
+    if (L < 16) staged[L].tag = L, staged[L].value = G;
+    barrier(LOCAL);
+    event_t e = async_work_group_copy((global char *)(in + G - L), (local char *)staged, sizeof staged, 0);
+    wait_group_events(1, &e);
+}
+KERNEL(a_bitmap_is_filled_bit_by_bit) {
+    local uint words[2];
+    if (in[G] % 3) atomic_or(&words[L / 32], 1u << L % 32); else atomic_and(&words[L / 32], ~(1u << L % 32));
+    barrier(LOCAL);
+    out[G] = words[L % 2];
+}
 KERNEL(only_one_broadcasts) {
     int x;
     if (L % 32 == 0) x = G;

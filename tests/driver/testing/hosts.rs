@@ -77,9 +77,13 @@ fn writes_of_the_host_and_of_earlier_kernels_set_memory() {
         run(50, 9, &sink, &c);
         unmap(&context, &d, map(&context, &d, CL_MAP_WRITE, 0, 64));
         run(60, 16, &sink, &d);
+        let patch = "kernel void k(global int *p) { int i = get_global_id(0); p[i] = i < 10 ? i : p[i]; }";
+        context.build(patch, "").kernel("k").run(16, [object(&b)]);
+        run(70, 10, &sink, &b);
+        run(80, 11, &sink, &b);
     })
     .run(&["--check"]);
-    assert_eq!(outcome.errors(), errors(&[31, 51], "uninitialised"), "{}", outcome.stderr);
+    assert_eq!(outcome.errors(), errors(&[31, 51, 81], "uninitialised"), "{}", outcome.stderr);
     outcome.says("an unset value from the buffer 'from' (64 bytes) is written to global memory");
 }
 
@@ -117,6 +121,56 @@ fn aliases_sub_buffers_images_and_svm_are_understood() {
     assert_eq!(outcome.errors(), expected, "{}", outcome.stderr);
     outcome.says("write at (4, 0) is outside the image 'to', whose size is (4, 1)");
     outcome.says("at offset 16 is past the end of the buffer 'to' (16 bytes)");
+}
+
+#[test]
+fn flags_mappings_and_the_end_of_svm_limit_kernels() {
+    let outcome = host(|| {
+        let context = Context::new();
+        let queue = context.queue.raw;
+        let [input, output, both, fine] =
+            [CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY, CL_MEM_READ_WRITE, CL_MEM_SVM_FINE_GRAIN_BUFFER]
+                .map(|flags| cl!(clSVMAlloc(context.raw, flags, 16, 0)));
+        // Each address is first an argument, and five lines later a number in a buffer.
+        let run = |line, to: *mut c_void, from: *mut c_void| {
+            let kernel = doubling(&context, line);
+            (0..).zip([to, from]).for_each(|(index, at)| check(cl!(clSetKernelArgSVMPointer(kernel.raw, index, at))));
+            check(kernel.enqueue(&context.queue, 4, &[]).unwrap().wait());
+            let source = "kernel void k(global ulong *links) { int x = *(global int *)links[1];\n *(global int *)links[0] = x; }";
+            let links = context.buffer(&[to as u64, from as u64]);
+            context.build("\n".repeat(line + 4) + source, "").kernel("k").run(1, [object(&links)]);
+        };
+        run(10, output, input);
+        run(20, input, output);
+        for shared in [both, fine] {
+            enqueue!(clEnqueueSVMMap(queue, 1, CL_MAP_READ, shared, 16)).unwrap();
+        }
+        run(30, both, both);
+        run(40, fine, fine);
+        enqueue!(clEnqueueSVMUnmap(queue, both)).unwrap();
+        run(50, both, both);
+        cl!(clSVMFree(context.raw, both));
+        run(60, cl!(clSVMAlloc(context.raw, CL_MEM_READ_WRITE, 16, 0)), both);
+    })
+    .run(&["--check"]);
+    assert_eq!(outcome.errors(), errors(&[20, 21, 25, 26, 31, 36, 60, 65], "access"), "{}", outcome.stderr);
+    outcome.says("read of 4 bytes in the buffer 'from' (16 bytes), which has been freed");
+    outcome.says("write of 4 bytes at offset 0 of an allocation (16 bytes), which was made with CL_MEM_READ_ONLY");
+}
+
+#[test]
+fn a_buffer_with_too_many_elements_is_checked_for_all_but_races() {
+    let outcome = host(|| {
+        let context = Context::new();
+        let large = buffer(&context, 0, 200 << 20, null_mut()).unwrap();
+        let source = "kernel void bytes(global char *p) { p[0] = get_global_id(0); p[200 << 20] = 0; }
+            kernel void words(global int *p) { p[0] = get_global_id(0); }";
+        let program = context.build(source, "");
+        ["bytes", "words"].into_iter().for_each(|name| program.kernel(name).run(2, [object(&large)]));
+    })
+    .run(&["--check"]);
+    assert_eq!(outcome.errors(), &errors(&[1], "out-of-bounds") | &errors(&[2], "data-race"), "{}", outcome.stderr);
+    outcome.says("note[api]: 'bytes' is not checked for races in the buffer 'p' (209715200 bytes)");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use cl_sys::*;
 use super::hosts::{buffer, map, unmap};
 use super::*;
 use crate::client::*;
+use crate::toolchain::clang_spirv;
 
 fn number<T: Plain>(name: u32) -> T {
     info!(query, clGetDeviceInfo(device(), name))
@@ -89,6 +90,42 @@ fn profiles_report_their_limits_and_enforce_them() {
         refused.says(complaint);
         assert_eq!(refused.status, 2);
     }
+}
+
+#[test]
+fn orders_scopes_and_half_need_their_features() {
+    const CASES: [(&str, &str); 12] = [
+        ("", "atomic_inc((global int *)a); vstore_half(vload_half(0, h), sizeof *h, &h[1]);"),
+        ("", "atomic_load_explicit(a, memory_order_relaxed, memory_scope_work_group);"),
+        ("", "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_work_group);"),
+        ("order_acq_rel", "atomic_load_explicit(a, memory_order_acquire, memory_scope_work_group);"),
+        ("order_seq_cst", "atomic_load_explicit(a, memory_order_seq_cst, memory_scope_work_group);"),
+        ("order_seq_cst", "atomic_store(a, 1);"),
+        ("scope_device", "work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device);"),
+        ("scope_all_devices", "atomic_load_explicit(a, memory_order_relaxed, memory_scope_all_svm_devices);"),
+        ("scope_device", "atomic_fetch_add_explicit(a, 1, memory_order_relaxed);"),
+        ("fp16", "h[0] = 1.0f;"),
+        ("fp16", "atomic_init(a, h[0]);"),
+        ("fp16", "atomic_init(a, (half)0.5f * 4.0f);"),
+    ];
+    /// In SPIR-V, a relaxed atomic for the whole device looks like one of OpenCL 1.x, and `half` is a capability.
+    const IN_SPIRV: usize = 8;
+    let host = host(|| {
+        let context = Context::new();
+        for (index, (feature, body)) in CASES.into_iter().enumerate() {
+            let source = format!("kernel void k(global atomic_int *a, global half *h) {{ {body} }}");
+            let spirv = (index < IN_SPIRV).then(|| context.spirv(&clang_spirv(&source, "-cl-std=CL2.0")).unwrap());
+            for program in spirv.into_iter().chain([context.source(source.as_str())]) {
+                let builds = program.build("-cl-std=CL3.0") == CL_SUCCESS;
+                assert_eq!(builds, feature.is_empty(), "{body}\n{}", program.log());
+                assert!(builds || program.log().contains(&format!("{feature}, which the device does not have")));
+            }
+        }
+    });
+    let (profile, feature) = (tempfile::NamedTempFile::new().unwrap(), |name| format!("__opencl_c_atomic_{name}"));
+    let absent = ["order_acq_rel", "order_seq_cst", "scope_device", "scope_all_devices"].map(feature);
+    std::fs::write(&profile, format!("without = {:?}", [&absent[..], &["cl_khr_fp16".into()]].concat())).unwrap();
+    host.run(&["--as", profile.path().to_str().unwrap()]).passes();
 }
 
 #[test]

@@ -42,6 +42,31 @@ fn coverage_is_merged_over_processes() {
 }
 
 #[test]
+fn coverage_counts_loops_that_part_wait_and_jump() {
+    let source = "kernel void k(global int *p) {
+        int i = get_local_id(0);
+        for (int round = 0; round < 3; round++) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            for (int k = 0; k < i; k++)
+                p[i]++;
+        }
+        if (i & 1) goto odd;
+        even: p[i]--;
+        odd: if (p[i]-- < 1)
+            return;
+        goto even;
+    }";
+    let host =
+        host(|| Context::new().build(source, "").kernel("k").run(Range::new([5]).local([5]), [output(&mut [0; 5])]));
+    let folder = tempfile::tempdir().unwrap();
+    let (_, lcov) = report(&host, &["--check", "--coverage"], folder.path());
+    // Two runs, in which the five work-items leave the loops with 0, 3, 6, 9 and 12.
+    for record in ["DA:4,30", "DA:6,60", "DA:9,38", "DA:10,42", "DA:11,10", "BRDA:5,0,0,60", "BRDA:5,0,1,30"] {
+        assert!(lcov.lines().any(|line| line == record), "{record} is not in:\n{lcov}");
+    }
+}
+
+#[test]
 fn findings_are_written_as_sarif() {
     let (host, folder) = (host(clip), tempfile::tempdir().unwrap());
     let (outcome, sarif) = report(&host, &["--check", "--report"], folder.path());

@@ -3,7 +3,7 @@
 use super::Instrumenter;
 use super::pointers::Bounds;
 use super::taint::bits_type;
-use crate::ir::{Access, AtomicOp, Edge, Emit, Function, Op, Space, Type, Value, Values};
+use crate::ir::{Access, Atomic, AtomicOp, Edge, Emit, Function, Op, Order, Scope, Space, Type, Value, Values};
 use crate::jit::check::Kind;
 use crate::jit::check::observer::calls;
 use crate::jit::check::plan::{Deed, Purpose};
@@ -72,14 +72,14 @@ impl Instrumenter<'_> {
             let inst = &mut self.b.function.insts[member];
             (inst.op, inst.args) = (Op::Param, Values::new());
             self.b.function.blocks[done].params.push(member);
-            self.is_from_global[member] = family.is_global;
         }
         let object = self.b.function.as_const(bounds.object).map(|object| object as usize);
         let unset: Values =
             results[loaded.len()..].iter().map(|&bits| self.b.function.add_param(done, self.b.ty(bits))).collect();
         for (&member, bits) in loaded.iter().zip(unset) {
             let taint = self.taint_of_memory(bits, object);
-            if is_global && writes {
+            // A bitmap may be filled bit by bit.
+            if is_global && writes && !matches!(run.atomic, Some(AtomicOp::And | AtomicOp::Or)) {
                 self.report_from(taint.origin, 1, Purpose::Store);
             } else {
                 self.taints[member] = Some(taint);
@@ -90,7 +90,7 @@ impl Instrumenter<'_> {
 
     /// Whether a store to global memory may leave bits unset: it moves padding, or what was unset there already.
     fn passes_on(&self, run: Run, stored: Value) -> bool {
-        run.access.is_raw || self.is_from_global[stored]
+        run.access.is_raw || self.suspicions[stored].is_copy_of_global()
     }
 
     fn check_operands(&mut self, flat: &Function, run: Run, is_global: bool) {
@@ -103,19 +103,41 @@ impl Instrumenter<'_> {
 
     /// The faults of an access that lies inside its object, and so can go ahead.
     fn check_manner(&mut self, Checked { run, family, bounds, site, .. }: Checked) {
-        let place = [bounds.object, bounds.offset];
         if self.kinds.has(Kind::OutOfBounds) && bounds.high != bounds.size {
-            let (within, length) = (self.b.sub(bounds.offset, bounds.low), self.b.sub(bounds.high, bounds.low));
-            let fits = self.fits(within, run.bytes, length);
+            let (fits, within, length) = self.fits_member(bounds, run.bytes);
             let overruns = self.b.not(fits);
             self.observe_if(overruns, &calls::BEYOND_MEMBER, site, &[bounds.object, bounds.offset, within, length]);
         }
-        if run.access.align > 1 && (self.kinds.has(Kind::Misaligned) || family.has_cells) {
-            let excess = self.b.and(bounds.offset, u32::from(run.access.align) - 1);
-            let is_misaligned = self.b.unequal(excess, 0);
-            self.observe_if(is_misaligned, &calls::MISALIGNED, site, &place);
+        if self.kinds.has(Kind::Misaligned) || family.has_cells {
+            self.check_alignment(bounds, site, run.access.align.into());
         }
         self.check_limits(bounds, site, run.reads, run.writes);
+    }
+
+    fn check_alignment(&mut self, bounds: Bounds, site: u32, align: u32) {
+        if align > 1 {
+            let excess = self.b.and(bounds.offset, align - 1);
+            let is_misaligned = self.b.unequal(excess, 0);
+            self.observe_if(is_misaligned, &calls::MISALIGNED, site, &[bounds.object, bounds.offset]);
+        }
+    }
+
+    /// Checks a vector that starts inside its object. What is used of it has its own checks.
+    pub(super) fn check_whole(&mut self, flat: &Function, operands: &[Value]) {
+        let [offset, bytes, align] = [1, 2, 3].map(|at| flat.as_signed(operands[at]).unwrap_or(0));
+        let (pointer, bytes, align) = (operands[0], bytes as u32, align as u32);
+        if !self.kinds.concern_kernels() || !matches!(self.survey.sources[pointer], Source::Object(_)) {
+            return;
+        }
+        let site = self.site(Deed::Access { reads: true, writes: false, is_atomic: false, bytes, align });
+        let bounds = self.bounds_for_access(pointer, Space::Global, offset as i32);
+        let (starts_inside, fits) =
+            (self.b.ult(bounds.offset, bounds.size), self.fits(bounds.offset, bytes, bounds.size));
+        let (juts_out, not_stray) = (self.b.xor(starts_inside, fits), self.b.constant(Type::I32, 0));
+        self.observe_if(juts_out, &calls::OUTSIDE, site, &[bounds.object, bounds.offset, not_stray]);
+        if self.kinds.has(Kind::Misaligned) {
+            self.check_alignment(bounds, site, align);
+        }
     }
 
     pub(super) fn check_limits(&mut self, bounds: Bounds, site: u32, reads: bool, writes: bool) {
@@ -150,7 +172,8 @@ impl Instrumenter<'_> {
             Some((value, bits_type(flat.ty(value)), family.shadow_access().at(at)))
         });
         // Another group may read as soon as the atomic operation has happened, so its bits are set first.
-        let is_setting = matches!(run.atomic, Some(AtomicOp::Exchange | AtomicOp::And | AtomicOp::Or));
+        self.set_decided_bits(checked);
+        let is_setting = run.atomic == Some(AtomicOp::Exchange);
         let is_store = run.writes && run.atomic.is_none();
         for (value, ty, access) in places.clone().filter(|_| is_store || is_setting) {
             let bits = if is_setting || (family.is_global && !self.passes_on(run, value)) {
@@ -170,6 +193,16 @@ impl Instrumenter<'_> {
         }
         self.record_access(checked);
         results
+    }
+
+    /// An atomic `or` decides the bits that are one in its operand, and an `and` those that are zero.
+    fn set_decided_bits(&mut self, Checked { flat, run, family, bounds, .. }: Checked) {
+        if let (Some(op @ (AtomicOp::And | AtomicOp::Or)), true) = (run.atomic, family.tracks_unset) {
+            let (operand, space) = (flat.args(run.members[0])[1], family.shadow_access().space);
+            let decided = if op == AtomicOp::Or { operand } else { self.b.not(operand) };
+            let set = Atomic { op: AtomicOp::Or, space, order: Order::Relaxed, scope: Scope::Device };
+            self.b.emit(Op::Atomic(set), flat.ty(operand), &[bounds.set_bits, decided]);
+        }
     }
 
     /// A stray pointer may lead to shared virtual memory or to the host's, which only the observer can tell.

@@ -44,8 +44,6 @@ struct Instrumenter<'a> {
     bounds: SecondaryMap<Value, Option<Bounds>>,
     suspicions: SecondaryMap<Value, Suspicion>,
     taints: SecondaryMap<Value, Option<Taint>>,
-    /// The loads from global memory.
-    is_from_global: SecondaryMap<Value, bool>,
     observer: Value,
     clocks: Clocks,
 }
@@ -81,7 +79,6 @@ pub fn instrument(source: &Module, kernel: usize, flat: &Function, given: &[Give
         bounds: SecondaryMap::new(),
         suspicions: taint::suspicions(flat, &survey, kinds),
         taints: SecondaryMap::new(),
-        is_from_global: SecondaryMap::new(),
         observer: launch[0],
         clocks,
     };
@@ -230,7 +227,8 @@ impl Instrumenter<'_> {
             (Some(Mark::Unset), _) => self.declare(value),
             (Some(Mark::Fresh), _) => self.forget_contents(args[0]),
             (Some(Mark::Decision), _) => self.require_set(args, Purpose::Branch),
-            (Some(Mark::Count), _) => self.count(args[0], args[1]),
+            (Some(Mark::Count), _) => self.count(args[0], args[1], args[2]),
+            (Some(Mark::Whole), _) => self.check_whole(flat, args),
             (_, Op::Barrier(ordering)) => self.barrier(ordering, Deed::Barrier),
             (_, Op::Fence(ordering)) => self.fence(value, ordering),
             (_, Op::SubGroup(SubGroupOp::Barrier)) => self.sub_group_barrier(value),
@@ -253,9 +251,9 @@ impl Instrumenter<'_> {
         }
     }
 
-    fn count(&mut self, address: Value, condition: Value) {
+    fn count(&mut self, address: Value, condition: Value, amount: Value) {
         let add = Atomic { op: AtomicOp::Add, space: Space::Global, order: Order::Relaxed, scope: Scope::Device };
-        let operands = [self.b.bitcast(address, Type::PTR), self.b.constant(Type::I64, 1)];
+        let operands = [self.b.bitcast(address, Type::PTR), amount];
         self.b.when(condition, |b| _ = b.emit(Op::Atomic(add), Type::I64, &operands));
     }
 

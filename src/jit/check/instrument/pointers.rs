@@ -141,6 +141,22 @@ impl Instrumenter<'_> {
         self.moved(bounds, family, distance, 1)
     }
 
+    /// The bounds of an array in a struct. If the struct has left an outer array, those of that one go on holding.
+    fn narrowed(&mut self, outer: Bounds, size: u32) -> Bounds {
+        let (low, high) = (outer.offset, self.b.add(outer.offset, size));
+        if outer.high == outer.size {
+            return Bounds { low, high, ..outer };
+        }
+        let fits = self.fits_member(outer, size).0;
+        Bounds { low: self.b.select(fits, low, outer.low), high: self.b.select(fits, high, outer.high), ..outer }
+    }
+
+    /// Whether so many bytes lie in the array that the pointer was made from, their offset in it, and its size.
+    pub(super) fn fits_member(&mut self, bounds: Bounds, bytes: u32) -> (Value, Value, Value) {
+        let (within, length) = (self.b.sub(bounds.offset, bounds.low), self.b.sub(bounds.high, bounds.low));
+        (self.fits(within, bytes, length), within, length)
+    }
+
     pub(super) fn derive_bounds(&mut self, flat: &Function, value: Value) {
         let Source::Object(object) = self.survey.sources[value] else { return };
         let family = self.survey.objects[object].family;
@@ -151,7 +167,7 @@ impl Instrumenter<'_> {
             }
             (Op::Member { size }, &[pointer]) => {
                 let bounds = self.bounds_of(pointer);
-                Bounds { low: bounds.offset, high: self.b.add(bounds.offset, size), ..bounds }
+                self.narrowed(bounds, size)
             }
             (Op::Select, &[condition, a, b]) => {
                 let (a, b) = (self.bounds_of(a), self.bounds_of(b));

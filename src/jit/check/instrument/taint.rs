@@ -27,11 +27,26 @@ pub struct Taint {
 pub struct Suspicion {
     pub is_unset: bool,
     pub is_quotient: bool,
+    /// It may be unset in another way than as a mere copy of global memory.
+    is_original: bool,
 }
 
 impl Suspicion {
     fn or(self, other: Suspicion) -> Suspicion {
-        Suspicion { is_unset: self.is_unset | other.is_unset, is_quotient: self.is_quotient | other.is_quotient }
+        Suspicion {
+            is_unset: self.is_unset | other.is_unset,
+            is_quotient: self.is_quotient | other.is_quotient,
+            is_original: self.is_original | other.is_original,
+        }
+    }
+
+    /// That of something that is computed from the value.
+    fn computed(self) -> Suspicion {
+        Suspicion { is_original: self.is_unset, ..self }
+    }
+
+    pub fn is_copy_of_global(self) -> bool {
+        self.is_unset && !self.is_original
     }
 
     fn is_any(self) -> bool {
@@ -51,21 +66,30 @@ fn may_divide_by_zero(function: &Function, value: Value) -> bool {
 /// An anonymous `Undef` counts as unset only where it is passed to a block. Elsewhere it is the fourth lane of a
 /// vector of three, which compilers store on purpose.
 pub fn suspicions(function: &Function, survey: &Survey, kinds: Kinds) -> SecondaryMap<Value, Suspicion> {
-    let unset = |holds| Suspicion { is_unset: holds && kinds.has(Kind::Uninitialised), is_quotient: false };
+    let unset =
+        |holds| Suspicion { is_unset: holds && kinds.has(Kind::Uninitialised), ..Suspicion::default() }.computed();
     let (mut all, order) = (SecondaryMap::<Value, Suspicion>::new(), Cfg::new(function).order);
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
         for data in order.iter().map(|&block| &function.blocks[block]) {
             for &value in &data.insts {
                 let args = function.args(value);
-                let stored = |space: Space| unset(survey.family(args[0], space).tracks_unset);
+                let stored = |space: Space| {
+                    let family = survey.family(args[0], space);
+                    Suspicion { is_original: family.tracks_unset && !family.is_global, ..unset(family.tracks_unset) }
+                };
                 let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
                 all[value] = match function.op(value) {
                     Op::Load(access) => stored(access.space),
                     Op::Atomic(atomic) => stored(atomic.space),
                     Op::Host(host) if !host.pure => unset(Mark::of(function, value) == Some(Mark::Unset)),
                     Op::SubGroup(SubGroupOp::Ballot) => Suspicion::default(),
-                    _ => args.iter().fold(Suspicion { is_unset: false, is_quotient }, |sum, &arg| sum.or(all[arg])),
+                    Op::Convert(Convert::Bitcast) => all[args[0]],
+                    Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
+                    _ => args
+                        .iter()
+                        .fold(Suspicion { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg]))
+                        .computed(),
                 };
             }
             for edge in data.exit.edges() {

@@ -123,13 +123,17 @@ impl Observer {
     /// # Safety
     /// Both sides lie inside their objects.
     unsafe fn carry_set_bits(&self, at: At, [to, from]: [Side; 2], is_to_local: bool) {
+        // Structs are copied as bytes, and up to seven of those in a row may be padding.
+        let (allowed, mut unset_in_a_row) = (if from.element_bytes == 1 { 7 } else { 0 }, 0);
         for (there, here) in to.distances().zip(from.distances()) {
             let (target, bytes) = ((to.set_bits + there) as *mut u8, to.element_bytes as usize);
             // SAFETY: as the caller promises.
             let source = (from.set_bits != 0)
                 .then(|| unsafe { std::slice::from_raw_parts((from.set_bits + here) as *const u8, bytes) });
             // An element that is partly set may be a vector of three.
-            if !is_to_local && source.is_some_and(|bits| bits.iter().all(|&byte| byte == 0)) {
+            let is_unset = source.is_some_and(|bits| bits.iter().all(|&byte| byte == 0));
+            unset_in_a_row = if is_unset { unset_in_a_row + 1 } else { 0u64 };
+            if !is_to_local && unset_in_a_row > allowed {
                 self.report(Kind::Uninitialised, at, || {
                     format!("an unset value from {} is copied to global memory", self.name_object(from.object))
                 });

@@ -1,11 +1,11 @@
 //! Accesses to memory that the kernel may not touch, or not in that way.
 
-use std::sync::atomic::Ordering;
+use std::ops::Range;
 
 use super::{At, Observer, count_of, tuple};
 use crate::jit::check::plan::{Deed, NO_OBJECT};
 use crate::jit::check::survey::Root;
-use crate::jit::check::{Kind, Mapped, Shadow, lock};
+use crate::jit::check::{Kind, Shadow, lock};
 
 /// Nothing is ever mapped below this address.
 const NULL_PAGES: u64 = 1 << 16;
@@ -39,23 +39,35 @@ impl Observer {
 
     /// Gives 1 if the access may go ahead. Memory that the driver has not allocated is the host's affair.
     pub(super) fn stray(&self, at: At, [object, offset, address]: [u64; 3]) -> u64 {
-        let Deed::Access { bytes, writes, .. } = self.site(at.site).deed else { return 0 };
+        let Deed::Access { bytes, reads, writes, .. } = self.site(at.site).deed else { return 0 };
         if object != u64::from(NO_OBJECT) || address < NULL_PAGES {
             self.outside(at, [object, offset, 0]);
             return 0;
         }
         let touched = address as usize..(address as usize).saturating_add(bytes as usize);
-        match Shadow::before(touched.start).filter(|shadow| touched.start < shadow.addresses.end + SLACK) {
-            Some(shadow) if touched.end > shadow.addresses.end => {
-                self.report(Kind::OutOfBounds, at, || {
-                    let (offset, size) =
-                        (touched.start - shadow.addresses.start, count_of(shadow.addresses.len() as u64, "byte"));
-                    format!("{} at offset {offset} is past the end of an allocation ({size})", self.name_deed(at.site))
-                });
-                return 0;
-            }
-            Some(shadow) if writes => shadow.set(touched),
-            _ => {}
+        let Some(shadow) = Shadow::before(touched.start).filter(|shadow| touched.start < shadow.addresses.end + SLACK)
+        else {
+            return 1;
+        };
+        let (offset, size) = (touched.start - shadow.addresses.start, shadow.addresses.len() as u64);
+        let sentence = |relation: &str| {
+            format!(
+                "{} at offset {offset} {relation} an allocation ({})",
+                self.name_deed(at.site),
+                count_of(size, "byte")
+            )
+        };
+        if touched.end > shadow.addresses.end {
+            self.report(Kind::OutOfBounds, at, || sentence("is past the end of"));
+            return 0;
+        }
+        let meets = |held: &Range<usize>| held.start < touched.end && touched.start < held.end;
+        let objection = shadow.terms().objection(reads, writes, meets);
+        if let Some(reason) = objection {
+            self.report(Kind::Access, at, || format!("{}, {reason}", sentence("of")));
+        }
+        if writes {
+            shadow.set(touched);
         }
         1
     }
@@ -99,22 +111,11 @@ impl Observer {
             _ => return,
         };
         // Where the bytes are not known, only a mapping of the whole is sure to hold them.
-        let is_hit = |mapped: &&std::sync::Arc<Mapped>| {
-            let (held, whole) = (&mapped.addresses, &target.addresses);
-            let holds = if bytes > 0 {
-                held.start < start + bytes && start < held.end
-            } else {
-                held.start <= whole.start && whole.end <= held.end
-            };
-            holds && (writes || mapped.is_for_writing) && mapped.is_active.load(Ordering::Relaxed)
+        let meets = |held: &Range<usize>| match bytes {
+            0 => held.start <= target.addresses.start && target.addresses.end <= held.end,
+            _ => held.start < start + bytes && start < held.end,
         };
-        let reason = match target.mapped.iter().find(is_hit) {
-            _ if writes && !target.may_write => "which was made with CL_MEM_READ_ONLY",
-            _ if reads && !target.may_read => "which was made with CL_MEM_WRITE_ONLY",
-            Some(mapped) if mapped.is_for_writing => "while the host has it mapped for writing",
-            Some(_) => "while the host has it mapped for reading",
-            None => return,
-        };
+        let Some(reason) = target.terms.objection(reads, writes, meets) else { return };
         self.report(Kind::Access, at, || {
             let (deed, size) = (self.name_deed(at.site), count_of(target.addresses.len() as u64, "byte"));
             format!("{deed} in the {noun}{} ({size}), {reason}", self.name_argument(arg))

@@ -105,7 +105,18 @@ impl Observer {
         if has_finished {
             self.find_forgotten_copies();
         }
-        std::mem::take(&mut *lock(&self.state)).findings.into_iter().flatten().collect()
+        std::mem::take(&mut *lock(&self.state)).findings.into_iter().flatten().chain(self.note_on_size()).collect()
+    }
+
+    fn note_on_size(&self) -> Option<Finding> {
+        let objects = (0..).zip(&self.form.plan.objects).filter(|(_, object)| object.family.is_too_large);
+        let names: Vec<_> = objects.map(|(index, _)| self.name_object(index)).collect();
+        (!names.is_empty()).then(|| {
+            let module = self.form.code.module();
+            let (kernel, names) = (&module.kernels[0], names.join(" and "));
+            let sentence = format!("'{}' is not checked for races in {names}, for lack of memory", kernel.name);
+            Finding::new(Kind::Api, Place::new(&module.files, module.functions[kernel.function].span), sentence)
+        })
     }
 
     fn site(&self, site: usize) -> Site {
@@ -177,6 +188,9 @@ impl Observer {
     /// An object's kind, its name and its size.
     fn name_object(&self, index: u64) -> String {
         let (object, size) = (&self.form.plan.objects[index as usize], self.objects[index as usize].size);
+        if object.is_builtin() {
+            return "a work-group function".to_owned();
+        }
         let noun = match (object.root, object.space) {
             (Root::Argument(_), Space::Global) => "buffer",
             (Root::Argument(_), Space::Constant) => "constant buffer",
