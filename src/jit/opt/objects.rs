@@ -1,6 +1,6 @@
 //! Which object a pointer points into, and so which accesses may meet.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use super::Context;
@@ -72,8 +72,23 @@ impl Effect {
     }
 }
 
+/// What [`Objects::with_loans`] calls the object behind a parameter.
+pub fn borrowed_slot(function: &Function, parameter: usize) -> Slot {
+    Slot::new(function.slots.len() + parameter)
+}
+
 impl Objects {
     pub fn new(function: &Function) -> Objects {
+        Objects::trace(function, false)
+    }
+
+    /// Takes each pointer parameter for a private object, and lets no object escape by being passed to a call. Two
+    /// parameters may be one object, so this tells where addresses go, and not which accesses meet.
+    pub fn with_loans(function: &Function) -> Objects {
+        Objects::trace(function, true)
+    }
+
+    fn trace(function: &Function, has_loans: bool) -> Objects {
         let mut of = SecondaryMap::<Value, Object>::with_capacity(function.insts.len());
         for (value, inst) in function.insts.iter().filter(|(_, inst)| inst.ty.is_ptr()) {
             of[value] = match inst.op {
@@ -84,7 +99,10 @@ impl Objects {
                 _ => Object::Unknown,
             };
         }
-        function.params().iter().for_each(|&param| of[param] = Object::Unknown);
+        for (index, &param) in function.params().iter().enumerate() {
+            let is_borrowed = has_loans && function.ty(param).is_ptr();
+            of[param] = if is_borrowed { Object::Private(borrowed_slot(function, index)) } else { Object::Unknown };
+        }
 
         let order = Cfg::new(function).order;
         let flows = |visit: &mut dyn FnMut(Value, Value)| {
@@ -124,6 +142,7 @@ impl Objects {
             let stays = match function.op(to) {
                 Op::Load(_) | Op::InSpace(_) => true,
                 Op::Store(_) => function.args(to)[1] != from,
+                Op::Call(_) => has_loans,
                 _ => derives(to) && of[to] == of[from],
             };
             if !stays {
@@ -142,6 +161,14 @@ impl Objects {
 
     pub fn of(&self, pointer: Value) -> Object {
         self.of[pointer]
+    }
+
+    pub fn slot_of(&self, pointer: Value) -> Option<Slot> {
+        if let Object::Private(slot) = self.of(pointer) { Some(slot) } else { None }
+    }
+
+    pub fn escaped(&self) -> impl Iterator<Item = Slot> {
+        self.escaped.iter().copied()
     }
 
     pub fn escapes(&self, slot: Slot) -> bool {

@@ -4,7 +4,9 @@ use cranelift_entity::SecondaryMap;
 
 use super::divergence::nests_too_deeply;
 use super::estimate::Model;
-use super::{Shape, Unit, frame};
+use super::interleave::Usages;
+use super::likelihood::likelihoods;
+use super::{Shape, Unit};
 use crate::ir::{Access, Function, Loops, Op, Space, Unary, Value};
 use crate::jit::geometry::Geometry;
 use crate::jit::opt::loop_form::Ends;
@@ -40,6 +42,7 @@ const MOST_RIVALS: usize = 3;
 /// `outsider` is a rival that the model cannot rate, since it needs other code.
 pub fn choose(
     regions: &[Function],
+    usages: &Usages,
     unit: &Unit,
     geometry: &Geometry,
     demands: Demands,
@@ -49,8 +52,9 @@ pub fn choose(
         regions,
         unit,
         geometry,
-        element_size: &frame::element_sizes(regions),
+        usages,
         objects: regions.iter().map(Objects::new).collect(),
+        likelihoods: regions.iter().map(likelihoods).collect(),
     };
     let for_sub_groups = demands.sub_group.map(|size| {
         let lanes = demands.most_lanes.clamp(4, size as u8);

@@ -4,11 +4,13 @@ use cranelift_entity::SecondaryMap;
 
 use super::bundling::Bundler;
 use super::divergence::{Divergence, Steps};
+use super::interleave::Usages;
+use super::likelihood::Likelihoods;
 use super::tables::Table;
 use super::{Shape, Unit};
-use crate::ir::{Binary, Block, Exit, Function, Input, Op, Slot, Unary, Value};
+use crate::ir::{Binary, Block, Exit, Function, Input, Op, Unary, Value};
 use crate::jit::geometry::Geometry;
-use crate::jit::opt::objects::{Object, Objects};
+use crate::jit::opt::objects::Objects;
 
 /// The guess for the trips of a loop.
 const TRIPS: f32 = 16.0;
@@ -16,19 +18,15 @@ const TRIPS: f32 = 16.0;
 pub struct Model<'a> {
     pub regions: &'a [Function],
     pub objects: Vec<Objects>,
+    pub likelihoods: Vec<Likelihoods>,
     pub unit: &'a Unit<'a>,
     pub geometry: &'a Geometry,
-    pub element_size: &'a dyn Fn(Slot) -> Option<u32>,
+    pub usages: &'a Usages,
 }
 
 impl Model<'_> {
     pub fn item_cost(&self, shape: Shape) -> f32 {
-        let pass: f32 = self
-            .regions
-            .iter()
-            .zip(&self.objects)
-            .map(|(region, objects)| Estimate::new(self, region, objects, shape).cycles())
-            .sum();
+        let pass: f32 = (0..self.regions.len()).map(|region| Estimate::new(self, region, shape).cycles()).sum();
         let busy = |axis| {
             let step = u64::from(shape.step(axis));
             let extent = self.geometry.extent(axis).unwrap_or(if self.geometry.is_short(axis) { 2 } else { 16 * step });
@@ -45,6 +43,7 @@ struct Estimate<'a> {
     model: &'a Model<'a>,
     function: &'a Function,
     objects: &'a Objects,
+    likelihoods: &'a Likelihoods,
     flow: Divergence<'a>,
     shape: Shape,
     /// The cost of each access that is shuffled as part of a bundle.
@@ -52,11 +51,12 @@ struct Estimate<'a> {
 }
 
 impl<'a> Estimate<'a> {
-    fn new(model: &'a Model, function: &'a Function, objects: &'a Objects, shape: Shape) -> Estimate<'a> {
+    fn new(model: &'a Model, region: usize, shape: Shape) -> Estimate<'a> {
+        let (function, objects) = (&model.regions[region], &model.objects[region]);
         let flow = Divergence::new(function, shape.unknown_steps(), |value| match function.op(value) {
             Op::Input(Input::Item(axis)) => shape.item_steps(axis),
             Op::SlotAddr(slot) => Steps {
-                lane: Some((model.element_size)(slot).map_or(function.slots[slot].size, u64::from) as i64),
+                lane: Some(model.usages[slot].element().map_or(function.slots[slot].size, u64::from) as i64),
                 copy: Some(1 << 16),
             },
             _ => Steps::UNIFORM,
@@ -66,13 +66,13 @@ impl<'a> Estimate<'a> {
         let bundler = Bundler { function, context, objects, flow: &flow, target };
         for planned in flow.loops.order.iter().flat_map(|&block| bundler.plan(block)) {
             // The elements of an interleaved object will lie a vector apart.
-            let object = objects.of(planned.bundle.extent.pointer);
-            if !matches!(object, Object::Private(slot) if (model.element_size)(slot).is_some()) {
+            if objects.slot_of(planned.bundle.extent.pointer).is_none_or(|slot| model.usages[slot].element().is_none())
+            {
                 let cost = planned.member_cost(shape.lanes, target);
                 planned.bundle.members.iter().for_each(|&(member, _)| bundled[member] = Some(cost));
             }
         }
-        Estimate { model, function, objects, flow, shape, bundled }
+        Estimate { model, function, objects, likelihoods: &model.likelihoods[region], flow, shape, bundled }
     }
 
     fn cycles(&self) -> f32 {
@@ -127,35 +127,38 @@ impl<'a> Estimate<'a> {
 
     fn issue_and_chain(&self, blocks: &[Block], ready: &mut SecondaryMap<Value, f32>) -> (f32, f32) {
         let (mut issue, mut chain) = (0.0, 0f32);
-        let insts = || blocks.iter().flat_map(|&block| &self.function.blocks[block].insts).copied();
-        for value in insts() {
-            let (cost, latency) = self.cost(value);
-            issue += cost;
-            ready[value] = latency + self.function.args(value).iter().map(|&arg| ready[arg]).fold(0.0, f32::max);
-            chain = chain.max(ready[value]);
-        }
-        insts().for_each(|value| ready[value] = 0.0);
         for &block in blocks {
-            issue += match self.function.blocks[block].exit {
-                Exit::Branch(condition, _) if !self.flow.is_uniform(condition) => {
-                    1.0 + 1.5 * f32::from(self.shape.copies)
-                }
-                // One item at a time, a branch on data is often foreseen wrongly.
-                Exit::Branch(..) if self.shape.lanes == 1 => 1.5,
-                _ => 0.3,
-            };
+            let likelihood = self.likelihoods[block];
+            for &value in &self.function.blocks[block].insts {
+                let (cost, latency) = self.cost(value);
+                let operands = self.function.args(value).iter().map(|&arg| ready[arg]).fold(0.0, f32::max);
+                issue += likelihood * cost;
+                ready[value] = likelihood * latency + operands;
+                chain = chain.max(ready[value]);
+            }
+            issue += likelihood
+                * match self.function.blocks[block].exit {
+                    Exit::Branch(condition, _) if !self.flow.is_uniform(condition) => {
+                        1.0 + 1.5 * f32::from(self.shape.copies)
+                    }
+                    // One item at a time, a branch on data is often foreseen wrongly.
+                    Exit::Branch(..) if self.shape.lanes == 1 => 1.5,
+                    _ => 0.3,
+                };
         }
-        let spilled = (self.pressure(blocks) + 3.0 - self.model.unit.target.vector_registers as f32).max(0.0);
-        (issue + spilled * (1.0 + issue / 100.0), chain)
+        blocks.iter().flat_map(|&block| &self.function.blocks[block].insts).for_each(|&value| ready[value] = 0.0);
+        (issue + self.spills(blocks) * (1.0 + issue / 100.0), chain)
     }
 
-    /// The most vector registers that are live at once in these blocks, taken as a straight line.
-    fn pressure(&self, blocks: &[Block]) -> f32 {
+    /// The most live vectors that find no register at once in these blocks, taken as a straight line.
+    fn spills(&self, blocks: &[Block]) -> f32 {
         let (mut live, mut now, mut most) = (rustc_hash::FxHashSet::default(), 0.0, 0f32);
-        for data in blocks.iter().rev().map(|&block| &self.function.blocks[block]) {
+        let registers = self.model.unit.target.vector_registers as f32 - 3.0;
+        for &block in blocks.iter().rev() {
+            let (data, excess) = (&self.function.blocks[block], |live| self.likelihoods[block] * (live - registers));
             now += data.exit.uses().filter(|&value| live.insert(value)).map(|value| self.registers(value)).sum::<f32>();
             for &value in data.insts.iter().rev() {
-                most = most.max(now);
+                most = most.max(excess(now));
                 now -= if live.remove(&value) { self.registers(value) } else { 0.0 };
                 now += self
                     .function
@@ -165,7 +168,7 @@ impl<'a> Estimate<'a> {
                     .map(|&arg| self.registers(arg))
                     .sum::<f32>();
             }
-            most = most.max(now);
+            most = most.max(excess(now));
             now -=
                 data.params.iter().filter(|param| live.remove(param)).map(|&param| self.registers(param)).sum::<f32>();
         }
@@ -203,12 +206,14 @@ impl<'a> Estimate<'a> {
     fn access_cost(&self, access: Value, bytes: u32) -> f32 {
         let (pointer, lanes) = (self.function.args(access)[0], f32::from(self.shape.lanes));
         let is_store = matches!(self.function.op(access), Op::Store(_));
-        let is_private = matches!(self.objects.of(pointer), Object::Private(_));
+        let is_private = self.objects.slot_of(pointer).is_some();
         match self.flow.steps(pointer).lane {
             Some(0) => 0.5,
             Some(step) if step.unsigned_abs() == u64::from(bytes) => {
                 (lanes * bytes as f32 / 48.0).max(0.5) * if is_store || !is_private { 1.5 } else { 1.0 }
             }
+            // It will be cut into two words.
+            Some(4) if is_private && bytes == 8 => 5.0,
             _ if let Some(cost) = self.bundled[access] => cost,
             _ if is_store => lanes * self.model.unit.target.scatter_cost,
             _ if let Some(table) = Table::behind(self.function, self.model.unit, access, self.shape.lanes) => {

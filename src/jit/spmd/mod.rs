@@ -7,6 +7,8 @@ mod divergence;
 mod estimate;
 mod frame;
 mod group;
+mod interleave;
+mod likelihood;
 mod nearness;
 mod regions;
 mod rows;
@@ -50,6 +52,7 @@ pub struct Unit<'a> {
     table_sizes: &'a [Option<u64>],
     /// The functions that are still called.
     sources: &'a FxHashMap<FuncId, Function>,
+    borrowers: interleave::Borrowers,
     /// Callees come before their callers.
     pub functions: PrimaryMap<FuncId, Function>,
     /// The scratch memory that has been given fixed uses.
@@ -63,6 +66,8 @@ pub struct Unit<'a> {
 struct Signature {
     callee: FuncId,
     lane_steps: Vec<Option<i64>>,
+    /// For each argument that points into an interleaved object, the size of its elements.
+    elements: Vec<Option<u32>>,
     is_masked: bool,
 }
 
@@ -101,6 +106,7 @@ impl<'a> Unit<'a> {
             addresses,
             table_sizes,
             sources,
+            borrowers: interleave::Borrowers::new(sources),
             functions: PrimaryMap::new(),
             reserved,
             notes: BTreeSet::new(),
@@ -143,10 +149,14 @@ impl<'a> Unit<'a> {
             normalise(&mut kernel);
         }
         let mut regions = regions::cut(kernel, &self.context);
+        let usages = self.borrowers.usages(&regions.functions);
         let choice::Choice { shape, item_cost, rivals } =
-            choice::choose(&regions.functions, self, geometry, demands, spread.map(|_| along_trips));
-        regions.functions.iter_mut().for_each(|region| guard_tails(region, geometry, shape));
-        let frame = frame::Frame::lay_out(&mut regions.functions, shape.lanes);
+            choice::choose(&regions.functions, &usages, self, geometry, demands, spread.map(|_| along_trips));
+        let frame = frame::Frame::lay_out(&regions.functions[0], &usages, shape.lanes);
+        for region in &mut regions.functions {
+            guard_tails(region, geometry, shape);
+            interleave::spread_addresses(region, &frame.elements, shape.lanes);
+        }
         let function = group::Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
         self.functions.push(function);
         Plan { shape, rivals, regions: regions.functions.len(), frame_bytes: frame.bytes, item_cost }

@@ -69,6 +69,20 @@ fn each_work_item_gets_its_own_ticket() {
 }
 
 #[test]
+fn items_that_claim_different_amounts_get_ranges_that_follow_each_other() {
+    let source = "kernel void k(global int2 *claims, global int *end) {
+        int i = get_global_id(0);
+        if (i % 7) claims[i] = (int2)(atomic_add(end, i % 7), i % 7);
+    }";
+    let (mut claims, mut end) = (vec![0_i32; 2 * ITEMS], [0_i32]);
+    run(source, ITEMS, [output(&mut claims), output(&mut end)]);
+    let mut claims: Vec<_> = claims.chunks(2).collect();
+    claims.sort_unstable();
+    let total = claims.iter().try_fold(0, |next, claim| (claim[0] == next).then_some(next + claim[1]));
+    assert_eq!([total, Some(end[0])], [Some((0..ITEMS as i32).map(|i| i % 7).sum()); 2]);
+}
+
+#[test]
 fn compare_exchange_adds_floats_and_a_flag_guards_a_plain_counter() {
     let source = "kernel void k(global atomic_double *sum, global atomic_flag *lock, global int *guarded) {
         double seen = atomic_load_explicit(sum, memory_order_relaxed);

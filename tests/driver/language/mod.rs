@@ -2,6 +2,7 @@
 
 mod builds;
 mod diagnostics;
+mod lending;
 mod limits;
 mod programs;
 mod sizes;

@@ -5,8 +5,10 @@ use super::forms::Form;
 use super::memory::{read, write};
 use super::{PerCopy, Surroundings, Widener};
 use crate::ir::{Builder, Emit, FuncId, Function, Op, Type, Value};
+use crate::jit::opt::objects::{Objects, borrowed_slot};
 use crate::jit::spmd::divergence::Steps;
 use crate::jit::spmd::frame::{FRAME_ALIGN, Frame};
+use crate::jit::spmd::interleave::spread_addresses;
 use crate::jit::spmd::{Callee, Shape, Signature, Unit};
 
 /// The room for each argument and result: a vector of 64-bit lanes.
@@ -25,8 +27,10 @@ fn take(b: &mut Builder, cells: Value, index: usize, ty: Type) -> Value {
 impl Widener<'_, '_> {
     pub(super) fn call(&mut self, call: Value, callee: FuncId) {
         let args = self.source.args(call);
+        let loans = self.loans.get_or_insert_with(|| Objects::with_loans(self.source));
         let signature = Signature {
             callee,
+            elements: args.iter().map(|&arg| self.around.frame.elements[loans.slot_of(arg)?]).collect(),
             lane_steps: args.iter().map(|&arg| self.lane_step(arg)).collect(),
             is_masked: !self.masks.iter().all(|&mask| self.is_full(mask)),
         };
@@ -60,9 +64,13 @@ impl Widener<'_, '_> {
 }
 
 fn widen_callee(unit: &mut Unit, shape: Shape, signature: &Signature) -> Callee {
-    let mut source = [unit.sources[&signature.callee].clone()];
-    let frame = Frame::lay_out(&mut source, shape.lanes);
-    let [source] = &source;
+    let mut source = unit.sources[&signature.callee].clone();
+    let mut frame = Frame::lay_out(&source, &unit.borrowers.usages(std::slice::from_ref(&source)), shape.lanes);
+    for (index, &element) in signature.elements.iter().enumerate() {
+        frame.elements[borrowed_slot(&source, index)] = element;
+    }
+    spread_addresses(&mut source, &frame.elements, shape.lanes);
+    let source = &source;
     let cells = unit.reserve(CELL * source.results.len().max(source.params().len() + 1) as u64, 64);
     let frame_offset = unit.reserve(frame.bytes, FRAME_ALIGN);
 

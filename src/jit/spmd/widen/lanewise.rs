@@ -3,9 +3,7 @@
 use super::Widener;
 use super::forms::{Form, Indexed};
 use super::memory::{read, write};
-use crate::ir::{
-    Atomic, AtomicOp, Binary, Builder, Edge, Emit, HostFn, Op, Order, Ordering, Scope, SubGroupOp, Type, Value, WideOp,
-};
+use crate::ir::{Builder, Edge, Emit, HostFn, Op, SubGroupOp, Type, Value, WideOp};
 use crate::jit::spmd::{Note, regions};
 
 /// How a loop over lanes finds one operand.
@@ -160,51 +158,6 @@ impl Widener<'_, '_> {
         self.lane_by_lane(operands, copy, mask, ty, body)
     }
 
-    /// A group lives on one thread, so only a fence towards other groups needs an instruction.
-    pub(super) fn fence(&mut self, ordering: Ordering) {
-        if (ordering.global || ordering.image) && ordering.scope >= Scope::Device && ordering.order != Order::Relaxed {
-            self.b.emit(Op::Fence(ordering), Type::VOID, &[]);
-        }
-    }
-
-    pub(super) fn atomic(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
-        let (args, ty, mask) = (self.source.args(value), self.source.ty(value), self.masks[copy]);
-        let (is_ours, is_used) = (self.is_in_scratch(args[0], atomic.space), self.use_counts[value] > 0);
-        let perform = |b: &mut Builder, args: &[Value]| {
-            if is_ours { unlocked(b, atomic.op, ty, args) } else { b.emit(Op::Atomic(atomic), ty, args) }
-        };
-        let combines = self.lanes() > 1 && self.lane_step(args[0]) == Some(0);
-        match combining(atomic.op, ty) {
-            Some((Binary::Add, _)) if combines && self.lane_step(args[1]) == Some(0) => {
-                let (pointer, each, live) =
-                    (self.scalar(args[0], copy), self.scalar(args[1], copy), self.b.mask_bits(mask));
-                let (pointer, count) = (self.if_wanted(pointer, 0, mask), self.b.popcount(live));
-                let count = self.b.resize(count, ty, false);
-                let total = self.b.mul(each, count);
-                let old = perform(self.b, &[pointer, total]);
-                let [old, each, live] = [old, each, live].map(|scalar| self.spread(scalar, 0));
-                let below = self.b.lanes(self.b.ty(live), |lane| (1 << lane) - 1);
-                let earlier = self.b.and(live, below);
-                let earlier = self.b.popcount(earlier);
-                let earlier = self.b.resize(earlier, ty, false);
-                let added = self.b.mul(earlier, each);
-                Form::Vector(self.b.add(old, added))
-            }
-            Some((op, neutral)) if combines && !is_used => {
-                let operands = self.vector(args[1], copy);
-                let mut total = self.b.select(mask, operands, neutral);
-                for gap in (0..self.lanes().ilog2()).map(|level| 1 << level) {
-                    let swapped = self.b.permute(total, total, |lane| lane ^ gap);
-                    total = self.b.binary(op, total, swapped);
-                }
-                let (pointer, total) = (self.scalar(args[0], copy), self.b.wide(WideOp::First, ty, &[total]));
-                let pointer = self.if_wanted(pointer, 0, mask);
-                Form::Vector(perform(self.b, &[pointer, total]))
-            }
-            _ => self.lane_by_lane(args, copy, mask, if is_used { ty } else { Type::VOID }, perform),
-        }
-    }
-
     pub(super) fn sub_group(&mut self, value: Value, op: SubGroupOp) {
         match op {
             SubGroupOp::Barrier => {}
@@ -245,36 +198,4 @@ impl Widener<'_, '_> {
         let bits = self.b.resize(words, ty.as_int(), false);
         self.b.bitcast(bits, ty)
     }
-}
-
-/// The arithmetic of an atomic operation, and the operand that changes nothing.
-fn combining(op: AtomicOp, ty: Type) -> Option<(Binary, u64)> {
-    let most = ty.all_ones();
-    Some(match op {
-        AtomicOp::Add => (Binary::Add, 0),
-        AtomicOp::And => (Binary::And, most),
-        AtomicOp::Or => (Binary::Or, 0),
-        AtomicOp::Xor => (Binary::Xor, 0),
-        AtomicOp::SMin => (Binary::SMin, most >> 1),
-        AtomicOp::SMax => (Binary::SMax, !(most >> 1)),
-        AtomicOp::UMin => (Binary::UMin, most),
-        AtomicOp::UMax => (Binary::UMax, 0),
-        AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange => return None,
-    })
-}
-
-/// An atomic operation on memory that no other thread can reach.
-fn unlocked(b: &mut Builder, op: AtomicOp, ty: Type, args: &[Value]) -> Value {
-    let old = read(b, ty, args[0], 0);
-    let new = match (combining(op, ty), op) {
-        (Some((op, _)), _) => b.binary(op, old, args[1]),
-        (_, AtomicOp::Load) => return old,
-        (_, AtomicOp::Exchange) => args[1],
-        _ => {
-            let matches = b.equal(old, args[1]);
-            b.select(matches, args[2], old)
-        }
-    };
-    write(b, args[0], 0, new);
-    old
 }

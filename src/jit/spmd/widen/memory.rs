@@ -73,9 +73,7 @@ impl Widener<'_, '_> {
     /// Asks early for what a later trip will load, where the CPU cannot foresee that: down a column, or across a grid.
     fn prefetch(&mut self, pointer: Value, first: Value, access: Access) {
         let far = self.advances[pointer].filter(|advance| FAR_ADVANCES.contains(&advance.unsigned_abs()));
-        if let Some(advance) =
-            far.filter(|_| self.unit.target.has_prefetch() && !self.is_in_scratch(pointer, access.space))
-        {
+        if let Some(advance) = far.filter(|_| !self.is_in_scratch(pointer, access.space)) {
             self.b.wide(WideOp::Prefetch(access.offset + TRIPS_AHEAD * advance as i32), Type::VOID, &[first]);
         }
     }

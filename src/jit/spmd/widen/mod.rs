@@ -1,6 +1,7 @@
 //! Puts work-items into lanes: writes a function of one item as code for a vector of them, in several copies.
 
 mod arithmetic;
+mod atomics;
 mod bundled;
 mod calls;
 mod control;
@@ -45,8 +46,11 @@ struct Widener<'a, 'u> {
     around: &'a Surroundings<'a>,
     source: &'a Function,
     flow: Divergence<'a>,
+    /// Unknown on a target that does not prefetch.
     advances: Advances,
     objects: Objects,
+    /// The same with loans, once a call needs them.
+    loans: Option<Objects>,
     use_counts: SecondaryMap<Value, u32>,
     /// One form where the other copies follow from the first by their step.
     forms: SecondaryMap<Value, PerCopy<Form>>,
@@ -87,13 +91,14 @@ impl<'a, 'u> Widener<'a, 'u> {
             _ => Steps::UNIFORM,
         });
         Widener {
+            advances: if unit.target.has_prefetch() { advances(source, &flow.loops) } else { Advances::new() },
             b,
             unit,
             around,
             source,
-            advances: advances(source, &flow.loops),
             flow,
-            objects: Objects::new(source).with_escaped(&around.frame.whole),
+            objects: Objects::new(source).with_escaped(&around.frame.escaped),
+            loans: None,
             use_counts: crate::jit::opt::dead::count_uses(source),
             forms: SecondaryMap::new(),
             masks: PerCopy::new(),
