@@ -87,23 +87,36 @@ def pyopencl_tests() -> Path:
 def build_driver() -> Path:
     """Gives a vendors folder with CraneCL alone."""
     target, vendors = HERE.parent / "target", WORK / "vendors"
-    subprocess.run(["cargo", "build", "--release", "--locked", "--target-dir", target], cwd=HERE.parent, check=True)
+    subprocess.run(["cargo", "build", "--release", "--locked", "--lib", "--target-dir", target], cwd=HERE, check=True)
     vendors.mkdir(exist_ok=True)
     (vendors / "cranecl.icd").write_text(f"{target / 'release/libcranecl.so'}\n")
     return vendors
 
 
+def environment(vendors: Path, home: Path) -> dict[str, str]:
+    """That of a program which sees one driver, and keeps its caches and the driver's in `home`."""
+    variables = {key: value for key, value in os.environ.items() if not key.startswith(("OCL_ICD_", "XDG_"))}
+    variables |= {"OCL_ICD_VENDORS": str(vendors), "PYOPENCL_TEST": "0", "PYOPENCL_CTX": "0"}
+    # hashcat takes no notice of HOME.
+    variables |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "XDG_DATA_HOME": str(home)}
+    # tinygrad's host code, which is its reference, is compiled with this.
+    return variables | {"CC": "clang-15"}
+
+
+def vendors_folder(text: str) -> Path:
+    if len(list(Path(text).glob("*.icd"))) != 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a folder with one .icd file")
+    return Path(text).resolve()
+
+
 def run_tests(folder: Path, selection: list[str], vendors: Path, home: Path) -> Outcome:
     """Prints what pytest has said if a test fails. A run that crashes or has no test counts as one failure."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith(("OCL_ICD_", "XDG_"))}
-    environment |= {"OCL_ICD_VENDORS": str(vendors), "HOME": str(home), "PYOPENCL_TEST": "0", "PYOPENCL_CTX": "0"}
-    # tinygrad's host code, which is its reference, is compiled with this.
-    environment["CC"] = "clang-15"
+    variables = environment(vendors, home)
     report = home / "report.xml"
     report.unlink(missing_ok=True)
     command = [str(PYTHON), "-m", "pytest", "--quiet", "--tb=short", f"--junitxml={report}", *selection]
     start = time.monotonic()
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, errors="replace", check=False)
+    done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, errors="replace", check=False)
     seconds = time.monotonic() - start
     if done.returncode:
         print(done.stdout, done.stderr, file=sys.stderr)
@@ -126,16 +139,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(APPLICATIONS)} (default: all)")
     parser.add_argument("--quick", action="store_true", help="run only a sample, which takes about a minute")
-    parser.add_argument("--vendors", type=Path, help="a folder with one .icd file (default: build CraneCL)")
+    parser.add_argument("--vendors", type=vendors_folder, help="a folder with one .icd file (default: CraneCL)")
     options = parser.parse_args()
     if unknown := set(options.names) - set(APPLICATIONS):
         parser.error(f"there is no application {min(unknown)!r}")
-    if options.vendors and len(list(options.vendors.glob("*.icd"))) != 1:
-        parser.error(f"{options.vendors} is not a folder with one .icd file")
     names = options.names or [name for name, each in APPLICATIONS.items() if each.is_quick or not options.quick]
 
     install([APPLICATIONS[name] for name in names])
-    vendors = options.vendors.resolve() if options.vendors else build_driver()
+    vendors = options.vendors or build_driver()
     row = "{:<16}{:>8}{:>8}{:>9}{:>9}{:>9}".format
     print(row("application", "passed", "failed", "skipped", "cold s", "warm s"), flush=True)
     failures = 0

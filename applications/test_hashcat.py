@@ -3,6 +3,8 @@
 import hashlib
 import hmac
 import struct
+import sys
+import tempfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -88,3 +90,8 @@ def test_words_with_rules(tmp_path: Path) -> None:
     words.write_text("".join(f"{number}LLIHDNAS\n" for number in range(1000)))
     rules.write_text(":\nc\nd\nr l $7\n")
     crack(tmp_path, 0, words, "--rules-file", rules)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        test_mask(Path(scratch), int(sys.argv[1]))
