@@ -127,7 +127,7 @@ impl Builder {
 
     /// Makes a private object and gives its address, which is valid anywhere in the function.
     pub fn slot(&mut self, name: &str, size: u64, align: u32) -> Value {
-        let slot = self.function.slots.push(SlotData { name: name.to_owned(), size, align, span: self.span });
+        let slot = self.function.slots_mut().push(SlotData { name: name.to_owned(), size, align, span: self.span });
         self.function.floating(Op::SlotAddr(slot), Type::PTR)
     }
 

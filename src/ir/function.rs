@@ -1,5 +1,7 @@
 //! Functions: blocks of instructions, joined by edges that carry values.
 
+use std::sync::Arc;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -183,7 +185,8 @@ pub struct Function {
     pub results: Vec<Type>,
     pub insts: PrimaryMap<Value, Inst>,
     pub blocks: PrimaryMap<Block, BlockData>,
-    pub slots: PrimaryMap<Slot, SlotData>,
+    /// Shared until it is changed, since a kernel can be cut into thousands of functions with the same slots.
+    pub slots: Arc<PrimaryMap<Slot, SlotData>>,
     pub vars: PrimaryMap<Var, Type>,
     pub tables: PrimaryMap<Table, Vec<u64>>,
     floating: FxHashMap<(Op, Type), Value>,
@@ -206,7 +209,7 @@ impl Function {
             results: results.to_vec(),
             insts: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
-            slots: PrimaryMap::new(),
+            slots: Arc::default(),
             vars: PrimaryMap::new(),
             tables: PrimaryMap::new(),
             floating: FxHashMap::default(),
@@ -225,6 +228,10 @@ impl Function {
 
     pub fn param_types(&self) -> Vec<Type> {
         self.params().iter().map(|&param| self.ty(param)).collect()
+    }
+
+    pub fn slots_mut(&mut self) -> &mut PrimaryMap<Slot, SlotData> {
+        Arc::make_mut(&mut self.slots)
     }
 
     pub fn new_block(&mut self) -> Block {

@@ -136,7 +136,7 @@ fn move_files(module: &mut Module, files: &mut Vec<SourceFile>) {
         shift(&mut function.span);
         function.insts.values_mut().for_each(|inst| shift(&mut inst.span));
         function.blocks.values_mut().for_each(|block| shift(&mut block.exit_span));
-        function.slots.values_mut().for_each(|slot| shift(&mut slot.span));
+        function.slots_mut().values_mut().for_each(|slot| shift(&mut slot.span));
     }
 }
 

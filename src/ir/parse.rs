@@ -100,7 +100,8 @@ impl<'a> Parser<'a> {
         let (head, operands) = text.split_once(']').or(text.split_once(' ')).expect("there are operands");
         if head == "slot" {
             let size = operands.parse().expect("a size is a number");
-            let slot = self.function.slots.push(SlotData { name: name.into(), size, align: 8, span: Span::default() });
+            let slot =
+                self.function.slots_mut().push(SlotData { name: name.into(), size, align: 8, span: Span::default() });
             return self.function.floating(Op::SlotAddr(slot), Type::PTR);
         }
         let (head, detail) = head.split_once('[').unwrap_or((head, ""));

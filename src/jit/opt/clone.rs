@@ -34,7 +34,9 @@ impl Copies {
     pub fn import(&mut self, source: &Function, target: &mut Function, value: Value) -> Value {
         *self.values.entry(value).or_insert_with(|| {
             let op = match source.op(value) {
-                Op::SlotAddr(slot) if !self.shares_slots => Op::SlotAddr(target.slots.push(source.slots[slot].clone())),
+                Op::SlotAddr(slot) if !self.shares_slots => {
+                    Op::SlotAddr(target.slots_mut().push(source.slots[slot].clone()))
+                }
                 op => op,
             };
             debug_assert!(op.is_floating(), "{op:?} is used before it is copied");

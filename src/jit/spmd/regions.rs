@@ -180,7 +180,7 @@ impl Cutter {
             align: ty.bytes(),
             span: Default::default(),
         };
-        let slot = self.kernel.slots.push(data);
+        let slot = self.kernel.slots_mut().push(data);
         self.kernel.floating(Op::SlotAddr(slot), Type::PTR)
     }
 

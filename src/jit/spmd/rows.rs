@@ -3,7 +3,7 @@
 
 use super::advance::{Advances, advances};
 use super::bundling::PIECE;
-use super::divergence::{Divergence, Steps};
+use super::divergence::{Divergence, Steps, nests_too_deeply};
 use crate::ir::{Block, Builder, Cfg, Edge, Exit, Function, Input, Op};
 use crate::jit::opt::clone::Copies;
 use crate::jit::opt::counter::Counter;
@@ -16,6 +16,9 @@ const BUDGET: usize = 320;
 
 /// The kernel is normalised. Returns whether it has changed.
 pub fn unroll(kernel: &mut Function) -> bool {
+    if nests_too_deeply(kernel) {
+        return false;
+    }
     let (cfg, homes) = (Cfg::new(kernel), ssa::homes(kernel));
     let flow = Divergence::new(kernel, Steps::VARYING, |value| match kernel.op(value) {
         Op::Input(Input::Item(0)) => Steps { lane: Some(1), copy: Some(0) },
