@@ -42,6 +42,9 @@ def test_the_wheel_has_a_manylinux_tag_and_one_library(packages: Path) -> None:
 def test_deb(sandbox: Sandbox, packages: Path, examples: Path) -> None:
     [deb] = packages.glob("*.deb")
     assert sandbox.run("dpkg-deb", "--field", deb, "Provides") == "opencl-icd\n"
+    [wheel] = packages.glob("*.whl")
+    glibc = ".".join(wheel.name.split("manylinux_")[1].split("_")[:2])
+    assert f"libc6 (>= {glibc})" in sandbox.run("dpkg-deb", "--field", deb, "Depends")
     sandbox.run(examples / "saxpy", status=1)
     sandbox.run("dpkg", "--install", deb, PATH=ROOT_PATH)
     assert RIGHT in sandbox.run(examples / "saxpy")
