@@ -81,8 +81,10 @@ def main() -> None:
     folder = parser.parse_args().folder
     programs = list(sources())
     spirv = list(modules(programs))
+    # Without a kernel no code is made, which is much faster. The fuzzer can put one back.
+    with_macros = [text.replace(b"kernel void", b"void") for text in programs if b"#" in text] + programs[:2]
     corpora = {
-        "preprocessor": [OPTIONS + b'\n#include "a.h"\n' + text + b"\f" + HEADER for text in programs if b"#" in text],
+        "preprocessor": [OPTIONS + b'\n#include "a.h"\n' + text + b"\f" + HEADER for text in with_macros],
         "opencl_c": programs,
         "spirv": spirv,
         "binary": list(binaries(programs[::4], spirv[::4])),

@@ -90,6 +90,22 @@ impl Translator<'_> {
     fn bitcast(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {
         let operand = self.operand(instruction)?;
         let (from, to, count) = (operand.ty.lane()?, ty.lane()?, ty.parts().count());
+        // The LLVM translator passes on the optimiser's masks, which have a bit for each `bool` of a vector.
+        match operand.parts[..] {
+            [mask] if from.is_int() && to.is_bool() && count == from.bits() as usize => {
+                let bits: Values = (0..count).map(|index| self.b.and(mask, 1_u64 << index)).collect();
+                return Ok(bits.into_iter().map(|bit| self.b.unequal(bit, 0)).collect());
+            }
+            ref bools if from.is_bool() && to.is_int() && count == 1 && bools.len() == to.bits() as usize => {
+                let mask = (0_u32..).zip(bools).fold(self.b.constant(to, 0), |mask, (index, &is_set)| {
+                    let bit = self.b.resize(is_set, to, false);
+                    let bit = self.b.shl(bit, index);
+                    self.b.or(mask, bit)
+                });
+                return Ok(smallvec![mask]);
+            }
+            _ => {}
+        }
         if from.is_bool() || to.is_bool() || operand.ty.size != ty.size {
             return Err("the two types must have the same number of bits".into());
         }

@@ -21,9 +21,9 @@ fn rare_instructions_give_what_the_specification_says() {
 }
 
 #[test]
-fn a_block_may_come_before_its_dominator() {
-    let module = assemble_spirv(include_str!("modules/unordered.spvasm"));
-    assert_eq!(results(Context::new().spirv(&module).unwrap())[0], 128);
+fn the_liberties_of_the_llvm_translator_are_taken() {
+    let module = assemble_spirv(include_str!("modules/optimised.spvasm"));
+    assert_eq!(results(Context::new().spirv(&module).unwrap())[..2], [128, 0b101]);
 }
 
 #[test]

@@ -51,6 +51,23 @@ fn each_fault_is_named() {
 }
 
 #[test]
+fn a_sparse_initialiser_meets_its_limit() {
+    let module = assemble_spirv(
+        "OpMemoryModel Physical64 OpenCL
+        %int = OpTypeInt 32 0
+        %length = OpConstant %int 100000000
+        %gap = OpTypeArray %int %length
+        %whole = OpTypeStruct %gap %int
+        %pointer = OpTypePointer CrossWorkgroup %whole
+        %zeros = OpConstantNull %gap
+        %value = OpConstantComposite %whole %zeros %length
+        %variable = OpVariable %pointer CrossWorkgroup %value",
+    );
+    let refusal = refusal(&Context::new(), &module);
+    assert!(refusal.as_ref().is_some_and(|refusal| refusal.contains("limit of 256 MiB")), "{refusal:?}");
+}
+
+#[test]
 fn damaged_modules_build_or_are_refused() {
     let modules = [assemble_spirv(INSTRUCTIONS), clang_spirv(include_str!("modules/builtins.cl"), "-cl-std=CL2.0")];
     let mut random = fastrand::Rng::with_seed(3);
