@@ -11,3 +11,10 @@ pub mod ir;
 pub mod jit;
 pub mod runtime;
 pub mod spirv;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic has been reported as an error of its own call, and is no reason for later calls to fail.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

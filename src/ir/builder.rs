@@ -36,6 +36,11 @@ impl Builder {
         Builder { span: function.span, function, is_implicit: false, block: Some(Function::ENTRY) }
     }
 
+    /// Takes a function over, and leaves an empty one until the result of `finish` is put back.
+    pub fn take(function: &mut Function) -> Builder {
+        Builder::new(std::mem::replace(function, Function::new("", &[], &[])))
+    }
+
     pub fn finish(self) -> Function {
         self.function
     }

@@ -103,6 +103,15 @@ impl Cfg {
         (self.nodes[a].start..self.nodes[a].end).contains(&self.nodes[b].start)
     }
 
+    /// Whether an edge leads back to the block.
+    pub fn starts_cycle(&self, block: Block) -> bool {
+        self.preds(block).iter().any(|&pred| self.position(pred) >= self.position(block))
+    }
+
+    pub fn has_cycle(&self) -> bool {
+        self.order.iter().any(|&block| self.starts_cycle(block))
+    }
+
     /// Whether every cycle is entered through one block.
     pub fn is_reducible(&self) -> bool {
         let is_sound = |block, pred| self.position(pred) < self.position(block) || self.dominates(block, pred);

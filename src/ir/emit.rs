@@ -1,6 +1,6 @@
 //! Short ways to write instructions, for anything that can append one.
 
-use super::{Access, Binary, Cond, Convert, Function, Op, Type, Unary, Value, WideOp, eval};
+use super::{Access, Binary, Cond, Convert, Function, Input, Op, Type, Unary, Value, WideOp, eval};
 
 macro_rules! binary {
     ($($name:ident => $op:ident),*) => {$(
@@ -89,6 +89,10 @@ pub trait Emit {
 
     fn undef(&mut self, ty: Type) -> Value {
         self.function_mut().floating(Op::Undef, ty)
+    }
+
+    fn input(&mut self, input: Input, ty: Type) -> Value {
+        self.function_mut().floating(Op::Input(input), ty)
     }
 
     fn unary(&mut self, op: Unary, a: Value) -> Value {

@@ -324,6 +324,11 @@ impl Function {
         &self.insts[value].args
     }
 
+    /// The type that a store takes, or that any other access gives.
+    pub fn accessed_type(&self, access: Value) -> Type {
+        self.ty(if let Op::Store(_) = self.op(access) { self.args(access)[1] } else { access })
+    }
+
     /// The bits of a constant, zero-extended.
     pub fn as_const(&self, value: Value) -> Option<u64> {
         match self.op(value) {

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use super::{Access, Block, Edge, Exit, Function, Loops, Module, Op, Space, Type, Value, WideOp, eval};
 
 /// The name of an enum's variant in the text form.
-pub(super) fn word(variant: impl fmt::Debug) -> String {
+fn word(variant: impl fmt::Debug) -> String {
     format!("{variant:?}").to_lowercase().replace([' ', ':'], "")
 }
 

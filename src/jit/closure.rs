@@ -131,6 +131,11 @@ impl Closure {
         let size = kernel.size() + called.values().map(Function::size).sum::<usize>();
         Ok(Closure { ties: ties(module, &kernel), weight: weights[root], size, kernel, callees: called, library })
     }
+
+    /// Whether a work-item is likely to run far more instructions than there are. One short loop does not make it so.
+    pub fn is_mostly_loops(&self) -> bool {
+        self.weight > 2.0 * self.size as f64
+    }
 }
 
 fn uses_local_memory(module: &Module, function: &Function) -> bool {

@@ -4,12 +4,13 @@
 //! Once a run of equal launches has taken many times as long as a build, a shape that the model rated a close second
 //! gets a few of them, in turn with the holder, and stays if it is faster. Results are the same in every shape.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::facts::Facts;
 use super::spmd::Shape;
 use super::variant::Variant;
+use crate::lock;
 
 /// The launches before each challenge take this many times as long as a build and a launch.
 const PATIENCE: u32 = 6;
@@ -32,14 +33,14 @@ struct Times {
 
 impl Stopwatch {
     pub fn record(&self, busy: Duration) {
-        let mut times = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut times = lock(&self.0);
         times.fastest = if times.count == 0 { busy } else { times.fastest.min(busy) };
         times.count = times.count.saturating_add(1);
         times.total += busy;
     }
 
     fn times(&self) -> Times {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.0)
     }
 }
 

@@ -88,7 +88,7 @@ impl Geometry {
         self.sizes.is_short[usize::from(self.mode != Mode::Tiles)][usize::from(axis)]
     }
 
-    pub fn items_in_task(&self, axis: u8) -> Option<u64> {
+    fn items_in_task(&self, axis: u8) -> Option<u64> {
         self.extent(axis).filter(|&extent| self.mode != Mode::Tiles || extent == 1)
     }
 
@@ -105,7 +105,7 @@ impl Geometry {
         if self.mode != Mode::Tiles || self.extent(axis) == Some(1) {
             return e.constant(Type::I32, 0);
         }
-        let (task, tile) = (input(e, Input::Task(axis), Type::I64), Field::Tile(axis).read(e));
+        let (task, tile) = (e.input(Input::Task(axis), Type::I64), Field::Tile(axis).read(e));
         let start = e.mul(task, tile);
         e.resize(start, Type::I32, false)
     }
@@ -189,7 +189,7 @@ impl Geometry {
 
     /// In a tile: the global id without the offset.
     fn position(&self, e: &mut impl Emit, axis: u8) -> Value {
-        let item = input(e, Input::Item(axis), Type::I32);
+        let item = e.input(Input::Item(axis), Type::I32);
         at_most(e, item, self.sizes.global[usize::from(axis)].unwrap_or(MOST_NARROW_ID) - 1)
     }
 
@@ -199,7 +199,7 @@ impl Geometry {
             let position = e.resize(position, Type::I64, false);
             return e.udiv(position, local);
         }
-        let task = input(e, Input::Task(axis), Type::I64);
+        let task = e.input(Input::Task(axis), Type::I64);
         self.narrowed(e, task, self.group_count(axis).unwrap_or(MOST_NARROW_ID) - 1)
     }
 
@@ -214,9 +214,9 @@ impl Geometry {
                 let (position, size) = (self.position(e, axis), size(e, axis));
                 e.urem(position, size)
             }
-            Mode::Groups => input(e, Input::Item(axis), Type::I32),
+            Mode::Groups => e.input(Input::Item(axis), Type::I32),
             Mode::Linear => {
-                let linear = input(e, Input::Item(0), Type::I32);
+                let linear = e.input(Input::Item(0), Type::I32);
                 let mut rest = at_most(e, linear, super::MAX_GROUP_SIZE - 1);
                 for inner in 0..axis {
                     let size = size(e, inner);
@@ -289,10 +289,6 @@ impl Geometry {
         (0..3).map(|axis| extents[usize::from(axis)].div_ceil(shape.step(axis).into())).product::<u64>()
             * u64::from(shape.copies)
     }
-}
-
-fn input(e: &mut impl Emit, input: Input, ty: Type) -> Value {
-    e.function_mut().floating(Op::Input(input), ty)
 }
 
 fn at_most(e: &mut impl Emit, word: Value, max: u64) -> Value {

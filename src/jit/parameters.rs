@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use crate::builtins::image::Descriptor;
-use crate::ir::{ArgKind, Emit, Input, Kernel, Op, Space, Type, Value};
+use crate::ir::{ArgKind, Emit, Input, Kernel, Space, Type, Value};
 
 /// A 64-bit field at the start of the block. Some have one for each axis.
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Field {
     }
 
     pub fn read(self, e: &mut impl Emit) -> Value {
-        e.function_mut().floating(Op::Input(Input::Parameter(self.offset())), Type::I64)
+        e.input(Input::Parameter(self.offset()), Type::I64)
     }
 
     pub fn write(self, block: &mut [u8], value: u64) {

@@ -1,6 +1,6 @@
 //! A linked module with its global objects, whose kernels are compiled as they are launched.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cranelift_entity::SecondaryMap;
 
@@ -13,6 +13,7 @@ use super::parameters::Layout;
 use super::variant::Recipe;
 use super::{Argument, Launch, Options, Range, SUB_GROUP_SIZE, report};
 use crate::ir::{FuncId, GlobalId, Kernel, Linkage, Module, Space};
+use crate::lock;
 
 /// Why a program or a launch cannot run, as a sentence.
 pub type Error = String;
@@ -166,11 +167,8 @@ impl Program {
         let recipe = self.recipe(kernel)?;
         let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.closure.ties);
         let work = likely_work(recipe.closure, range, arguments);
-        let (variant, stopwatch) = self.kernels[kernel]
-            .variants
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .choose(&recipe, facts, work, work >= self.hot_launch)?;
+        let (variant, stopwatch) =
+            lock(&self.kernels[kernel].variants).choose(&recipe, facts, work, work >= self.hot_launch)?;
         Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments)? })
     }
 
@@ -199,9 +197,9 @@ fn likely_work(closure: &Closure, range: &Range, arguments: &[Argument]) -> f64 
         Argument::Memory { extent: Some((start, end)), .. } => (end - start) as f64 / 4.0,
         _ => 0.0,
     });
-    let has_loops = closure.weight > 2.0 * closure.size as f64;
+
     let by_items = range.global.iter().map(|&size| size as f64).product::<f64>() * closure.weight;
-    by_items.max(if has_loops { words.sum() } else { 0.0 })
+    by_items.max(if closure.is_mostly_loops() { words.sum() } else { 0.0 })
 }
 
 impl Variants {

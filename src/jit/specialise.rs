@@ -93,19 +93,15 @@ impl Specialiser<'_> {
             return Some(s.constant(ty, self.facts.values[index]? >> (8 * offset)));
         }
         if offset != offset_of!(Descriptor, data) {
-            return Some(
-                s.function_mut()
-                    .floating(Op::Input(Input::Parameter(self.layout.arguments[index].0 + offset as u32)), ty),
-            );
+            return Some(s.input(Input::Parameter(self.layout.arguments[index].0 + offset as u32), ty));
         }
-        let texels =
-            s.function_mut().floating(Op::Input(Input::Argument((self.kernel.args.len() + index) as u16)), Type::PTR);
+        let texels = s.input(Input::Argument((self.kernel.args.len() + index) as u16), Type::PTR);
         Some(s.bitcast(texels, ty))
     }
 
     /// Scratch memory holds the kernel's local objects, then all that is private, then the local arguments.
     fn in_space(&self, s: &mut Simplifier, pointer: Value, space: Space) -> Value {
-        let scratch = s.function_mut().floating(Op::Input(Input::Scratch), Type::PTR);
+        let scratch = s.input(Input::Scratch, Type::PTR);
         let [address, scratch] = [pointer, scratch].map(|pointer| s.bitcast(pointer, Type::I64));
         let (distance, private_end, end) =
             (s.sub(address, scratch), Field::LocalStart.read(s), Field::LocalEnd.read(s));

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use crate::ir::{Emit, Input, Op, Place, Type, Value, WideOp};
+use crate::ir::{Emit, Input, Place, Type, Value, WideOp};
 
 /// It lies at the start of scratch memory, in the margin that no object uses.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ impl Trail {
 }
 
 fn mark(e: &mut impl Emit, field: usize, axis: usize, coordinate: Value) {
-    let (scratch, bytes) = (e.function_mut().floating(Op::Input(Input::Scratch), Type::PTR), e.ty(coordinate).bytes());
+    let (scratch, bytes) = (e.input(Input::Scratch, Type::PTR), e.ty(coordinate).bytes());
     let place = Place { offset: (field + axis * bytes as usize) as i32, bytes: bytes as u8 };
     e.wide(WideOp::Store(place), Type::VOID, &[scratch, coordinate]);
 }

@@ -1,23 +1,19 @@
 //! Turns a kernel, its arguments and a range of work-items into work for a queue.
 
 use std::hash::{Hash, Hasher};
-use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
-use std::time::Duration;
+use std::ops::Range;
 
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use super::kernel::Binding;
-use super::machine::{Fault, run_tasks};
-use super::schedule::Pace;
+use super::run::{Held, KernelRun};
 use super::testing::{Activity, Call, Testing, Topic, journal};
 use super::watched::WatchedRun;
-use super::{Allocation, Executable, Kernel, Memory, Result, Work, ensure, error, limits, now, on_large_stack};
-use crate::builtins::image::Descriptor;
+use super::{Executable, Kernel, Result, Work, ensure, error, limits, now, on_large_stack};
 use crate::ir::{ArgKind, Space};
-use crate::jit::check::{Finding, Kind, Observer, Place, Target};
-use crate::{builtins, jit};
+use crate::jit;
+use crate::jit::check::{Finding, Kind, Observer, Place};
 
 /// A launch that is ready sooner has found its code, and has no place among the builds of a timeline.
 const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;
@@ -29,25 +25,6 @@ pub struct Geometry {
     pub offset: [u64; 3],
     pub global: [u64; 3],
     pub local: Option<[u64; 3]>,
-}
-
-/// What a launch needs to stay alive until it has run.
-enum Held {
-    Nothing,
-    Buffer(Arc<Memory>),
-    Image { object: Arc<Memory>, descriptor: Box<Descriptor> },
-    Svm(Arc<Allocation>),
-}
-
-pub struct KernelRun {
-    pub launch: jit::Launch,
-    range: jit::Range,
-    pub executable: Arc<Executable>,
-    kernel: usize,
-    pace: Pace,
-    /// Equal for launches that should take equally long.
-    fingerprint: u64,
-    _held: SmallVec<[Held; 8]>,
 }
 
 impl Kernel {
@@ -215,20 +192,6 @@ impl Kernel {
     }
 }
 
-impl Held {
-    fn target(&self) -> Option<Target> {
-        match self {
-            Held::Nothing => None,
-            Held::Buffer(object) | Held::Image { object, .. } => object.target(),
-            Held::Svm(allocation) => {
-                let shadow = allocation.shadow.clone()?;
-                let terms = shadow.terms().clone();
-                Some(Target { shadow, addresses: allocation.addresses(), terms })
-            }
-        }
-    }
-}
-
 fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> jit::Argument<'a> {
     let memory =
         |address, extent: Range<usize>| jit::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
@@ -252,66 +215,4 @@ fn fingerprint(range: &jit::Range, bindings: &[Option<Binding>]) -> u64 {
         }
     }
     hasher.finish()
-}
-
-impl KernelRun {
-    pub fn name(&self) -> &str {
-        &self.executable.kernels()[self.kernel].name
-    }
-
-    pub fn name_items(&self, fault: Fault) -> String {
-        name_items(&self.launch.items_at(&self.range, fault.trail))
-    }
-
-    pub fn explain(&self, fault: Fault) -> String {
-        let module = self.executable.code.module();
-        let span = self.launch.locate(fault.instruction).filter(|span| span.line > 0);
-        let place = span.and_then(|span| {
-            let file = module.files.get(usize::from(span.file))?;
-            Some(format!("{}:{}:{}: ", file.name, span.line, span.column))
-        });
-        let (place, name, deed, items) = (place.unwrap_or_default(), self.name(), fault.deed(), self.name_items(fault));
-        format!("{place}the kernel '{name}' {deed} in {items}, and its command has failed")
-    }
-}
-
-fn name_items(ids: &[RangeInclusive<u64>]) -> String {
-    let corner = |end: fn(&RangeInclusive<u64>) -> &u64| {
-        format!("({})", ids.iter().map(|ids| end(ids).to_string()).collect::<Vec<_>>().join(", "))
-    };
-    match (corner(RangeInclusive::start), corner(RangeInclusive::end)) {
-        (first, last) if first == last => format!("work-item {first}"),
-        (first, last) => format!("one of the work-items {first} to {last}"),
-    }
-}
-
-impl Work for KernelRun {
-    fn tasks(&self) -> u64 {
-        self.launch.tasks
-    }
-
-    fn pace(&self) -> Pace {
-        self.pace
-    }
-
-    fn run(&self, tasks: Range<u64>) -> Result {
-        run_tasks(&self.launch, tasks, None)?
-            .map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
-    }
-
-    fn describe(&self) -> (Option<&str>, String) {
-        let (jit::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
-        (Some(self.name()), format!("{:?} work-items in groups of {:?}", &global[used], &local[used]))
-    }
-
-    fn conclude(&self, busy: Option<Duration>) {
-        let profile = self.executable.profile(self.kernel);
-        if profile.may_print() {
-            builtins::flush_printf();
-        }
-        if let Some(busy) = busy {
-            profile.record(self.fingerprint, busy);
-            self.launch.record(busy);
-        }
-    }
 }

@@ -1,12 +1,7 @@
-//! State that threads share, in a process that may fork and must outlive our panics.
+//! State that threads share, in a process that may fork.
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
-
-/// A panic has been reported as an error of its own call, and is no reason for later calls to fail.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicUsize = AtomicUsize::new(0);

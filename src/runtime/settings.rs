@@ -35,7 +35,7 @@ impl Settings {
             checks: variable("CRANECL_CHECK", str::parse, &mut complaints).unwrap_or_default(),
             suppressions: variable("CRANECL_SUPPRESS", Suppressions::load, &mut complaints).unwrap_or_default(),
             profile: variable("CRANECL_DEVICE", DeviceProfile::load, &mut complaints),
-            devices: variable("CRANECL_DEVICES", devices, &mut complaints).unwrap_or(1),
+            devices: variable("CRANECL_DEVICES", count::<MAX_DEVICES>, &mut complaints).unwrap_or(1),
             shuffle: variable("CRANECL_SHUFFLE", seed, &mut complaints),
             failures: variable("CRANECL_FAIL", str::parse, &mut complaints).unwrap_or_default(),
             timeout: variable("CRANECL_TIMEOUT", seconds, &mut complaints),
@@ -49,7 +49,12 @@ impl Settings {
             perf_map: variable("CRANECL_PERF", switch, &mut complaints).unwrap_or(false),
             keeps_groups: testing.shuffle.is_some(),
         };
-        Settings { jit, testing, threads: variable("CRANECL_THREADS", threads, &mut complaints), complaints }
+        Settings {
+            jit,
+            testing,
+            threads: variable("CRANECL_THREADS", count::<MAX_THREADS>, &mut complaints),
+            complaints,
+        }
     }
 }
 
@@ -72,9 +77,9 @@ fn lanes(value: &str) -> Result<u8, String> {
     value.parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)).ok_or("it must be 1, 4, 8 or 16".into())
 }
 
-fn threads(value: &str) -> Result<usize, String> {
-    let count = value.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
-    count.ok_or(format!("it must be a whole number from 1 to {MAX_THREADS}"))
+fn count<const MOST: usize>(value: &str) -> Result<usize, String> {
+    let count = value.parse().ok().filter(|count| (1..=MOST).contains(count));
+    count.ok_or(format!("it must be a whole number from 1 to {MOST}"))
 }
 
 fn switch(value: &str) -> Result<bool, String> {
@@ -83,11 +88,6 @@ fn switch(value: &str) -> Result<bool, String> {
         "1" => Ok(true),
         _ => Err("it must be 0 or 1".into()),
     }
-}
-
-fn devices(value: &str) -> Result<usize, String> {
-    let count = value.parse().ok().filter(|count| (1..=MAX_DEVICES).contains(count));
-    count.ok_or(format!("it must be a whole number from 1 to {MAX_DEVICES}"))
 }
 
 fn seed(value: &str) -> Result<u64, String> {

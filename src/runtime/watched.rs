@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::launch::KernelRun;
 use super::machine::{Fault, run_tasks};
+use super::run::KernelRun;
 use super::schedule::{Pace, Permutation};
 use super::testing::Testing;
 use super::testing::journal::{self, Entry};

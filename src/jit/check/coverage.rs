@@ -74,7 +74,7 @@ pub(super) fn count_loops_privately(function: &mut Function) {
     let insts = blocks.iter().flat_map(|&block| &function.blocks[block].insts);
     let addresses: Vec<_> = insts.filter_map(|&value| counter(function, value)).collect();
 
-    let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+    let mut b = Builder::take(function);
     let (entry, mut totals) = (std::mem::take(&mut b.function.blocks[Function::ENTRY].insts), BTreeMap::new());
     let zero = b.constant(Type::I64, 0);
     for address in addresses {
@@ -92,7 +92,7 @@ pub(super) fn count_loops_privately(function: &mut Function) {
         Some(value)
     });
 
-    let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+    let mut b = Builder::take(function);
     let end = b.new_block();
     for &block in &cfg.order {
         if let exit @ (Exit::Return(_) | Exit::Unreachable) = &mut b.function.blocks[block].exit {

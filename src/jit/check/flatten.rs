@@ -123,7 +123,7 @@ fn promote_soundly(function: &mut Function) -> bool {
     let mut sound = SecondaryMap::<Slot, Vec<(i32, Type)>>::new();
     for value in function.placed() {
         let (args, Op::Load(access) | Op::Store(access)) = (function.args(value), function.op(value)) else { continue };
-        let ty = function.ty(args.get(1).copied().unwrap_or(value));
+        let ty = function.accessed_type(value);
         if let Op::SlotAddr(slot) = function.op(args[0])
             && let Ok(offset) = u64::try_from(access.offset)
             && offset + u64::from(ty.bytes()) <= function.slots[slot].size

@@ -22,7 +22,7 @@ mod supply;
 mod survey;
 mod terms;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cranelift_entity::SecondaryMap;
 
@@ -35,13 +35,10 @@ pub use self::shadow::{Shadow, Target};
 pub use self::terms::{Mapped, Terms};
 use super::{Argument, Error, Launch, Program, Range};
 use crate::ir::{Function, GlobalId, Space};
+use crate::lock;
 
 /// The most instrumented forms that are kept of one kernel.
 const MOST_FORMS: usize = 16;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// What instrumented code may assume about an argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

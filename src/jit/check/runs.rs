@@ -27,7 +27,7 @@ pub fn pieces<'a>(function: &Function, insts: &'a [Value]) -> Vec<&'a [Value]> {
         let ((Op::Load(first), Op::Load(second)) | (Op::Store(first), Op::Store(second))) = (a.op, b.op) else {
             return false;
         };
-        let end = i64::from(first.offset) + i64::from(function.ty(data(function, before)).bytes());
+        let end = i64::from(first.offset) + i64::from(function.accessed_type(before).bytes());
         (a.args[0], a.span, end) == (b.args[0], b.span, second.offset.into())
     };
     insts.chunk_by(continues).collect()
@@ -35,7 +35,7 @@ pub fn pieces<'a>(function: &Function, insts: &'a [Value]) -> Vec<&'a [Value]> {
 
 impl<'a> Run<'a> {
     pub fn of(function: &Function, members: &'a [Value]) -> Option<Run<'a>> {
-        let bytes = || members.iter().map(|&member| function.ty(data(function, member)).bytes()).sum::<u32>();
+        let bytes = || members.iter().map(|&member| function.accessed_type(member).bytes()).sum::<u32>();
         let (access, reads, writes, atomic) = match function.op(members[0]) {
             Op::Load(access) => (access, true, false, None),
             Op::Store(access) => (access, false, true, None),

@@ -358,7 +358,7 @@ fn accesses(module: &Module, function: &Function) -> Vec<Use> {
     let mut uses = Vec::new();
     for members in function.blocks.values().flat_map(|block| runs::pieces(function, &block.insts)) {
         if let Some(Run { pointer, access, bytes, reads, writes, atomic, .. }) = Run::of(function, members) {
-            let scalar_bytes = function.ty(runs::data(function, members[0])).bytes();
+            let scalar_bytes = function.accessed_type(members[0]).bytes();
             let sizes = bytes | u32::from(access.align);
             uses.push(Use {
                 pointer,

@@ -104,7 +104,7 @@ impl Translator<'_> {
         }
     }
 
-    pub fn vector_constant(&mut self, ty: clif::Type, lane: impl Fn(usize) -> u64) -> clif::Value {
+    fn vector_constant(&mut self, ty: clif::Type, lane: impl Fn(usize) -> u64) -> clif::Value {
         let size = ty.lane_bits() as usize / 8;
         let bytes: Vec<_> = (0..16).map(|at| lane(at / size).to_le_bytes()[at % size]).collect();
         let constant = self.b.func.dfg.constants.insert(bytes.into());

@@ -95,10 +95,9 @@ fn thread_edges(function: &mut Function, cfg: &Cfg) -> bool {
     let mut passable = SecondaryMap::<Block, bool>::new();
     for &block in cfg.order.iter().filter(|&&block| function.blocks[block].insts.is_empty()) {
         let data = &function.blocks[block];
-        let is_header = cfg.preds(block).iter().any(|&pred| cfg.position(pred) >= cfg.position(block));
         let stays_inside =
             |&param: &Value| data.exit.uses().filter(|&used| used == param).count() == uses[param] as usize;
-        passable[block] = !is_header && data.params.len() <= 64 && data.params.iter().all(stays_inside);
+        passable[block] = !cfg.starts_cycle(block) && data.params.len() <= 64 && data.params.iter().all(stays_inside);
     }
 
     let mut changed = false;

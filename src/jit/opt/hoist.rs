@@ -97,17 +97,15 @@ impl Hoister<'_> {
                 _ => return,
             }
         }
-        let data_type =
-            |function: &Function, access: Value| function.ty(function.args(access).get(1).copied().unwrap_or(access));
         for &(store, at) in &accesses {
             let is_sure = self.homes[store].is_some_and(|home| sure.contains(&home));
             if !matches!(self.function.op(store), Op::Store(_)) || !is_sure || !self.is_invariant(index, at.pointer) {
                 continue;
             }
-            let ty = data_type(self.function, store);
+            let ty = self.function.accessed_type(store);
             let meeting = accesses.iter().filter(|&&(_, other)| self.objects.may_overlap(self.context, at, other));
             let meeting: Vec<(Value, Location)> = meeting.copied().collect();
-            if meeting.iter().all(|&(access, other)| other == at && data_type(self.function, access) == ty) {
+            if meeting.iter().all(|&(access, other)| other == at && self.function.accessed_type(access) == ty) {
                 self.keep_in_variable(index, store, ty, meeting.into_iter().map(|(access, _)| access));
             }
         }

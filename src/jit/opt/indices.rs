@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::objects::{Object, Objects};
+use super::objects::Objects;
 use super::simplify::simplify_with;
 use super::{Context, Simplifier, rules};
 use crate::ir::{Binary, Emit, Function, Loops, Op, Type, Value};
@@ -15,12 +15,7 @@ pub const SMALL_OBJECT: u64 = (1 << 31) - (1 << 25);
 pub fn narrow(function: &mut Function, context: &Context) {
     let objects = Objects::new(function);
     simplify_with(function, context, |s, value| {
-        let is_small = match objects.of(value) {
-            Object::Private(_) | Object::Global(_) => true,
-            Object::Argument(index) => context.arguments[usize::from(index)].is_small,
-            Object::None | Object::Unknown => false,
-        };
-        let (Op::Offset { .. }, true) = (s.op(value), is_small) else { return None };
+        let (Op::Offset { .. }, true) = (s.op(value), objects.is_small(context, value)) else { return None };
         let (pointer, index) = (s.arg(value, 0), s.arg(value, 1));
         (s.ty(index) == Type::I64 && s.as_const(index).is_none()).then(|| {
             let index = rules::truncate(s, index, 6);

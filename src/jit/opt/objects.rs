@@ -171,7 +171,7 @@ impl Objects {
         self.escaped.iter().copied()
     }
 
-    pub fn escapes(&self, slot: Slot) -> bool {
+    fn escapes(&self, slot: Slot) -> bool {
         self.escaped.contains(&slot)
     }
 
@@ -184,6 +184,15 @@ impl Objects {
                 context.arguments.get(usize::from(index)).map_or(declared, |argument| argument.space)
             }
             _ => declared,
+        }
+    }
+
+    /// Whether 32 bits hold any distance within the object that `pointer` points into.
+    pub fn is_small(&self, context: &Context, pointer: Value) -> bool {
+        match self.of(pointer) {
+            Object::Private(_) | Object::Global(_) => true,
+            Object::Argument(index) => context.arguments[usize::from(index)].is_small,
+            Object::None | Object::Unknown => false,
         }
     }
 

@@ -53,14 +53,12 @@ pub fn promote(function: &mut Function) -> bool {
 }
 
 fn direct_access(function: &Function, value: Value) -> Option<(Slot, i32, Type)> {
-    let (access, ty) = match function.op(value) {
-        Op::Load(access) => (access, function.ty(value)),
-        Op::Store(access) => (access, function.ty(function.args(value)[1])),
-        _ => return None,
-    };
+    let (Op::Load(access) | Op::Store(access)) = function.op(value) else { return None };
     // No one else can see a private object, so even a volatile access needs no memory.
     match function.op(function.args(value)[0]) {
-        Op::SlotAddr(slot) if access.offset < i32::MAX - 8 => Some((slot, access.offset, ty)),
+        Op::SlotAddr(slot) if access.offset < i32::MAX - 8 => {
+            Some((slot, access.offset, function.accessed_type(value)))
+        }
         _ => None,
     }
 }

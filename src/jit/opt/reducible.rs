@@ -14,7 +14,7 @@ pub fn make_reducible(function: &mut Function) {
     ssa::drop_unreached(function, &cfg);
     use_variables_only(function);
     let cfg = Cfg::new(function);
-    let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+    let mut b = Builder::take(function);
     let mut preds = SecondaryMap::<Block, Vec<Block>>::new();
     cfg.order.iter().for_each(|&block| preds[block] = cfg.preds(block).to_vec());
     let mut work = vec![cfg.order];

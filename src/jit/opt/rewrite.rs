@@ -9,7 +9,7 @@ use crate::ir::{Builder, Cfg, Function, Value};
 pub fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Builder, Value) -> Option<Value>) {
     let cfg = Cfg::new(function);
     super::ssa::drop_unreached(function, &cfg);
-    let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+    let mut b = Builder::take(function);
     let mut replaced = SecondaryMap::<Value, Option<Value>>::new();
     for &block in &cfg.order {
         let data = &mut b.function.blocks[block];

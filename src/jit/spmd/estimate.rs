@@ -179,7 +179,7 @@ impl<'a> Estimate<'a> {
     fn cost(&self, value: Value) -> (f32, f32) {
         let (function, lanes) = (self.function, f32::from(self.shape.lanes));
         let (op, args) = (function.op(value), function.args(value));
-        let ty = if let Op::Store(_) = op { function.ty(args[1]) } else { function.ty(value) };
+        let ty = function.accessed_type(value);
         let is_vector = self.flow.steps(value).lane.is_none();
         let registers = if is_vector { ty.bits().div_ceil(32).max(1) as f32 * (lanes / 16.0).max(0.5) } else { 0.4 };
         let (cost, latency) = match op {

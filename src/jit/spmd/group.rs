@@ -98,7 +98,7 @@ impl Group<'_> {
 
     /// Runs `body` with the coordinates of each vector's first item, and the address of its frame.
     fn for_each_vector(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, [Value; 3], Value)) {
-        let (scratch, frames) = (b.function.floating(Op::Input(Input::Scratch), Type::PTR), Field::Frames.read(b));
+        let (scratch, frames) = (b.input(Input::Scratch, Type::PTR), Field::Frames.read(b));
         let frames = b.offset(scratch, frames, 1);
         let frame = b.variable(frames);
         let mut item = [frames; 3];
@@ -136,7 +136,7 @@ impl Group<'_> {
         inputs.sort_unstable();
         inputs.dedup();
         let exit = std::mem::replace(&mut function.blocks[Function::ENTRY].exit, Exit::Unreachable);
-        let mut b = Builder::new(std::mem::replace(function, Function::new("", &[], &[])));
+        let mut b = Builder::take(function);
         let read = |b: &mut Builder, ty: Type, offset: u32| {
             b.wide(WideOp::Load(Place { offset: offset as i32, bytes: ty.bytes() as u8 }), ty, &[parameters])
         };

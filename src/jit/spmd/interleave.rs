@@ -92,16 +92,12 @@ impl Borrowers {
             Op::Call(callee) => return self.0[&callee][operand],
             Op::Offset { scale } => (0, u64::from(scale).wrapping_mul(function.as_const(args[1]).unwrap_or(1)), scale),
             Op::Load(access) | Op::Store(access) => {
-                (accessed_type(function, value).bytes(), access.offset as u64, access.offset.unsigned_abs())
+                (function.accessed_type(value).bytes(), access.offset as u64, access.offset.unsigned_abs())
             }
             _ => (0, 0, 0),
         };
         Usage { sizes, distances, is_out_of_sight: reach >= TOO_FAR, ..Usage::default() }
     }
-}
-
-fn accessed_type(function: &Function, access: Value) -> Type {
-    function.ty(function.args(access).get(1).copied().unwrap_or(access))
 }
 
 /// Multiplies the distances within interleaved objects by the lanes.
@@ -117,7 +113,7 @@ pub fn spread_addresses(function: &mut Function, elements: &Elements, lanes: u8)
             Op::Load(access) | Op::Store(access) => {
                 access.offset *= i32::from(lanes);
                 let low = Access { align: 4, ..*access };
-                if accessed_type(&b.function, value).bytes() > element {
+                if b.function.accessed_type(value).bytes() > element {
                     return Some(in_halves(b, value, [low, low.at(low.offset + 4 * i32::from(lanes))]));
                 }
             }
@@ -128,7 +124,7 @@ pub fn spread_addresses(function: &mut Function, elements: &Elements, lanes: u8)
 }
 
 fn in_halves(b: &mut Builder, access: Value, [low, high]: [Access; 2]) -> Value {
-    let (pointer, ty) = (b.function.args(access)[0], accessed_type(&b.function, access));
+    let (pointer, ty) = (b.function.args(access)[0], b.function.accessed_type(access));
     if let Some(&stored) = b.function.args(access).get(1) {
         let bits = b.bitcast(stored, Type::I64);
         let upper = b.lshr(bits, 32);

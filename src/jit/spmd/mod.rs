@@ -30,7 +30,7 @@ use super::geometry::Geometry;
 use super::opt::{self, Context, loop_form};
 use super::parameters::Layout;
 use super::target::Target;
-use crate::ir::{Builder, Edge, Emit, Exit, FuncId, Function, GlobalId, Input, Op, Span, Type};
+use crate::ir::{Builder, Edge, Emit, Exit, FuncId, Function, GlobalId, Input, Span, Type};
 
 /// Something slow that widening had to do, for the report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -188,7 +188,7 @@ fn guard_tails(region: &mut Function, geometry: &Geometry, shape: Shape) {
     if ragged.is_empty() {
         return;
     }
-    let mut b = Builder::new(std::mem::replace(region, Function::new("", &[], &[])));
+    let mut b = Builder::take(region);
     let (body, done) = (b.new_block(), b.new_block());
     b.function.blocks[body] = std::mem::take(&mut b.function.blocks[Function::ENTRY]);
     b.function
@@ -198,8 +198,7 @@ fn guard_tails(region: &mut Function, geometry: &Geometry, shape: Shape) {
         .for_each(|block| block.exit = Exit::Jump(done.into()));
     b.span = Span::default();
     let inside = |axis| {
-        let (item, end) =
-            (b.function.floating(Op::Input(Input::Item(axis)), Type::I32), geometry.item_end(&mut b, axis));
+        let (item, end) = (b.input(Input::Item(axis), Type::I32), geometry.item_end(&mut b, axis));
         b.slt(item, end)
     };
     let conditions: Vec<_> = ragged.into_iter().map(inside).collect();

@@ -231,7 +231,7 @@ impl Cutter {
             let inst = &originals[value];
             b.span = inst.span;
             let restored = match self.keeping[&value] {
-                Keeping::Output(index) => b.function.floating(Op::Input(Input::Carried(index)), inst.ty),
+                Keeping::Output(index) => b.input(Input::Carried(index), inst.ty),
                 Keeping::Recomputed => {
                     let operand = |&arg: &Value| {
                         if kernel.op(arg).is_floating() { import(&mut b, arg) } else { b.get(self.var(arg)) }

@@ -16,10 +16,11 @@ const BUDGET: usize = 320;
 
 /// The kernel is normalised. Returns whether it has changed.
 pub fn unroll(kernel: &mut Function) -> bool {
-    if nests_too_deeply(kernel) {
+    let cfg = Cfg::new(kernel);
+    if !cfg.has_cycle() || nests_too_deeply(kernel) {
         return false;
     }
-    let (cfg, homes) = (Cfg::new(kernel), ssa::homes(kernel));
+    let homes = ssa::homes(kernel);
     let flow = Divergence::new(kernel, Steps::VARYING, |value| match kernel.op(value) {
         Op::Input(Input::Item(0)) => Steps { lane: Some(1), copy: Some(0) },
         Op::SlotAddr(_) => Steps::VARYING,
@@ -37,7 +38,7 @@ pub fn unroll(kernel: &mut Function) -> bool {
             chosen.push((body, counter, factor));
         }
     }
-    let mut b = Builder::new(std::mem::replace(kernel, Function::new("", &[], &[])));
+    let mut b = Builder::take(kernel);
     chosen.iter().for_each(|(body, counter, factor)| repeat(&mut b, *body, Ends::of(&cfg, *body), counter, *factor));
     *kernel = b.finish();
     !chosen.is_empty()
@@ -51,7 +52,7 @@ fn factor(kernel: &Function, flow: &Divergence, objects: &Objects, advances: &Ad
         let args = kernel.args(value);
         match kernel.op(value) {
             Op::Load(access) | Op::Store(access) if !access.volatile => {
-                let bytes = i64::from(kernel.ty(args.get(1).copied().unwrap_or(value)).bytes());
+                let bytes = i64::from(kernel.accessed_type(value).bytes());
                 let lies_apart = flow.steps(args[0]).lane.is_none_or(|step| step.unsigned_abs() > PIECE.into());
                 if lies_apart && advances[args[0]] == Some(bytes) && !matches!(objects.of(args[0]), Object::Private(_))
                 {

@@ -42,13 +42,14 @@ impl Spread {
             !matches!(Effect::of(kernel, context, value), Effect::Synchronises)
                 && !matches!(kernel.op(value), Op::Call(_))
         };
-        if kernel.size() > MOST_INSTRUCTIONS
+        let (cfg, loops) = (kernel.size() <= MOST_INSTRUCTIONS).then(|| Loops::of(kernel))?;
+        if loops.all.is_empty()
             || !kernel.placed().all(is_plain)
             || kernel.uses().any(|value| matches!(kernel.op(value), Op::SlotAddr(_)))
         {
             return None;
         }
-        let (cfg, loops) = Loops::of(kernel);
+
         let finder = Finder { kernel, context, objects: Objects::new(kernel), homes: ssa::homes(kernel), cfg, loops };
         let (mut found, mut holds_one) = (Vec::new(), vec![false; finder.loops.all.len()]);
         for (index, this) in finder.loops.all.iter().enumerate() {
@@ -145,7 +146,7 @@ impl Independent {
         b.branch(has_enough, enter, Edge::new(header, &state));
 
         b.switch_to(enter);
-        let lane = b.function.floating(Op::Input(Input::Item(Shape::TRIPS)), Type::I32);
+        let lane = b.input(Input::Item(Shape::TRIPS), Type::I32);
         let lane = b.emit(Op::AtMost(u32::from(lanes) - 1), Type::I32, &[lane]);
         let own = self.after_trips(b, &state, lane);
         b.jump(Edge::new(copy.blocks[&header], &own));

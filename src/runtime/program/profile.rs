@@ -6,9 +6,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 
-use crate::ir::{Block, FuncId, Function, Module, Op};
+use crate::ir::{Cfg, FuncId, Module, Op};
 use crate::runtime::schedule::Pace;
 
 /// Handing a launch to another thread would cost about as much as this.
@@ -32,7 +32,7 @@ impl Profile {
         let (mut reached, mut unvisited) = (EntitySet::new(), vec![kernel]);
         while let Some(id) = unvisited.pop() {
             let function = &module.functions[id];
-            profile.has_loops = profile.has_loops || has_cycle(function);
+            profile.has_loops = profile.has_loops || Cfg::new(function).has_cycle();
             for inst in function.insts.values() {
                 match inst.op {
                     Op::Call(callee) if reached.insert(callee) => unvisited.push(callee),
@@ -74,21 +74,4 @@ impl Profile {
     fn slot(&self, fingerprint: u64) -> &AtomicU64 {
         &self.brief[fingerprint as usize % self.brief.len()]
     }
-}
-
-/// Takes away blocks that no edge leads to. Whatever remains is in a loop or after one.
-fn has_cycle(function: &Function) -> bool {
-    let successors = |block: Block| function.blocks[block].exit.edges().iter().map(|edge| edge.to);
-    let mut entering = SecondaryMap::<Block, u32>::new();
-    function.blocks.keys().flat_map(successors).for_each(|block| entering[block] += 1);
-    let mut free: Vec<Block> = function.blocks.keys().filter(|&block| entering[block] == 0).collect();
-    while let Some(block) = free.pop() {
-        for successor in successors(block) {
-            entering[successor] -= 1;
-            if entering[successor] == 0 {
-                free.push(successor);
-            }
-        }
-    }
-    entering.values().any(|&edges| edges > 0)
 }

@@ -2,6 +2,8 @@
 //!
 //! All of it hangs on [`Testing`], and costs a look at that while it is off.
 
+mod admission;
+mod clinfo;
 mod failures;
 pub mod journal;
 mod profile;

@@ -80,7 +80,7 @@ impl Instrumenter<'_> {
             let mut is_same = this.b.constant(Type::BOOL, (run.writes && run.atomic.is_none()).into());
             for &member in run.members {
                 let Op::Store(access) = flat.op(member) else { continue };
-                let (new, ty) = (data(flat, member), bits_type(flat.ty(data(flat, member))));
+                let (new, ty) = (data(flat, member), bits_type(flat.accessed_type(member)));
                 let old = this.b.load(ty, run.pointer, Access { rereads: true, volatile: false, ..access });
                 let new = this.b.bitcast(new, ty);
                 let is_equal = this.b.equal(old, new);

@@ -33,7 +33,7 @@ impl Widener<'_, '_> {
     /// Keeps pointers as a base and 32-bit indices for as long as it can: that is what a gather takes.
     fn offset(&mut self, pointer: Value, index: Value, scale: u32, copy: usize) -> Form {
         let form = self.form(pointer, copy);
-        let is_small = self.is_small(pointer);
+        let is_small = self.objects.is_small(&self.unit.context, pointer);
         match form {
             Form::Indexed(inner) if self.lane_step(index) == Some(0) => {
                 let index = self.scalar(index, copy);

@@ -73,7 +73,7 @@ impl Widener<'_, '_> {
         let is_cheap = |&value: &Value| match self.source.op(value) {
             Op::Load(_) | Op::Store(_) => {
                 let step = self.lane_step(self.source.args(value)[0]);
-                self.unit.target.is_avx512() && step == Some(self.accessed_type(value).bytes().into())
+                self.unit.target.is_avx512() && step == Some(self.source.accessed_type(value).bytes().into())
             }
             Op::Binary(op) => !op.is_division(),
             op => op.is_pure(),

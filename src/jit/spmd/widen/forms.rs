@@ -2,7 +2,6 @@
 
 use super::Widener;
 use crate::ir::{Emit, Input, Op, Space, Type, Value};
-use crate::jit::opt::objects::Object;
 use crate::jit::spmd::Shape;
 
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +62,7 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn scratch(&mut self, offset: u64) -> Value {
-        let start = self.b.function.floating(Op::Input(Input::Scratch), Type::PTR);
+        let start = self.b.input(Input::Scratch, Type::PTR);
         self.b.offset(start, offset, 1)
     }
 
@@ -103,15 +102,6 @@ impl Widener<'_, '_> {
         }
         let distances = self.b.lanes(ty, |lane| lane.wrapping_mul(step as u64));
         self.b.add(same, distances)
-    }
-
-    /// Whether 32 bits hold any distance within the object that `pointer` points into.
-    pub(super) fn is_small(&self, pointer: Value) -> bool {
-        match self.objects.of(pointer) {
-            Object::Private(_) | Object::Global(_) => true,
-            Object::Argument(index) => self.unit.context.arguments[usize::from(index)].is_small,
-            Object::None | Object::Unknown => false,
-        }
     }
 
     pub(super) fn full_mask(&mut self) -> Value {

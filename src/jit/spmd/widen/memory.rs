@@ -26,11 +26,6 @@ pub fn write(b: &mut Builder, pointer: Value, offset: i32, value: Value) -> Valu
 }
 
 impl Widener<'_, '_> {
-    /// The type that a load gives or a store takes.
-    pub(super) fn accessed_type(&self, access: Value) -> Type {
-        self.source.ty(self.source.args(access).get(1).copied().unwrap_or(access))
-    }
-
     /// Whether the memory belongs to this thread, and has room around it, so that idle lanes may be touched.
     pub(super) fn is_in_scratch(&self, pointer: Value, declared: Space) -> bool {
         matches!(self.objects.space(&self.unit.context, pointer, declared), Space::Private | Space::Local)
@@ -166,7 +161,7 @@ impl Widener<'_, '_> {
             return self.b.wide(WideOp::Gather { place: place(ty, access.offset), scale }, ty, &[base, index, mask]);
         }
         if (ty.bytes() == 1 || access.align >= 2)
-            && self.is_small(pointer)
+            && self.objects.is_small(&self.unit.context, pointer)
             && let Some(indexed) = self.indexed(pointer, copy)
         {
             return self.gather_from_words(indexed, access.offset, ty, mask);

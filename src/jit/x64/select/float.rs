@@ -10,6 +10,18 @@ use crate::jit::x64::opcodes::*;
 /// The immediate of the rounding instructions that keeps them from raising "inexact".
 const QUIET: i64 = 8;
 
+/// In the order that `float_code` takes.
+pub fn float_opcodes(op: Binary) -> [Opcode; 4] {
+    match op {
+        Binary::FAdd => [VADDPS, VADDPD, VADDSS, VADDSD],
+        Binary::FSub => [VSUBPS, VSUBPD, VSUBSS, VSUBSD],
+        Binary::FMul => [VMULPS, VMULPD, VMULSS, VMULSD],
+        Binary::FDiv => [VDIVPS, VDIVPD, VDIVSS, VDIVSD],
+        Binary::FMin => [VMINPS, VMINPD, VMINSS, VMINSD],
+        _ => [VMAXPS, VMAXPD, VMAXSS, VMAXSD],
+    }
+}
+
 impl Selector<'_> {
     /// The opcodes are for vectors of 32 and 64 bits, and then for scalars.
     pub(super) fn float_code(&self, ty: Type, [ps, pd, ss, sd]: [Opcode; 4]) -> Code {
@@ -17,17 +29,9 @@ impl Selector<'_> {
     }
 
     pub(super) fn float_binary(&mut self, op: Binary, ty: Type, args: &[Value]) -> Reg {
-        let opcodes = match op {
-            Binary::FAdd => [VADDPS, VADDPD, VADDSS, VADDSD],
-            Binary::FSub => [VSUBPS, VSUBPD, VSUBSS, VSUBSD],
-            Binary::FMul => [VMULPS, VMULPD, VMULSS, VMULSD],
-            Binary::FDiv => [VDIVPS, VDIVPD, VDIVSS, VDIVSD],
-            Binary::FMin => [VMINPS, VMINPD, VMINSS, VMINSD],
-            _ => [VMAXPS, VMAXPD, VMAXSS, VMAXSD],
-        };
         let (a, b) = if op.commutes() { self.commuted(args) } else { (args[0], args[1]) };
         let (inputs, result) = ([self.used(a), self.rm(b)], self.fresh(ty));
-        self.produce(self.float_code(ty, opcodes), result, &inputs)
+        self.produce(self.float_code(ty, float_opcodes(op)), result, &inputs)
     }
 
     pub(super) fn float_unary(&mut self, op: Unary, ty: Type, a: Value) -> Reg {

@@ -10,6 +10,20 @@ use crate::jit::x64::opcodes::*;
 /// The truth tables of the three operands of `vpternlog`.
 const OPERAND_TABLES: [u8; 3] = [0xf0, 0xcc, 0xaa];
 
+/// For lanes of 32 and of 64 bits.
+pub fn integer_opcodes(op: Binary) -> [Opcode; 2] {
+    match op {
+        Binary::Add | Binary::AddNoWrap => [VPADDD, VPADDQ],
+        Binary::Sub => [VPSUBD, VPSUBQ],
+        Binary::Mul => [VPMULLD, VPMULLQ],
+        Binary::SMin => [VPMINSD, VPMINSQ],
+        Binary::SMax => [VPMAXSD, VPMAXSQ],
+        Binary::UMin => [VPMINUD, VPMINUQ],
+        Binary::UMax => [VPMAXUD, VPMAXUQ],
+        _ => unreachable!("{op:?} is not legal on vectors"),
+    }
+}
+
 impl Selector<'_> {
     pub(super) fn integer_unary(&mut self, op: Unary, ty: Type, a: Value) -> Reg {
         let a = self.rm(a);
@@ -18,24 +32,14 @@ impl Selector<'_> {
 
     pub(super) fn integer_binary(&mut self, value: Value, op: Binary, ty: Type, args: &[Value]) -> Reg {
         let (a, b) = if op.commutes() { self.commuted(args) } else { (args[0], args[1]) };
-        let opcodes = match op {
-            Binary::And | Binary::Or | Binary::Xor if let Some(result) = self.ternary_logic(value, ty) => {
-                return result;
-            }
-            Binary::And | Binary::Or | Binary::Xor => return self.logic(op, ty, a, b),
-            Binary::Shl | Binary::LShr | Binary::AShr | Binary::Rotl => return self.shift_lanes(op, ty, a, b),
-            Binary::SMulHi => return self.multiply_high(VPMULDQ, a, b),
-            Binary::UMulHi => return self.multiply_high(VPMULUDQ, a, b),
-            Binary::Add | Binary::AddNoWrap => [VPADDD, VPADDQ],
-            Binary::Sub => [VPSUBD, VPSUBQ],
-            Binary::Mul => [VPMULLD, VPMULLQ],
-            Binary::SMin => [VPMINSD, VPMINSQ],
-            Binary::SMax => [VPMAXSD, VPMAXSQ],
-            Binary::UMin => [VPMINUD, VPMINUQ],
-            Binary::UMax => [VPMAXUD, VPMAXUQ],
-            _ => unreachable!("{op:?} is not legal on vectors"),
-        };
-        self.vector_binary(by_size(ty, opcodes), a, b)
+        match op {
+            Binary::And | Binary::Or | Binary::Xor if let Some(result) = self.ternary_logic(value, ty) => result,
+            Binary::And | Binary::Or | Binary::Xor => self.logic(op, ty, a, b),
+            Binary::Shl | Binary::LShr | Binary::AShr | Binary::Rotl => self.shift_lanes(op, ty, a, b),
+            Binary::SMulHi => self.multiply_high(VPMULDQ, a, b),
+            Binary::UMulHi => self.multiply_high(VPMULUDQ, a, b),
+            _ => self.vector_binary(by_size(ty, integer_opcodes(op)), a, b),
+        }
     }
 
     /// What a value is the complement of, if it can be absorbed.

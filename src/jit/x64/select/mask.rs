@@ -3,6 +3,8 @@
 
 use iced_x86::Code::*;
 
+use super::float::float_opcodes;
+use super::integer::integer_opcodes;
 use super::{Selector, by_size};
 use crate::ir::{Binary, Cond, Op, Type, Value};
 use crate::jit::x64::machine::{Arg::*, *};
@@ -83,11 +85,11 @@ impl Selector<'_> {
     /// The instruction for an operation on vectors, if a select can be done by giving it a mask.
     pub(super) fn maskable_opcode(&self, value: Value) -> Option<Opcode> {
         let opcodes = match self.f.op(value) {
-            Op::Binary(Binary::Add | Binary::AddNoWrap) => [VPADDD, VPADDQ],
-            Op::Binary(Binary::Sub) => [VPSUBD, VPSUBQ],
-            Op::Binary(Binary::FAdd) => [VADDPS, VADDPD],
-            Op::Binary(Binary::FSub) => [VSUBPS, VSUBPD],
-            Op::Binary(Binary::FMul) => [VMULPS, VMULPD],
+            Op::Binary(op @ (Binary::Add | Binary::AddNoWrap | Binary::Sub)) => integer_opcodes(op),
+            Op::Binary(op @ (Binary::FAdd | Binary::FSub | Binary::FMul)) => {
+                let [singles, doubles, ..] = float_opcodes(op);
+                [singles, doubles]
+            }
             _ => return None,
         };
         (self.evex && self.f.ty(value).is_vector()).then(|| by_size(self.f.ty(value), opcodes))

@@ -1,0 +1,109 @@
+//! A launch as the work of a command.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::machine::{Fault, run_tasks};
+use super::schedule::Pace;
+use super::{Allocation, Executable, Memory, Result, Work, error};
+use crate::builtins::image::Descriptor;
+use crate::jit::check::Target;
+use crate::{builtins, jit};
+
+/// What a launch needs to stay alive until it has run.
+pub enum Held {
+    Nothing,
+    Buffer(Arc<Memory>),
+    Image { object: Arc<Memory>, descriptor: Box<Descriptor> },
+    Svm(Arc<Allocation>),
+}
+
+impl Held {
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Held::Nothing => None,
+            Held::Buffer(object) | Held::Image { object, .. } => object.target(),
+            Held::Svm(allocation) => {
+                let shadow = allocation.shadow.clone()?;
+                let terms = shadow.terms().clone();
+                Some(Target { shadow, addresses: allocation.addresses(), terms })
+            }
+        }
+    }
+}
+
+pub struct KernelRun {
+    pub launch: jit::Launch,
+    pub range: jit::Range,
+    pub executable: Arc<Executable>,
+    pub kernel: usize,
+    pub pace: Pace,
+    /// Equal for launches that should take equally long.
+    pub fingerprint: u64,
+    pub _held: SmallVec<[Held; 8]>,
+}
+
+impl KernelRun {
+    pub fn name(&self) -> &str {
+        &self.executable.kernels()[self.kernel].name
+    }
+
+    pub fn name_items(&self, fault: Fault) -> String {
+        name_items(&self.launch.items_at(&self.range, fault.trail))
+    }
+
+    pub fn explain(&self, fault: Fault) -> String {
+        let module = self.executable.code.module();
+        let span = self.launch.locate(fault.instruction).filter(|span| span.line > 0);
+        let place = span.and_then(|span| {
+            let file = module.files.get(usize::from(span.file))?;
+            Some(format!("{}:{}:{}: ", file.name, span.line, span.column))
+        });
+        let (place, name, deed, items) = (place.unwrap_or_default(), self.name(), fault.deed(), self.name_items(fault));
+        format!("{place}the kernel '{name}' {deed} in {items}, and its command has failed")
+    }
+}
+
+fn name_items(ids: &[RangeInclusive<u64>]) -> String {
+    let corner = |end: fn(&RangeInclusive<u64>) -> &u64| {
+        format!("({})", ids.iter().map(|ids| end(ids).to_string()).collect::<Vec<_>>().join(", "))
+    };
+    match (corner(RangeInclusive::start), corner(RangeInclusive::end)) {
+        (first, last) if first == last => format!("work-item {first}"),
+        (first, last) => format!("one of the work-items {first} to {last}"),
+    }
+}
+
+impl Work for KernelRun {
+    fn tasks(&self) -> u64 {
+        self.launch.tasks
+    }
+
+    fn pace(&self) -> Pace {
+        self.pace
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        run_tasks(&self.launch, tasks, None)?
+            .map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        let (jit::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
+        (Some(self.name()), format!("{:?} work-items in groups of {:?}", &global[used], &local[used]))
+    }
+
+    fn conclude(&self, busy: Option<Duration>) {
+        let profile = self.executable.profile(self.kernel);
+        if profile.may_print() {
+            builtins::flush_printf();
+        }
+        if let Some(busy) = busy {
+            profile.record(self.fingerprint, busy);
+            self.launch.record(busy);
+        }
+    }
+}
