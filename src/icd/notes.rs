@@ -26,7 +26,7 @@ const CODES: &[(i32, &str)] = named_codes!(
     CL_INVALID_DEVICE_PARTITION_COUNT CL_INVALID_SPEC_ID
 );
 
-/// The name by which the host knows the Rust function with this path. Retain and release serve all types.
+/// The name by which the host knows the Rust function with this path. A generic one serves several types.
 pub fn entry_point_name(path: &str) -> String {
     let last = path.rsplit("::").next().unwrap_or(path);
     let object = path.rsplit_once('>').and_then(|(before, _)| before.rsplit("::").next()).map(|object| match object {
@@ -37,6 +37,7 @@ pub fn entry_point_name(path: &str) -> String {
     match (last, object) {
         ("retain", Some(object)) => format!("clRetain{object}"),
         ("release", Some(object)) => format!("clRelease{object}"),
+        (_, Some(object)) if path.contains("::set_destructor_callback<") => format!("clSet{object}DestructorCallback"),
         _ => last.to_owned(),
     }
 }

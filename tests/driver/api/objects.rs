@@ -140,3 +140,11 @@ fn absent_features_are_refused_as_specified() {
     let queue = create(|code| cl!(clCreateCommandQueueWithProperties(context.raw, device(), on_device.as_ptr(), code)));
     assert_eq!(queue, Err(CL_INVALID_QUEUE_PROPERTIES));
 }
+
+#[test]
+fn a_missing_destructor_is_refused_in_the_name_of_its_call() {
+    let context = Context::new();
+    let buffer = context.buffer(&[0]);
+    assert_eq!(cl!(clSetMemObjectDestructorCallback(buffer.raw, None, null_mut())), CL_INVALID_VALUE);
+    assert_eq!(context.messages(), "clSetMemObjectDestructorCallback: pfn_notify is NULL");
+}
