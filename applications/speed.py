@@ -2,6 +2,7 @@
 """Times hashcat and CLBlast on several drivers, which take turns, and prints a table. Run it on an idle machine."""
 
 import argparse
+import math
 import re
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from run import APPLICATIONS, HERE, PYTHON, environment, install, vendors_folder
 
 Variables = dict[str, str]
 ROUNDS = 3
+# The seconds for a first result. Drivers that inline everything can take many minutes.
+PATIENCE = 60
 
 
 def output(variables: Variables, *command: str | Path) -> str:
@@ -22,11 +25,16 @@ def output(variables: Variables, *command: str | Path) -> str:
 
 
 def first_result(mode: int, variables: Variables) -> float:
-    """The seconds that a crack takes with empty caches."""
+    """The seconds that a crack takes with empty caches, or infinity if it is given up."""
     with tempfile.TemporaryDirectory() as cache:
+        command = ["timeout", "--signal=KILL", str(PATIENCE), str(PYTHON), "test_hashcat.py", str(mode)]
         start = time.monotonic()
-        output(variables | {"XDG_CACHE_HOME": cache}, PYTHON, "test_hashcat.py", str(mode))
-        return time.monotonic() - start
+        done = subprocess.run(command, cwd=HERE, env=variables | {"XDG_CACHE_HOME": cache}, check=False)
+        seconds = time.monotonic() - start
+    if seconds >= PATIENCE:
+        return math.inf
+    done.check_returncode()
+    return seconds
 
 
 def hash_rate(mode: int, unit: float, variables: Variables) -> float:

@@ -8,8 +8,7 @@ from programs import run
 SECTIONS = {
     "global-bandwidth": 5,
     "compute-sp": 5,
-    "compute-hp": 5,
-    "compute-dp": 5,
+    "compute-dp": 10,  # It includes half precision.
     "compute-integer": 5,
     "compute-intfast": 5,
     "transfer-bandwidth": 8,
