@@ -52,7 +52,12 @@ pub fn log2(x: Expr) -> Expr {
 
 pub fn log10(x: Expr) -> Expr {
     let ((exponent, rest), log10_2) = (log_parts(x), x.numbers(&LOG10_2));
-    exponent.fma(log10_2[0], rest.mad(LOG10_E, exponent * log10_2[1]))
+    let mut small = exponent * log10_2[1];
+    if x.element() == Element::Float {
+        // Without what rounding takes from the factor, the worst error is over 3 ulps.
+        small = rest.mad(LOG10_E - f64::from(LOG10_E as f32), small);
+    }
+    exponent.fma(log10_2[0], rest.mad(LOG10_E, small))
 }
 
 /// `log2(x)` to 11 bits.

@@ -110,3 +110,12 @@ fn errors_stay_within_the_specified_ulps() {
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
+
+#[test]
+fn log10_stays_within_3_ulps_around_its_hardest_argument() {
+    let function = FUNCTIONS.iter().find(|function| function.call == "log10(x)").unwrap();
+    let hardest = 0.749_979_85_f32.to_bits();
+    let around: Vec<_> = (hardest - 50_000..hardest + 50_000).map(|bits| [f32::from_bits(bits).into(), 0.0]).collect();
+    let (error, at) = worst(function, function.call, [Float; 2], &around);
+    assert!(error <= 3.0, "{error} ulps off at {at:?}");
+}
