@@ -82,6 +82,55 @@ fn items_that_claim_different_amounts_get_ranges_that_follow_each_other() {
     assert_eq!([total, Some(end[0])], [Some((0..ITEMS as i32).map(|i| i % 7).sum()); 2]);
 }
 
+/// Each pair of an old and a new value is an edge, and the edges of one cell must make one path from its first value.
+#[test]
+fn what_each_item_finds_fits_some_order_of_all_that_share_its_address() {
+    let mut random = fastrand::Rng::with_seed(11);
+    let updates = || UPDATES.into_iter().chain([("xchg", (|_, b| b) as Combine)]);
+    for (ty, space) in [(Signed(32), "global"), (Unsigned(64), "global"), (Unsigned(32), "local")] {
+        const GROUP: usize = 192;
+        // Runs of one address that fill whole vectors, and some that do not. Some items in the middle are idle.
+        let cell_of = |item: usize| if item < 128 { item / 32 } else { item / 3 % 4 };
+        let is_live = |item: usize, all: bool| all || !(32..96).contains(&item) || item % 5 > 0;
+        let values: Vec<u64> = (0..GROUP).map(|_| ty.random(&mut random)).collect();
+        let calls: String =
+            updates().map(|(name, _)| format!("found[i] = atom_{name}(p, x); found += {GROUP}; p += 4;")).collect();
+        let source = format!(
+            "kernel void k(global {ty} *found, global {ty} *global_cells, global {ty} *in) {{
+                local {ty} local_cells[64];
+                int i = get_global_id(0);
+                if (i < 64) local_cells[i] = global_cells[i];
+                barrier(CLK_LOCAL_MEM_FENCE);
+                {space} {ty} *p = {space}_cells + (i < 128 ? i / 32 : i / 3 % 4);
+                {ty} x = in[i];
+                {calls}
+                if (i < 32 || i >= 96 || i % 5) {{ {calls} }}
+                barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+                if (i < 64) global_cells[i] = {space}_cells[i];
+            }}"
+        );
+        let (mut found, mut cells) =
+            (ty.pack(std::iter::repeat_n(0, 16 * GROUP)), ty.pack(std::iter::repeat_n(0x5a, 64)));
+        let packed = ty.pack(values.iter().copied());
+        run(&source, Range::new([GROUP]).local([GROUP]), [output(&mut found), output(&mut cells), input(&packed)]);
+        let (found, cells): (Vec<_>, Vec<_>) = (ty.unpack(&found).collect(), ty.unpack(&cells).collect());
+        for (round, (name, combine)) in updates().chain(updates()).enumerate() {
+            for cell in 0..4 {
+                let items = (0..GROUP).filter(|&item| cell_of(item) == cell && is_live(item, round < 8));
+                let (mut before, mut after) = (vec![cells[4 * round + cell]], vec![0x5a]);
+                for item in items {
+                    let old = found[GROUP * round + item];
+                    before.push(old);
+                    after.push(ty.wrap(combine(ty.value(old), ty.value(values[item]))));
+                }
+                before.sort_unstable();
+                after.sort_unstable();
+                assert_eq!(before, after, "{name} of {space} {ty} in round {round}");
+            }
+        }
+    }
+}
+
 #[test]
 fn compare_exchange_adds_floats_and_a_flag_guards_a_plain_counter() {
     let source = "kernel void k(global atomic_double *sum, global atomic_flag *lock, global int *guarded) {

@@ -13,69 +13,119 @@ impl Widener<'_, '_> {
         }
     }
 
+    /// Lanes that have one address take one turn together. Where that is not known, it is tested.
     pub(super) fn atomic(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
-        let (args, ty, mask) = (self.source.args(value), self.source.ty(value), self.masks[copy]);
-        let (is_ours, is_used) = (self.is_in_scratch(args[0], atomic.space), self.use_counts[value] > 0);
-        let perform = |b: &mut Builder, args: &[Value]| {
-            if is_ours { unlocked(b, atomic.op, ty, args) } else { shared(b, atomic, ty, args) }
-        };
-        let combines = self.lanes() > 1 && self.lane_step(args[0]) == Some(0);
-        match combining(atomic.op, ty) {
-            Some((Binary::Add, _)) if combines && self.lane_step(args[1]) == Some(0) => {
-                let (pointer, each, live) =
-                    (self.scalar(args[0], copy), self.scalar(args[1], copy), self.b.mask_bits(mask));
-                let (pointer, count) = (self.if_wanted(pointer, 0, mask), self.b.popcount(live));
-                let count = self.b.resize(count, ty, false);
-                let total = self.b.mul(each, count);
-                let old = perform(self.b, &[pointer, total]);
-                let [old, each, live] = [old, each, live].map(|scalar| self.spread(scalar, 0));
-                let below = self.b.lanes(self.b.ty(live), |lane| (1 << lane) - 1);
-                let earlier = self.b.and(live, below);
-                let earlier = self.b.popcount(earlier);
-                let earlier = self.b.resize(earlier, ty, false);
-                let added = self.b.mul(earlier, each);
-                Form::Vector(self.b.add(old, added))
+        let pointer = self.source.args(value)[0];
+        let may_join = self.lanes() > 1 && !matches!(atomic.op, AtomicOp::Load | AtomicOp::CompareExchange);
+        match self.lane_step(pointer) {
+            Some(0) if may_join => {
+                let pointer = self.scalar(pointer, copy);
+                Form::Vector(self.together(value, atomic, pointer, copy))
             }
-            Some((op, neutral)) if combines && !(is_used && is_ours) => {
-                let operands = self.vector(args[1], copy);
-                let mut total = self.b.select(mask, operands, neutral);
-                for gap in (0..self.lanes().ilog2()).map(|level| 1 << level) {
-                    let swapped = self.b.permute(total, total, |lane| lane ^ gap);
-                    total = self.b.binary(op, total, swapped);
-                }
-                let total = self.b.wide(WideOp::First, ty, &[total]);
-                self.for_all_lanes(value, atomic.op, copy, total, perform)
+            None if may_join => {
+                let (first, differs) = self.first_address(pointer, copy);
+                let apart = |this: &mut Self| match this.apart(value, atomic, copy) {
+                    Form::Vector(found) if this.use_counts[value] > 0 => vec![found],
+                    _ => Vec::new(),
+                };
+                let together = |this: &mut Self| {
+                    let found = this.together(value, atomic, first, copy);
+                    if this.use_counts[value] > 0 { vec![found] } else { Vec::new() }
+                };
+                Form::Vector(self.either(differs, apart, together).pop().unwrap_or(self.masks[copy]))
             }
-            None if combines && atomic.op == AtomicOp::Exchange && !is_ours => {
-                let last = self.last_live_lane(args[1], copy);
-                self.for_all_lanes(value, atomic.op, copy, last, perform)
-            }
-            _ => self.lane_by_lane(args, copy, mask, if is_used { ty } else { Type::VOID }, perform),
+            _ => self.apart(value, atomic, copy),
         }
     }
 
-    /// Performs one operation with an `operand` that has the effect of all the lanes' own. What each lane would have
-    /// found comes from replaying theirs on a copy of the old value.
-    fn for_all_lanes(
-        &mut self,
-        value: Value,
-        op: AtomicOp,
-        copy: usize,
-        operand: Value,
-        perform: impl Fn(&mut Builder, &[Value]) -> Value,
-    ) -> Form {
-        let (args, ty, mask) = (self.source.args(value), self.source.ty(value), self.masks[copy]);
-        let pointer = self.scalar(args[0], copy);
-        let pointer = self.if_wanted(pointer, 0, mask);
-        let old = perform(self.b, &[pointer, operand]);
-        if self.use_counts[value] == 0 {
-            return Form::Vector(old);
+    fn performer(&self, value: Value, atomic: Atomic) -> impl Fn(&mut Builder, &[Value]) -> Value + use<> {
+        let (is_ours, ty) = (self.is_in_scratch(self.source.args(value)[0], atomic.space), self.source.ty(value));
+        move |b, args| if is_ours { unlocked(b, atomic.op, ty, args) } else { shared(b, atomic, ty, args) }
+    }
+
+    fn apart(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
+        let ty = if self.use_counts[value] > 0 { self.source.ty(value) } else { Type::VOID };
+        self.lane_by_lane(self.source.args(value), copy, self.masks[copy], ty, self.performer(value, atomic))
+    }
+
+    /// The first lane's address, and whether a live lane has another.
+    fn first_address(&mut self, pointer: Value, copy: usize) -> (Value, Value) {
+        let (base, indices, scale) = self.scattered_operands(pointer, copy);
+        let first = self.b.wide(WideOp::First, self.b.ty(indices).lane(), &[indices]);
+        let firsts = self.spread(first, 0);
+        let others = self.b.unequal(indices, firsts);
+        let others = self.b.and(others, self.masks[copy]);
+        (self.b.emit(Op::Offset { scale: scale.into() }, Type::PTR, &[base, first]), self.b.any(others))
+    }
+
+    /// Performs one operation that has the effect of all the lanes' own, and gives what each would have found.
+    fn together(&mut self, value: Value, atomic: Atomic, pointer: Value, copy: usize) -> Value {
+        let (operand, ty, mask) = (self.source.args(value)[1], self.source.ty(value), self.masks[copy]);
+        let (pointer, perform) = (self.if_wanted(pointer, 0, mask), self.performer(value, atomic));
+        let Some((op, neutral)) = combining(atomic.op, ty) else {
+            let last = self.last_live_lane(operand, copy);
+            let old = perform(self.b, &[pointer, last]);
+            return self.handed_on(value, old, copy);
+        };
+        let (total, earlier) = if op == Binary::Add && self.lane_step(operand) == Some(0) {
+            self.multiples(operand, copy)
+        } else {
+            let (operands, neutral) = (self.vector(operand, copy), self.b.constant(self.vector_type(ty), neutral));
+            let operands = self.b.select(mask, operands, neutral);
+            scan(self.b, op, operands, neutral)
+        };
+        let old = perform(self.b, &[pointer, total]);
+        let old = self.spread(old, 0);
+        self.b.binary(op, old, earlier)
+    }
+
+    /// What [`scan`] gives for the sum of an operand that is the same in all live lanes.
+    fn multiples(&mut self, operand: Value, copy: usize) -> (Value, Value) {
+        let (each, live) = (self.scalar(operand, copy), self.b.mask_bits(self.masks[copy]));
+        let lives = self.spread(live, 0);
+        let below = self.b.lanes(self.b.ty(lives), |lane| (1 << lane) - 1);
+        let (earlier, eaches) = (self.b.and(lives, below), self.spread(each, 0));
+        let mut times = |bits, each| {
+            let count = self.b.popcount(bits);
+            let count = self.b.resize(count, self.b.ty(each).lane(), false);
+            self.b.mul(count, each)
+        };
+        (times(live, each), times(earlier, eaches))
+    }
+
+    /// What the lanes of an exchange find: the first `old`, and each other one the operand of the live lane before it.
+    fn handed_on(&mut self, value: Value, old: Value, copy: usize) -> Value {
+        let (operand, ty, mask) = (self.source.args(value)[1], self.source.ty(value), self.masks[copy]);
+        if self.is_full(mask) || self.use_counts[value] == 0 {
+            let (operands, old) = (self.vector(operand, copy), self.spread(old, 0));
+            return shifted(self.b, operands, 1, old);
         }
         let cell = self.unit.reserve(8, 8);
         let cell = self.scratch(cell);
         write(self.b, cell, 0, old);
-        self.lane_by_lane(&args[1..], copy, mask, ty, |b, own| unlocked(b, op, ty, &[cell, own[0]]))
+        let exchange = |b: &mut Builder, own: &[Value]| unlocked(b, AtomicOp::Exchange, ty, &[cell, own[0]]);
+        let Form::Vector(found) = self.lane_by_lane(&[operand], copy, mask, ty, exchange) else {
+            unreachable!("there are lanes")
+        };
+        found
     }
+}
+
+/// Moves each lane up, and takes the lowest ones from `filling`.
+fn shifted(b: &mut Builder, vector: Value, distance: u64, filling: Value) -> Value {
+    let lanes = u64::from(b.ty(vector).lanes);
+    b.permute(filling, vector, |lane| lanes + lane - distance)
+}
+
+/// Combines all lanes, and for each lane those before it.
+fn scan(b: &mut Builder, op: Binary, operands: Value, neutral: Value) -> (Value, Value) {
+    let ty = b.ty(operands);
+    let (mut total, mut earlier) = (operands, shifted(b, operands, 1, neutral));
+    for gap in (0..ty.lanes.ilog2()).map(|level| 1 << level) {
+        let (swapped, further) = (b.permute(total, total, |lane| lane ^ gap), shifted(b, earlier, gap, neutral));
+        (total, earlier) = (b.binary(op, total, swapped), b.binary(op, earlier, further));
+    }
+    (b.wide(WideOp::First, ty.lane(), &[total]), earlier)
 }
 
 /// The arithmetic of an atomic operation, and the operand that changes nothing.
