@@ -107,19 +107,39 @@ fn to_half(s: &mut Simplifier, number: Value) -> Value {
     let word = s.ty(number).with_scalar(Type::I32);
     let mut single = s.convert(Convert::Float, number, Type::F32);
     if s.ty(number).bits() == 64 {
-        // Rounding to odd on the way keeps what decides a tie.
         let back = s.convert(Convert::Float, single, Type::F64);
         let (size, size_back) = (s.fabs(number), s.fabs(back));
-        let (grew, changed, bits) = (s.fgt(size_back, size), s.unequal(back, number), s.bitcast(single, word));
-        let (less, sticky) = (s.resize(grew, word, true), s.resize(changed, word, false));
-        let toward_zero = s.add(bits, less);
-        let odd = s.or(toward_zero, sticky);
-        single = s.bitcast(odd, Type::F32);
+        let (grew, changed) = (s.fgt(size_back, size), s.unequal(back, number));
+        single = rounded_to_odd(s, single, changed, grew);
     }
     s.wide(WideOp::ToHalf, word, &[single])
 }
 
-/// `float` has more than twice the digits of `half`, so one operation in it rounds right. `Fma` needs `double`.
+/// Turns a `float` that was rounded to nearest into one that keeps what decides a tie in `half`.
+fn rounded_to_odd(s: &mut Simplifier, nearest: Value, changed: Value, grew: Value) -> Value {
+    let word = s.ty(nearest).as_int();
+    let (bits, less, sticky) = (s.bitcast(nearest, word), s.resize(grew, word, true), s.resize(changed, word, false));
+    let toward_zero = s.add(bits, less);
+    let odd = s.or(toward_zero, sticky);
+    s.bitcast(odd, Type::F32)
+}
+
+/// The product of two `half`s is exact in `float`, and Knuth's two-sum gives what the addition drops.
+fn fused(s: &mut Simplifier, a: Value, b: Value, c: Value) -> Value {
+    let product = s.fmul(a, b);
+    let sum = s.fadd(product, c);
+    let kept_of_c = s.fsub(sum, product);
+    let kept_of_product = s.fsub(sum, kept_of_c);
+    let lost = [(product, kept_of_product), (c, kept_of_c)].map(|(whole, kept)| s.fsub(whole, kept));
+    let error = s.fadd(lost[0], lost[1]);
+    // It is far from underflow, and a NaN if the sum is not finite.
+    let signed = s.fmul(error, sum);
+    let size = s.fabs(signed);
+    let (changed, grew) = (s.fgt(size, 0), s.flt(signed, 0));
+    rounded_to_odd(s, sum, changed, grew)
+}
+
+/// `float` has more than twice the digits of `half`, so one operation in it rounds right.
 fn half(s: &mut Simplifier, op: Op, to: Type, args: &[Value]) -> Value {
     match op {
         Op::Unary(Unary::FNeg) => return s.xor(args[0], 0x8000),
@@ -129,10 +149,7 @@ fn half(s: &mut Simplifier, op: Op, to: Type, args: &[Value]) -> Value {
     let numbers: Values = args.iter().map(|&bits| from_half(s, bits)).collect();
     let result = match op {
         Op::Compare(_) => return s.emit(op, to, &numbers),
-        Op::Fma | Op::MulAdd => {
-            let [a, b, c] = [0, 1, 2].map(|index| s.convert(Convert::Float, numbers[index], Type::F64));
-            s.mul_add(a, b, c)
-        }
+        Op::Fma | Op::MulAdd => fused(s, numbers[0], numbers[1], numbers[2]),
         _ => s.emit(op, s.ty(numbers[0]), &numbers),
     };
     to_half(s, result)

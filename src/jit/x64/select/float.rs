@@ -182,7 +182,9 @@ impl Selector<'_> {
             (_, true) => {
                 let (a, packed) = (self.used(a), self.m.register(VECTOR, half));
                 self.produce(self.full(VCVTPS2PH), packed, &[a, Immediate(0)]);
-                self.vector(VPMOVZXWD, &[Use(packed)])
+                let words = self.vector(VPMOVZXWD, &[Use(packed)]);
+                self.packed.insert(words.vreg, packed);
+                words
             }
             (_, false) => {
                 let (a, result) = (self.used(a), self.fresh(to));
@@ -196,6 +198,9 @@ impl Selector<'_> {
     /// The lower 16 bits of each 32-bit lane, side by side. The upper ones are zero.
     pub(super) fn packed_to_halves(&mut self, value: Value) -> Reg {
         let words = self.reg(value);
+        if let Some(&packed) = self.packed.get(&words.vreg) {
+            return packed;
+        }
         if self.evex {
             let packed = self.m.register(VECTOR, (words.bytes / 2).max(16));
             return self.produce(self.full(VPMOVDW), packed, &[Use(words)]);

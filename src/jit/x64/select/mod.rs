@@ -3,6 +3,7 @@
 //! An instruction that its user could absorb, as an address, a memory operand or a condition, is deferred.
 //! If the user does not take it in, it is written just before that user.
 
+mod branches;
 mod float;
 mod integer;
 mod mask;
@@ -16,6 +17,7 @@ use iced_x86::Code;
 use regalloc2::{Operand, PRegSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::branches::{split_branch_edges, split_conditions};
 use super::machine::*;
 use super::opcodes::Opcode;
 use crate::ir::{Binary, Block, Convert, Exit, Function, Loops, Op, Span, Type, Unary, Value, WideOp};
@@ -36,9 +38,12 @@ struct Selector<'a> {
     /// The instruction after which a value is no longer needed, where that is plain to see.
     last_user: SecondaryMap<Value, Option<Value>>,
     constants: FxHashMap<Vec<u8>, i32>,
+    /// For a vector of `half`s in 32-bit lanes, the register that it was unpacked from.
+    packed: FxHashMap<regalloc2::VReg, Reg>,
 }
 
 pub fn select(function: &mut Function, evex: bool, vector_bytes: u8, allocatable: PRegSet) -> Machine {
+    split_conditions(function);
     split_branch_edges(function);
     let (cfg, loops) = Loops::of(function);
     let mut s = Selector {
@@ -50,6 +55,7 @@ pub fn select(function: &mut Function, evex: bool, vector_bytes: u8, allocatable
         deferred: SecondaryMap::new(),
         last_user: last_users(function, &loops),
         constants: FxHashMap::default(),
+        packed: FxHashMap::default(),
     };
     let uses = count_uses(function);
     let number = |block| regalloc2::Block::new(loops.position(block));
@@ -81,20 +87,6 @@ pub fn select(function: &mut Function, evex: bool, vector_bytes: u8, allocatable
         });
     }
     s.m
-}
-
-/// The allocator puts its moves in blocks that end in a jump. Those that get none are skipped later.
-fn split_branch_edges(function: &mut Function) {
-    let cfg = crate::ir::Cfg::new(function);
-    for &block in &cfg.order {
-        if let Exit::Branch(_, edges) = function.blocks[block].exit.clone() {
-            for (index, edge) in edges.iter().enumerate() {
-                if !edge.args.is_empty() || cfg.preds(edge.to).len() > 1 {
-                    function.split_edge(block, index);
-                }
-            }
-        }
-    }
 }
 
 fn last_users(function: &Function, loops: &Loops) -> SecondaryMap<Value, Option<Value>> {
@@ -139,16 +131,22 @@ impl Selector<'_> {
             *entry = (entry.0 + 1, entry.1, effects);
         }
 
-        let selects = data.insts.iter().filter(|&&value| f.op(value) == Op::Select);
-        let selected: FxHashSet<_> = selects.map(|&select| f.args(select)[1]).collect();
+        let selects = || data.insts.iter().copied().filter(|&value| f.op(value) == Op::Select);
+        let selected: FxHashSet<_> = selects().map(|select| f.args(select)[1]).collect();
+        let moves = selects().filter(|&select| !f.ty(select).is_vector() && !f.ty(select).is_float());
+        let mut as_flags = FxHashMap::<Value, u32>::default();
+        for condition in moves.map(|select| f.args(select)[0]).chain(data.exit.operands().iter().copied()) {
+            *as_flags.entry(condition).or_default() += 1;
+        }
         for (&value, effects) in data.insts.iter().zip(effects_before) {
             let (count, as_address, effects_at_use) = local.get(&value).copied().unwrap_or_default();
             // Nothing moves past an effect, since a load may be deferred along with it.
             let is_single = count == 1 && uses[value] == 1 && effects == effects_at_use;
+            let may_repeat = f.args(value).iter().all(|&arg| self.deferred[arg] == 0);
             let defers = match f.op(value) {
-                Op::Offset { .. } => {
-                    as_address == uses[value] && f.args(value).iter().all(|&arg| self.deferred[arg] == 0)
-                }
+                Op::Offset { .. } => may_repeat && as_address == uses[value],
+                // Comparing again is cheaper than keeping the answer in a register.
+                Op::Compare(_) if may_repeat && as_flags.get(&value) == Some(&uses[value]) => true,
                 Op::Wide(WideOp::Load(_)) => is_single && f.args(value).len() == 1,
                 Op::Compare(_) | Op::Wide(WideOp::Splat | WideOp::MaskBits) | Op::Unary(Unary::FNeg) => is_single,
                 Op::Binary(Binary::And | Binary::Or | Binary::Xor) => is_single && f.ty(value).is_vector(),
