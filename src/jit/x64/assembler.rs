@@ -41,7 +41,8 @@ pub fn on_stack(offset: usize) -> Place {
 }
 
 pub fn instruction(code: Code, places: &[Place]) -> Result<Instruction, IcedError> {
-    let mut inst = Instruction::with(code);
+    let mut inst = Instruction::new();
+    inst.set_code(code);
     for (index, &place) in (0..).zip(places) {
         match place {
             Place::Register(register) => inst.try_set_op_register(index, register)?,
