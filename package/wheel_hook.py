@@ -1,4 +1,7 @@
-"""Puts the command and the library into the wheel, each stripped and the command without its copy of the library."""
+"""Puts the command, the library and their notices into the wheel.
+
+scripts/package brings its own build in `CRANECL_BUILT_COMMAND`, and names the Zig that has linked it in `CRANECL_ZIG`.
+"""
 
 import json
 import os
@@ -23,16 +26,29 @@ def compile_command(root: str) -> str:
     return str(next(message["executable"] for message in messages if message.get("executable")))
 
 
+def take_apart(built: str, folder: Path) -> None:
+    """Both are stripped, and the command loses its copy of the library."""
+    folder.mkdir()
+    command, library = folder / "cranecl", folder / "libcranecl.so"
+    split = [f"--dump-section={SECTION}={library}", f"--remove-section={SECTION}"]
+    subprocess.run(["objcopy", "--strip-all", *split, built, command], check=True)
+    subprocess.run(["strip", library], check=True)
+
+
+def collect_notices(folder: Path) -> None:
+    zig = filter(None, [os.environ.get("CRANECL_ZIG")])
+    subprocess.run([sys.executable, Path(__file__).with_name("notices.py"), folder, *zig], check=True)
+
+
 class Binaries(BuildHookInterface):  # type: ignore[type-arg]  # Its parameters differ between releases.
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        # scripts/package brings its own.
         built = os.environ.get("CRANECL_BUILT_COMMAND") or compile_command(self.root)
         self.folder = tempfile.TemporaryDirectory()
-        command, library = Path(self.folder.name, "cranecl"), Path(self.folder.name, "libcranecl.so")
-        split = [f"--dump-section={SECTION}={library}", f"--remove-section={SECTION}"]
-        subprocess.run(["objcopy", "--strip-all", *split, built, command], check=True)
-        subprocess.run(["strip", library], check=True)
-        build_data["force_include"] |= {str(file): f"cranecl/{file.name}" for file in (command, library)}
+        tree = Path(self.folder.name)
+        take_apart(built, tree / "cranecl")
+        collect_notices(tree / f"cranecl-{self.metadata.version}.dist-info/licenses")
+        files = (file for file in sorted(tree.rglob("*")) if file.is_file())
+        build_data["force_include"] |= {str(file): str(file.relative_to(tree)) for file in files}
         # Only auditwheel, in scripts/package, may promise more than this machine.
         build_data |= {"pure_python": False, "tag": f"py3-none-linux_{platform.machine()}"}
 

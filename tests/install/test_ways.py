@@ -1,10 +1,12 @@
 """Each way of installing runs a kernel from a client that knows nothing of CraneCL."""
 
 import json
+import re
 import subprocess
 import sys
-import tarfile
+import tomllib
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +15,23 @@ from sandbox import CHECKOUT, Sandbox
 
 RIGHT = "right on CraneCL CPU"
 ROOT_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+LICENCES = "lib/*/site-packages/cranecl-*.dist-info/licenses"
+
+
+def assert_has_notices(text: str) -> None:
+    manifest = tomllib.loads((CHECKOUT / "Cargo.toml").read_text())
+    terms: defaultdict[str, str] = defaultdict(str)
+    for section in text.split("=" * 79 + "\n")[1:]:
+        names, _, body = section.partition("-" * 79 + "\n")
+        for name in names.splitlines():
+            terms[name.split()[0]] += body
+    for crate in [*manifest["dependencies"], "crossbeam-deque"]:
+        assert re.search("Permission (is hereby granted|to use)|TERMS AND CONDITIONS", terms[crate]), crate
+    assert "The Rust Project Developers" in terms["rayon"]
+    # These two come without a licence file.
+    assert "iced project and contributors" in terms["iced-x86"] and "CraneCL" not in terms["iced-x86"]
+    assert "LLVM Exceptions" in terms["cranelift-bitset"]
+    assert terms.keys().isdisjoint(manifest["dev-dependencies"])
 
 
 def test_wheel(sandbox: Sandbox, wheel_venv: Path, examples: Path) -> None:
@@ -39,6 +58,13 @@ def test_the_wheel_has_a_manylinux_tag_and_one_library(packages: Path) -> None:
     assert b"\0.symtab\0" not in library
 
 
+def test_the_wheel_has_the_notices(wheel_venv: Path) -> None:
+    [folder] = wheel_venv.glob(LICENCES)
+    assert "The CraneCL contributors" in (folder / "LICENSE-MIT").read_text()
+    assert "Rust Standard Library" in (folder / "COPYRIGHT-library.html").read_text()
+    assert_has_notices((folder / "THIRD-PARTY.txt").read_text())
+
+
 def test_deb(sandbox: Sandbox, packages: Path, examples: Path) -> None:
     [deb] = packages.glob("*.deb")
     assert sandbox.run("dpkg-deb", "--field", deb, "Provides") == "opencl-icd\n"
@@ -52,6 +78,10 @@ def test_deb(sandbox: Sandbox, packages: Path, examples: Path) -> None:
     for command in ("install", "uninstall"):
         assert "belongs to the system's package" in sandbox.run("/usr/bin/cranecl", command)
     assert "problem" not in sandbox.run("/usr/bin/cranecl", "doctor")
+    notices = sandbox.run("cat", "/usr/share/doc/cranecl/copyright")
+    assert "The CraneCL contributors" in notices
+    assert_has_notices(notices)
+    assert "/usr/share/doc/cranecl/COPYRIGHT-library.html" in sandbox.run("dpkg", "--listfiles", "cranecl")
     sandbox.run("dpkg", "--remove", "cranecl", PATH=ROOT_PATH)
     assert sandbox.files("/etc/OpenCL", "/usr/bin/cranecl", "/usr/lib/cranecl", "/usr/share/doc/cranecl") == []
     sandbox.run("dpkg-query", "--status", "cranecl", status=1)
@@ -82,8 +112,8 @@ def test_cargo_install_from_the_package(sandbox: Sandbox, tmp_path: Path, exampl
     package = ["cargo", "package", "--locked", "--no-verify", "--allow-dirty", f"--target-dir={tmp_path}"]
     subprocess.run(package, cwd=CHECKOUT, check=True)
     [crate] = tmp_path.glob("package/*.crate")
-    with tarfile.open(crate) as archive:
-        archive.extractall(tmp_path, filter="data")
+    # With the archive's old dates, Cargo would take an earlier build of the checkout for a build of these files.
+    subprocess.run(["tar", "--extract", "--touch", f"--file={crate}"], cwd=tmp_path, check=True)
     source = tmp_path / crate.stem
     subprocess.run(["cargo", "install", "--locked", f"--root={tmp_path}", f"--path={source}"], check=True)
     sandbox.run("rm", "-r", source)
@@ -95,6 +125,8 @@ def test_pip_install_from_git(sandbox: Sandbox, new_venv: Callable[..., Path], e
     venv = new_venv("from git", f"git+{CHECKOUT.as_uri()}", "pyopencl")
     assert RIGHT in sandbox.run(venv / "bin/python", examples / "saxpy.py")
     assert RIGHT in sandbox.run(venv / "bin/cranecl", "run", "--", examples / "saxpy")
+    [notices] = venv.glob(f"{LICENCES}/THIRD-PARTY.txt")
+    assert_has_notices(notices.read_text())
     subprocess.run([sys.executable, "-m", "pip", f"--python={venv}", "uninstall", "--yes", "cranecl"], check=True)
     assert list(venv.rglob("*cranecl*")) == []
     assert "PLATFORM_NOT_FOUND" in sandbox.run(venv / "bin/python", examples / "saxpy.py", status=1)
