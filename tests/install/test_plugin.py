@@ -36,10 +36,14 @@ def test_gpu(): assert len(cl.get_platforms()) == 1 and queue.device.max_work_gr
 """
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
-def test_findings_fail_their_own_test(sandbox: Sandbox, wheel_venv: Path, workers: str) -> None:
+@pytest.fixture(autouse=True)
+def project(sandbox: Sandbox) -> None:
     (sandbox.folder / "conftest.py").write_text(CONFTEST)
     (sandbox.folder / "test_kernels.py").write_text(TESTS)
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_findings_fail_their_own_test(sandbox: Sandbox, wheel_venv: Path, workers: str) -> None:
     (sandbox.folder / "test_import.py").write_text("from conftest import launch\nlaunch(5)\ndef test_nothing(): pass")
     run: list[str | Path] = [wheel_venv / "bin/pytest", "--cranecl-check", "-n", workers]
 
@@ -60,8 +64,6 @@ def test_findings_fail_their_own_test(sandbox: Sandbox, wheel_venv: Path, worker
 
 
 def test_options(sandbox: Sandbox, wheel_venv: Path) -> None:
-    (sandbox.folder / "conftest.py").write_text(CONFTEST)
-    (sandbox.folder / "test_kernels.py").write_text(TESTS)
     run = wheel_venv / "bin/pytest"
     assert "1 passed" in sandbox.run(run, "test_kernels.py::test_bad")
     assert "1 passed" in sandbox.run(run, "--cranecl-check", "test_kernels.py::test_bad", CRANECL_CHECK="data-race")

@@ -26,7 +26,7 @@ struct Loader {
 }
 
 fn loaders() -> Vec<Loader> {
-    let (system, command) = (Path::new("/").join(VENDORS), own_name());
+    let (system, command) = (environment::system_vendors(), own_name());
     let mut loaders = vec![Loader {
         users: "Programs that use the system's loader".into(),
         library: SYSTEM_LOADER.into(),

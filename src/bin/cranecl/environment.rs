@@ -20,6 +20,10 @@ pub fn path_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+pub fn system_vendors() -> PathBuf {
+    Path::new("/").join(VENDORS)
+}
+
 /// The prefix of the active environment. A virtual one may have been activated within a conda one.
 pub fn active() -> Option<PathBuf> {
     path_in("VIRTUAL_ENV").or_else(|| path_in("CONDA_PREFIX"))

@@ -9,7 +9,9 @@ use std::process::ExitCode;
 use crate::environment::{self, ICD_FILE, VENDORS};
 use crate::{Result, files, library};
 
-const LIBRARY_FOLDER: &str = "lib/cranecl";
+fn library_in(prefix: impl AsRef<Path>) -> PathBuf {
+    prefix.as_ref().join("lib/cranecl").join(library::NAME)
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,10 +33,9 @@ struct Layout {
 
 impl Layout {
     fn of(Arguments { system, env }: &Arguments) -> Result<Layout> {
-        let library_in = |prefix: &Path| prefix.join(LIBRARY_FOLDER).join(library::NAME);
         let Some(prefix) = env.clone().or_else(environment::active).filter(|_| !system) else {
-            let icd_files = vec![Path::new("/").join(VENDORS).join(ICD_FILE)];
-            return Ok(Layout { prefix: None, library: library_in(Path::new("/usr/local")), icd_files });
+            let icd_files = vec![environment::system_vendors().join(ICD_FILE)];
+            return Ok(Layout { prefix: None, library: library_in("/usr/local"), icd_files });
         };
         let is_conda = environment::is_conda(&prefix);
         if !is_conda && !prefix.join("pyvenv.cfg").is_file() {
@@ -82,7 +83,7 @@ fn package_of(icd: &Path, named: &Path) -> Option<&'static str> {
     } else if named.starts_with("$ORIGIN") {
         Some("the Python package cranecl")
     } else {
-        (named == Path::new("/usr").join(LIBRARY_FOLDER).join(library::NAME)).then_some("the system's package cranecl")
+        (named == library_in("/usr")).then_some("the system's package cranecl")
     }
 }
 

@@ -13,6 +13,7 @@ mod library;
 mod probe;
 mod reports;
 mod run;
+mod signals;
 mod supervise;
 mod testing;
 
@@ -47,12 +48,17 @@ enum Command {
     Findings,
 }
 
+/// For bad settings, with the status that clap has for a bad option.
+fn refuse(complaints: &[String]) -> ExitCode {
+    complaints.iter().for_each(|complaint| eprintln!("cranecl: {complaint}"));
+    ExitCode::from(2)
+}
+
 fn main() -> ExitCode {
     let command = Command::parse();
     let complaints = &Settings::get().complaints;
     if !complaints.is_empty() && !matches!(command, Command::Doctor | Command::Probe(_)) {
-        complaints.iter().for_each(|complaint| eprintln!("cranecl: {complaint}"));
-        return ExitCode::from(2);
+        return refuse(complaints);
     }
     let outcome = match command {
         Command::Demo => demo::run(),

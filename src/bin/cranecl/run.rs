@@ -10,14 +10,14 @@ use std::process::{Command, ExitCode};
 use cranecl::runtime::Settings;
 
 use crate::environment::{self, ICD_FILE, SYSTEM_LOADER};
-use crate::{Result, files, library, probe, supervise, testing};
+use crate::{Result, files, library, probe, refuse, reports, supervise, testing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     testing: testing::Options,
     #[command(flatten)]
-    reports: supervise::Reports,
+    reports: reports::Options,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -27,8 +27,7 @@ pub struct Arguments {
 /// report.
 pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
     if let Err(complaints) = testing.export() {
-        complaints.iter().for_each(|complaint| eprintln!("cranecl: {complaint}"));
-        return Ok(ExitCode::from(2));
+        return Ok(refuse(&complaints));
     }
     let vendors = vendors(&library::path()?)?;
     let mut program = Command::new(&command[0]);

@@ -56,18 +56,10 @@ impl File {
             let (section, record) = match point {
                 Point::Function(name) => (0, format!("FN:{line},{0}\nFNDA:{count},{0}\n", field(name))),
                 Point::Branch(number, holds) => {
-                    let is_reached = self
-                        .counts
-                        .get(&(*line, Point::Branch(*number, !holds)))
-                        .is_some_and(|&other| other + count > 0);
-                    (
-                        1,
-                        format!(
-                            "BRDA:{line},{number},{},{}\n",
-                            u8::from(!holds),
-                            if is_reached { count.to_string() } else { "-".into() }
-                        ),
-                    )
+                    let other = self.counts.get(&(*line, Point::Branch(*number, !holds)));
+                    let is_reached = other.is_some_and(|&other| other + count > 0);
+                    let taken = if is_reached { count.to_string() } else { "-".into() };
+                    (1, format!("BRDA:{line},{number},{},{taken}\n", u8::from(!holds)))
                 }
                 Point::Line => (2, format!("DA:{line},{count}\n")),
             };

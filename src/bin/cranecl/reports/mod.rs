@@ -1,5 +1,76 @@
-//! The files that other tools read. A program's names and text stay text in each of them.
+//! What `cranecl run` reports at its end. A program's names and text stay text in each format.
 
-pub mod lcov;
-pub mod sarif;
-pub mod timeline;
+mod lcov;
+mod sarif;
+mod timeline;
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use cranecl::runtime::testing::Activity;
+
+use crate::Result;
+use crate::findings::Findings;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct Options {
+    /// Write the findings as SARIF
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Write line and branch coverage of kernel source as lcov
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
+    /// Write builds, transfers and launches as a timeline for Perfetto
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Print the time that each kernel took
+    #[arg(long)]
+    summary: bool,
+}
+
+/// What all the processes of a run have written to the journal.
+#[derive(Default)]
+pub struct Record {
+    pub findings: Findings,
+    pub coverage: lcov::Coverage,
+    pub activities: Vec<Activity>,
+}
+
+impl Options {
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.report, &self.coverage, &self.trace].into_iter().flatten()
+    }
+
+    pub fn are_wanted(&self) -> bool {
+        self.summary || self.files().next().is_some()
+    }
+
+    /// The value of `CRANECL_RECORD` that these reports need.
+    pub fn topics(&self) -> String {
+        let coverage = self.coverage.is_some().then_some("coverage");
+        let timeline = (self.trace.is_some() || self.summary).then_some("timeline");
+        Vec::from_iter(coverage.into_iter().chain(timeline)).join(",")
+    }
+
+    /// A bad path should show before the run, and not after it.
+    pub fn create_files(&self) -> Result<()> {
+        self.files().try_for_each(|path| write_file(path, |_| Ok(())))
+    }
+
+    pub fn write(&self, Record { findings, coverage, mut activities }: Record) -> Result<()> {
+        activities.sort_by_key(|activity| activity.nanoseconds.start);
+        let times = if self.summary { timeline::summary(&activities) } else { String::new() };
+        _ = io::stderr().write_all((times + &findings.summary()).as_bytes());
+        self.report.iter().try_for_each(|path| write_file(path, |file| sarif::write(file, findings.all())))?;
+        self.coverage.iter().try_for_each(|path| write_file(path, |file| coverage.write(file, path)))?;
+        self.trace.iter().try_for_each(|path| write_file(path, |file| timeline::write(file, &activities)))
+    }
+}
+
+fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let written =
+        File::create(path).map(BufWriter::new).and_then(|mut file| write(&mut file).and_then(|()| file.flush()));
+    Ok(written.map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+}

@@ -12,7 +12,8 @@ fn level(kind: Kind) -> &'static str {
 
 /// In a message, brackets make links and braces stand for arguments.
 fn message(text: &str) -> Value {
-    json!({ "text": text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") })
+    let text = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({ "text": text.replace('{', "{{").replace('}', "}}") })
 }
 
 /// A file under the working directory is named relative to that, which is how code review tools want it.
@@ -59,10 +60,18 @@ fn result(finding: &Finding) -> Value {
     })
 }
 
+fn rule(kind: Kind) -> Value {
+    json!({
+        "id": kind.name(),
+        "shortDescription": message(kind.description()),
+        "defaultConfiguration": { "level": level(kind) },
+    })
+}
+
 pub fn write(file: &mut dyn Write, findings: &[Finding]) -> io::Result<()> {
     let kinds: BTreeSet<_> = findings.iter().map(|finding| finding.kind).collect();
-    let rule = |kind: Kind| json!({ "id": kind.name(), "shortDescription": message(kind.description()), "defaultConfiguration": { "level": level(kind) } });
-    let driver = json!({ "name": "CraneCL", "version": env!("CARGO_PKG_VERSION"), "rules": kinds.into_iter().map(rule).collect::<Vec<_>>() });
+    let rules: Vec<_> = kinds.into_iter().map(rule).collect();
+    let driver = json!({ "name": "CraneCL", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
     let results: Vec<_> = findings.iter().map(result).collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

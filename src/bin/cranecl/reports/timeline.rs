@@ -29,7 +29,9 @@ pub fn write(file: &mut dyn Write, activities: &[Activity]) -> io::Result<()> {
         let thread = TRACKS * (1 + *topic as usize) + track;
         if track == tracks.len() {
             tracks.push(0);
-            let label = json!({ "ph": "M", "name": "thread_name", "pid": process, "tid": thread, "args": { "name": title(*topic) } });
+            let label = json!({
+                "ph": "M", "name": "thread_name", "pid": process, "tid": thread, "args": { "name": title(*topic) },
+            });
             write!(file, "{}{label}", std::mem::replace(&mut separator, ",\n"))?;
         }
         tracks[track] = span.end;
