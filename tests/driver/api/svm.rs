@@ -1,6 +1,6 @@
 //! Shared virtual memory.
 
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use cl_sys::*;
@@ -31,6 +31,40 @@ fn commands_and_kernels_reach_allocations_and_system_memory() {
     context.messages();
     cl!(clSVMFree(context.raw, shared));
     assert!(context.messages().contains("is not an SVM allocation"));
+}
+
+#[test]
+fn a_migration_checks_its_ranges_waits_its_turn_and_keeps_the_contents() {
+    let context = Context::new();
+    let (queue, shared) = (context.queue.raw, cl!(clSVMAlloc(context.raw, CL_MEM_READ_WRITE, 32, 0)));
+    enqueue!(clEnqueueSVMMemFill(queue, shared, address(&5), 4, 32)).unwrap();
+    let pointers = [shared.cast_const(), shared.wrapping_byte_add(24)];
+    let migrate = |count, pointers, sizes: Option<&[usize; 2]>, flags, after: &[&Event]| {
+        let sizes = sizes.map_or(null(), |sizes| sizes.as_ptr());
+        enqueue!(clEnqueueSVMMigrateMem(queue, count, pointers, sizes, flags), after after)
+    };
+
+    let gate = context.user_event();
+    let migration = migrate(2, pointers.as_ptr(), Some(&[0, 8]), 0, &[&gate]).unwrap();
+    assert!(migration.status() > CL_RUNNING);
+    gate.set(CL_COMPLETE);
+    assert_eq!(migration.wait(), CL_COMPLETE);
+    let command: cl_command_type = info!(query, clGetEventInfo(migration.raw, CL_EVENT_COMMAND_TYPE));
+    assert_eq!(command, opencl_sys::CL_COMMAND_SVM_MIGRATE_MEM);
+    migrate(2, pointers.as_ptr(), None, CL_MIGRATE_MEM_OBJECT_HOST, &[]).unwrap();
+    let mut contents = [0; 8];
+    enqueue!(clEnqueueSVMMemcpy(queue, CL_TRUE, room(&mut contents), shared, 32)).unwrap();
+    assert_eq!(contents, [5; 8]);
+
+    let refused = [
+        migrate(0, pointers.as_ptr(), None, 0, &[]),
+        migrate(2, null(), None, 0, &[]),
+        migrate(1, &null(), None, 0, &[]),
+        migrate(2, pointers.as_ptr(), Some(&[32, 9]), 0, &[]),
+        migrate(2, pointers.as_ptr(), None, 1 << 2, &[]),
+    ];
+    assert_eq!(refused.map(Result::err), [Some(CL_INVALID_VALUE); 5]);
+    cl!(clSVMFree(context.raw, shared));
 }
 
 #[test]

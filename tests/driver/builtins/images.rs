@@ -5,6 +5,7 @@ use cl_sys::*;
 use super::precision::Precision::{Float, Half};
 use super::scalar::Scalar::{self, Real, Signed, Unsigned};
 use crate::client::{Context, input, object, output};
+use crate::toolchain::clang_spirv;
 
 const CL_ABGR: u32 = 0x10c3;
 
@@ -107,6 +108,29 @@ fn writes_saturate_and_stay_inside_the_image() {
     context.build(source, "-cl-std=CL3.0").kernel("k").run(40, images.iter().map(|image| object(image)));
     let written = images.map(|image| image.read_image::<i8>([1; 3]));
     assert_eq!(written, [[0, -128, -1, 0], [-127, 64, 127, 0], [-128, -5, 5, 127]]);
+}
+
+#[test]
+fn halves_are_written_from_source_and_from_spirv() {
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global const half4 *in, write_only image2d_t same, write_only image2d_t wide, write_only image2d_t unorm) {
+            int2 at = (int2)(get_global_id(0), 0);
+            write_imageh(same, at, in[at.x]);
+            write_imageh(wide, at, in[at.x]);
+            write_imageh(unorm, at, in[at.x]);
+        }";
+    let reals = [-2.5, 0.25, 0.5, 65504.0, 2.0_f32.powi(-24), -0.0, 1.0, f32::INFINITY];
+    let (context, halves, size) = (Context::new(), reals.map(half::f16::from_f32), [2, 1, 1]);
+    for program in [context.source(source), context.spirv(&clang_spirv(source, "")).unwrap()] {
+        let [same, wide, unorm] =
+            [(CL_HALF_FLOAT, 16), (CL_FLOAT, 32), (CL_UNORM_INT8, 8)].map(|(data_type, bytes)| {
+                context.image(CL_MEM_OBJECT_IMAGE2D, [CL_RGBA, data_type], size, &vec![7_u8; bytes])
+            });
+        program.built("").kernel("k").run(2, [input(&halves), object(&same), object(&wide), object(&unorm)]);
+        assert_eq!(same.read_image::<u16>(size), halves.map(half::f16::to_bits));
+        assert_eq!(wide.read_image::<u32>(size), reals.map(f32::to_bits));
+        assert_eq!(unorm.read_image::<u8>(size), [0, 64, 128, 255, 0, 0, 255, 255]);
+    }
 }
 
 /// The texels along one axis that a sample takes, with their weights. `None` is the border.
