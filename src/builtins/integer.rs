@@ -2,13 +2,15 @@
 
 use smallvec::smallvec;
 
+use super::Dialect;
 use super::Element::{self, Char, Int, Short, UChar, UInt, UShort};
+use super::code::Code;
 use super::conversion::saturate;
 use super::expr::{Expr, Exprs};
 use super::table::Slot::{Doubled, Fixed, Gen, Signed, Unsigned};
 use super::table::elements::INTEGERS;
 use super::table::{Body, Builtin, Call, SCALAR, UINT};
-use crate::ir::{Binary, Unary};
+use crate::ir::{Binary, Builder, Module, Unary, Value};
 
 const MIN: Builtin = Builtin::binary("min", INTEGERS, |x, y| x.min(y));
 const MAX: Builtin = Builtin::binary("max", INTEGERS, |x, y| x.max(y));
@@ -160,8 +162,28 @@ fn unpack(word: Expr, is_signed: bool) -> [Expr; 4] {
 
 /// Adds the third argument, if there is one.
 fn dot_product<'c>(call: &Call<'c>, a: &[Expr<'c>], b: &[Expr<'c>]) -> Exprs<'c> {
-    let result = Call::element_of(call.result);
-    let [p, q, r, s] = [0, 1, 2, 3].map(|index| a[index].to(result) * b[index].to(result));
-    let sum = (p + q) + (r + s);
-    smallvec![call.args.get(2).map_or(sum, |accumulator| add_sat(sum, accumulator[0]))]
+    smallvec![sum_of_products(a, b, Call::element_of(call.result), call.args.get(2).map(|accumulator| accumulator[0]))]
+}
+
+/// Only the addition of the accumulator saturates.
+fn sum_of_products<'c>(a: &[Expr<'c>], b: &[Expr<'c>], result: Element, accumulator: Option<Expr<'c>>) -> Expr<'c> {
+    let product = |index: usize| a[index].to(result) * b[index].to(result);
+    let sum = (1..a.len()).fold(product(0), |sum, index| sum + product(index));
+    accumulator.map_or(sum, |accumulator| add_sat(sum, accumulator))
+}
+
+/// The dot product of two integer vectors of one width, each with whether it is signed. A scalar is four packed bytes.
+pub fn integer_dot(
+    b: &mut Builder,
+    vectors: [(&[Value], bool); 2],
+    result: Element,
+    accumulator: Option<Value>,
+) -> Value {
+    Code::write(&mut Module::default(), b, Dialect::default(), |code| {
+        let [left, right] = vectors.map(|(parts, is_signed)| match *parts {
+            [word] => Exprs::from_slice(&unpack(code.expr(word, UInt), is_signed)),
+            _ => parts.iter().map(|&part| Expr { is_signed, ..code.opaque(part) }).collect(),
+        });
+        sum_of_products(&left, &right, result, accumulator.map(|value| code.expr(value, result))).value
+    })
 }

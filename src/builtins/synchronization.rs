@@ -7,13 +7,13 @@ use super::code::Code;
 use super::expr::{Expr, Exprs};
 use super::table::Slot::{Anything, Const, Void, Within};
 use super::table::{Body, Builtin, Call, INT, UINT, WRITABLE};
-use crate::ir::{Op, Order, Ordering, Scope, Space, SubGroupOp};
+use crate::ir::{Builder, Emit, Op, Order, Ordering, Scope, Space, SubGroupOp, Type};
 
 const LOCAL_FENCE: u32 = 1;
 const GLOBAL_FENCE: u32 = 2;
 const IMAGE_FENCE: u32 = 4;
 
-const BARRIER: Builtin = Builtin::new("barrier", Void, &[UINT], Body::Effect(barrier));
+const BARRIER: Builtin = Builtin::new("barrier", Void, &[UINT], Body::Effect(|call| wait_for(Scope::WorkGroup, call)));
 
 const fn fence(name: &'static str, body: fn(&Call)) -> Builtin {
     Builtin::new(name, Void, &[UINT], Body::Effect(body))
@@ -26,7 +26,8 @@ const fn cast(name: &'static str, space: Space) -> Builtin {
 pub const TABLE: &[Builtin] = &[
     BARRIER,
     BARRIER.named("work_group_barrier").taking(&[UINT, INT]).optional(1).since(200),
-    Builtin::new("sub_group_barrier", Void, &[UINT, INT], Body::Effect(sub_group_barrier)).optional(1),
+    Builtin::new("sub_group_barrier", Void, &[UINT, INT], Body::Effect(|call| wait_for(Scope::SubGroup, call)))
+        .optional(1),
     fence("mem_fence", |call| legacy_fence(call, Order::AcqRel)),
     fence("read_mem_fence", |call| legacy_fence(call, Order::Acquire)),
     fence("write_mem_fence", |call| legacy_fence(call, Order::Release)),
@@ -72,19 +73,27 @@ fn ordering(flags: Option<u32>, order: Order, scope: Scope) -> Ordering {
     Ordering { local, global, image, order, scope }
 }
 
-fn barrier(call: &Call) {
-    call.code.effect(Op::Barrier(ordering(call.literal(0), Order::AcqRel, scope(call, 1, Scope::WorkGroup))));
+/// Waits for a sub-group or a work-group. A barrier acquires and releases, whichever order `ordering` has: the LLVM
+/// translator writes it as sequentially consistent, but OpenCL gives it no such meaning.
+pub fn barrier(b: &mut Builder, group: Scope, ordering: Ordering) {
+    let ordering = Ordering { order: Order::AcqRel, ..ordering };
+    if group == Scope::SubGroup {
+        b.emit(Op::Fence(ordering), Type::VOID, &[]);
+        b.emit(Op::SubGroup(SubGroupOp::Barrier), Type::VOID, &[]);
+    } else {
+        b.emit(Op::Barrier(ordering), Type::VOID, &[]);
+    }
+}
+
+fn wait_for(group: Scope, call: &Call) {
+    let ordering = ordering(call.literal(0), Order::AcqRel, scope(call, 1, group));
+    barrier(&mut call.code.builder(), group, ordering);
 }
 
 /// A barrier of the library's own, which orders local memory, and global memory too if asked.
 pub fn group_barrier(code: &Code, orders_global: bool) {
     let flags = if orders_global { LOCAL_FENCE | GLOBAL_FENCE } else { LOCAL_FENCE };
-    code.effect(Op::Barrier(ordering(Some(flags), Order::AcqRel, Scope::WorkGroup)));
-}
-
-fn sub_group_barrier(call: &Call) {
-    call.code.effect(Op::Fence(ordering(call.literal(0), Order::AcqRel, scope(call, 1, Scope::SubGroup))));
-    call.code.effect(Op::SubGroup(SubGroupOp::Barrier));
+    barrier(&mut code.builder(), Scope::WorkGroup, ordering(Some(flags), Order::AcqRel, Scope::WorkGroup));
 }
 
 fn legacy_fence(call: &Call, order: Order) {

@@ -7,7 +7,7 @@ use super::Result;
 use super::binary::{Id, Instruction};
 use super::translator::Translator;
 use super::types::{Type, TypeData};
-use crate::builtins::{Element, Number, Ty};
+use crate::builtins::{self, Element, Ty};
 use crate::ir::{self, Binary, Builder, Cond, Emit, Value, Values};
 
 type Class = fn(ir::Type) -> bool;
@@ -209,29 +209,20 @@ impl Translator<'_> {
     fn integer_dot(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {
         let (op, lane) = (instruction.op, ty.lane()?);
         let signs = [!matches!(op, Op::UDot | Op::UDotAccSat), matches!(op, Op::SDot | Op::SDotAccSat)];
-        let mut vectors = [Values::new(), Values::new()];
-        for (vector, signed) in vectors.iter_mut().zip(signs) {
-            let operand = self.operand(instruction)?;
-            if !(operand.ty.lane()?.is_int() && lane.is_int()) {
-                return Err("it takes and gives integers".into());
-            }
-            let components = if operand.parts.len() == 1 {
-                self.b.reinterpret(&operand.parts, ir::Type::I8, 4)
-            } else {
-                operand.parts
-            };
-            *vector = components.into_iter().map(|component| self.b.resize(component, lane, signed)).collect();
+        let [left, right] = [self.operand(instruction)?, self.operand(instruction)?];
+        let (given, count) = (left.ty.lane()?, left.parts.len());
+        if !(given.is_int() && lane.is_int() && left.ty.number()? == right.ty.number()?)
+            || count == 1 && given != ir::Type::I32
+        {
+            return Err(
+                "it takes two integer vectors of one type, or two of 32 packed bits, and gives an integer".into()
+            );
         }
-        let mut sum = self.b.constant(lane, 0);
-        for (&left, &right) in vectors[0].iter().zip(&vectors[1]) {
-            let product = self.b.mul(left, right);
-            sum = self.b.add(sum, product);
-        }
-        if matches!(op, Op::SDot | Op::UDot | Op::SUDot) {
-            return Ok(smallvec![sum]);
-        }
-        let number = Ty::Number(Number { element: Element::integer(lane.bits(), signs[0]), width: 1 });
-        let accumulator = self.lanes(instruction, 1, |given| given == lane)?;
-        self.call("add_sat", &[(number, smallvec![sum]), (number, accumulator)])
+        let accumulator = match op {
+            Op::SDot | Op::UDot | Op::SUDot => None,
+            _ => Some(self.lanes(instruction, 1, |given| given == lane)?[0]),
+        };
+        let vectors = [(&left.parts[..], signs[0]), (&right.parts[..], signs[1])];
+        Ok(smallvec![builtins::integer_dot(&mut self.b, vectors, Element::integer(lane.bits(), signs[0]), accumulator)])
     }
 }

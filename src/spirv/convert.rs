@@ -1,6 +1,6 @@
 //! Conversions of numbers, and casts of pointers.
 
-use ::spirv::Op;
+use ::spirv::{MemorySemantics, Op};
 use smallvec::smallvec;
 
 use super::Result;
@@ -9,7 +9,7 @@ use super::library::with_sign;
 use super::translator::Translator;
 use super::types::{Kind, Type, TypeData};
 use crate::builtins;
-use crate::ir::{self, Emit, Space, Value, Values};
+use crate::ir::{self, Emit, Space, Values};
 
 impl Translator<'_> {
     pub(super) fn conversion(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
@@ -61,30 +61,23 @@ impl Translator<'_> {
                 smallvec![self.b.bitcast(address, ir::Type::PTR)]
             }
             Op::GenericCastToPtrExplicit => {
-                let (pointer, (space, _)) = (self.lanes(instruction, 1, ir::Type::is_ptr)?[0], self.pointee(ty)?);
-                let is_there = self.is_in(pointer, space)?;
-                smallvec![self.b.select(is_there, pointer, 0)]
+                let name = match self.pointee(ty)?.0 {
+                    Space::Global => "to_global",
+                    Space::Local => "to_local",
+                    Space::Private => "to_private",
+                    _ => return Err("a generic pointer leads to global, local or private memory".into()),
+                };
+                let pointer = self.arguments(&[instruction.word()?], false)?;
+                self.call_for(ty, name, &pointer)?
             }
             Op::GenericPtrMemSemantics => {
-                use ::spirv::MemorySemantics;
-                let pointer = self.lanes(instruction, 1, ir::Type::is_ptr)?[0];
-                let (is_local, local) = (
-                    self.is_in(pointer, Space::Local)?,
-                    self.b.number(ir::Type::I32, MemorySemantics::WORKGROUP_MEMORY.bits()),
-                );
-                smallvec![self.b.select(is_local, local, MemorySemantics::CROSS_WORKGROUP_MEMORY.bits())]
+                // The semantics have the bits of the `CLK_*_MEM_FENCE` flags, further up.
+                let pointer = self.arguments(&[instruction.word()?], false)?;
+                let flags = self.call("get_fence", &pointer)?[0];
+                smallvec![self.b.shl(flags, MemorySemantics::WORKGROUP_MEMORY.bits().ilog2())]
             }
             _ => return Ok(None),
         }))
-    }
-
-    fn is_in(&mut self, pointer: Value, space: Space) -> Result<Value> {
-        match space {
-            Space::Global | Space::Local | Space::Private => {
-                Ok(self.b.emit(ir::Op::InSpace(space), ir::Type::BOOL, &[pointer]))
-            }
-            _ => Err("a generic pointer leads to global, local or private memory".into()),
-        }
     }
 
     fn bitcast(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {

@@ -1,6 +1,7 @@
 //! Images.
 
 use ::spirv::{ImageOperands, Op};
+use opencl_sys::{CL_R, CL_SNORM_INT8, CL_UNSIGNED_INT8, CL_UNSIGNED_INT32};
 use smallvec::smallvec;
 
 use super::Result;
@@ -10,13 +11,6 @@ use super::translator::{Operand, Translator};
 use super::types::{Kind, Type, TypeData};
 use crate::builtins::{Element, Number, Ty, image::coordinate_width};
 use crate::ir::{self, Emit, ImageShape, Value, Values};
-
-/// SPIR-V numbers channel orders and types from zero, in the order of these `CLK_*` constants.
-const FIRST_ORDER: u32 = 0x10b0;
-const FIRST_TYPE: u32 = 0x10d0;
-
-/// `CLK_UNSIGNED_INT8`, after which come those of 16 and 32 bits.
-const FIRST_UNSIGNED_TYPE: u32 = 0x10da;
 
 fn shape_of(image: &Argument) -> Result<ImageShape> {
     if let Ty::Image { shape, .. } = image.0 { Ok(shape) } else { Err("it takes an image".into()) }
@@ -43,11 +37,12 @@ impl Translator<'_> {
             Op::Image => self.image(instruction)?.swap_remove(0).1,
             Op::ImageRead | Op::ImageFetch | Op::ImageSampleExplicitLod => self.read_image(ty, instruction)?,
             Op::ImageQueryFormat | Op::ImageQueryOrder => {
+                // SPIR-V numbers channel orders and types as OpenCL does, but from zero.
                 let is_order = instruction.op == Op::ImageQueryOrder;
                 let (name, first) = if is_order {
-                    ("get_image_channel_order", FIRST_ORDER)
+                    ("get_image_channel_order", CL_R)
                 } else {
-                    ("get_image_channel_data_type", FIRST_TYPE)
+                    ("get_image_channel_data_type", CL_SNORM_INT8)
                 };
                 let image = self.image(instruction)?;
                 let constant = self.call(name, &image[..1])?[0];
@@ -104,8 +99,8 @@ impl Translator<'_> {
             return Ok(self.b.constant(ir::Type::BOOL, operands.contains(ImageOperands::ZERO_EXTEND).into()));
         }
         let data_type = self.call("get_image_channel_data_type", &image[..1])?[0];
-        let index = self.b.sub(data_type, FIRST_UNSIGNED_TYPE);
-        Ok(self.b.ult(index, 3))
+        let index = self.b.sub(data_type, CL_UNSIGNED_INT8);
+        Ok(self.b.ule(index, CL_UNSIGNED_INT32 - CL_UNSIGNED_INT8))
     }
 
     fn read_image(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {

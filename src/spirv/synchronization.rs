@@ -7,7 +7,8 @@ use super::Result;
 use super::binary::{Id, Instruction};
 use super::translator::Translator;
 use super::types::Type;
-use crate::ir::{self, Atomic, AtomicOp, Emit, Order, Ordering, Scope, Space, SubGroupOp, Value, Values};
+use crate::builtins;
+use crate::ir::{self, Atomic, AtomicOp, Emit, Order, Ordering, Scope, Space, Value, Values};
 
 /// What an atomic instruction does, and its operand if that is fixed.
 fn atomic_op(op: Op) -> Option<(AtomicOp, Option<i32>)> {
@@ -67,16 +68,10 @@ impl Translator<'_> {
     pub(super) fn barrier(&mut self, instruction: &mut Instruction) -> Result<()> {
         let waits_for = if instruction.op == Op::ControlBarrier { Some(self.scope(instruction)?) } else { None };
         let ordering = self.ordering(instruction)?;
-        // The translator from LLVM writes `barrier` as sequentially consistent, but OpenCL gives it no such meaning.
-        let of_barrier = Ordering { order: Order::AcqRel, ..ordering };
-        let ops: &[ir::Op] = match waits_for {
-            None => &[ir::Op::Fence(ordering)],
-            Some(Scope::SubGroup) => &[ir::Op::Fence(of_barrier), ir::Op::SubGroup(SubGroupOp::Barrier)],
-            Some(Scope::WorkGroup) => &[ir::Op::Barrier(of_barrier)],
+        match waits_for {
+            None => _ = self.b.emit(ir::Op::Fence(ordering), ir::Type::VOID, &[]),
+            Some(group @ (Scope::SubGroup | Scope::WorkGroup)) => builtins::barrier(&mut self.b, group, ordering),
             Some(_) => return Err("a barrier waits for a work-group or a sub-group".into()),
-        };
-        for &op in ops {
-            self.b.emit(op, ir::Type::VOID, &[]);
         }
         Ok(())
     }
