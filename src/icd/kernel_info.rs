@@ -80,7 +80,8 @@ fn kernel_on(kernel: Handle<Kernel>, device: Handle<Device>) -> Result<Arc<Kerne
 
 fn largest_group(kernel: &Kernel) -> usize {
     let required = kernel.declaration().required_group_size.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-    required.unwrap_or(u64::MAX).min(limits::group_size()) as usize
+    let by_count = kernel.declaration().required_sub_group_count.map(|count| count * kernel.sub_group_size() as u64);
+    required.or(by_count).unwrap_or(u64::MAX).min(limits::group_size()) as usize
 }
 
 pub fn clGetKernelWorkGroupInfo(
@@ -118,6 +119,7 @@ pub fn clGetKernelSubGroupInfo(
     const WORD: usize = size_of::<usize>();
     let kernel = kernel_on(kernel, device)?;
     let (sub_group, largest) = (kernel.sub_group_size(), largest_group(&kernel));
+    let required_count = kernel.declaration().required_sub_group_count.map(|count| count as usize);
     let input = |most_words: usize| {
         let fits = input_value_size.is_multiple_of(WORD) && (1..=most_words).contains(&(input_value_size / WORD));
         let words = fits.then(|| input_value.input::<usize>().items(input_value_size / WORD)).flatten();
@@ -133,13 +135,15 @@ pub fn clGetKernelSubGroupInfo(
             let required = kernel.declaration().required_group_size.map(|sizes| sizes.map(|size| size as usize));
             let local = required.unwrap_or([count.saturating_mul(sub_group), 1, 1]);
             let items = local.into_iter().fold(1, usize::saturating_mul);
-            let is_possible = (1..=largest).contains(&items) && items.div_ceil(sub_group) == count;
+            let is_possible = (1..=largest).contains(&items)
+                && items.div_ceil(sub_group) == count
+                && required_count.is_none_or(|required| required == count);
             // The room for the answer tells how many dimensions are wanted.
             let dimensions = if out.is_null() && size == 0 { 3 } else { (size / WORD).clamp(1, 3) };
             list::<usize>(&if is_possible { local } else { [0; 3] }[..dimensions])
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => value::<usize>(largest.div_ceil(sub_group)),
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => value::<usize>(0),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => value(required_count.unwrap_or(0)),
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)

@@ -65,6 +65,8 @@ pub struct Kernel {
     pub args: Vec<KernelArg>,
     pub required_group_size: Option<[u64; 3]>,
     pub required_sub_group_size: Option<u32>,
+    /// The sub-groups in a work-group, which only SPIR-V can ask for.
+    pub required_sub_group_count: Option<u64>,
     /// Whether the local size must divide the global size.
     pub uniform_groups: bool,
     /// The text of `CL_KERNEL_ATTRIBUTES`.

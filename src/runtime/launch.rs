@@ -47,7 +47,9 @@ impl Kernel {
         let (limit, limits) = (limits::group_size(), limits::group_sizes());
         let suggest =
             || self.executable.code.suggest_local_size(self.index, global.map(|size| size.max(1)), limit, limits);
-        let local = local.or(kernel.required_group_size).unwrap_or_else(suggest);
+        let sub_group = self.sub_group_size() as u64;
+        let by_count = || kernel.required_sub_group_count.map(|count| group_of(count, sub_group, global, limits));
+        let local = local.or(kernel.required_group_size).or_else(by_count).unwrap_or_else(suggest);
         if let Some(required) = kernel.required_group_size {
             ensure!(
                 local == required,
@@ -68,6 +70,14 @@ impl Kernel {
             "local_work_size is {:?}, but a group must have from 1 to {limit} work-items",
             &local[used]
         );
+        if let Some(count) = kernel.required_sub_group_count {
+            ensure!(
+                local.iter().product::<u64>().div_ceil(sub_group) == count,
+                CL_INVALID_WORK_GROUP_SIZE,
+                "local_work_size is {:?}, but the kernel '{name}' requires {count} sub-groups of {sub_group}",
+                &local[used]
+            );
+        }
         ensure!(
             !kernel.uniform_groups || (0..3).all(|axis| global[axis].is_multiple_of(local[axis])),
             CL_INVALID_WORK_GROUP_SIZE,
@@ -190,6 +200,17 @@ impl Kernel {
         }
         Ok(held)
     }
+}
+
+/// A local size that makes `count` sub-groups, and that divides `global` if any does.
+fn group_of(count: u64, sub_group: u64, global: [u64; 3], limits: [u64; 3]) -> [u64; 3] {
+    let most = count * sub_group;
+    let divisors = |axis: usize, room: u64| {
+        (1..=room.min(limits[axis])).rev().filter(move |&size| global[axis].is_multiple_of(size))
+    };
+    let planes = divisors(0, most).flat_map(|x| divisors(1, most / x).map(move |y| (x, y)));
+    let mut groups = planes.flat_map(|(x, y)| divisors(2, most / (x * y)).map(move |z| [x, y, z]));
+    groups.find(|group| group.iter().product::<u64>() > most - sub_group).unwrap_or([most, 1, 1])
 }
 
 fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> jit::Argument<'a> {

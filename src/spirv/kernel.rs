@@ -8,7 +8,7 @@ use super::binary::{Id, Instruction};
 use super::function::parameters;
 use super::translator::{Entity, Translator};
 use super::types::{Kind, TypeData};
-use crate::builtins::{Element, Number, Ty};
+use crate::builtins::{Element, MAX_GROUP_SIZE, Number, Ty};
 use crate::ir::{ArgKind, Kernel, KernelArg, Linkage, SUB_GROUP_SIZES, Space};
 
 impl Translator<'_> {
@@ -34,6 +34,7 @@ impl Translator<'_> {
             for mode in modes.get(&id).into_iter().flatten() {
                 mode.read(|mode| self.execution_mode(mode, &mut kernel))?;
             }
+            entry.read(|_| settle_sub_group_size(&mut kernel))?;
             let list = |key: &str| {
                 written
                     .get(format!("{key}.{}", kernel.name).as_str())
@@ -78,6 +79,7 @@ impl Translator<'_> {
                 args,
                 required_group_size: None,
                 required_sub_group_size: None,
+                required_sub_group_count: None,
                 uniform_groups,
                 attributes: String::new(),
             },
@@ -123,15 +125,14 @@ impl Translator<'_> {
     fn execution_mode(&self, instruction: &mut Instruction, kernel: &mut Kernel) -> Result<()> {
         instruction.word()?;
         let mode = instruction.choice(ExecutionMode::from_u32)?;
+        let takes_ids = instruction.op == Op::ExecutionModeId;
+        let number = |word| if takes_ids { self.integer_constant(word) } else { Ok(word.into()) };
         let attribute = match mode {
             ExecutionMode::LocalSize
             | ExecutionMode::LocalSizeId
             | ExecutionMode::LocalSizeHint
             | ExecutionMode::LocalSizeHintId => {
-                let number = |word| {
-                    if instruction.op == Op::ExecutionModeId { self.integer_constant(word) } else { Ok(word.into()) }
-                };
-                let [x, y, z] = { *instruction }.words()?.map(number);
+                let [x, y, z] = instruction.words()?.map(number);
                 let size @ [x, y, z] = [x?, y?, z?];
                 if matches!(mode, ExecutionMode::LocalSizeHint | ExecutionMode::LocalSizeHintId) {
                     format!("work_group_size_hint({x},{y},{z})")
@@ -150,6 +151,14 @@ impl Translator<'_> {
                 kernel.required_sub_group_size = Some(size);
                 format!("reqd_sub_group_size({size})")
             }
+            ExecutionMode::SubgroupsPerWorkgroup | ExecutionMode::SubgroupsPerWorkgroupId => {
+                let count = number(instruction.word()?)?;
+                if !(1..=MAX_GROUP_SIZE).contains(&count) {
+                    return Err(format!("a work-group cannot have {count} sub-groups"));
+                }
+                kernel.required_sub_group_count = Some(count);
+                return Ok(());
+            }
             ExecutionMode::Initializer | ExecutionMode::Finalizer => {
                 return Err("the device has no program initialisers or finalisers".into());
             }
@@ -158,4 +167,19 @@ impl Translator<'_> {
         kernel.attributes.extend([if kernel.attributes.is_empty() { "" } else { " " }, &attribute]);
         Ok(())
     }
+}
+
+/// A kernel that requires both a local size and a number of sub-groups gets sub-groups of a size that fits both.
+fn settle_sub_group_size(kernel: &mut Kernel) -> Result<()> {
+    let (Some(local), Some(count)) = (kernel.required_group_size, kernel.required_sub_group_count) else {
+        return Ok(());
+    };
+    let items = local.into_iter().fold(1, u64::saturating_mul);
+    let fits = |&size: &u32| {
+        kernel.required_sub_group_size.is_none_or(|required| required == size) && items.div_ceil(size.into()) == count
+    };
+    let size = SUB_GROUP_SIZES.into_iter().rfind(fits);
+    kernel.required_sub_group_size =
+        Some(size.ok_or_else(|| format!("its {items} work-items cannot be made into {count} sub-groups"))?);
+    Ok(())
 }

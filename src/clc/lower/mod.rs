@@ -120,6 +120,7 @@ impl<'a> Lowering<'a, '_> {
             args: kernel.args,
             required_group_size: kernel.required_group_size,
             required_sub_group_size: kernel.required_sub_group_size,
+            required_sub_group_count: None,
             uniform_groups: options.uniform_groups || options.version() < 200,
             attributes: kernel.attributes.join(" "),
         };
