@@ -10,6 +10,9 @@ use super::{Result, limits};
 use crate::builtins::Rounding;
 use crate::ir::Linkage;
 
+/// The linkage type, outside the standard, that the LLVM translator gives to what no other module sees.
+const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
+
 /// What a module says about an id, as far as it matters here.
 #[derive(Clone, Default)]
 pub struct Notes {
@@ -43,6 +46,25 @@ pub fn rounding(mode: FPRoundingMode) -> Rounding {
     }
 }
 
+/// Shaders place members and elements themselves. To ignore that would move their data.
+fn refuse_layout(decoration: Decoration) -> Result<()> {
+    match decoration {
+        Decoration::Offset | Decoration::ArrayStride => {
+            Err(format!("types are laid out as in OpenCL C, so they cannot have the decoration {decoration:?}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn linkage(word: u32) -> Option<Linkage> {
+    match LinkageType::from_u32(word) {
+        Some(LinkageType::Export) => Some(Linkage::Export),
+        Some(LinkageType::Import) => Some(Linkage::Import),
+        Some(LinkageType::LinkOnceODR) => Some(Linkage::Weak),
+        None => (word == INTERNAL_LINKAGE).then_some(Linkage::Internal),
+    }
+}
+
 impl Annotations {
     pub fn of(&self, id: Id) -> &Notes {
         self.notes.get(&id).unwrap_or(&self.nothing)
@@ -63,12 +85,16 @@ impl Annotations {
         self.of(id).linkage.as_ref().map_or(Linkage::Internal, |linkage| linkage.1)
     }
 
-    /// `OpName`, `OpDecorate` or `OpGroupDecorate`
+    /// `OpName`, `OpDecorate`, `OpMemberDecorate` or `OpGroupDecorate`
     pub fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
         let notes = self.notes.entry(instruction.word()?).or_default();
         match instruction.op {
             Op::Name => notes.name = Some(instruction.string()?.into()),
             Op::Decorate => notes.decorate(instruction)?,
+            Op::MemberDecorate => {
+                let [_, decoration] = instruction.words()?;
+                Decoration::from_u32(decoration).map_or(Ok(()), refuse_layout)?;
+            }
             _ => {
                 let group = notes.clone();
                 instruction.operands.iter().for_each(|&target| self.notes.entry(target).or_default().join(&group));
@@ -97,15 +123,9 @@ impl Notes {
                 _ => {}
             },
             Decoration::LinkageAttributes => {
-                let name = instruction.string()?.into();
-                let linkage = match instruction.choice(LinkageType::from_u32)? {
-                    LinkageType::Export => Linkage::Export,
-                    LinkageType::Import => Linkage::Import,
-                    _ => Linkage::Weak,
-                };
-                self.linkage = Some((name, linkage));
+                self.linkage = Some((instruction.string()?.into(), instruction.choice(linkage)?));
             }
-            _ => {}
+            other => refuse_layout(other)?,
         }
         if self.alignment.is_some_and(|bytes| !bytes.is_power_of_two() || bytes > limits::ALIGNMENT) {
             return Err(format!("an alignment is a power of two, up to the limit of {}", limits::ALIGNMENT));

@@ -14,8 +14,8 @@ use crate::ir::{self, Builder, Emit, GlobalId, Linkage, Relocation, Space, Value
 pub enum Constant {
     /// One for each part.
     Parts(Vec<Part>),
-    /// The members of an aggregate.
-    Members(Vec<Id>),
+    /// The members of an aggregate, and how many constants they are made of.
+    Members(Vec<Id>, u64),
     Zero,
     Undefined,
 }
@@ -30,6 +30,11 @@ pub struct Part {
 impl Constant {
     fn scalar(bits: u64) -> Constant {
         Constant::Parts(vec![Part { object: None, bits }])
+    }
+
+    /// The constants that it is made of, with itself. One that is used twice counts twice.
+    fn count(&self) -> u64 {
+        if let Constant::Members(_, inside) = self { inside.saturating_add(1) } else { 1 }
     }
 }
 
@@ -79,7 +84,7 @@ impl Translator<'_> {
     }
 
     fn composite_constant(&mut self, ty: &Type, instruction: &mut Instruction) -> Result<Constant> {
-        let mut parts = Vec::new();
+        let (mut parts, mut inside) = (Vec::new(), 0);
         for (index, &id) in (0..).zip(instruction.operands) {
             let (given, constant) = self.constant(id)?;
             let fits =
@@ -87,11 +92,16 @@ impl Translator<'_> {
             if !fits {
                 return Err(format!("%{id} has the wrong type"));
             }
+            inside = constant.count().saturating_add(inside);
             if !ty.is_aggregate() {
                 parts.push(if let Constant::Parts(scalar) = &*constant { scalar[0] } else { Part::default() });
             }
         }
-        Ok(if ty.is_aggregate() { Constant::Members(instruction.operands.to_vec()) } else { Constant::Parts(parts) })
+        Ok(if ty.is_aggregate() {
+            Constant::Members(instruction.operands.to_vec(), inside)
+        } else {
+            Constant::Parts(parts)
+        })
     }
 
     /// `OpSpecConstantOp`: the operation is written as in a function, and then evaluated.
@@ -164,7 +174,7 @@ impl Translator<'_> {
             }
             Constant::Parts(parts) => self.b.constant(ty, parts[index].bits),
             Constant::Undefined => self.b.undef(ty),
-            Constant::Zero | Constant::Members(_) => self.b.constant(ty, 0),
+            Constant::Zero | Constant::Members(..) => self.b.constant(ty, 0),
         };
         Ok(ty.parts().enumerate().map(part).collect())
     }
@@ -196,6 +206,10 @@ impl Translator<'_> {
             span: self.b.span,
         };
         if let Some(initializer) = initializer {
+            self.initializer_parts = self.initializer_parts.saturating_add(self.constant(initializer)?.1.count());
+            if self.initializer_parts > limits::INITIALIZER_PARTS {
+                return Err(format!("initialisers are beyond the limit of {} constants", limits::INITIALIZER_PARTS));
+            }
             self.serialize(initializer, ty, 0, &mut global)?;
         }
         Ok(self.module.globals.push(global))
@@ -203,13 +217,9 @@ impl Translator<'_> {
 
     fn serialize(&mut self, id: Id, wanted: &TypeData, mut offset: u64, into: &mut ir::Global) -> Result<()> {
         let (ty, constant) = self.constant(id)?;
-        self.initializer_parts += 1;
-        if self.initializer_parts > limits::INITIALIZER_PARTS {
-            return Err(format!("initialisers are beyond the limit of {} constants", limits::INITIALIZER_PARTS));
-        }
         match &*constant {
             _ if !ty.matches(wanted) => return Err(format!("%{id} should have the type %{}", wanted.id)),
-            Constant::Members(members) => {
+            Constant::Members(members, _) => {
                 for (index, &member) in (0..).zip(members) {
                     let (member_type, at) = ty.member(index)?;
                     self.serialize(member, &member_type, offset + at, into)?;
@@ -238,10 +248,13 @@ impl Translator<'_> {
     }
 }
 
-/// SPIR-V numbers the modes in the order of their `CLK_*` bits.
 fn literal_sampler([addressing, normalized, filter]: [u32; 3]) -> Result<Constant> {
-    if addressing > 4 || normalized > 1 || filter > 1 {
-        return Err("it is not a sampler that OpenCL has".into());
-    }
-    Ok(Constant::scalar((addressing << 1 | normalized | 0x10 << filter).into()))
+    use crate::builtins::image::sampler::*;
+    let bits =
+        |modes: &[u32], index: u32| modes.get(index as usize).copied().ok_or("it is not a sampler that OpenCL has");
+    let addressings = [ADDRESS_NONE, ADDRESS_CLAMP_TO_EDGE, ADDRESS_CLAMP, ADDRESS_REPEAT, ADDRESS_MIRRORED_REPEAT];
+    let sampler = bits(&addressings, addressing)?
+        | bits(&[0, NORMALIZED_COORDS], normalized)?
+        | bits(&[FILTER_NEAREST, FILTER_LINEAR], filter)?;
+    Ok(Constant::scalar(sampler.into()))
 }

@@ -81,6 +81,7 @@ impl Translator<'_> {
             ));
         }
         if !has_body {
+            self.supply_builtin(function);
             return Ok(());
         }
         (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), Body::default());
@@ -192,9 +193,8 @@ impl Translator<'_> {
                 self.body.current = None;
                 self.terminator(instruction)
             }
-            (Op::LoopMerge | Op::SelectionMerge | Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR, _) => {
-                Ok(())
-            }
+            (Op::LoopMerge | Op::LoopControlINTEL | Op::SelectionMerge, _) => Ok(()),
+            (Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR, _) => Ok(()),
             (Op::Store, _) => self.store_instruction(instruction),
             (Op::CopyMemory | Op::CopyMemorySized, _) => self.copy_memory(instruction),
             (Op::ImageWrite, _) => self.write_image(instruction),

@@ -29,6 +29,10 @@ fn memory_operands(instruction: &mut Instruction, access: &mut Access) -> Result
     if mask.contains(MemoryAccess::ALIGNED) {
         access.align = 1 << (instruction.word()? | 128).trailing_zeros();
     }
+    // Each hint about aliasing has an operand, which a second mask may follow.
+    for _ in (mask & (MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK)).iter() {
+        instruction.word()?;
+    }
     Ok(())
 }
 

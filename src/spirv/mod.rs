@@ -14,6 +14,7 @@ mod convert;
 mod function;
 mod group;
 mod image;
+mod import;
 mod kernel;
 mod library;
 mod limits;
@@ -76,6 +77,22 @@ pub const EXTENSIONS: &[&CStr] = &[
     c"SPV_KHR_no_integer_wrap_decoration",
     c"SPV_KHR_non_semantic_info",
     c"SPV_KHR_subgroup_rotate",
+];
+
+/// Compilers declare these without need, or for hints. They pass, but the device does not list them, and what only a
+/// shader has is refused where it is used.
+const TOLERATED_CAPABILITIES: &[Capability] = {
+    use Capability::*;
+    &[Shader, Matrix, OptNoneEXT, FPFastMathModeINTEL, MemoryAccessAliasingINTEL, UnstructuredLoopControlsINTEL]
+};
+
+/// These add only hints, which are ignored.
+const TOLERATED_EXTENSIONS: &[&CStr] = &[
+    c"SPV_EXT_optnone",
+    c"SPV_INTEL_fp_fast_math_mode",
+    c"SPV_INTEL_memory_access_aliasing",
+    c"SPV_INTEL_optnone",
+    c"SPV_INTEL_unstructured_loop_controls",
 ];
 
 /// Debug information and non-semantic sets are accepted too, and ignored.

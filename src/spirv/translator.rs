@@ -10,7 +10,7 @@ use super::binary::{Binary, Id, Instruction};
 use super::constants::Constant;
 use super::function::Body;
 use super::types::{Type, TypeData};
-use super::{EXTENSIONS, Options, Result};
+use super::{EXTENSIONS, Options, Result, TOLERATED_CAPABILITIES, TOLERATED_EXTENSIONS};
 use crate::builtins::Dialect;
 use crate::ir::{self, Builder, Emit, FuncId, SourceFile, Span, Value, Values};
 
@@ -104,12 +104,14 @@ impl<'t> Translator<'t> {
         match instruction.op {
             Op::Capability => match instruction.choice(Capability::from_u32)? {
                 capability if super::has_capability(capability, self.options.absent) => Ok(()),
+                capability if TOLERATED_CAPABILITIES.contains(&capability) => Ok(()),
                 capability => Err(format!("the device does not have the capability {capability:?}")),
             },
-            Op::Extension => match instruction.string()? {
-                name if EXTENSIONS.iter().any(|known| known.to_bytes() == name.as_bytes()) => Ok(()),
-                name => Err(format!("the device does not have the extension {name:?}")),
-            },
+            Op::Extension => {
+                let name = instruction.string()?;
+                let is_known = EXTENSIONS.iter().chain(TOLERATED_EXTENSIONS).any(|known| known.to_str() == Ok(&name));
+                if is_known { Ok(()) } else { Err(format!("the device does not have the extension {name:?}")) }
+            }
             Op::ExtInstImport => match (instruction.word()?, instruction.string()?.as_str()) {
                 (id, "OpenCL.std") => self.define(id, Entity::Library),
                 (id, "OpenCL.DebugInfo.100" | "SPIRV.debug" | "DebugInfo") => self.define(id, Entity::Commentary),
@@ -127,7 +129,7 @@ impl<'t> Translator<'t> {
             Op::String => self.define(instruction.word()?, Entity::String(instruction.string()?.into())),
             Op::Source => self.source(instruction),
             Op::Line | Op::NoLine => self.line(instruction),
-            Op::Name | Op::Decorate | Op::GroupDecorate => self.annotations.add(instruction),
+            Op::Name | Op::Decorate | Op::MemberDecorate | Op::GroupDecorate => self.annotations.add(instruction),
             Op::TypeVoid
             | Op::TypeBool
             | Op::TypeInt
@@ -156,9 +158,11 @@ impl<'t> Translator<'t> {
             | Op::DecorationGroup
             | Op::DecorateId
             | Op::DecorateString
-            | Op::MemberDecorate
             | Op::MemberDecorateString
-            | Op::GroupMemberDecorate => Ok(()),
+            | Op::GroupMemberDecorate
+            | Op::AliasDomainDeclINTEL
+            | Op::AliasScopeDeclINTEL
+            | Op::AliasScopeListDeclINTEL => Ok(()),
             _ => self.declare_constant(instruction),
         }
     }

@@ -12,14 +12,25 @@ pub fn tool(folder: &Path, program: &str, arguments: &[&str]) -> Vec<u8> {
     output.stdout
 }
 
-/// OpenCL C as clang and the LLVM translator compile it.
+/// OpenCL C as clang and the LLVM translator compile it, with no pass of LLVM's between them.
 #[track_caller]
 pub fn clang_spirv(source: &str, options: &str) -> Vec<u8> {
+    translated(source, &format!("-Xclang -disable-llvm-passes {options}"), "-all")
+}
+
+/// `extensions` are those of SPIR-V that the translator may use, as `--spirv-ext` takes them.
+#[track_caller]
+pub fn translated(source: &str, options: &str, extensions: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("kernel.cl"), source).unwrap();
-    let fixed = "-w -c -emit-llvm -target spir64 -Xclang -disable-llvm-passes -Xclang -no-opaque-pointers kernel.cl";
+    let fixed = "-w -c -emit-llvm -target spir64 -Xclang -no-opaque-pointers kernel.cl";
     tool(folder.path(), "clang-15", &fixed.split(' ').chain(options.split_whitespace()).collect::<Vec<_>>());
-    tool(folder.path(), "llvm-spirv-15", &["kernel.bc", "--preserve-ocl-kernel-arg-type-metadata-through-string"]);
+    let extensions = format!("--spirv-ext={extensions}");
+    tool(
+        folder.path(),
+        "llvm-spirv-15",
+        &["kernel.bc", "--preserve-ocl-kernel-arg-type-metadata-through-string", &extensions],
+    );
     std::fs::read(folder.path().join("kernel.spv")).unwrap()
 }
 

@@ -27,6 +27,33 @@ fn the_liberties_of_the_llvm_translator_are_taken() {
 }
 
 #[test]
+fn declarations_that_change_nothing_pass() {
+    let needless = r#"OpCapability Shader
+        OpCapability Matrix
+        OpCapability OptNoneINTEL
+        OpCapability UnstructuredLoopControlsINTEL
+        OpExtension "SPV_INTEL_unstructured_loop_controls"
+        OpExtension "SPV_INTEL_fp_fast_math_mode"
+        OpExtension "SPV_INTEL_optnone"
+        OpExtension "SPV_EXT_optnone""#;
+    let module = format!("{needless}\n{INSTRUCTIONS}")
+        .replace("%void None", "%void OptNoneINTEL")
+        .replace("OpBranch %loop", "OpLoopControlINTEL 1\nOpBranch %loop");
+    assert_eq!(results(Context::new().spirv(&assemble_spirv(&module)).unwrap()), BY_DEFAULT);
+}
+
+#[test]
+fn internal_linkage_keeps_a_name_from_other_modules() {
+    let internal = "OpDecorate %put LinkageAttributes \"put\" !0x7ffffffe\nOpDecorate %tight";
+    let (context, mut out) = (Context::new(), [0; 17]);
+    let module = context.spirv(&assemble_spirv(&INSTRUCTIONS.replacen("OpDecorate %tight", internal, 1))).unwrap();
+    let (linked, code) = context.link("", &[&module.compiled(""), &context.source("void put(void) {}").compiled("")]);
+    assert_eq!(code, CL_SUCCESS, "{}", linked.log());
+    linked.kernel("k").run(1, [output(&mut out)]);
+    assert_eq!(out, BY_DEFAULT);
+}
+
+#[test]
 fn either_byte_order_is_read() {
     let swapped: Vec<u8> = assemble_spirv(INSTRUCTIONS).chunks(4).flat_map(|word| word.iter().rev().copied()).collect();
     assert_eq!(results(Context::new().spirv(&swapped).unwrap()), BY_DEFAULT);

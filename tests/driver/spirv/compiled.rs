@@ -3,7 +3,7 @@
 use cl_sys::*;
 
 use crate::client::{Context, Program, Range, input, object, output, query_text, scalar};
-use crate::toolchain::clang_spirv;
+use crate::toolchain::{clang_spirv, translated};
 
 /// Each `PUT` fills the row of the output that has its line number.
 const BUILTINS: &str = include_str!("modules/builtins.cl");
@@ -15,20 +15,41 @@ fn both_ways(context: &Context, source: &str, options: &str) -> [Program; 2] {
     ]
 }
 
-#[test]
-fn builtins_give_the_same_bits() {
+/// Runs a kernel that fills rows as [`BUILTINS`] does, and at least `rows` of them, from source and as each module.
+fn assert_same_rows(source: &str, rows: usize, modules: &[Vec<u8>]) {
     const ITEMS: usize = 80;
-    let mut random = fastrand::Rng::with_seed(2);
+    let (context, mut random) = (Context::new(), fastrand::Rng::with_seed(2));
     let inputs = [(); 4 * ITEMS].map(|()| random.i32(-2000..2000));
-    let [from_source, from_spirv] = both_ways(&Context::new(), BUILTINS, "-cl-std=CL2.0").map(|program| {
+    let results = |program: Program| {
         let mut out = vec![0_u32; 100 * ITEMS];
         program.kernel("k").run(Range::new([ITEMS]).local([ITEMS / 2]), [output(&mut out), input(&inputs)]);
         out
-    });
-    assert!(from_source.iter().filter(|&&word| word != 0).count() > 20 * ITEMS);
-    for (line, (source, spirv)) in from_source.chunks(ITEMS).zip(from_spirv.chunks(ITEMS)).enumerate() {
-        assert_eq!(source, spirv, "line {line}");
+    };
+    let from_source = results(context.build(source, "-w -cl-std=CL2.0"));
+    assert!(from_source.iter().filter(|&&word| word != 0).count() > rows * ITEMS);
+    for (index, module) in modules.iter().enumerate() {
+        let from_spirv = results(context.spirv(module).unwrap().built(""));
+        for (line, (source, spirv)) in from_source.chunks(ITEMS).zip(from_spirv.chunks(ITEMS)).enumerate() {
+            assert_eq!(source, spirv, "module {index}, line {line}");
+        }
     }
+}
+
+#[test]
+fn builtins_give_the_same_bits() {
+    let modules = [clang_spirv(BUILTINS, "-cl-std=CL2.0"), translated(BUILTINS, "-cl-std=CL2.0 -O2", "-all")];
+    assert_same_rows(BUILTINS, 20, &modules);
+}
+
+#[test]
+fn optimised_code_and_its_hints_change_no_result() {
+    let source = include_str!("modules/flow.cl");
+    let levels = [("-O2", "-all"), ("-O2 -ffp-contract=fast", "+all"), ("-O0", "+all")];
+    let modules = levels.map(|(level, extensions)| translated(source, &format!("-cl-std=CL2.0 {level}"), extensions));
+    for hint in ["optnone", "memory_access_aliasing"] {
+        assert!(String::from_utf8_lossy(&modules.concat()).contains(&format!("SPV_INTEL_{hint}")), "{hint}");
+    }
+    assert_same_rows(source, 6, &modules);
 }
 
 #[test]

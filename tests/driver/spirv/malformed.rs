@@ -7,7 +7,7 @@ use crate::client::Context;
 use crate::toolchain::{assemble_spirv, clang_spirv};
 
 /// Why the module is refused, if it is.
-fn refusal(context: &Context, module: &[u8]) -> Option<String> {
+pub fn refusal(context: &Context, module: &[u8]) -> Option<String> {
     match context.spirv(module) {
         Err(code) => {
             assert_eq!(code, CL_INVALID_VALUE);
@@ -29,6 +29,14 @@ fn each_fault_is_named() {
         ("Physical64", "Physical32", "takes Physical64"),
         ("OpCapability Int8", "OpCapability Pipes", "capability Pipes"),
         ("OpenCL.std\"", "OpenCL.std\"\n%glsl = OpExtInstImport \"GLSL.std.450\"", "instruction set \"GLSL.std.450\""),
+        ("SPV_KHR_bit_instructions", "SPV_KHR_float_controls", "extension \"SPV_KHR_float_controls\""),
+        ("OpDecorate %tight CPacked", "OpMemberDecorate %tight 1 Offset 4", "decoration Offset"),
+        ("OpDecorate %tight CPacked", "OpDecorate %row ArrayStride 16", "decoration ArrayStride"),
+        ("OpDecorate %tight CPacked", "OpDecorate %put LinkageAttributes \"put\" !9", "operand 9 has no meaning"),
+        ("%pair = ", "%matrix = OpTypeMatrix %int2 2\n%pair = ", "OpTypeMatrix at word"),
+        ("OpTypePointer Input %long\n", "OpTypePointer Uniform %long\n", "storage class Uniform"),
+        ("OpEntryPoint Kernel", "OpEntryPoint GLCompute", "this is GLCompute"),
+        ("%int %bytes %bytes", "%int %byte %byte", "32 packed bits"),
         ("OpTypeInt 8 0", "OpTypeInt 7 0", "7 bits"),
         ("OpSMod %int %minus7 %3", "OpSMod %int %minus7 %two", "OpSMod at word"),
         ("OpSMod %int %minus7 %3", "OpSMod %int %minus7 %depth", "not a value that is defined before"),
@@ -44,27 +52,12 @@ fn each_fault_is_named() {
             "recurs",
         ),
     ];
+    // To declare what shaders need does not bring it.
+    let module = format!("OpCapability Shader\nOpCapability Matrix\n{INSTRUCTIONS}");
     for (right, wrong, sentence) in faults {
-        let refusal = refusal(&Context::new(), &assemble_spirv(&INSTRUCTIONS.replacen(right, wrong, 1)));
+        let refusal = refusal(&Context::new(), &assemble_spirv(&module.replacen(right, wrong, 1)));
         assert!(refusal.as_ref().is_some_and(|refusal| refusal.contains(sentence)), "{wrong}: {refusal:?}");
     }
-}
-
-#[test]
-fn a_sparse_initialiser_meets_its_limit() {
-    let module = assemble_spirv(
-        "OpMemoryModel Physical64 OpenCL
-        %int = OpTypeInt 32 0
-        %length = OpConstant %int 100000000
-        %gap = OpTypeArray %int %length
-        %whole = OpTypeStruct %gap %int
-        %pointer = OpTypePointer CrossWorkgroup %whole
-        %zeros = OpConstantNull %gap
-        %value = OpConstantComposite %whole %zeros %length
-        %variable = OpVariable %pointer CrossWorkgroup %value",
-    );
-    let refusal = refusal(&Context::new(), &module);
-    assert!(refusal.as_ref().is_some_and(|refusal| refusal.contains("limit of 256 MiB")), "{refusal:?}");
 }
 
 #[test]

@@ -2,4 +2,7 @@
 
 mod assembled;
 mod compiled;
+mod imports;
+mod limits;
 mod malformed;
+mod sub_groups;
