@@ -141,3 +141,8 @@ fn show(log: &mut String, sources: &Sources, pos: Pos, label: &str, text: &str) 
 fn printable(text: &str) -> impl Iterator<Item = char> {
     text.chars().map(|character| if character.is_control() && character != '\t' { '\u{fffd}' } else { character })
 }
+
+/// What is said of a call with the wrong number of arguments, be it of a macro or of a function.
+pub fn wrong_arity(name: &str, wanted: usize, given: usize) -> String {
+    format!("'{name}' takes {wanted} argument{}, but is given {given}", if wanted == 1 { "" } else { "s" })
+}

@@ -54,6 +54,23 @@ pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(RESERVE, STACK_SEGMENT, level)
 }
 
+/// A stage that follows the program's own nesting.
+pub trait Descent: Sized {
+    fn depth(&mut self) -> &mut u32;
+
+    /// Runs a part one level deeper. `None` if that would pass [`NESTING`].
+    #[inline]
+    fn descend<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if *self.depth() >= NESTING {
+            return None;
+        }
+        *self.depth() += 1;
+        let result = with_stack(|| part(self));
+        *self.depth() -= 1;
+        Some(result)
+    }
+}
+
 /// The message for a program that passes [`NESTING`].
 pub fn too_deep() -> String {
     format!("this is nested or chained beyond the limit of {NESTING} levels")

@@ -150,8 +150,13 @@ impl LinkOptions {
     }
 }
 
+/// The major and the minor number of a version, with `separator` between them.
+pub fn version_digits(version: u16, separator: char) -> String {
+    format!("{}{separator}{}", version / 100, version / 10 % 10)
+}
+
 fn version_named(name: &str) -> Result<u16, String> {
-    let spell = |version: u16| format!("CL{}.{}", version / 100, version / 10 % 10);
+    let spell = |version: u16| format!("CL{}", version_digits(version, '.'));
     let known = VERSIONS.into_iter().find(|&version| spell(version).eq_ignore_ascii_case(name));
     known.ok_or_else(|| format!("-cl-std={name} names no version of OpenCL C: use {}", VERSIONS.map(spell).join(", ")))
 }

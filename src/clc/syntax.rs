@@ -132,6 +132,12 @@ pub struct Tagged<'a, Member> {
     pub attributes: &'a [Attribute<'a>],
 }
 
+impl<Member> Tagged<'_, Member> {
+    pub fn is_union(&self) -> bool {
+        self.keyword == Keyword::Union
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Specifiers<'a> {
     pub at: Loc,

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::convert::{Purpose, are_compatible, is_null, lies_within};
 use super::{Checker, Meaning};
 use crate::builtins::{self, Dialect, Element, Number, Pointee, Ty};
+use crate::clc::diagnostics::wrong_arity;
 use crate::clc::extensions;
 use crate::clc::symbols::number_named;
 use crate::clc::syntax::{self, ExprKind};
@@ -75,9 +76,7 @@ impl<'a> Checker<'a, '_> {
 
     /// An error if the number of arguments is not `wanted`.
     pub(super) fn arity(&mut self, name: &str, wanted: usize, arguments: &[Node<'a>], at: Loc) -> Option<Node<'a>> {
-        let (given, plural) = (arguments.len(), if wanted == 1 { "" } else { "s" });
-        (given != wanted)
-            .then(|| self.error(at, format!("'{name}' takes {wanted} argument{plural}, but is given {given}")))
+        (arguments.len() != wanted).then(|| self.error(at, wrong_arity(name, wanted, arguments.len())))
     }
 
     fn call_declared(&mut self, last: FunctionId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {

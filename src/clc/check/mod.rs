@@ -24,7 +24,7 @@ use self::call::Call;
 use self::initializer::Usage;
 use self::statement::Context;
 use super::diagnostics::Diagnostics;
-use super::limits::{self, with_stack};
+use super::limits::{self, Descent};
 use super::options::Options;
 use super::symbols::{Scopes, Symbol, Symbols};
 use super::syntax::{self, Name, Unit};
@@ -107,6 +107,12 @@ pub fn check<'a>(
     checker.program
 }
 
+impl Descent for Checker<'_, '_> {
+    fn depth(&mut self) -> &mut u32 {
+        &mut self.depth
+    }
+}
+
 impl<'a> Checker<'a, '_> {
     fn text(&self, symbol: Symbol) -> &'a str {
         self.symbols.name(symbol)
@@ -129,16 +135,11 @@ impl<'a> Checker<'a, '_> {
     /// Checks a part that may contain one like itself. `None` if that goes too deep.
     #[inline]
     fn nested<T>(&mut self, at: Loc, part: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.depth >= limits::NESTING {
-            if !std::mem::replace(&mut self.too_deep, true) {
-                self.log.error(at, limits::too_deep());
-            }
-            return None;
+        let result = self.descend(part);
+        if result.is_none() && !std::mem::replace(&mut self.too_deep, true) {
+            self.log.error(at, limits::too_deep());
         }
-        self.depth += 1;
-        let result = with_stack(|| part(self));
-        self.depth -= 1;
-        Some(result)
+        result
     }
 
     /// Gives a name its meaning in the innermost scope, where it must have no other.

@@ -6,7 +6,7 @@ use super::{Checker, Meaning};
 use crate::builtins::Element;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
-use crate::clc::symbols::{Keyword, Symbol};
+use crate::clc::symbols::Symbol;
 use crate::clc::syntax::{self, BaseType, Declaration, Name, Stmt, StmtKind, Tagged, TypeName, TypeOrExpr};
 use crate::clc::token::Loc;
 use crate::clc::types::{Array, Field, Layout, Qualified, Record, Type, covering_member};
@@ -26,7 +26,7 @@ fn is_packed<Member>(tagged: &Tagged<Member>) -> bool {
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn record(&mut self, tagged: &Tagged<'a, Stmt<'a>>) -> Type<'a> {
-        let is_union = tagged.keyword == Keyword::Union;
+        let is_union = tagged.is_union();
         let known = tagged.tag.and_then(|tag| match tagged.members {
             Some(_) => self.tags.get_innermost(tag.symbol).zip(Some(tag)),
             None => self.tags.get(tag.symbol).zip(Some(tag)),
@@ -48,7 +48,7 @@ impl<'a> Checker<'a, '_> {
 
     /// Makes an incomplete type, and gives it its tag in the innermost scope.
     pub(super) fn declare_record(&mut self, tagged: &Tagged<'a, Stmt<'a>>) -> &'a Record<'a> {
-        let is_union = tagged.keyword == Keyword::Union;
+        let is_union = tagged.is_union();
         let record = &*self.arena.alloc(Record { is_union, name: OnceCell::new(), layout: OnceCell::new() });
         if let Some(tag) = tagged.tag {
             record.name.get_or_init(|| self.text(tag.symbol));
@@ -100,7 +100,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn lay_out(&mut self, tagged: &Tagged<'a, Stmt<'a>>, members: &[Member<'a>]) -> Option<Layout<'a>> {
-        let is_union = tagged.keyword == Keyword::Union;
+        let is_union = tagged.is_union();
         let most = self.pack.at(tagged.at).unwrap_or(u32::MAX);
         let (mut size, mut align) = (0_u64, self.alignment(tagged.attributes.iter()).unwrap_or(1));
         let mut fields = Vec::with_capacity(members.len());

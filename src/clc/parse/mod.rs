@@ -11,7 +11,7 @@ use bumpalo::Bump;
 use rustc_hash::FxHashSet;
 
 use super::diagnostics::Diagnostics;
-use super::limits::{self, with_stack};
+use super::limits::{self, Descent};
 use super::symbols::{Keyword, NamedType, Scopes, Symbol, Symbols, Word};
 use super::syntax::{Name, Unit};
 use super::token::{Kind, Loc, Timeline, Token};
@@ -62,6 +62,12 @@ pub fn parse<'a>(
         }
     }
     Unit { items, skipped_names: parser.skipped_names }
+}
+
+impl Descent for Parser<'_, '_> {
+    fn depth(&mut self) -> &mut u32 {
+        &mut self.depth
+    }
 }
 
 impl<'a> Parser<'a, '_> {
@@ -166,15 +172,11 @@ impl<'a> Parser<'a, '_> {
     /// Parses a part that may contain one like itself.
     #[inline]
     fn nested<T>(&mut self, part: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth >= limits::NESTING {
+        self.descend(part).unwrap_or_else(|| {
             let reported = self.error(self.loc(), limits::too_deep());
             self.give_up();
-            return Err(reported);
-        }
-        self.depth += 1;
-        let result = with_stack(|| part(self));
-        self.depth -= 1;
-        result
+            Err(reported)
+        })
     }
 
     #[cold]

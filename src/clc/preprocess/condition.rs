@@ -3,7 +3,7 @@
 use super::Preprocessor;
 use super::macros::Special;
 use crate::builtins::Element;
-use crate::clc::limits::{self, with_stack};
+use crate::clc::limits::{self, Descent};
 use crate::clc::symbols::{Keyword, Symbols, Word};
 use crate::clc::token::{Kind, Token};
 use crate::clc::{extensions, literal};
@@ -71,6 +71,12 @@ struct Evaluator<'t> {
     depth: u32,
 }
 
+impl Descent for Evaluator<'_> {
+    fn depth(&mut self) -> &mut u32 {
+        &mut self.depth
+    }
+}
+
 impl Evaluator<'_> {
     fn take(&mut self) -> Token {
         let token = self.tokens[0];
@@ -85,13 +91,7 @@ impl Evaluator<'_> {
     }
 
     fn nested(&mut self, part: impl FnOnce(&mut Self) -> Evaluated<Integer>) -> Evaluated<Integer> {
-        if self.depth >= limits::NESTING {
-            return Err((self.tokens[0], limits::too_deep()));
-        }
-        self.depth += 1;
-        let value = with_stack(|| part(self));
-        self.depth -= 1;
-        value
+        self.descend(part).unwrap_or_else(|| Err((self.tokens[0], limits::too_deep())))
     }
 
     fn conditional(&mut self, live: bool) -> Evaluated<Integer> {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::Preprocessor;
 use super::macros::{Macro, Meaning, Special};
+use crate::clc::diagnostics::wrong_arity;
 use crate::clc::limits::{self, with_stack};
 use crate::clc::symbols::Symbol;
 use crate::clc::token::{Kind, Token};
@@ -132,8 +133,7 @@ impl Preprocessor<'_, '_> {
         }
         let given = into.written.len();
         if given != parameters {
-            let (called, plural) = (self.spell(name), if parameters == 1 { "" } else { "s" });
-            self.error(name, format!("the macro '{called}' takes {parameters} argument{plural}, but is given {given}"));
+            self.error(name, format!("the macro {}", wrong_arity(self.spell(name), parameters, given)));
         }
         into.expanded.resize(given, None);
         given == parameters

@@ -8,6 +8,7 @@ mod directive;
 mod expand;
 mod include;
 mod macros;
+mod pragma;
 mod predefined;
 
 use bumpalo::Bump;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::macros::Special;
 use crate::builtins::{self, EXTENSIONS, FEATURES};
-use crate::clc::options::{Options, VERSIONS};
+use crate::clc::options::{Options, VERSIONS, version_digits};
 
 pub fn special(name: &str) -> Option<Special> {
     Some(match name {
@@ -46,9 +46,8 @@ pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         "kernel_exec" | "__kernel_exec" => {
             "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
         }
-        _ if name.starts_with("CL_VERSION_") => {
-            let is_named = |known: &u16| name == format!("CL_VERSION_{}_{}", known / 100, known / 10 % 10);
-            return number(VERSIONS.into_iter().find(is_named)?);
+        _ if let Some(digits) = name.strip_prefix("CL_VERSION_") => {
+            return number(VERSIONS.into_iter().find(|&known| version_digits(known, '_') == digits)?);
         }
         _ if name.starts_with("cl_") && is_extension(name) => "1",
         _ if name.starts_with("__opencl_c_") && version >= 200 && FEATURES.iter().any(|known| known.name == name) => {
