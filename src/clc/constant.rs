@@ -186,7 +186,9 @@ impl Data {
         let range = offset as usize..offset as usize + bytes.len();
         self.bytes.resize(self.bytes.len().max(range.end), 0);
         self.bytes[range].copy_from_slice(bytes);
-        self.addresses.remove(&offset);
+        while let Some((&covered, _)) = self.addresses.range(offset..offset + bytes.len() as u64).next() {
+            self.addresses.remove(&covered);
+        }
     }
 
     fn write(&mut self, offset: u64, ty: Type, components: &[u64]) {

@@ -27,6 +27,7 @@ impl From<Loc> for Site {
     }
 }
 
+#[derive(Clone)]
 struct Message {
     severity: Severity,
     site: Site,
@@ -34,6 +35,7 @@ struct Message {
     note: Option<(Site, &'static str)>,
 }
 
+#[derive(Clone)]
 pub struct Diagnostics {
     /// What a warning counts as, if anything.
     warnings: Option<Severity>,

@@ -148,11 +148,15 @@ fn number_length(text: &[u8]) -> usize {
 }
 
 /// A quote that is not closed is stray, and so are the escaped ones after it, lest each search the line again.
+/// As in other compilers, no comment opens after it.
 fn quoted(text: &[u8], kind: Kind) -> (Kind, usize) {
     let (mut length, mut stray) = (1, 1);
     loop {
         length += match text[length..] {
-            [] | [b'\n', ..] | [b'\\', b'\n', ..] => return (Kind::Stray, stray),
+            [] | [b'\n', ..] | [b'\\', b'\n', ..] => {
+                let hides_comment = text[..length].windows(2).any(|two| two == b"/*");
+                return (Kind::Stray, if hides_comment { length } else { stray });
+            }
             [b'\\', escaped, ..] => {
                 stray = if escaped == text[0] { length + 2 } else { stray };
                 2

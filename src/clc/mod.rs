@@ -79,7 +79,7 @@ fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<St
             sources: &sources,
             contract: &pragmas.contract,
         };
-        module = (!log.has_errors()).then(|| lower::lower(&input));
+        module = (!log.has_errors()).then(|| lower::lower(&input, &mut log)).flatten();
     }
     let advice = "this is beyond OpenCL C 1.2, so other drivers may need -cl-std=CL2.0 or later";
     let objection = is_well_formed.then(|| log.warning_at_first_error(&sources, &tokens, advice)).flatten();

@@ -23,6 +23,8 @@ impl MathOptions {
             "-cl-fast-relaxed-math" => self.fast_relaxed = true,
             // These only permit, and nothing here makes use of what they permit.
             "-cl-denorms-are-zero" | "-cl-no-signed-zeros" | "-cl-no-subgroup-ifp" => {}
+            // As the standard has spelt it among the link options.
+            "-cl-no-signed-zeroes" => {}
             _ => return false,
         }
         self.finite_only |= self.fast_relaxed;

@@ -41,6 +41,10 @@ pub enum ExprKind<'a> {
     Cast(&'a TypeName<'a>, &'a Expr<'a>),
     /// `(float4)(a, b)`
     VectorLiteral(&'a TypeName<'a>, &'a [Expr<'a>]),
+    /// `(float4)(a)` before a `.`: a vector literal, unless `a` is a struct or the type is no vector.
+    LiteralOrCast(&'a TypeName<'a>, &'a Expr<'a>),
+    /// A `LiteralOrCast` at the same place with all its postfix operators, which come before a cast.
+    Suffixed(&'a Expr<'a>),
     CompoundLiteral(&'a TypeName<'a>, &'a Initializer<'a>),
     Call(&'a Expr<'a>, &'a [Expr<'a>]),
     Index(&'a Expr<'a>, &'a Expr<'a>),
@@ -97,7 +101,7 @@ pub struct Attribute<'a> {
     pub arguments: &'a [TypeOrExpr<'a>],
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Qualifiers {
     pub is_const: bool,
     pub is_volatile: bool,
@@ -148,6 +152,8 @@ pub struct Specifiers<'a> {
     pub storage: Option<Keyword>,
     pub is_inline: bool,
     pub is_kernel: bool,
+    /// Whether one of the attributes makes a vector of the base type.
+    pub makes_vector: bool,
     pub attributes: &'a [Attribute<'a>],
 }
 
@@ -210,7 +216,9 @@ pub enum StmtKind<'a> {
     /// No value stands for `default`.
     Case(Option<Indices<'a>>),
     /// Inline assembly of no instructions: its operands, and whether it says that memory changes.
-    Assembly(&'a [Expr<'a>], bool),
+    EmptyAssembly(&'a [Expr<'a>], bool),
+    /// Any other inline assembly.
+    Assembly,
     Goto(Name),
     Continue,
     Break,

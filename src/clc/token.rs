@@ -1,10 +1,12 @@
 //! Tokens, from the lexer to the parser.
 
+use std::collections::BTreeMap;
+
 use super::source::Pos;
 use super::symbols::{Keyword, Symbol, Symbols};
 
 /// The index of a token in the preprocessor's output: how the later stages say where something is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Loc(pub u32);
 
 #[derive(Clone, Copy, Debug)]
@@ -113,22 +115,20 @@ impl Kind {
 /// A setting that pragmas change along the program.
 pub struct Timeline<T> {
     initial: T,
-    changes: Vec<(Loc, T)>,
+    changes: BTreeMap<Loc, T>,
 }
 
 impl<T: Copy> Timeline<T> {
     pub fn new(initial: T) -> Timeline<T> {
-        Timeline { initial, changes: Vec::new() }
+        Timeline { initial, changes: BTreeMap::new() }
     }
 
     /// Sets the value from the token `from` on, up to the next change.
     pub fn change(&mut self, from: Loc, value: T) {
-        self.changes.insert(self.changes.partition_point(|change| change.0 <= from), (from, value));
+        self.changes.insert(from, value);
     }
 
     pub fn at(&self, loc: Loc) -> T {
-        self.changes[..self.changes.partition_point(|change| change.0 <= loc)]
-            .last()
-            .map_or(self.initial, |last| last.1)
+        self.changes.range(..=loc).next_back().map_or(self.initial, |(_, &value)| value)
     }
 }

@@ -40,22 +40,21 @@ pub struct Function<'a> {
     pub is_overloadable: bool,
     /// The function of the same name that was declared before this one.
     pub previous_overload: Option<FunctionId>,
-    pub kernel: Option<Kernel>,
+    pub kernel: Option<Kernel<'a>>,
     pub body: Option<Body<'a>>,
 }
 
 #[derive(Clone, Default)]
-pub struct Kernel {
+pub struct Kernel<'a> {
     pub args: Vec<ir::KernelArg>,
     pub required_group_size: Option<[u64; 3]>,
     pub required_sub_group_size: Option<u32>,
-    pub attributes: Vec<String>,
+    pub attributes: Vec<&'a str>,
 }
 
 pub struct Body<'a> {
     pub parameters: Vec<LocalId>,
     pub statements: Vec<Stmt<'a>>,
-    pub calls: Vec<(FunctionId, Loc)>,
     /// Whether anything but its own variables may change while it runs.
     pub writes_memory: bool,
 }
@@ -176,6 +175,11 @@ impl<'a> Expr<'a> {
         Some(integer_value(element, bits))
     }
 
+    /// How many values it stands for in an initialiser, where only a long string is an array.
+    pub fn value_count(&self) -> u64 {
+        if let Type::Array(_) = self.ty { self.ty.stride() } else { 1 }
+    }
+
     /// What a place is a part of.
     pub fn root(&'a self) -> Node<'a> {
         let mut place = self;
@@ -209,4 +213,6 @@ pub enum Stmt<'a> {
     /// For each case the bits of its first value and how many more it has, and then the default.
     Switch(Node<'a>, &'a [(u64, u64, Label)], Label),
     Return(Option<Node<'a>>, Loc),
+    /// Inline assembly with instructions or results, which is an error only where it may run.
+    Assembly(Loc),
 }

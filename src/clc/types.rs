@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::symbols::Symbol;
 pub use super::syntax::Qualifiers;
@@ -9,7 +10,7 @@ use crate::builtins::{Element, Number, Pointee, Ty};
 use crate::ir::{self, ImageAccess, ImageShape, Space};
 
 /// An enumeration is its integer type.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Type<'a> {
     /// The type of what has been reported as wrong. Nothing more is said about it.
     Error,
@@ -35,13 +36,13 @@ pub struct Qualified<'a> {
     pub alignment: Option<u32>,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Array<'a> {
     pub element: Qualified<'a>,
     pub length: Option<u64>,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Signature<'a> {
     pub parameters: &'a [Type<'a>],
     pub result: Type<'a>,
@@ -85,9 +86,25 @@ impl PartialEq for Record<'_> {
     }
 }
 
+impl Eq for Record<'_> {}
+
+impl Hash for Record<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
 impl PartialEq for Qualified<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.ty == other.ty && self.qualifiers == other.qualifiers
+    }
+}
+
+impl Eq for Qualified<'_> {}
+
+impl Hash for Qualified<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.ty, self.qualifiers).hash(state);
     }
 }
 

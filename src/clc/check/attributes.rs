@@ -4,22 +4,61 @@ use super::Checker;
 use crate::builtins::Number;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
-use crate::clc::syntax::{Attribute, TypeName, TypeOrExpr};
+use crate::clc::syntax::{Attribute, Name, TypeOrExpr};
 use crate::clc::tree::Kernel;
 use crate::clc::types::Type;
 use crate::ir::SUB_GROUP_SIZES;
 
-impl<'a> TypeName<'a> {
-    pub(super) fn attributes(&self) -> impl Iterator<Item = &'a Attribute<'a>> + use<'a> {
-        self.specifiers.attributes.iter().chain(self.declarator.attributes)
-    }
+/// What attributes ask for. Their operands are checked once, however many declarators share them.
+#[derive(Clone, Copy, Default)]
+pub struct Requests<'a> {
+    /// A bit for each kind that is among them.
+    kinds: u16,
+    /// The greatest of those asked for.
+    pub alignment: Option<u32>,
+    /// `ext_vector_type` or `vector_size`, with its operand if that is valid.
+    vector: Option<(&'a Attribute<'a>, Option<u64>)>,
+    /// The last of each name.
+    of_kernel: &'a [KernelRequest<'a>],
+}
 
-    pub(super) fn has(&self, kind: AttributeKind) -> bool {
-        self.attributes().any(|attribute| attribute.kind == kind)
+#[derive(Clone, Copy)]
+struct KernelRequest<'a> {
+    name: Name,
+    /// As the host is told it.
+    text: &'a str,
+    group_size: Option<[u64; 3]>,
+    sub_group_size: Option<u32>,
+}
+
+impl Requests<'_> {
+    pub fn has(&self, kind: AttributeKind) -> bool {
+        self.kinds & (1 << kind as u16) != 0
     }
 }
 
 impl<'a> Checker<'a, '_> {
+    /// Adds what these attributes ask for.
+    pub(super) fn requests(&mut self, mut requests: Requests<'a>, attributes: &'a [Attribute<'a>]) -> Requests<'a> {
+        use AttributeKind::{Aligned, GroupSizeHint, RequiredGroupSize, RequiredSubGroupSize, VectorTypeHint};
+        for attribute in attributes {
+            requests.kinds |= 1 << attribute.kind as u16;
+            match attribute.kind {
+                Aligned => requests.alignment = requests.alignment.max(self.alignment(attribute)),
+                RequiredGroupSize | GroupSizeHint | RequiredSubGroupSize | VectorTypeHint => {
+                    let Some(new) = self.kernel_request(attribute) else { continue };
+                    let others = requests.of_kernel.iter().copied().filter(|old| old.name.symbol != new.name.symbol);
+                    requests.of_kernel = self.arena.alloc_slice_copy(&others.chain([new]).collect::<Vec<_>>());
+                }
+                kind if kind.makes_vector() && requests.vector.is_none() => {
+                    requests.vector = Some((attribute, self.numbers(attribute).map(|[given]| given)));
+                }
+                _ => {}
+            }
+        }
+        requests
+    }
+
     /// The operands, which must be `N` positive integers.
     fn numbers<const N: usize>(&mut self, attribute: &Attribute<'a>) -> Option<[u64; N]> {
         let mut numbers = Vec::new();
@@ -37,11 +76,10 @@ impl<'a> Checker<'a, '_> {
         numbers
     }
 
-    /// The greatest alignment that the attributes ask for.
-    pub(super) fn alignment(&mut self, attributes: impl Iterator<Item = &'a Attribute<'a>>) -> Option<u32> {
-        let asked = |attribute: &Attribute<'a>| match attribute.arguments {
+    fn alignment(&mut self, attribute: &Attribute<'a>) -> Option<u32> {
+        match attribute.arguments {
             [] => Some(16),
-            [TypeOrExpr::Type(ty)] => Some(self.type_name(ty).align()),
+            &[ty @ TypeOrExpr::Type(_)] => Some(self.type_of(ty, attribute.name.at).align()),
             _ => match self.numbers(attribute)? {
                 [bytes] if bytes.is_power_of_two() && bytes <= limits::ALIGNMENT => Some(bytes as u32),
                 _ => {
@@ -50,15 +88,15 @@ impl<'a> Checker<'a, '_> {
                     None
                 }
             },
-        };
-        attributes.filter(|attribute| attribute.kind == AttributeKind::Aligned).filter_map(asked).max()
+        }
     }
 
-    /// Applies `ext_vector_type` or `vector_size`.
-    pub(super) fn vector_type(&mut self, element: Type<'a>, attribute: &Attribute<'a>) -> Type<'a> {
+    /// Applies `ext_vector_type` or `vector_size`, if there is one.
+    pub(super) fn vector_type(&mut self, element: Type<'a>, requests: &Requests<'a>) -> Type<'a> {
+        let Some((attribute, given)) = requests.vector else { return element };
         let unit = if attribute.kind == AttributeKind::VectorSize { element.stride() } else { 1 };
-        let width = |[given]: [u64; 1]| given.checked_div(unit).filter(|width| width * unit == given).unwrap_or(0);
-        match (element, self.numbers(attribute).map(width)) {
+        let width = |given: u64| given.checked_div(unit).filter(|width| width * unit == given).unwrap_or(0);
+        match (element, given.map(width)) {
             (Type::Number(Number { element, width: 1 }), Some(width @ (2 | 3 | 4 | 8 | 16)))
                 if !element.ir().is_bool() =>
             {
@@ -69,40 +107,46 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    /// Records an attribute if it is one of a kernel's. There is no kernel for an ordinary function.
-    pub(super) fn kernel_attribute(&mut self, attribute: &Attribute<'a>, kernel: Option<&mut Kernel>) -> Option<()> {
-        use AttributeKind::{GroupSizeHint, RequiredGroupSize, RequiredSubGroupSize, VectorTypeHint};
+    fn kernel_request(&mut self, attribute: &Attribute<'a>) -> Option<KernelRequest<'a>> {
         let (name, at) = (self.text(attribute.name.symbol), attribute.name.at);
-        let kernel = match (attribute.kind, kernel) {
-            (RequiredGroupSize | GroupSizeHint | RequiredSubGroupSize | VectorTypeHint, Some(kernel)) => kernel,
-            (RequiredGroupSize | GroupSizeHint | RequiredSubGroupSize | VectorTypeHint, None) => {
-                self.log.warning(at, format!("'{name}' is ignored, because this function is not a kernel"));
-                return None;
-            }
-            _ => return None,
-        };
+        let (mut group_size, mut sub_group_size) = (None, None);
         let operands = match (attribute.kind, attribute.arguments) {
-            (VectorTypeHint, [TypeOrExpr::Type(ty)]) => self.type_name(ty).ty.to_string(),
-            (VectorTypeHint, _) => {
+            (AttributeKind::VectorTypeHint, &[ty @ TypeOrExpr::Type(_)]) => self.type_of(ty, at).ty.to_string(),
+            (AttributeKind::VectorTypeHint, _) => {
                 self.log.error(at, format!("'{name}' takes a type"));
                 return None;
             }
-            (RequiredSubGroupSize, _) => {
+            (AttributeKind::RequiredSubGroupSize, _) => {
                 let [size] = self.numbers(attribute)?;
                 if !SUB_GROUP_SIZES.map(u64::from).contains(&size) {
                     self.log.error(at, format!("the size of a sub-group is one of {SUB_GROUP_SIZES:?}"));
                 }
-                kernel.required_sub_group_size = Some(size as u32);
+                sub_group_size = Some(size as u32);
                 size.to_string()
             }
-            _ => {
+            (kind, _) => {
                 let size @ [x, y, z] = self.numbers(attribute)?;
-                kernel.required_group_size =
-                    (attribute.kind == RequiredGroupSize).then_some(size).or(kernel.required_group_size);
+                group_size = (kind == AttributeKind::RequiredGroupSize).then_some(size);
                 format!("{x},{y},{z}")
             }
         };
-        let text = format!("{name}({operands})");
-        (!kernel.attributes.contains(&text)).then(|| kernel.attributes.push(text))
+        let text = self.arena.alloc_str(&format!("{name}({operands})"));
+        Some(KernelRequest { name: attribute.name, text, group_size, sub_group_size })
+    }
+
+    /// Records the attributes that are a kernel's. There is no kernel for an ordinary function.
+    pub(super) fn describe_kernel(&mut self, requests: &Requests<'a>, mut kernel: Option<&mut Kernel<'a>>) {
+        for request in requests.of_kernel {
+            let name = self.text(request.name.symbol);
+            let Some(kernel) = &mut kernel else {
+                self.log
+                    .warning(request.name.at, format!("'{name}' is ignored, because this function is not a kernel"));
+                continue;
+            };
+            kernel.required_group_size = request.group_size.or(kernel.required_group_size);
+            kernel.required_sub_group_size = request.sub_group_size.or(kernel.required_sub_group_size);
+            kernel.attributes.retain(|old| old.split('(').next() != Some(name));
+            kernel.attributes.push(request.text);
+        }
     }
 }

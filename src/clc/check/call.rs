@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::convert::{Purpose, are_compatible, is_null, lies_within};
+use super::convert::Purpose;
+use super::overloads::Choice;
 use super::{Checker, Meaning};
-use crate::builtins::{self, Dialect, Element, Number, Pointee, Ty};
+use crate::builtins::{self, Dialect, Pointee, Ty};
 use crate::clc::diagnostics::wrong_arity;
 use crate::clc::extensions;
 use crate::clc::symbols::number_named;
@@ -15,35 +16,6 @@ use crate::clc::types::{self, Qualified, Qualifiers, Type};
 
 /// A builtin's name and the types of its arguments.
 pub type Call<'a> = (&'a str, SmallVec<[Ty; 4]>);
-
-/// How far an argument is from a parameter, to choose between overloads. `None` if it does not convert.
-fn distance<'a>(argument: Node<'a>, parameter: Type<'a>) -> Option<u32> {
-    match (argument.ty, parameter) {
-        (from, to) if from == to => Some(0),
-        (Type::Number(Number { element: from, width: 1 }), Type::Number(Number { element: to, width })) => {
-            let is_promotion = to == Element::Int && from < to || (from, to) == (Element::Float, Element::Double);
-            Some(
-                if width > 1 { 8 } else { 0 }
-                    + if from == to {
-                        0
-                    } else if is_promotion {
-                        2
-                    } else {
-                        4
-                    },
-            )
-        }
-        (Type::Pointer(from), Type::Pointer(to))
-            if lies_within(from.space(), to.space()) && are_compatible(from.ty, to.ty) =>
-        {
-            let keeps_const = to.is_read_only() || !from.qualifiers.is_const;
-            keeps_const.then_some(1 + u32::from(from.space() != to.space()) + 2 * u32::from(from.ty != to.ty))
-        }
-        (_, Type::Pointer(_) | Type::Event) if is_null(argument) => Some(4),
-        (from, Type::Sampler) if from.is_integer() => Some(4),
-        _ => None,
-    }
-}
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn call(&mut self, callee: &syntax::Expr<'a>, arguments: &[syntax::Expr<'a>], at: Loc) -> Node<'a> {
@@ -85,25 +57,14 @@ impl<'a> Checker<'a, '_> {
             return self.call_function(last, arguments, at);
         }
         let name = function.name;
-        let total = |id: FunctionId| {
-            let parameters = self.program.functions[id].signature.parameters;
-            let total = arguments
-                .iter()
-                .zip(parameters)
-                .map(|(argument, &parameter)| distance(argument, parameter))
-                .sum::<Option<u32>>();
-            total.filter(|_| parameters.len() == arguments.len()).zip(Some(id))
-        };
-        let mut candidates: Vec<_> = self.overloads(last).filter_map(total).collect();
-        candidates.sort_by_key(|candidate| candidate.0);
-        let is_exact = candidates.first().is_some_and(|best| best.0 == 0);
-        let fault = match candidates[..] {
-            _ if !is_exact && builtins::is_builtin(name) && self.resolve(name, arguments).is_ok() => {
+        let fault = match self.choose_overload(last, arguments) {
+            Choice::Exact(id) => return self.call_function(id, arguments, at),
+            _ if builtins::is_builtin(name) && self.resolve(name, arguments).is_ok() => {
                 return self.call_builtin(name, arguments, at);
             }
-            [] => "no",
-            [best, next, ..] if best.0 == next.0 => "more than one",
-            [(_, best), ..] => return self.call_function(best, arguments, at),
+            Choice::Nearest(id) => return self.call_function(id, arguments, at),
+            Choice::Several => "more than one",
+            Choice::None => "no",
         };
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
         self.reject(at, &types, format!("{fault} overload of '{name}' takes ({})", types::list(types.iter().copied())))
@@ -118,7 +79,6 @@ impl<'a> Checker<'a, '_> {
         let arguments = arena.alloc_slice_fill_iter(
             pairs.map(|(index, (argument, &ty))| self.coerce(argument, ty, Purpose::Argument(index, name))),
         );
-        self.context.calls.push((id, at));
         self.context.writes_memory = true;
         let result = if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, at) };
         self.node(Kind::Call(id, arguments), result, at)

@@ -25,13 +25,6 @@ impl<'a> Checker<'a, '_> {
         if node.ty.is_aggregate() || node.ty == Type::Void { node } else { self.value(node) }
     }
 
-    pub(super) fn unevaluated(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
-        let calls = self.context.calls.len();
-        let node = self.expression(expression);
-        self.context.calls.truncate(calls);
-        node
-    }
-
     pub(super) fn integer_constant(&mut self, expression: &syntax::Expr<'a>) -> Option<i128> {
         let node = self.rvalue(expression);
         if node.integer().is_none() {
@@ -80,6 +73,8 @@ impl<'a> Checker<'a, '_> {
             }
             ExprKind::Cast(ty, operand) => self.parenthesised_type(ty, std::slice::from_ref(operand), at),
             ExprKind::VectorLiteral(ty, parts) => self.parenthesised_type(ty, parts, at),
+            ExprKind::LiteralOrCast(ty, operand) => self.literal_or_cast(ty, operand, at),
+            ExprKind::Suffixed(whole) => self.suffixed(whole, at),
             ExprKind::CompoundLiteral(ty, initializer) => self.compound_literal(ty, initializer, at),
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, at),
             ExprKind::Index(base, index) => {
@@ -141,7 +136,7 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn string(&mut self, bytes: &[u8], at: Loc) -> Node<'a> {
+    pub(super) fn string(&mut self, bytes: &[u8], at: Loc) -> Node<'a> {
         let global = self.string_global(bytes, at);
         self.place(Kind::Global(global), self.program.globals[global].ty, at)
     }
@@ -198,9 +193,26 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    fn literal_or_cast(&mut self, ty: &TypeName<'a>, operand: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
+        let (ty, operand) = (self.type_name(ty).ty, self.expression(operand));
+        if matches!(operand.ty, Type::Record(_)) || ty.components().1 <= 1 {
+            self.late_casts.insert(at, ty);
+            return operand;
+        }
+        let value = self.value(operand);
+        self.cast(value, ty, at)
+    }
+
+    fn suffixed(&mut self, whole: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
+        let node = self.expression(whole);
+        let Some(ty) = self.late_casts.remove(&at) else { return node };
+        let value = self.value(node);
+        self.cast(value, ty, at)
+    }
+
     fn compound_literal(&mut self, ty: &TypeName<'a>, initializer: &syntax::Initializer<'a>, at: Loc) -> Node<'a> {
         const NAME: &str = "compound literal";
-        let mut ty = self.type_name(ty);
+        let mut ty = self.declared(ty).unplaced();
         if self.names.depth() == 0 || ty.space() == Space::Constant {
             ty.qualifiers.space.get_or_insert(Space::Constant);
             let global = self.new_global(NAME, ty, at);
@@ -259,7 +271,7 @@ impl<'a> Checker<'a, '_> {
         choices: &[(Option<&TypeName<'a>>, syntax::Expr<'a>)],
         at: Loc,
     ) -> Node<'a> {
-        let operand = self.unevaluated(operand);
+        let operand = self.expression(operand);
         let ty = self.value(operand).ty;
         let exact = choices.iter().find(|choice| choice.0.is_some_and(|named| self.type_name(named).ty == ty));
         match exact.or_else(|| choices.iter().find(|choice| choice.0.is_none())) {

@@ -1,6 +1,7 @@
 //! Declarations and definitions of functions, and what the host is told about kernels.
 
 use super::statement::Context;
+use super::types::Declared;
 use super::{Checker, Meaning};
 use crate::builtins::{self, Element};
 use crate::clc::extensions::AttributeKind;
@@ -11,17 +12,12 @@ use crate::clc::types::{Qualified, Signature, Type};
 use crate::ir::{ArgKind, Inlining, KernelArg, Linkage, Space};
 
 impl<'a> Checker<'a, '_> {
-    /// The functions of one name, from the last that was declared to the first.
-    pub(super) fn overloads(&self, last: FunctionId) -> impl Iterator<Item = FunctionId> {
-        std::iter::successors(Some(last), |&function| self.program.functions[function].previous_overload)
-    }
-
     /// `None` if it only repeats the prototype of a builtin.
     pub(super) fn declare_function(
         &mut self,
         name: Name,
         signature: &'a Signature<'a>,
-        declared: &TypeName<'a>,
+        declared: &Declared<'a>,
         is_definition: bool,
     ) -> Option<FunctionId> {
         let (text, specifiers) = (self.text(name.symbol), declared.specifiers);
@@ -43,32 +39,32 @@ impl<'a> Checker<'a, '_> {
         let id = self.function_entity(name, signature, declared);
         let mut kernel =
             self.program.functions[id].kernel.take().or_else(|| specifiers.is_kernel.then(Kernel::default));
-        for attribute in declared.attributes() {
-            self.kernel_attribute(attribute, kernel.as_mut());
-        }
+        self.describe_kernel(&declared.requests, kernel.as_mut());
         let function = &mut self.program.functions[id];
         function.kernel = kernel;
         function.is_inline &= specifiers.is_inline && specifiers.storage != Some(Keyword::Extern);
         if is_static {
             function.linkage = Linkage::Internal;
-        } else if function.linkage == Linkage::Export && (specifiers.is_inline || declared.has(AttributeKind::Weak)) {
+        } else if function.linkage == Linkage::Export
+            && (specifiers.is_inline || declared.requests.has(AttributeKind::Weak))
+        {
             function.linkage = Linkage::Weak;
         }
-        if declared.has(AttributeKind::NoInline) {
+        if declared.requests.has(AttributeKind::NoInline) {
             function.inlining = Inlining::Never;
-        } else if declared.has(AttributeKind::AlwaysInline) {
+        } else if declared.requests.has(AttributeKind::AlwaysInline) {
             function.inlining = Inlining::Always;
         }
         Some(id)
     }
 
     /// Finds the function that was declared with this name and these parameters, or makes it.
-    fn function_entity(&mut self, name: Name, signature: &'a Signature<'a>, declared: &TypeName<'a>) -> FunctionId {
-        let is_overloadable = declared.has(AttributeKind::Overloadable);
+    fn function_entity(&mut self, name: Name, signature: &'a Signature<'a>, declared: &Declared<'a>) -> FunctionId {
+        let is_overloadable = declared.requests.has(AttributeKind::Overloadable);
         let last = if let Some(&Meaning::Function(last)) = self.linked.get(&name.symbol) { Some(last) } else { None };
         if let Some(last) = last {
             let functions = &self.program.functions;
-            let same = self.overloads(last).find(|&id| functions[id].signature.parameters == signature.parameters);
+            let same = self.overloads.taking(self.text(name.symbol), signature.parameters);
             match same {
                 Some(same) if functions[same].signature == signature => {
                     self.define(name, Meaning::Function(last));
@@ -95,16 +91,16 @@ impl<'a> Checker<'a, '_> {
             kernel: None,
             body: None,
         });
+        self.overloads.add(self.text(name.symbol), signature.parameters, id);
         self.linked.insert(name.symbol, Meaning::Function(id));
         self.define(name, Meaning::Function(id));
         id
     }
 
     pub(super) fn function_definition(&mut self, header: &TypeName<'a>, body: &[syntax::Stmt<'a>]) -> Option<()> {
-        let base = self.base_type(&header.specifiers);
-        let (declared, name) = (self.derive(base, header), header.declarator.name?);
+        let (declared, name) = (self.declared(header), header.declarator.name?);
         let Type::Function(signature) = declared.ty.ty else { return None };
-        let id = self.declare_function(name, signature, header, true)?;
+        let id = self.declare_function(name, signature, &declared, true)?;
         let function = &mut self.program.functions[id];
         if function.body.is_some() {
             self.log.conflict(name.at, format!("'{}' is already defined", function.name), function.at);
@@ -132,7 +128,7 @@ impl<'a> Checker<'a, '_> {
             parameters
         });
         self.check_gotos();
-        let Context { statements, calls, writes_memory, .. } = std::mem::take(&mut self.context);
+        let Context { statements, writes_memory, .. } = std::mem::take(&mut self.context);
         let may_return = |statement: &Stmt| match statement {
             Stmt::Evaluate(node) => node.ty.is_error(),
             _ => matches!(statement, Stmt::Return(..)),
@@ -143,7 +139,7 @@ impl<'a> Checker<'a, '_> {
                 format!("'{}' should return '{result}', but has no 'return'", self.text(name.symbol)),
             );
         }
-        self.program.functions[id].body = Some(Body { parameters, statements, calls, writes_memory });
+        self.program.functions[id].body = Some(Body { parameters, statements, writes_memory });
         Some(())
     }
 

@@ -9,6 +9,9 @@ use crate::clc::token::Loc;
 use crate::clc::tree::{Data, Initializer, Kind, Node};
 use crate::clc::types::{Array, Type};
 
+/// A longer string is copied as one object, and not set a character at a time.
+const SHORT_STRING: usize = 256;
+
 type Item<'a> = (&'a [Designator<'a>], syntax::Initializer<'a>);
 
 #[derive(Default)]
@@ -132,7 +135,13 @@ impl<'a> Checker<'a, '_> {
             self.log.warning(at, format!("this string is longer than the array of {length} characters"));
         }
         parts.has_gaps |= length > bytes.len() as u64;
-        for (index, &byte) in (0..length).zip(bytes) {
+        let bytes = &bytes[..bytes.len().min(length as usize)];
+        if bytes.len() > SHORT_STRING {
+            let string = self.string(bytes, at);
+            parts.push(offset, self.node(Kind::Load(string), string.ty, at));
+            return length;
+        }
+        for (index, &byte) in (0..).zip(bytes) {
             parts.push(offset.saturating_add(index), self.constant(array.element.ty, byte.into(), at));
         }
         length
@@ -212,7 +221,8 @@ impl<'a> Checker<'a, '_> {
 
     /// Gives the values from `start` on to the earlier elements of a range. Each is evaluated once.
     fn repeat(&mut self, values: &mut Vec<(u64, Node<'a>)>, start: usize, (count, stride): Repeat, at: Loc) {
-        if start == values.len() || !self.imply(count.saturating_mul((values.len() - start) as u64), at) {
+        let each: u64 = values[start..].iter().map(|(_, value)| value.value_count()).sum();
+        if each == 0 || !self.imply(count.saturating_mul(each), at) {
             return;
         }
         let mut model = values[start..].to_vec();

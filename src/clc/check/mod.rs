@@ -4,13 +4,14 @@ mod attributes;
 mod bits;
 mod call;
 mod convert;
+mod enumeration;
 mod expression;
 mod function;
 mod initializer;
 mod intrinsic;
 mod operators;
+mod overloads;
 mod place;
-mod reach;
 mod record;
 mod statement;
 mod types;
@@ -21,7 +22,9 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::call::Call;
+use self::enumeration::Forward;
 use self::initializer::Usage;
+use self::overloads::Overloads;
 use self::statement::Context;
 use super::diagnostics::Diagnostics;
 use super::limits::{self, Descent};
@@ -56,7 +59,11 @@ struct Checker<'a, 'c> {
     tags: Scopes<(Type<'a>, Loc)>,
     /// Functions and variables that have linkage, even if only a block has declared them.
     linked: FxHashMap<Symbol, Meaning<'a>>,
+    overloads: Overloads<'a>,
     defined_functions: FxHashSet<Symbol>,
+    forward: Forward,
+    /// By where they stand, the casts that wait for the end of an [`syntax::ExprKind::Suffixed`].
+    late_casts: FxHashMap<Loc, Type<'a>>,
     /// Undeclared names about which enough has been said.
     unknown_names: FxHashSet<Symbol>,
     resolved: FxHashMap<Call<'a>, OverloadId>,
@@ -81,30 +88,34 @@ pub fn check<'a>(
         syntax::StmtKind::Function(header, _) => header.declarator.name.map(|name| name.symbol),
         _ => None,
     };
-    let mut checker = Checker {
-        arena,
-        symbols,
-        options,
-        pack,
-        log,
-        program: Program::default(),
-        names: Scopes::new(symbols),
-        tags: Scopes::new(symbols),
-        linked: FxHashMap::default(),
-        defined_functions: unit.items.iter().filter_map(defined_name).collect(),
-        unknown_names: unit.skipped_names,
-        resolved: FxHashMap::default(),
-        labels: PrimaryMap::new(),
-        context: Context::default(),
-        usage: Usage::default(),
-        depth: 0,
-        too_deep: false,
-    };
-    unit.items.iter().for_each(|item| checker.statement(item));
-    if !checker.log.has_errors() {
-        checker.check_reached();
+    let (earlier_log, mut forward) = (log.clone(), Forward::default());
+    loop {
+        let mut checker = Checker {
+            arena,
+            symbols,
+            options,
+            pack,
+            log,
+            program: Program::default(),
+            names: Scopes::new(symbols),
+            tags: Scopes::new(symbols),
+            linked: FxHashMap::default(),
+            overloads: Overloads::default(),
+            forward,
+            late_casts: FxHashMap::default(),
+            defined_functions: unit.items.iter().filter_map(defined_name).collect(),
+            unknown_names: unit.skipped_names.clone(),
+            resolved: FxHashMap::default(),
+            labels: PrimaryMap::new(),
+            context: Context::default(),
+            usage: Usage::default(),
+            depth: 0,
+            too_deep: false,
+        };
+        unit.items.iter().for_each(|item| checker.statement(item));
+        let Some(revised) = checker.forward.revised() else { return checker.program };
+        (*log, forward) = (earlier_log.clone(), revised);
     }
-    checker.program
 }
 
 impl Descent for Checker<'_, '_> {

@@ -1,13 +1,13 @@
-//! Structs, unions and enumerations.
+//! Structs and unions.
 
 use std::cell::OnceCell;
 
-use super::{Checker, Meaning};
-use crate::builtins::Element;
+use super::Checker;
+use super::attributes::Requests;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::Symbol;
-use crate::clc::syntax::{self, BaseType, Declaration, Name, Stmt, StmtKind, Tagged, TypeName, TypeOrExpr};
+use crate::clc::syntax::{BaseType, Declaration, Name, Stmt, StmtKind, Tagged};
 use crate::clc::token::Loc;
 use crate::clc::types::{Array, Field, Layout, Qualified, Record, Type, covering_member};
 
@@ -18,10 +18,6 @@ struct Member<'a> {
     ty: Qualified<'a>,
     is_packed: bool,
     alignment: Option<u32>,
-}
-
-fn is_packed<Member>(tagged: &Tagged<Member>) -> bool {
-    tagged.attributes.iter().any(|attribute| attribute.kind == AttributeKind::Packed)
 }
 
 impl<'a> Checker<'a, '_> {
@@ -57,7 +53,7 @@ impl<'a> Checker<'a, '_> {
         record
     }
 
-    fn tag_conflict(&mut self, tag: Name, earlier: Loc) -> Type<'a> {
+    pub(super) fn tag_conflict(&mut self, tag: Name, earlier: Loc) -> Type<'a> {
         self.log.conflict(tag.at, format!("the tag '{}' is already in use", self.text(tag.symbol)), earlier);
         Type::Error
     }
@@ -71,17 +67,17 @@ impl<'a> Checker<'a, '_> {
             };
             let base = self.base_type(&specifiers);
             if declarators.is_empty() && matches!(specifiers.base, BaseType::Record(Tagged { tag: None, .. })) {
-                let alignment = self.alignment(specifiers.attributes.iter());
-                members.push(Member { name: None, at: specifiers.at, ty: base, is_packed: false, alignment });
+                let alignment = base.requests.alignment;
+                members.push(Member { name: None, at: specifiers.at, ty: base.ty, is_packed: false, alignment });
             }
             for &(declarator, _) in declarators {
-                let declared = TypeName { specifiers, declarator };
+                let declared = self.derive(&base, &declarator);
                 members.push(Member {
                     name: declarator.name.map(|name| name.symbol),
                     at: declarator.at,
-                    ty: self.derive(base, &declared).ty,
-                    is_packed: declared.has(AttributeKind::Packed),
-                    alignment: self.alignment(declared.attributes()),
+                    ty: declared.unplaced(),
+                    is_packed: declared.requests.has(AttributeKind::Packed),
+                    alignment: declared.requests.alignment,
                 });
             }
         }
@@ -102,10 +98,11 @@ impl<'a> Checker<'a, '_> {
     fn lay_out(&mut self, tagged: &Tagged<'a, Stmt<'a>>, members: &[Member<'a>]) -> Option<Layout<'a>> {
         let is_union = tagged.is_union();
         let most = self.pack.at(tagged.at).unwrap_or(u32::MAX);
-        let (mut size, mut align) = (0_u64, self.alignment(tagged.attributes.iter()).unwrap_or(1));
+        let requests = self.requests(Requests::default(), tagged.attributes);
+        let (mut size, mut align) = (0_u64, requests.alignment.unwrap_or(1));
         let mut fields = Vec::with_capacity(members.len());
         for member in members {
-            let natural = if member.is_packed || is_packed(tagged) { 1 } else { member.ty.align() };
+            let natural = if member.is_packed || requests.has(AttributeKind::Packed) { 1 } else { member.ty.align() };
             let member_align = natural.max(member.alignment.unwrap_or(1)).min(most);
             let offset = if is_union { 0 } else { size.next_multiple_of(member_align.into()) };
             let is_filler = member.name.is_some_and(|name| names_filler(self.text(name)));
@@ -150,58 +147,6 @@ impl<'a> Checker<'a, '_> {
             self.log.conflict(members[pair[1].1 as usize].at, message, members[pair[0].1 as usize].at);
         }
         self.arena.alloc_slice_copy(&names)
-    }
-
-    /// As in GNU C, an enumerator beyond `int` keeps its value, and the type is the first that holds them all.
-    pub(super) fn enumeration(&mut self, tagged: &Tagged<'a, (Name, Option<syntax::Expr<'a>>)>) -> Type<'a> {
-        let fixed = tagged.underlying.and_then(|ty| match self.type_of(TypeOrExpr::Type(ty), tagged.at).ty {
-            ty if ty.is_integer() => ty.number().map(|number| number.element),
-            ty => {
-                self.reject(tagged.at, &[ty], format!("an enumeration cannot be stored as '{ty}'"));
-                None
-            }
-        });
-        let Some(enumerators) = tagged.members else {
-            return match tagged.tag.and_then(|tag| self.tags.get(tag.symbol).zip(Some(tag))) {
-                Some(((Type::Record(_), earlier), tag)) => self.tag_conflict(tag, earlier),
-                Some(((ty, _), _)) => ty,
-                None => Type::scalar(fixed.unwrap_or(Element::UInt)),
-            };
-        };
-        let holds = |element: Element, value: i128| {
-            let bits = element.ir().bits() - u32::from(element.is_signed_int());
-            value >> bits == 0 || element.is_signed_int() && value >> bits == -1
-        };
-        let (mut value, mut least, mut greatest) = (-1, 0, 0);
-        for (name, given) in enumerators {
-            value = given.as_ref().and_then(|given| self.integer_constant(given)).unwrap_or(value + 1);
-            (least, greatest) = (least.min(value), greatest.max(value));
-            let fitting =
-                [Element::Int, Element::UInt, Element::ULong].into_iter().find(|&element| holds(element, value));
-            if let Some(fixed) = fixed.filter(|&fixed| !holds(fixed, value)) {
-                self.log.error(name.at, format!("'{}' cannot hold {value}", fixed.name()));
-            }
-            self.define(*name, Meaning::Enumerator(fixed.or(fitting).unwrap_or(Element::Long), value as u64));
-        }
-        let candidates = [
-            Element::UChar,
-            Element::Char,
-            Element::UShort,
-            Element::Short,
-            Element::UInt,
-            Element::Int,
-            Element::ULong,
-        ];
-        let mut candidates = candidates.into_iter().skip(if is_packed(tagged) { 0 } else { 4 });
-        let fitting = candidates.find(|&element| holds(element, least) && holds(element, greatest));
-        let ty = Type::scalar(fixed.or(fitting).unwrap_or(Element::Long));
-        if let Some(tag) = tagged.tag {
-            if let Some((_, earlier)) = self.tags.get_innermost(tag.symbol) {
-                self.tag_conflict(tag, earlier);
-            }
-            self.tags.define(tag.symbol, (ty, tag.at));
-        }
-        ty
     }
 }
 

@@ -10,7 +10,7 @@ use super::convert::Purpose;
 use crate::clc::symbols::Symbol;
 use crate::clc::syntax::{self, Indices, Loop, Name, StmtKind};
 use crate::clc::token::Loc;
-use crate::clc::tree::{FunctionId, Kind, Label, Node, Stmt, integer_value};
+use crate::clc::tree::{Kind, Label, Node, Stmt, integer_value};
 use crate::clc::types::Type;
 
 /// What is known about the function that is being checked.
@@ -19,7 +19,6 @@ pub struct Context<'a> {
     pub name: &'a str,
     pub is_kernel: bool,
     pub statements: Vec<Stmt<'a>>,
-    pub calls: Vec<(FunctionId, Loc)>,
     pub writes_memory: bool,
     /// `None` at program scope.
     result: Option<Type<'a>>,
@@ -87,7 +86,8 @@ impl<'a> Checker<'a, '_> {
             StmtKind::Loop(parts) => self.scoped(|this| this.loop_statement(parts, at)),
             StmtKind::Label(symbol) => self.label(symbol, at),
             StmtKind::Case(value) => self.case(value, at),
-            StmtKind::Assembly(operands, changes_memory) => {
+            StmtKind::Assembly => self.push(Stmt::Assembly(at)),
+            StmtKind::EmptyAssembly(operands, changes_memory) => {
                 operands.iter().for_each(|operand| self.evaluate(operand));
                 if changes_memory {
                     const LOCAL_AND_GLOBAL: u64 = 3;

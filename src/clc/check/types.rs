@@ -1,28 +1,45 @@
 //! From specifiers and declarators to types.
 
+use super::attributes::Requests;
 use super::{Checker, Meaning};
 use crate::builtins::Element;
 use crate::clc::limits;
 use crate::clc::symbols::{NamedType, Word};
-use crate::clc::syntax::{self, BaseType, Derivation, Name, Specifiers, TypeName, TypeOrExpr};
+use crate::clc::syntax::{self, BaseType, Declarator, Derivation, Name, Specifiers, TypeName, TypeOrExpr};
 use crate::clc::token::Loc;
 use crate::clc::types::{Array, Qualified, Qualifiers, Signature, Type, space_name};
 use crate::ir::{ImageAccess, Space};
 
-/// What a declarator declares.
+/// What specifiers say, alone or with a declarator.
 pub struct Declared<'a> {
+    pub specifiers: Specifiers<'a>,
+    pub requests: Requests<'a>,
     pub ty: Qualified<'a>,
+    /// Its address space is not written, but came with the operand of `__typeof__`.
+    pub borrows_space: bool,
     /// Of a function, with their qualifiers, if the declarator lists them.
     pub parameters: Vec<(&'a TypeName<'a>, Qualified<'a>)>,
 }
 
+impl<'a> Declared<'a> {
+    /// The type for something whose address space is not its to choose.
+    pub fn unplaced(&self) -> Qualified<'a> {
+        let space = self.ty.qualifiers.space.filter(|_| !self.borrows_space);
+        Qualified { qualifiers: Qualifiers { space, ..self.ty.qualifiers }, ..self.ty }
+    }
+}
+
 impl<'a> Checker<'a, '_> {
     pub(super) fn type_name(&mut self, name: &TypeName<'a>) -> Qualified<'a> {
-        let base = self.base_type(&name.specifiers);
-        self.derive(base, name).ty
+        self.declared(name).ty
     }
 
-    pub(super) fn base_type(&mut self, specifiers: &Specifiers<'a>) -> Qualified<'a> {
+    pub(super) fn declared(&mut self, name: &TypeName<'a>) -> Declared<'a> {
+        let base = self.base_type(&name.specifiers);
+        self.derive(&base, &name.declarator)
+    }
+
+    pub(super) fn base_type(&mut self, specifiers: &Specifiers<'a>) -> Declared<'a> {
         let at = specifiers.at;
         let mut base = match specifiers.base {
             BaseType::Error => Type::Error.into(),
@@ -36,7 +53,8 @@ impl<'a> Checker<'a, '_> {
             BaseType::Enum(enumeration) => self.enumeration(enumeration).into(),
             BaseType::Typeof(operand) => {
                 let ty = self.type_of(operand, at);
-                Qualified { qualifiers: Qualifiers { space: None, ..ty.qualifiers }, ..ty }
+                let space = specifiers.qualifiers.space.or(ty.qualifiers.space);
+                Qualified { qualifiers: Qualifiers { space, ..ty.qualifiers }, ..ty }
             }
         };
         // A `half` alone can be pointed to on any device.
@@ -62,7 +80,13 @@ impl<'a> Checker<'a, '_> {
             }
             (_, None) => {}
         }
-        base
+        Declared {
+            specifiers: *specifiers,
+            requests: self.requests(Requests::default(), specifiers.attributes),
+            ty: base,
+            borrows_space: matches!(specifiers.base, BaseType::Typeof(_)) && specifiers.qualifiers.space.is_none(),
+            parameters: Vec::new(),
+        }
     }
 
     /// The type of an operand that is not evaluated.
@@ -70,7 +94,7 @@ impl<'a> Checker<'a, '_> {
         match operand {
             TypeOrExpr::Type(ty) => self.nested(at, |this| this.type_name(ty)).unwrap_or(Type::Error.into()),
             TypeOrExpr::Expr(expression) => {
-                let node = self.unevaluated(expression);
+                let node = self.expression(expression);
                 Qualified { qualifiers: node.place.unwrap_or_default(), ..node.ty.into() }
             }
         }
@@ -90,17 +114,15 @@ impl<'a> Checker<'a, '_> {
         ty.into()
     }
 
-    pub(super) fn derive(&mut self, mut ty: Qualified<'a>, declared: &TypeName<'a>) -> Declared<'a> {
-        let at = declared.declarator.at;
-        if let Some(attribute) = declared.attributes().find(|attribute| attribute.kind.makes_vector()) {
-            ty.ty = self.vector_type(ty.ty, attribute);
-        }
+    pub(super) fn derive(&mut self, base: &Declared<'a>, declarator: &Declarator<'a>) -> Declared<'a> {
+        let (at, requests) = (declarator.at, self.requests(base.requests, declarator.attributes));
+        let mut ty = Qualified { ty: self.vector_type(base.ty.ty, &requests), ..base.ty };
         let mut parameters = Vec::new();
-        for derivation in declared.declarator.derivations {
+        for derivation in declarator.derivations {
             ty = match (*derivation, ty.ty) {
                 (Derivation::Function { parameters: list, variadic }, _) => {
                     parameters = self.nested(at, |this| this.scoped(|this| this.parameters(list))).unwrap_or_default();
-                    let result = self.result_type(ty, at);
+                    let result = self.result_type(if base.borrows_space { ty.ty.into() } else { ty }, at);
                     let parameters =
                         self.arena.alloc_slice_fill_iter(parameters.iter().map(|parameter| parameter.1.ty));
                     Type::Function(self.arena.alloc(Signature { parameters, result, variadic })).into()
@@ -117,7 +139,9 @@ impl<'a> Checker<'a, '_> {
                 }
             };
         }
-        Declared { ty, parameters }
+        let borrows_space =
+            base.borrows_space && declarator.derivations.iter().all(|step| matches!(step, Derivation::Array(..)));
+        Declared { specifiers: base.specifiers, requests, ty, borrows_space, parameters }
     }
 
     pub(super) fn type_too_deep(&mut self, at: Loc) -> Type<'a> {
@@ -178,7 +202,8 @@ impl<'a> Checker<'a, '_> {
     fn parameters(&mut self, list: &'a [TypeName<'a>]) -> Vec<(&'a TypeName<'a>, Qualified<'a>)> {
         let mut parameters = Vec::with_capacity(list.len());
         for parameter in list {
-            let (mut ty, at) = (self.type_name(parameter), parameter.declarator.at);
+            let (declared, at) = (self.declared(parameter), parameter.declarator.at);
+            let mut ty = declared.unplaced();
             if parameter.specifiers.storage.is_some() || parameter.specifiers.is_kernel {
                 self.log.error(parameter.specifiers.at, "a parameter has no storage class, and is no kernel");
             }
@@ -192,7 +217,8 @@ impl<'a> Checker<'a, '_> {
                         Some(&Derivation::Array(_, qualifiers)) => qualifiers,
                         _ => Qualifiers::default(),
                     };
-                    let pointer = self.declared_pointer(Qualified { qualifiers: ty.qualifiers, ..array.element });
+                    let pointer =
+                        self.declared_pointer(Qualified { qualifiers: declared.ty.qualifiers, ..array.element });
                     ty = Qualified { qualifiers, ..pointer.into() };
                 }
                 // Early compilers took `global image2d_t` and `constant sampler_t`.

@@ -1,10 +1,11 @@
 //! Declarations of variables and of type names.
 
+use super::types::Declared;
 use super::{Checker, Meaning};
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::Keyword;
-use crate::clc::syntax::{self, BaseType, Declaration, Name, Tagged, TypeName};
+use crate::clc::syntax::{self, BaseType, Declaration, Name, Tagged};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Data, Global, GlobalId, Initializer, Kind, Local, LocalId, Node, Stmt};
 use crate::clc::types::{Array, Qualified, Type, space_name};
@@ -34,14 +35,13 @@ impl<'a> Checker<'a, '_> {
         }
         let base = self.base_type(&specifiers);
         for (declarator, initializer) in declarators {
-            let declared = TypeName { specifiers, declarator: *declarator };
             let Some(name) = declarator.name else { continue };
-            let derived = self.derive(base, &declared);
-            match (specifiers.storage, derived.ty.ty) {
-                (Some(Keyword::Typedef), _) => self.type_definition(name, derived.ty, &declared),
+            let declared = self.derive(&base, declarator);
+            match (specifiers.storage, declared.ty.ty) {
+                (Some(Keyword::Typedef), _) => self.type_definition(name, &declared),
                 (_, Type::Function(signature)) => drop(self.declare_function(name, signature, &declared, false)),
                 _ => {
-                    self.variable(name, derived.ty, &declared, initializer.as_ref());
+                    self.variable(name, &declared, initializer.as_ref());
                     continue;
                 }
             }
@@ -51,26 +51,28 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn type_definition(&mut self, name: Name, mut ty: Qualified<'a>, declared: &TypeName<'a>) {
-        ty.alignment = self.alignment(declared.attributes()).or(ty.alignment);
+    fn type_definition(&mut self, name: Name, declared: &Declared<'a>) {
+        let ty = Qualified { alignment: declared.requests.alignment.or(declared.ty.alignment), ..declared.ty };
         if let Type::Record(record) = ty.ty {
             record.name.get_or_init(|| self.text(name.symbol));
         }
         self.define(name, Meaning::Type(self.arena.alloc(ty)));
     }
 
-    fn variable(
-        &mut self,
-        name: Name,
-        mut ty: Qualified<'a>,
-        declared: &TypeName<'a>,
-        initializer: Option<&syntax::Initializer<'a>>,
-    ) {
+    fn variable(&mut self, name: Name, declared: &Declared<'a>, initializer: Option<&syntax::Initializer<'a>>) {
         if declared.specifiers.is_kernel || declared.specifiers.is_inline {
             self.log.error(name.at, "only a function can be 'kernel' or 'inline'");
         }
-        ty.alignment = self.alignment(declared.attributes()).map(|asked| asked.max(ty.ty.align())).or(ty.alignment);
+        let mut ty = declared.ty;
+        ty.alignment = declared.requests.alignment.map(|asked| asked.max(ty.ty.align())).or(ty.alignment);
         let is_lasting = self.names.depth() == 0 || declared.specifiers.storage.is_some();
+        // Macros declare their temporaries with `__typeof__(*pointer)`, wherever that points.
+        if declared.borrows_space
+            && (ty.space() == Space::Constant && !is_lasting
+                || self.misplaced(ty, is_lasting, initializer.is_some()).is_some())
+        {
+            ty.qualifiers.space = None;
+        }
         let space = ty.qualifiers.space.unwrap_or(match ty.ty {
             _ if !is_lasting => Space::Private,
             Type::Sampler => Space::Constant,
@@ -193,7 +195,7 @@ impl<'a> Checker<'a, '_> {
         &mut self,
         name: Name,
         ty: Qualified<'a>,
-        declared: &TypeName<'a>,
+        declared: &Declared<'a>,
         initializer: Option<&syntax::Initializer<'a>>,
     ) {
         let storage = declared.specifiers.storage;
@@ -205,7 +207,7 @@ impl<'a> Checker<'a, '_> {
                 self.linked.insert(name.symbol, Meaning::Global(id));
                 self.program.globals[id].linkage = match storage {
                     Some(Keyword::Static) => Linkage::Internal,
-                    _ if declared.has(AttributeKind::Weak) => Linkage::Weak,
+                    _ if declared.requests.has(AttributeKind::Weak) => Linkage::Weak,
                     _ => Linkage::Export,
                 };
             }

@@ -11,7 +11,7 @@ use crate::ir::{self, Emit, Linkage, Space};
 const UNROLLED_LEAVES: u64 = 256;
 
 /// A private table of more constants than this is worth sharing between work-items.
-const SMALL_TABLE: usize = 4;
+const SMALL_TABLE: u64 = 4;
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn temporary(&mut self, ty: Type) -> Memory {
@@ -90,8 +90,8 @@ impl<'a> Lowering<'a, '_> {
         }
         self.at(local.at);
         let never_changes = !local.is_addressed && !local.is_written && self.locals[id].is_none();
-        let is_worth_a_table =
-            if never_changes { SMALL_TABLE } else { UNROLLED_LEAVES as usize } < initializer.parts.len();
+        let count: u64 = initializer.parts.iter().map(|(_, value)| value.value_count()).sum();
+        let is_worth_a_table = count > if never_changes { SMALL_TABLE } else { UNROLLED_LEAVES };
         match is_worth_a_table.then(|| self.table(id, initializer)).flatten() {
             Some(table) if never_changes => self.locals[id] = Some(Storage::Memory(table)),
             table => {

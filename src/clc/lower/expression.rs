@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Lowering;
+use super::reach::Step;
 use crate::builtins::{self, Rounding};
 use crate::clc::limits::with_stack;
 use crate::clc::token::Loc;
@@ -235,21 +236,23 @@ impl<'a> Lowering<'a, '_> {
         (0..mask.len()).map(choose).collect()
     }
 
+    /// As with clang, the right side comes before the address on the left.
     fn assign(&mut self, target: Node<'a>, value: Node<'a>, gives_old: bool, at: Loc) -> Values {
-        let cells = self.cells(target);
-        self.targets.push((cells, Values::new()));
+        self.targets.push((target, None));
         let new = self.values(value);
-        let (cells, old) = self.targets.pop().expect("the target was pushed above");
+        let (_, read) = self.targets.pop().expect("the target was pushed above");
+        let (cells, old) = read.unwrap_or_else(|| (self.cells(target), Values::new()));
         self.at(at);
         self.write(&cells, &new);
         if gives_old { old } else { new }
     }
 
     fn previous(&mut self, at: Loc) -> Values {
-        let (cells, _) = self.targets.pop().expect("`Previous` is inside an `Assign`");
+        let (target, _) = self.targets.pop().expect("`Previous` is inside an `Assign`");
+        let cells = self.cells(target);
         self.at(at);
         let old = self.read(&cells);
-        self.targets.push((cells, old.clone()));
+        self.targets.push((target, Some((cells, old.clone()))));
         old
     }
 
@@ -271,6 +274,7 @@ impl<'a> Lowering<'a, '_> {
             };
             values.push(self.address(memory));
         }
+        self.note(Step::Call(id), at);
         let callee = self.function(id);
         self.at(at);
         self.b.call(callee, &values, &self.module.functions[callee].results)

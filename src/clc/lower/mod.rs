@@ -6,16 +6,19 @@
 mod aggregate;
 mod expression;
 mod place;
+mod reach;
 mod statement;
 mod transfer;
 
 use cranelift_entity::SecondaryMap;
 
 use self::place::{Cells, Memory, Storage};
+use self::reach::Step;
+use super::diagnostics::Diagnostics;
 use super::options::Options;
 use super::source::Sources;
 use super::token::{Loc, Timeline, Token};
-use super::tree::{Body, FunctionId, GlobalId, Label, LocalId, Program};
+use super::tree::{Body, FunctionId, GlobalId, Label, LocalId, Node, Program};
 use super::types::{self, Signature, Type};
 use crate::ir::{self, Block, Builder, Emit, Linkage, Space, Span, Value, Values};
 
@@ -43,12 +46,16 @@ struct Lowering<'a, 'l> {
     b: Builder,
     /// Where it puts a struct that it returns.
     result: Option<Memory>,
-    /// The target of each assignment that is under way, with its old value once that has been read.
-    targets: Vec<(Cells, Values)>,
+    /// The target of each assignment that is under way, with its place and its old value once that has been read.
+    targets: Vec<(Node<'a>, Option<(Cells, Values)>)>,
+    /// The steps of the function that is being written, and those that each finished one can reach.
+    noted: Vec<(Block, Step, Loc)>,
+    steps: SecondaryMap<FunctionId, Vec<(Step, Loc)>>,
 }
 
 /// Lowers the kernels, what other programs may link to, and all that those reach. The caller adds the files.
-pub fn lower(input: &Input) -> ir::Module {
+/// `None` if that puts an error in the log.
+pub fn lower(input: &Input, log: &mut Diagnostics) -> Option<ir::Module> {
     let program = input.program;
     let mut lowering = Lowering {
         input,
@@ -63,6 +70,8 @@ pub fn lower(input: &Input) -> ir::Module {
         b: Builder::new(ir::Function::new("", &[], &[])),
         result: None,
         targets: Vec::new(),
+        noted: Vec::new(),
+        steps: SecondaryMap::new(),
     };
     let is_exported = |linkage| linkage != Linkage::Internal && !input.options.whole_program;
     for (id, function) in program.functions.iter().filter(|(_, function)| function.body.is_some()) {
@@ -72,6 +81,7 @@ pub fn lower(input: &Input) -> ir::Module {
             lowering.function(id);
         }
     }
+    let roots = lowering.pending_functions.clone();
     // The host can ask how much global memory a program's variables take, so even unused ones stay.
     for (id, global) in &program.globals {
         if global.is_defined && (is_exported(global.linkage) || global.ty.space() == Space::Global) {
@@ -84,7 +94,8 @@ pub fn lower(input: &Input) -> ir::Module {
     while let Some(id) = lowering.pending_globals.pop() {
         lowering.relocate(id);
     }
-    lowering.module
+    lowering.check_reached(roots, log);
+    (!log.has_errors()).then_some(lowering.module)
 }
 
 /// The IR types of the parameters and of the results.
@@ -163,6 +174,7 @@ impl<'a> Lowering<'a, '_> {
         self.statements(&body.statements);
         let missing: Values = self.b.function.results.clone().into_iter().map(|ty| self.b.undef(ty)).collect();
         self.b.ret(&missing);
+        self.prune(id);
         std::mem::swap(&mut self.module.functions[target], &mut self.b.function);
     }
 

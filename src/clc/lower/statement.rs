@@ -1,6 +1,7 @@
 //! Statements and conditions.
 
 use super::Lowering;
+use super::reach::Step;
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Kind, Label, Node, Stmt};
 use crate::ir::{Binary, Block, Emit, Values};
@@ -38,6 +39,7 @@ impl<'a> Lowering<'a, '_> {
                     self.branch(condition, blocks);
                 }
                 Stmt::Switch(node, cases, default) => self.switch(node, cases, default),
+                Stmt::Assembly(at) => self.note(Step::Assembly, at),
                 Stmt::Return(value, at) => {
                     let mut values = Values::new();
                     match (value, self.result) {
@@ -53,6 +55,11 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn switch(&mut self, node: Node<'a>, cases: &[(u64, u64, Label)], default: Label) {
+        if let Some(known) = node.integer() {
+            let case = cases.iter().find(|&&(first, more, _)| (known as u64).wrapping_sub(first) <= more);
+            let block = self.block(case.map_or(default, |case| case.2));
+            return self.b.jump(block);
+        }
         let value = self.scalar(node);
         self.at(node.at);
         let mut single = Vec::with_capacity(cases.len());

@@ -134,6 +134,10 @@ impl<'a> Parser<'a, '_> {
                     let operand = self.postfix(*operand)?;
                     return Ok(Expr { kind: ExprKind::Cast(ty, self.keep(operand)), at });
                 }
+                if let ([operand], Kind::Dot) = (parts, self.peek()) {
+                    let whole = self.postfix(Expr { kind: ExprKind::LiteralOrCast(ty, operand), at })?;
+                    return Ok(Expr { kind: ExprKind::Suffixed(self.keep(whole)), at });
+                }
                 ExprKind::VectorLiteral(ty, parts)
             }
             _ => {

@@ -150,6 +150,20 @@ impl<'a> Parser<'a, '_> {
         Ok(self.arena.alloc_slice_copy(&items))
     }
 
+    /// Skips up to and including the `)` of a `(` that has been read.
+    fn skip_parenthesised(&mut self) -> Parsed<()> {
+        let mut depth = 1_usize;
+        while depth > 0 {
+            match self.take().kind {
+                Kind::LeftParen => depth += 1,
+                Kind::RightParen => depth -= 1,
+                Kind::End => return Err(self.expected("')'")),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn keep<T: Copy>(&self, node: T) -> &'a T {
         self.arena.alloc(node)
     }

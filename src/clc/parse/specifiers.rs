@@ -52,6 +52,10 @@ fn is_type_word(keyword: Keyword) -> bool {
     matches!(keyword, Void | Bool | Char | Short | Int | Long | Half | Float | Double | Signed | Unsigned)
 }
 
+fn makes_vector(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.kind.makes_vector())
+}
+
 impl<'a> Parser<'a, '_> {
     /// Whether the token at this distance can start a type name.
     pub(super) fn starts_type(&self, distance: usize) -> bool {
@@ -75,12 +79,11 @@ impl<'a> Parser<'a, '_> {
 
     /// Whether parentheses after a cast to this type may hold a vector literal.
     pub(super) fn is_vector(&self, ty: &TypeName) -> bool {
-        let is_vector_type = |attribute: &Attribute| attribute.kind.makes_vector();
         ty.declarator.derivations.is_empty()
             && match ty.specifiers.base {
                 BaseType::Named(name) if self.role(name.symbol) == Role::VectorType => true,
                 BaseType::Typeof(_) => true,
-                _ => ty.specifiers.attributes.iter().chain(ty.declarator.attributes).any(is_vector_type),
+                _ => ty.specifiers.makes_vector || makes_vector(ty.declarator.attributes),
             }
     }
 
@@ -95,6 +98,7 @@ impl<'a> Parser<'a, '_> {
             storage: None,
             is_inline: false,
             is_kernel: false,
+            makes_vector: false,
             attributes: &[],
         };
         let (mut words, mut base) = (Words::default(), None);
@@ -102,6 +106,10 @@ impl<'a> Parser<'a, '_> {
             self.qualifiers(&mut specifiers.qualifiers, &mut attributes)?;
             let (at, lacks_type) = (self.loc(), base.is_none() && words == Words::default());
             let fits = match self.peek() {
+                _ if lacks_type && self.implies_int(at > specifiers.at) => {
+                    self.log.warning(at, "the type is missing here, and is taken to be 'int'");
+                    break;
+                }
                 Kind::Identifier if lacks_type => {
                     base = Some(self.named_type()?);
                     continue;
@@ -140,8 +148,22 @@ impl<'a> Parser<'a, '_> {
             }
         }
         specifiers.base = base.or(words.base()).unwrap_or(BaseType::Error);
+        specifiers.makes_vector = makes_vector(&attributes);
         specifiers.attributes = self.arena.alloc_slice_copy(&attributes);
         Ok(specifiers)
+    }
+
+    /// Whether a declarator comes next although no type has come, as C89 allowed.
+    fn implies_int(&self, follows_specifier: bool) -> bool {
+        use Kind::{Comma, Equal, Identifier, LeftBracket, LeftParen, RightParen, Semicolon, Star};
+        match (self.peek(), self.ahead(1).kind) {
+            _ if self.starts_type(0) => false,
+            (Identifier, LeftParen) => follows_specifier || self.roles.depth() == 0,
+            (Identifier, Comma | Equal | LeftBracket | RightParen | Semicolon) | (Comma | RightParen | Star, _) => {
+                follows_specifier
+            }
+            _ => false,
+        }
     }
 
     fn named_type(&mut self) -> Parsed<BaseType<'a>> {
@@ -214,14 +236,8 @@ impl<'a> Parser<'a, '_> {
                 return Ok(Some(Attribute { kind, name, arguments }));
             }
         }
-        let mut depth = usize::from(self.accept(Kind::LeftParen));
-        while depth > 0 {
-            match self.take().kind {
-                Kind::LeftParen => depth += 1,
-                Kind::RightParen => depth -= 1,
-                Kind::End => return Err(self.expected("')'")),
-                _ => {}
-            }
+        if self.accept(Kind::LeftParen) {
+            self.skip_parenthesised()?;
         }
         Ok(None)
     }

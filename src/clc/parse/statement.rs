@@ -88,17 +88,20 @@ impl<'a> Parser<'a, '_> {
         Ok(Stmt { kind, at })
     }
 
-    /// `'__asm__' 'volatile'? '(' string+ (':' (string ('(' expression ')')?),*)* ')' ';'`
+    /// `'__asm__' ('volatile' | 'inline' | 'goto')* '(' string+ (':' (('[' name ']')? string ('(' expression ')')?),*)* ')' ';'`
     ///
     /// With no instruction and no result it only holds an optimiser back, which has a meaning on any machine.
     fn assembly(&mut self) -> Parsed<StmtKind<'a>> {
-        let at = self.loc();
         self.take();
-        self.accept_keyword(Keyword::Volatile);
+        while [Keyword::Volatile, Keyword::Inline, Keyword::Goto].into_iter().any(|word| self.accept_keyword(word)) {}
         self.expect(Kind::LeftParen)?;
         let mut is_empty = self.string()?.trim_ascii_start() == b"\0";
         let (mut operands, mut changes_memory) = (Vec::new(), false);
         while is_empty && (self.accept(Kind::Colon) || self.accept(Kind::Comma)) {
+            if self.accept(Kind::LeftBracket) {
+                self.name()?;
+                self.expect(Kind::RightBracket)?;
+            }
             let constraint = self.string()?;
             (is_empty, changes_memory) = (constraint[0] != b'=', changes_memory || constraint == b"memory\0");
             if self.sees(Kind::LeftParen) {
@@ -106,11 +109,12 @@ impl<'a> Parser<'a, '_> {
             }
         }
         if !is_empty {
-            return Err(self.error(at, "inline assembly is not supported"));
+            self.skip_parenthesised()?;
+            return self.semicolon().map(|()| StmtKind::Assembly);
         }
         self.expect(Kind::RightParen)?;
         self.semicolon()?;
-        Ok(StmtKind::Assembly(self.arena.alloc_slice_copy(&operands), changes_memory))
+        Ok(StmtKind::EmptyAssembly(self.arena.alloc_slice_copy(&operands), changes_memory))
     }
 
     /// `declaration | expression? ';'`, after these attributes.

@@ -89,6 +89,13 @@ fn compiled_programs_share_functions_and_variables() {
 }
 
 #[test]
+fn the_linker_takes_both_spellings_of_signed_zeros() {
+    let context = Context::new();
+    let part = context.source("kernel void k() {}").compiled("");
+    assert_eq!(context.link("-cl-no-signed-zeros -cl-no-signed-zeroes", &[&part]).1, CL_SUCCESS);
+}
+
+#[test]
 fn sources_build_however_they_were_saved() {
     let clean = "#define TWO \\\n 2 // note\nkernel void k(global int *out) {\n*out = TWO * __LINE__; /* note */\n}\n";
     let latin = clean.replace("note", "\u{e9}t\u{e9}").chars().map(|character| character as u8).collect();

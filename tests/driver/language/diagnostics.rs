@@ -33,6 +33,8 @@ fn faults_of_extensions_are_named() {
         ("int a[4] = { [2 ... 1] = 1 };", "this range is empty"),
         ("__auto_type a;", "'__auto_type' declares one plain variable"),
         ("enum e : uchar { A = 256 };", "'uchar' cannot hold 256"),
+        ("enum e : uchar; enum e : int { A };", "'enum e' was declared to be stored as 'uchar'"),
+        ("const k = 1; k++;", "the type is missing here, and is taken to be 'int'"),
         ("typedef int v __attribute__((vector_size(10)));", "a vector has 2, 3, 4, 8 or 16"),
         ("__builtin_memcpy(\"text\", &n, 1);", "'__builtin_memcpy' cannot take"),
         ("__builtin_shufflevector((int2)1, (int2)2, 4, 0);", "'__builtin_shufflevector' cannot take"),

@@ -2,7 +2,9 @@
 
 mod builds;
 mod diagnostics;
+mod growth;
 mod lending;
 mod limits;
 mod programs;
+mod reach;
 mod sizes;

@@ -53,6 +53,7 @@ programs! {
     control: "", true;
     extensions: "", true;
     gnu: "", true;
+    habits: "-w", true;
     // The LLVM translator has no form for several of these.
     intrinsics: "", false;
     generic: "-cl-std=CL2.0", true;

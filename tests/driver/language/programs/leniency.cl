@@ -5,6 +5,7 @@ constant float2 folded = (float2)(1, 2).yx * 2.0f + (float2)(0.5f);
 int printf(constant char *format, ...);
 float sqrt(float);
 
+__typeof__(implied_constant) kept(__typeof__(implied_constant) n) { return n; }
 int mix(int a, int b) { return a - b; }
 __attribute__((overloadable)) int max(int a, int b, int c) { return max(a, max(b, c)); }
 
@@ -23,6 +24,13 @@ TEST {
     SAME((ulong2)(each)[3], (ulong2)3);
     float real = 1.5f;
     CHECK(++real == 2.5f && __builtin_clz(1) == 31 && __builtin_fabsf(-2) == 2);
+    struct { float x; int2 v[2]; } s = { 2, { (int2)(3, 4), (int2)(5, 6) } };
+    SAME((float4)(s).x, (float4)2);
+    SAME((int4)(s).v[1].y++ + s.v[0].x, (int4)9);
+    __typeof__(*report) checks = *report;
+    __typeof__(implied_constant) copy = implied_constant + zero;
+    union { __typeof__(*report) whole; __typeof__(copy) same; } both = { (__typeof__(*report)){ copy } };
+    CHECK(checks > 0 && copy == 4 && kept(both.same) == 4);
     goto last;
 last:
 }
