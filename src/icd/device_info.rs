@@ -203,11 +203,7 @@ fn languages(name: u32) -> Option<Answer> {
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
             let versions = versions.map(|version| Capability { name: "OpenCL C", version });
-            names_and_versions(
-                versions.iter().filter(|language| {
-                    language.version <= limits::profile().map_or(VERSION, |profile| profile.version())
-                }),
-            )
+            names_and_versions(versions.iter().filter(|language| language.version <= platform::device_version()))
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
             names_and_versions(builtins::FEATURES.iter().filter(|feature| limits::has(feature.name)))

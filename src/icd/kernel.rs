@@ -7,7 +7,7 @@ use opencl_sys::*;
 
 use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
-use super::platform::VERSION;
+use super::platform::device_version;
 use super::pointer::{In, Out, Text, Untyped};
 use crate::ir::{ArgKind, Space};
 use crate::runtime::{
@@ -49,7 +49,7 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
     if kind == ArgKind::Pointer(Space::Local) {
         if !arg_value.is_null() {
             return Err(bad(CL_INVALID_ARG_VALUE, "arg_value must be NULL for local memory"));
-        } else if arg_size == 0 && VERSION < [3, 1, 0] {
+        } else if arg_size == 0 && device_version() < [3, 1, 0] {
             return Err(bad(CL_INVALID_ARG_SIZE, "arg_size is 0"));
         }
         return kernel.set_argument(index, Argument::Local(arg_size));

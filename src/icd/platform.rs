@@ -40,6 +40,11 @@ pub fn extensions() -> impl Iterator<Item = &'static Capability> {
     API_EXTENSIONS.iter().chain(builtins::EXTENSIONS).filter(move |extension| limits::has(needed(extension.name)))
 }
 
+/// The version whose rules the device follows, which a profile may lower.
+pub fn device_version() -> [u32; 3] {
+    limits::profile().map_or(VERSION, |profile| profile.version())
+}
+
 pub fn version_text() -> String {
     format!("OpenCL {}.{} {NAME} {RELEASE}", VERSION[0], VERSION[1])
 }

@@ -31,6 +31,10 @@ fn explore() {
     assert_eq!(run(group, local_bytes, constant), Ok(()));
     assert!(run(group + 1, 4, 4).is_err());
     assert_eq!([run(1, local_bytes + 1, 4), run(1, 4, constant + 1)], [Err(CL_OUT_OF_RESOURCES); 2]);
+    // Only OpenCL 3.1 allows a local argument of no bytes.
+    let is_recent = info!(query_text, clGetDeviceInfo(device(), CL_DEVICE_VERSION)).starts_with("OpenCL 3.1");
+    let code = cl!(clSetKernelArg(kernel.raw, 1, 0, null_mut()));
+    assert_eq!(code, if is_recent { CL_SUCCESS } else { CL_INVALID_ARG_SIZE });
     kernel.run(4096, [output(&mut [0]), local(4), input(&[0])]);
     let too_large = number::<usize>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) + 1;
     assert_eq!(buffer(&context, 0, too_large, null_mut()).err(), Some(CL_INVALID_BUFFER_SIZE));
