@@ -38,6 +38,12 @@ SHAPES: dict[str, Callable[[int], str]] = {
         "uint f0(uint x, uint y) { return x; }"
         + lines(count, lambda n: f"uint f{n + 1}(uint x, uint y) {{ {step(n)} return f{n}(x, y); }}"),
     ),
+    "tree of calls": lambda count: kernel(
+        f"x = f{count}(x, y);",
+        "uint f0(uint x, uint y) { return x + get_global_id(0); }"
+        + lines(count, lambda n: f"uint f{n + 1}(uint x, uint y) {{ return x > y ? f{n}(y, x) : f{n}(x, y * x); }}"),
+    ),
+    "chain of choices": lambda count: kernel("x = " + lines(count, lambda n: f"x == {n} ? p[y + {n}] :") + " y;"),
     "one long function": lambda count: kernel(lines(count, step)),
     "many accesses": lambda count: kernel(lines(count, lambda n: f"x += p[id + {n * 300}]; p[x % 77 + {n}] = y;")),
     "many barriers": lambda count: kernel(

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Error;
 use super::geometry::Ties;
 use super::opt::inline::{callees, inline};
+use super::opt::queries::{self, Asked};
 use super::opt::{self, Context};
 use crate::ir::{FuncId, Function, GlobalId, Inlining, Linkage, Loops, Module, Op, Query, Space};
 
@@ -15,10 +16,15 @@ use crate::ir::{FuncId, Function, GlobalId, Inlining, Linkage, Loops, Module, Op
 const TINY: usize = 32;
 /// How many instructions the further copies of one function may add.
 const GROWTH: usize = 6000;
+/// How many more a kernel may gain in all from functions that ask about their work-item. Inlined, they know how the ids
+/// differ from lane to lane.
+const GROWTH_FOR_QUERIES: usize = 2 * GROWTH;
 /// How many levels of calls are inlined into one function. Each level optimises all those below it again.
 const MOST_LEVELS: u32 = 16;
 /// The most instructions that a function may have after what has to be inlined into it.
 const MOST_INSTRUCTIONS: usize = 4_000_000;
+/// The same before anything is optimised, which can be counted without doing the work.
+const MOST_RAW_INSTRUCTIONS: usize = 64_000_000;
 
 pub struct Closure {
     pub kernel: Function,
@@ -60,6 +66,26 @@ pub fn reachable(module: &Module, root: FuncId) -> Result<Vec<FuncId>, Error> {
     Ok(order)
 }
 
+/// Fails if what has to be inlined is hopelessly large. `callees_first` comes from [`reachable`].
+pub fn check_raw_size(module: &Module, callees_first: &[FuncId]) -> Result<(), Error> {
+    let mut inlined_sizes = FxHashMap::<FuncId, usize>::default();
+    for &id in callees_first {
+        let function = &module.functions[id];
+        let added: usize = callees(function).filter_map(|callee| inlined_sizes.get(&callee)).sum();
+        if function.size() + added > MOST_RAW_INSTRUCTIONS {
+            return Err(too_large(function, MOST_RAW_INSTRUCTIONS));
+        }
+        if added > 0 || needs_kernel(module, function) {
+            inlined_sizes.insert(id, function.size() + added);
+        }
+    }
+    Ok(())
+}
+
+fn too_large(function: &Function, limit: usize) -> Error {
+    format!("'{}' has more than the limit of {limit} instructions once its calls are inlined", function.name)
+}
+
 /// The globals whose addresses a function takes.
 pub fn globals_of(function: &Function) -> impl Iterator<Item = GlobalId> {
     function.insts.values().filter_map(|inst| match inst.op {
@@ -74,8 +100,12 @@ pub fn count_sites<'a>(callers: impl IntoIterator<Item = &'a Function>) -> Secon
     sites
 }
 
+fn growth(function: &Function, sites: usize) -> usize {
+    function.size() * sites.saturating_sub(1)
+}
+
 pub fn is_worth_inlining(function: &Function, sites: usize) -> bool {
-    let (size, growth) = (function.size(), function.size() * sites.saturating_sub(1));
+    let (size, growth) = (function.size(), growth(function, sites));
     match function.inlining {
         Inlining::Never => false,
         Inlining::Always => growth <= 4 * GROWTH,
@@ -92,6 +122,7 @@ impl Closure {
         let (mut must_inline, mut inlines, mut weights) =
             (FxHashSet::default(), FxHashSet::default(), SecondaryMap::<FuncId, f64>::new());
         let mut levels = SecondaryMap::<FuncId, u32>::new();
+        let (mut asked, mut spare) = (SecondaryMap::<FuncId, Asked>::new(), GROWTH_FOR_QUERIES);
         for id in order {
             let mut function = module.functions[id].clone();
             let is_due = |callee: &FuncId| {
@@ -101,20 +132,30 @@ impl Closure {
             if function.size() + callees(&function).filter(is_due).map(|callee| bodies[&callee].size()).sum::<usize>()
                 > MOST_INSTRUCTIONS
             {
-                return Err(format!(
-                    "'{}' has more than the limit of {MOST_INSTRUCTIONS} instructions once its calls are inlined",
-                    function.name
-                ));
+                return Err(too_large(&function, MOST_INSTRUCTIONS));
+            }
+            if callees(&function).any(|callee| !asked[callee].is_empty()) {
+                queries::pass_answers(&mut function, |callee| &asked[callee]);
             }
             levels[id] = callees(&function).filter(is_due).map(|callee| levels[callee] + 1).max().unwrap_or(0);
             inline(&mut function, |_, callee, _| is_due(&callee).then(|| bodies[&callee].clone()));
             opt::canonicalise(&mut function, context);
-            let function = opt::clone::compacted(&function);
+            let mut function = opt::clone::compacted(&function);
+            let is_shallow = levels[id] < MOST_LEVELS || function.size() <= TINY;
+            let is_inlined = is_shallow && is_worth_inlining(&function, sites[id]);
             if needs_kernel(module, &function) {
                 must_inline.insert(id);
+            } else if id != root && queries::has_queries(&function) {
+                if is_inlined || library.contains(&id) {
+                    must_inline.insert(id);
+                } else if let Some(left) = spare.checked_sub(growth(&function, sites[id])).filter(|_| is_shallow) {
+                    spare = left;
+                    must_inline.insert(id);
+                } else {
+                    asked[id] = queries::turn_into_params(&mut function);
+                }
             }
-            let is_shallow = levels[id] < MOST_LEVELS || function.size() <= TINY;
-            inlines.extend((is_shallow && is_worth_inlining(&function, sites[id])).then_some(id));
+            inlines.extend(is_inlined.then_some(id));
             weights[id] = weight(&function, &weights);
             bodies.insert(id, Rc::new(function));
         }
@@ -144,8 +185,7 @@ fn uses_local_memory(module: &Module, function: &Function) -> bool {
 
 /// Whether a function does what only the kernel's own code can.
 fn needs_kernel(module: &Module, function: &Function) -> bool {
-    let is_special =
-        |value| matches!(function.op(value), Op::Barrier(_) | Op::SubGroup(_) | Op::Query(_) | Op::InSpace(_));
+    let is_special = |value| matches!(function.op(value), Op::Barrier(_) | Op::SubGroup(_) | Op::InSpace(_));
     function.placed().any(is_special) || uses_local_memory(module, function)
 }
 

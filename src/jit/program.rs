@@ -70,6 +70,7 @@ pub enum Listing {
 impl KernelState {
     fn new(module: &Module, kernel: &Kernel) -> Result<KernelState, Error> {
         let reached = closure::reachable(module, kernel.function)?;
+        closure::check_raw_size(module, &reached)?;
         let functions = || reached.iter().map(|&id| &module.functions[id]);
         let used: std::collections::BTreeSet<_> = functions().flat_map(closure::globals_of).collect();
         let globals = || used.iter().map(|&id| &module.globals[id]);
@@ -91,7 +92,7 @@ impl KernelState {
 }
 
 impl Program {
-    /// Fails if a kernel reaches recursion or something that is not defined.
+    /// Fails if a kernel reaches recursion or something that is not defined, or is far too large.
     pub fn new(module: Module, options: Options) -> Result<Program, Error> {
         let globals = Arc::new(Globals::new(&module)?);
         Program::with_globals(module, options, globals)

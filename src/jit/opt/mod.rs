@@ -13,6 +13,7 @@ pub mod inline;
 pub mod loop_form;
 pub mod objects;
 pub mod promote;
+pub mod queries;
 mod reducible;
 pub mod rewrite;
 mod rules;

@@ -5,6 +5,11 @@ use smallvec::SmallVec;
 
 use crate::ir::{Block, Cfg, Function, Op, Type, Value, Var};
 
+/// The most blocks that a variable's life is followed through.
+const SHORT_LIFE: usize = 16;
+
+type Blocks = SmallVec<[Block; 2]>;
+
 /// Replaces every `Get` and `Set`. It leaves some parameters that nothing uses.
 pub fn construct(function: &mut Function) {
     if function.vars.is_empty() {
@@ -61,13 +66,16 @@ pub fn drop_unreached(function: &mut Function, cfg: &Cfg) {
 
 /// Gives each variable that is read outside the block that wrote it a parameter wherever its writes meet.
 fn place_params(function: &mut Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<(Var, Value)>> {
-    let mut writers = SecondaryMap::<Var, SmallVec<[Block; 2]>>::new();
-    let mut crosses_blocks = SecondaryMap::<Var, bool>::new();
+    let mut writers = SecondaryMap::<Var, Blocks>::new();
+    // The blocks that read a variable before they write it.
+    let mut readers = SecondaryMap::<Var, Blocks>::new();
     for &block in &cfg.order {
         for &value in &function.blocks[block].insts {
             match function.op(value) {
                 Op::Set(var) if writers[var].last() != Some(&block) => writers[var].push(block),
-                Op::Get(var) if writers[var].last() != Some(&block) => crosses_blocks[var] = true,
+                Op::Get(var) if ![writers[var].last(), readers[var].last()].contains(&Some(&block)) => {
+                    readers[var].push(block)
+                }
                 _ => {}
             }
         }
@@ -75,10 +83,12 @@ fn place_params(function: &mut Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<(
 
     let frontiers = frontiers(cfg);
     let mut merged = SecondaryMap::<Block, Vec<(Var, Value)>>::new();
-    for var in function.vars.keys().filter(|&var| crosses_blocks[var]) {
+    for var in function.vars.keys().filter(|&var| !readers[var].is_empty()) {
+        let life = short_life(cfg, &readers[var], &writers[var]);
+        let is_live = |join: &&Block| life.as_ref().is_none_or(|life| life.contains(join));
         let mut work = std::mem::take(&mut writers[var]);
         while let Some(block) = work.pop() {
-            for &join in &frontiers[block] {
+            for &join in frontiers[block].iter().filter(is_live) {
                 if merged[join].last().is_none_or(|&(last, _)| last != var) {
                     merged[join].push((var, function.add_param(join, function.vars[var])));
                     work.push(join);
@@ -89,8 +99,29 @@ fn place_params(function: &mut Function, cfg: &Cfg) -> SecondaryMap<Block, Vec<(
     merged
 }
 
-fn frontiers(cfg: &Cfg) -> SecondaryMap<Block, SmallVec<[Block; 2]>> {
-    let mut frontiers = SecondaryMap::<Block, SmallVec<[Block; 2]>>::new();
+/// The blocks at whose start a variable is live, if they are few. Without this, the temporary of each link of
+/// `a ? b : c ? d : ..` would get a parameter at the end of every link around it.
+fn short_life(cfg: &Cfg, readers: &[Block], writers: &[Block]) -> Option<SmallVec<[Block; SHORT_LIFE]>> {
+    if readers.len().max(writers.len()) > SHORT_LIFE {
+        return None;
+    }
+    let (mut life, mut done) = (SmallVec::from_slice(readers), 0);
+    while let Some(&block) = life.get(done) {
+        done += 1;
+        for &pred in cfg.preds(block) {
+            if !writers.contains(&pred) && !life.contains(&pred) {
+                if life.len() == SHORT_LIFE {
+                    return None;
+                }
+                life.push(pred);
+            }
+        }
+    }
+    Some(life)
+}
+
+fn frontiers(cfg: &Cfg) -> SecondaryMap<Block, Blocks> {
+    let mut frontiers = SecondaryMap::<Block, Blocks>::new();
     for &join in cfg.order.iter().filter(|&&block| cfg.preds(block).len() > 1) {
         for &pred in cfg.preds(join) {
             let mut runner = Some(pred);

@@ -91,7 +91,7 @@ fn what_each_item_finds_fits_some_order_of_all_that_share_its_address() {
         const GROUP: usize = 192;
         // Runs of one address that fill whole vectors, and some that do not. Some items in the middle are idle.
         let cell_of = |item: usize| if item < 128 { item / 32 } else { item / 3 % 4 };
-        let is_live = |item: usize, all: bool| all || !(32..96).contains(&item) || item % 5 > 0;
+        let is_live = |item: usize, all: bool| all || !(32..96).contains(&item) || !item.is_multiple_of(5);
         let values: Vec<u64> = (0..GROUP).map(|_| ty.random(&mut random)).collect();
         let calls: String =
             updates().map(|(name, _)| format!("found[i] = atom_{name}(p, x); found += {GROUP}; p += 4;")).collect();

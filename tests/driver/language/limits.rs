@@ -60,6 +60,39 @@ fn deep_divergence_and_long_chains_of_calls_give_right_results() {
     }
 }
 
+/// `f0` does `leaf`, and each further function may call the one below it from two places.
+fn tree_of_calls(depth: u32, leaf: &str) -> String {
+    let level = |n: u32| {
+        format!(
+            "__attribute__((noinline)) uint f{}(uint x) {{ return x >> {} & 1 ? f{n}(x + 1) * 3 : f{n}(x * 5) + 7; }}",
+            n + 1,
+            n % 8
+        )
+    };
+    format!(
+        "uint f0(uint x) {{ {leaf} }} {} kernel void k(global uint *out) {{ out[get_global_id(0)] = f{depth}(out[get_global_id(0)]); }}",
+        String::from_iter((0..depth).map(level))
+    )
+}
+
+#[test]
+fn calls_that_cannot_all_be_inlined_still_know_their_work_item() {
+    fn expected(depth: u32, x: u32, id: u32) -> u32 {
+        match depth.checked_sub(1) {
+            None => x ^ (1000 * id + 37),
+            Some(n) if x >> (n % 8) & 1 == 1 => expected(n, x.wrapping_add(1), id).wrapping_mul(3),
+            Some(n) => expected(n, x.wrapping_mul(5), id).wrapping_add(7),
+        }
+    }
+    let mut out: [u32; 37] = std::array::from_fn(|id| id as u32);
+    client::run(
+        &tree_of_calls(30, "return x ^ (1000 * get_global_id(0) + get_global_size(0));"),
+        37,
+        [output(&mut out)],
+    );
+    assert!((0..37).map(|id| expected(30, id, id)).eq(out));
+}
+
 #[test]
 fn a_limit_is_named_when_it_is_passed() {
     let doubling =
@@ -81,6 +114,7 @@ fn a_limit_is_named_when_it_is_passed() {
         ("constant char far[] = { [1 << 29] = 1 };".into(), "limit of 256 MiB"),
         ("constant char all[] = { [0 ... 1 << 26] = 1 };".into(), "limit of 4194304"),
         (format!("#define S \"{}\"\n{}", "s".repeat(1 << 20), "S ".repeat(1000)), "limit of 33554432 tokens"),
+        (tree_of_calls(60, "barrier(CLK_LOCAL_MEM_FENCE); return x;"), "limit of 64000000 instructions"),
         (" ".repeat(65 << 20), "limit of 64 MiB"),
     ];
     for (source, limit) in cases {
