@@ -138,14 +138,12 @@ pub struct Dialect {
     pub version: u16,
     /// `-cl-unsafe-math-optimizations`, which `-cl-fast-relaxed-math` implies.
     pub unsafe_math: bool,
-    /// `-cl-finite-math-only`, which `-cl-fast-relaxed-math` implies.
-    pub finite_math: bool,
 }
 
 impl Default for Dialect {
     /// The newest version, with exact math.
     fn default() -> Dialect {
-        Dialect { version: 310, unsafe_math: false, finite_math: false }
+        Dialect { version: 310, unsafe_math: false }
     }
 }
 

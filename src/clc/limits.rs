@@ -1,5 +1,7 @@
 //! The limits on a program, and the stack that lets it reach them.
 
+pub use crate::ir::limits::*;
+
 /// The source and all that it includes. A file counts each time that it is read through.
 pub const SOURCE_BYTES: usize = 64 << 20;
 
@@ -18,23 +20,8 @@ pub const MACRO_NESTING: u32 = 1000;
 /// Expressions, statements and declarations inside one another. Each link of `a + b + c` or `else if` is a level.
 pub const NESTING: u32 = 100_000;
 
-/// Pointers, arrays and structs inside one another.
-pub const TYPE_DEPTH: u32 = 256;
-
-/// The size of a type.
-pub const TYPE_BYTES: u64 = 1 << 47;
-
-/// The size of a variable.
-pub const OBJECT_BYTES: u64 = 1 << 30;
-
-/// The bytes of all initialisers, each up to its last value.
-pub const INITIALIZED_BYTES: u64 = 256 << 20;
-
 /// The values that `[first ... last]` repeats, and those that are cleared where a part is initialised again.
 pub const IMPLIED_VALUES: u64 = 4 << 20;
-
-/// The greatest alignment that an attribute may ask for.
-pub const ALIGNMENT: u64 = 4096;
 
 /// The errors in one log, and the warnings.
 pub const MESSAGES: usize = 50;

@@ -10,7 +10,6 @@ const DEFAULT_VERSION: u16 = 120;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct MathOptions {
     pub unsafe_optimizations: bool,
-    pub finite_only: bool,
     pub fast_relaxed: bool,
 }
 
@@ -19,15 +18,13 @@ impl MathOptions {
     fn accept(&mut self, option: &str) -> bool {
         match option {
             "-cl-unsafe-math-optimizations" => self.unsafe_optimizations = true,
-            "-cl-finite-math-only" => self.finite_only = true,
             "-cl-fast-relaxed-math" => self.fast_relaxed = true,
             // These only permit, and nothing here makes use of what they permit.
-            "-cl-denorms-are-zero" | "-cl-no-signed-zeros" | "-cl-no-subgroup-ifp" => {}
+            "-cl-finite-math-only" | "-cl-denorms-are-zero" | "-cl-no-signed-zeros" | "-cl-no-subgroup-ifp" => {}
             // As the standard has spelt it among the link options.
             "-cl-no-signed-zeroes" => {}
             _ => return false,
         }
-        self.finite_only |= self.fast_relaxed;
         self.unsafe_optimizations |= self.fast_relaxed;
         true
     }

@@ -76,7 +76,7 @@ fn unary(op: Unary, ty: Type, a: u64) -> Option<u64> {
         Unary::Ceil => float(libm::ceil),
         Unary::RoundToZero => float(libm::trunc),
         Unary::RoundToEven => float(libm::roundeven),
-        Unary::RoughRecip | Unary::RoughRsqrt => return None,
+        Unary::RoughRsqrt => return None,
     })
 }
 

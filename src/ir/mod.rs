@@ -10,6 +10,7 @@ mod components;
 mod emit;
 pub mod eval;
 mod function;
+pub mod limits;
 mod link;
 mod loops;
 mod module;

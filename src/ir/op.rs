@@ -89,9 +89,7 @@ pub enum Unary {
     RoundToZero,
     /// Rounds to the nearest whole number, and ties to the even one.
     RoundToEven,
-    /// `1 / x` of an `F32` to 11 bits or better. Back ends differ, so it is for `native_*` and relaxed math.
-    RoughRecip,
-    /// `1 / sqrt(x)`, on the terms of `RoughRecip`.
+    /// `1 / sqrt(x)` of an `F32` to 11 bits or better. Back ends differ, so it is for `native_*` and relaxed math.
     RoughRsqrt,
 }
 

@@ -100,7 +100,7 @@ fn is_well_typed(function: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Get(var), []) => function.vars.get(var) == Some(&ty),
         (Op::Set(var), &[value]) => function.vars.get(var) == Some(&value),
         (Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount), &[a]) => a == ty && ty.is_int(),
-        (Op::Unary(Unary::RoughRecip | Unary::RoughRsqrt), &[a]) => a == ty && ty.lane() == Type::F32,
+        (Op::Unary(Unary::RoughRsqrt), &[a]) => a == ty && ty.lane() == Type::F32,
         (Op::Unary(_), &[a]) => a == ty && ty.is_float(),
         (Op::Binary(op), &[a, b]) => {
             use Binary::*;

@@ -127,7 +127,7 @@ impl Notes {
             }
             other => refuse_layout(other)?,
         }
-        if self.alignment.is_some_and(|bytes| !bytes.is_power_of_two() || bytes > limits::ALIGNMENT) {
+        if self.alignment.is_some_and(|bytes| !bytes.is_power_of_two() || u64::from(bytes) > limits::ALIGNMENT) {
             return Err(format!("an alignment is a power of two, up to the limit of {}", limits::ALIGNMENT));
         }
         Ok(())

@@ -232,7 +232,7 @@ impl Translator<'_> {
                         into.relocations.push(Relocation { offset, target, addend: part.bits as i64 });
                     } else if part.bits != 0 {
                         self.initialized_bytes += range.end.saturating_sub(into.bytes.len());
-                        if self.initialized_bytes > limits::INITIALIZED_BYTES {
+                        if self.initialized_bytes as u64 > limits::INITIALIZED_BYTES {
                             let limit = limits::INITIALIZED_BYTES >> 20;
                             return Err(format!("initialisers are beyond the limit of {limit} MiB"));
                         }

@@ -101,7 +101,7 @@ pub const INSTRUCTION_SETS: &[&CStr] = &[c"OpenCL.std"];
 /// The build options that matter to SPIR-V.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    pub fast_relaxed_math: bool,
+    pub unsafe_math: bool,
     pub uniform_groups: bool,
     /// The extensions and features of OpenCL C that the device lacks.
     pub absent: &'static [&'static str],

@@ -209,11 +209,7 @@ impl<'t> Translator<'t> {
     }
 
     pub fn dialect(&self) -> Dialect {
-        Dialect {
-            unsafe_math: self.options.fast_relaxed_math,
-            finite_math: self.options.fast_relaxed_math,
-            ..Dialect::default()
-        }
+        Dialect { unsafe_math: self.options.unsafe_math, ..Dialect::default() }
     }
 
     pub fn value(&mut self, id: Id) -> Result<Operand> {

@@ -99,12 +99,8 @@ impl<'a> Checker<'a, '_> {
         if let Some(needed) = builtins::needs_of_call(name, arguments.len()).find(|needed| !self.options.has(needed)) {
             return Err(format!("'{name}' needs {needed}, which the device does not have"));
         }
-        let math = self.options.math;
-        let dialect = Dialect {
-            version: self.options.dialect().max(120),
-            unsafe_math: math.unsafe_optimizations,
-            finite_math: math.finite_only,
-        };
+        let dialect =
+            Dialect { version: self.options.dialect().max(120), unsafe_math: self.options.math.unsafe_optimizations };
         let id = self.program.overloads.push(builtins::resolve(name, &call.1, dialect)?);
         self.resolved.insert(call, id);
         Ok(id)

@@ -200,7 +200,7 @@ impl Translator<'_> {
             Unary::Ceil => ins.ceil(a),
             Unary::RoundToZero => ins.trunc(a),
             Unary::RoundToEven => ins.nearest(a),
-            Unary::RoughRecip | Unary::RoughRsqrt => unreachable!("{op:?} is not legal"),
+            Unary::RoughRsqrt => unreachable!("{op:?} is not legal"),
         }
     }
 

@@ -50,13 +50,9 @@ impl Legal<'_, '_> {
                 let product = self.fmul(a, b);
                 self.fadd(product, c)
             }
-            (Op::Unary(Unary::RoughRecip), &[a]) if is_portable => {
-                let one = self.like(a, 1);
-                self.fdiv(one, a)
-            }
             (Op::Unary(Unary::RoughRsqrt), &[a]) if is_portable => {
-                let root = self.sqrt(a);
-                self.unary(Unary::RoughRecip, root)
+                let (one, root) = (self.like(a, 1), self.sqrt(a));
+                self.fdiv(one, root)
             }
             (Op::Binary(op), &[a, b]) if op.is_division() => divide::divide(self, op, a, b),
             (Op::Convert(how), &[a]) => convert::convert(self, how, ty, a)?,

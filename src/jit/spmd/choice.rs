@@ -113,7 +113,7 @@ pub fn choose(
 /// Whether results could differ between shapes. They must not hang on a measurement.
 fn could_show_its_shape(function: &Function) -> bool {
     function.placed().any(|value| match function.op(value) {
-        Op::Atomic(_) | Op::Fence(_) | Op::Unary(Unary::RoughRecip | Unary::RoughRsqrt) => true,
+        Op::Atomic(_) | Op::Fence(_) | Op::Unary(Unary::RoughRsqrt) => true,
         Op::Load(access) | Op::Store(access) => access.volatile || access.space == Space::Local,
         Op::Host(host) => !host.pure,
         _ => false,

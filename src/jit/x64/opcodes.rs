@@ -175,8 +175,6 @@ opcodes! {
     VPUNPCKLQDQ: VEX_Vpunpcklqdq_xmm_xmm_xmmm128, EVEX_Vpunpcklqdq_xmm_k1z_xmm_xmmm128b64;
     VPXORD: VEX_Vpxor_xmm_xmm_xmmm128, EVEX_Vpxord_xmm_k1z_xmm_xmmm128b32;
     VPXORQ: VEX_Vpxor_xmm_xmm_xmmm128, EVEX_Vpxorq_xmm_k1z_xmm_xmmm128b64;
-    VRCPPS: VEX_Vrcpps_xmm_xmmm128, EVEX_Vrcp14ps_xmm_k1z_xmmm128b32;
-    VRCPSS: VEX_Vrcpss_xmm_xmm_xmmm32, EVEX_Vrcp14ss_xmm_k1z_xmm_xmmm32;
     VROUNDPD: VEX_Vroundpd_xmm_xmmm128_imm8, EVEX_Vrndscalepd_xmm_k1z_xmmm128b64_imm8;
     VROUNDPS: VEX_Vroundps_xmm_xmmm128_imm8, EVEX_Vrndscaleps_xmm_k1z_xmmm128b32_imm8;
     VROUNDSD: VEX_Vroundsd_xmm_xmm_xmmm64_imm8, EVEX_Vrndscalesd_xmm_k1z_xmm_xmmm64_imm8_sae;

@@ -66,7 +66,7 @@ pub fn translate_spirv(
     options: &clc::Options,
 ) -> Result<ir::Module, String> {
     let options = spirv::Options {
-        fast_relaxed_math: options.math.fast_relaxed,
+        unsafe_math: options.math.unsafe_optimizations,
         uniform_groups: options.uniform_groups,
         absent: options.absent,
     };

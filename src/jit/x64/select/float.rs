@@ -45,7 +45,6 @@ impl Selector<'_> {
                 return self.produce(by_size(ty, opcodes).code(self.evex, result.bytes), result, &[a, bits]);
             }
             Unary::Sqrt => ([VSQRTPS, VSQRTPD, VSQRTSS, VSQRTSD], None),
-            Unary::RoughRecip => ([VRCPPS, VRCPPS, VRCPSS, VRCPSS], None),
             Unary::RoughRsqrt => ([VRSQRTPS, VRSQRTPS, VRSQRTSS, VRSQRTSS], None),
             Unary::RoundToEven => rounding(0),
             Unary::Floor => rounding(1),
