@@ -21,6 +21,8 @@ const GROWTH: usize = 6000;
 const GROWTH_FOR_QUERIES: usize = 2 * GROWTH;
 /// How many levels of calls are inlined into one function. Each level optimises all those below it again.
 const MOST_LEVELS: u32 = 16;
+/// A function that still makes this many calls is not copied. That would save one call in so many, and multiply the rest.
+const MANY_CALLS: usize = 16;
 /// The most instructions that a function may have after what has to be inlined into it.
 const MOST_INSTRUCTIONS: usize = 4_000_000;
 /// The same before anything is optimised, which can be counted without doing the work.
@@ -142,7 +144,9 @@ impl Closure {
             opt::canonicalise(&mut function, context);
             let mut function = opt::clone::compacted(&function);
             let is_shallow = levels[id] < MOST_LEVELS || function.size() <= TINY;
-            let is_inlined = is_shallow && is_worth_inlining(&function, sites[id]);
+            let calls = callees(&function).filter(|callee| !library.contains(callee)).count();
+            let multiplies_calls = calls >= MANY_CALLS && sites[id] > 1;
+            let is_inlined = is_shallow && !multiplies_calls && is_worth_inlining(&function, sites[id]);
             if needs_kernel(module, &function) {
                 must_inline.insert(id);
             } else if id != root && queries::has_queries(&function) {
