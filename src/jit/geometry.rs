@@ -200,7 +200,8 @@ impl Geometry {
             return e.udiv(position, local);
         }
         let task = e.input(Input::Task(axis), Type::I64);
-        self.narrowed(e, task, self.group_count(axis).unwrap_or(MOST_NARROW_ID) - 1)
+        let most_groups = MOST_NARROW_ID.div_ceil(self.sizes.local[usize::from(axis)].unwrap_or(1));
+        self.narrowed(e, task, self.group_count(axis).unwrap_or(most_groups) - 1)
     }
 
     /// An `I32`.

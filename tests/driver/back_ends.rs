@@ -4,8 +4,15 @@ use cranecl::jit::Backend;
 
 use crate::client::command;
 
-const RESULT_TESTS: [&str; 6] =
-    ["builtins::", "language::lending", "language::programs", "language::sizes", "spirv::assembled", "spirv::compiled"];
+const RESULT_TESTS: [&str; 7] = [
+    "builtins::",
+    "language::lending",
+    "language::long_indices",
+    "language::programs",
+    "language::sizes",
+    "spirv::assembled",
+    "spirv::compiled",
+];
 
 fn results_hold(backend: Backend, lanes: &str) {
     // The tests themselves run widened on the best one.

@@ -8,9 +8,12 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Loops, Op, SubGroupOp, Type, Value};
+use crate::jit::opt::bounds::Bounds;
 
 /// The greatest step of a 32-bit index that counts as a step of its address, which it is unless it wraps around.
 const MOST_INDEX_STEP: u64 = 1 << 20;
+/// How many levels of instructions are searched for the range of a value.
+const BOUNDS_DEPTH: u32 = 6;
 /// The most blocks at which lanes may be waiting, on average over a function, for it to be widened.
 const MOST_WAITING: usize = 128;
 
@@ -176,6 +179,10 @@ impl<'a> Divergence<'a> {
             Op::AtMost(_) | Op::Convert(Convert::Trunc) => of(0)?,
             Op::Convert(Convert::Bitcast) if !ty.is_float() => of(0)?,
             Op::Convert(Convert::ZExt | Convert::SExt) if matches!(function.op(args[0]), Op::AtMost(_)) => of(0)?,
+            // A word that is never negative cannot have wrapped around between two lanes.
+            Op::Convert(Convert::ZExt | Convert::SExt) if function.ty(args[0]) == Type::I32 => of(0)
+                .filter(|step| step.unsigned_abs() <= MOST_INDEX_STEP)
+                .filter(|_| Bounds::of_value(function, args[0], BOUNDS_DEPTH).is_natural())?,
             Op::Select if of(0) == Some(0) && of(1) == of(2) => of(1)?,
             Op::Offset { scale } => {
                 let index =

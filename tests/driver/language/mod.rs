@@ -5,6 +5,7 @@ mod diagnostics;
 mod growth;
 mod lending;
 mod limits;
+mod long_indices;
 mod programs;
 mod reach;
 mod sizes;
