@@ -15,8 +15,12 @@ pub enum Kind {
     AsyncCopy,
     DivisionByZero,
     Api,
+    /// Comes with any check of kernels.
+    Unchecked,
     /// No check: a time limit finds it.
     Timeout,
+    /// No check: the CPU or the runtime finds it.
+    Fault,
 }
 
 impl Kind {
@@ -25,6 +29,9 @@ impl Kind {
         use Kind::*;
         [OutOfBounds, Misaligned, Access, DataRace, Uninitialised, BarrierDivergence, AsyncCopy, DivisionByZero, Api]
     };
+
+    /// Those that nobody has to ask for, and that only a suppression allows.
+    pub const UNASKED: [Kind; 3] = [Kind::Unchecked, Kind::Timeout, Kind::Fault];
 
     pub fn name(self) -> &'static str {
         self.texts().0
@@ -45,7 +52,9 @@ impl Kind {
             Kind::AsyncCopy => ("async-copy", "An asynchronous copy that is not waited for, or not made by all alike"),
             Kind::DivisionByZero => ("division-by-zero", "An integer division by zero whose result is used"),
             Kind::Api => ("api", "A host call that has failed, or an object that was never released"),
+            Kind::Unchecked => ("unchecked", "A launch that has run wholly or partly without its checks"),
             Kind::Timeout => ("timeout", "A kernel that has run for longer than the limit"),
+            Kind::Fault => ("fault", "A launch that has crashed or could not run, so that its results are lost"),
         }
     }
 
@@ -53,14 +62,18 @@ impl Kind {
     pub fn is_error(self) -> bool {
         self != Kind::Api
     }
+
+    fn among(kinds: &[Kind], name: &str) -> Result<Kind, String> {
+        let names = || kinds.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+        kinds.iter().copied().find(|kind| kind.name() == name).ok_or_else(|| format!("{name:?} is none of {}", names()))
+    }
 }
 
 impl FromStr for Kind {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Kind, String> {
-        let known = Kind::CHECKS.into_iter().find(|kind| kind.name() == name);
-        known.ok_or_else(|| format!("{name:?} is none of {}", Kind::CHECKS.map(Kind::name).join(", ")))
+        Kind::among(&[&Kind::CHECKS[..], &Kind::UNASKED].concat(), name)
     }
 }
 
@@ -69,7 +82,7 @@ pub struct Kinds(u16);
 
 impl Kinds {
     pub fn has(self, kind: Kind) -> bool {
-        self.0 >> kind as u16 & 1 != 0
+        if kind == Kind::Unchecked { self.concern_kernels() } else { self.0 >> kind as u16 & 1 != 0 }
     }
 
     pub fn is_empty(self) -> bool {
@@ -87,7 +100,7 @@ impl FromStr for Kinds {
     type Err = String;
 
     fn from_str(list: &str) -> Result<Kinds, String> {
-        let bit = |name: &str| name.parse().map(|kind: Kind| 1 << kind as u16);
+        let bit = |name: &str| Kind::among(&Kind::CHECKS, name).map(|kind| 1 << kind as u16);
         list.split(',').map(str::trim).try_fold(Kinds(0), |Kinds(bits), name| {
             Ok(Kinds(match name.strip_prefix("no-") {
                 Some(name) => bits & !bit(name)?,
