@@ -3,7 +3,7 @@
 mod mutation;
 
 use cranecl::jit::{self, Backend, Listing};
-use cranecl::runtime::{Context, Device, Program, on_large_stack, translate_spirv};
+use cranecl::runtime::{Binary, Context, Device, Program, on_large_stack, translate_spirv};
 use cranecl::{clc, ir};
 pub use mutation::mutated;
 
@@ -29,11 +29,12 @@ pub fn spirv(input: &[u8]) {
 pub fn binary(input: &[u8]) {
     let devices = vec![Device::root().clone()];
     let context = Context::new(devices.clone(), Vec::new(), None);
-    let _ = Program::from_binary(context.clone(), devices.clone(), input);
     let sealed = [b"CraneCL\0", &1_u32.to_le_bytes()[..], blake3::hash(input).as_bytes(), input].concat();
-    let Ok(program) = Program::from_binary(context, devices, &sealed) else { return };
-    if let Ok(executable) = program.build("").and_then(|()| program.executable()) {
-        on_large_stack(|| compile_kernels(&executable.code)).unwrap();
+    let Some(Ok(binary)) = Binary::load_all(&[Ok(input), Ok(&sealed)]).pop() else { return };
+    let program = Program::from_binaries(context, devices, vec![binary]);
+    let _ = program.build(&[], "");
+    if let Some(executable) = program.builds()[0].executable() {
+        on_large_stack(|| compile_kernels(&executable.first().code)).unwrap();
     }
 }
 

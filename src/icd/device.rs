@@ -8,6 +8,7 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{In, Out};
 use super::query;
+use crate::runtime::testing::{Testing, progress};
 use crate::runtime::{Device, Partition, Result, ensure, error, limits, now};
 
 pub fn own_type() -> cl_device_type {
@@ -26,12 +27,12 @@ pub fn devices_of_type(device_type: cl_device_type) -> Result<&'static [Arc<Devi
         CL_INVALID_DEVICE_TYPE,
         "device_type is {device_type:#x}, which names no type"
     );
-    if device_type & own_type() != 0 {
-        return Ok(Device::roots());
-    }
+    ensure!(!Testing::get().is_refused, CL_DEVICE_NOT_FOUND, "a variable for testing has a bad value");
+    let is_offered = device_type & (own_type() | CL_DEVICE_TYPE_DEFAULT) != 0;
+    progress::note_request_for_devices(is_offered);
     let own = if limits::profile().is_some() { "GPU" } else { "CPU" };
-    ensure!(device_type & CL_DEVICE_TYPE_DEFAULT != 0, CL_DEVICE_NOT_FOUND, "the only type of device is {own}");
-    Ok(&Device::roots()[..1])
+    ensure!(is_offered, CL_DEVICE_NOT_FOUND, "the only type of device is {own}");
+    Ok(if device_type & own_type() != 0 { Device::roots() } else { &Device::roots()[..1] })
 }
 
 pub fn clGetDeviceIDs(

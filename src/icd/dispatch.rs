@@ -43,9 +43,15 @@ unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void
         b"clGetKernelSuggestedLocalWorkSizeKHR" => {
             table.clGetKernelSuggestedLocalWorkSize.map(|function| function as _)
         }
+        b"clSettleCRANECL" => Some(settle as _),
         _ => None,
     };
     function.unwrap_or_default()
+}
+
+/// For the pytest plug-in, which blames a test for the commands that it has left running.
+extern "C" fn settle() {
+    crate::runtime::testing::exit::settle();
 }
 
 unsafe extern "C" fn extension_function_of_platform(platform: cl_platform_id, func_name: *const c_char) -> *mut c_void {

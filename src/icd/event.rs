@@ -9,7 +9,7 @@ use super::enqueue::WaitList;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, value};
-use crate::runtime::{Context, Event, Result, Shuffler, ensure, error};
+use crate::runtime::{Context, Error, Event, Result, Shuffler, ensure, error};
 
 pub fn clCreateUserEvent(context: Handle<Context>) -> Result<Arc<Event>> {
     context.get("context").map(Event::user)
@@ -26,7 +26,8 @@ pub fn clWaitForEvents(num_events: u32, event_list: WaitList) -> Result {
     events.iter().try_for_each(|event| events[0].context.owns(&event.context, "an event of event_list"))?;
     // A failed event is no reason to return before the others have ended.
     let outcomes: Vec<Result> = events.iter().map(|event| event.wait()).collect();
-    outcomes.into_iter().collect()
+    let outcome: Result = outcomes.into_iter().collect();
+    outcome.map_err(|error| Error { code: CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, ..error })
 }
 
 pub fn clSetEventCallback(

@@ -133,6 +133,7 @@ pub fn clEnqueueNDRangeKernel(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let kernel = kernel_for(&enqueue.queue, kernel)?;
+    let kernel = kernel.on(&enqueue.queue.device)?;
     let work = kernel.launch(&geometry(work_dim, global_work_offset, global_work_size, local_work_size)?)?;
     enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_NDRANGE_KERNEL) })
 }
@@ -146,7 +147,7 @@ pub fn clEnqueueTask(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let one_item = Geometry { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    let work = kernel_for(&enqueue.queue, kernel)?.launch(&one_item)?;
+    let work = kernel_for(&enqueue.queue, kernel)?.on(&enqueue.queue.device)?.launch(&one_item)?;
     enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_TASK) })
 }
 
@@ -158,7 +159,9 @@ pub fn clGetKernelSuggestedLocalWorkSize(
     global_work_size: In<usize>,
     suggested_local_work_size: Out<usize>,
 ) -> Result {
-    let kernel = kernel_for(&*queue.get("command_queue")?, kernel)?;
+    let queue = queue.get("command_queue")?;
+    let kernel = kernel_for(&queue, kernel)?;
+    let kernel = kernel.on(&queue.device)?;
     let geometry = geometry(work_dim, global_work_offset, global_work_size, In::NULL)?;
     ensure!(!geometry.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "global_work_size is NULL or has a 0");
     let suggested = suggested_local_work_size.required("suggested_local_work_size")?;

@@ -1,7 +1,5 @@
 //! What a kernel says about itself.
 
-use std::sync::Arc;
-
 use opencl_sys::*;
 
 use super::device_info::preferred_group_multiple;
@@ -9,7 +7,7 @@ use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, list, text, value};
 use crate::ir::{ArgKind, ImageAccess, Space};
-use crate::runtime::{Device, Kernel, Result, ensure, error, limits};
+use crate::runtime::{Device, DeviceKernel, Error, Kernel, Result, ensure, error, limits};
 
 pub fn clGetKernelInfo(handle: Handle<Kernel>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
     let kernel = handle.get("kernel")?;
@@ -70,15 +68,17 @@ pub fn clGetKernelArgInfo(
 }
 
 /// The device may be left out if there is only one.
-fn kernel_on(kernel: Handle<Kernel>, device: Handle<Device>) -> Result<Arc<Kernel>> {
-    let kernel = kernel.get("kernel")?;
-    let program = &kernel.program;
-    let is_known = device.optional("device")?.map_or(program.devices.len() == 1, |device| program.has(&device));
-    ensure!(is_known, CL_INVALID_DEVICE, "device must be one of those of the kernel's program");
-    Ok(kernel)
+fn kernel_on(kernel: &Kernel, device: Handle<Device>) -> Result<DeviceKernel<'_>> {
+    let only = if let [only] = &kernel.program.devices[..] { Some(only.clone()) } else { None };
+    let device = device.optional("device")?.or(only).filter(|device| kernel.program.has(device));
+    let device = device.ok_or_else(|| error!(CL_INVALID_DEVICE, "device must be one of the kernel's program"))?;
+    kernel.on(&device).map_err(|error| match error.code {
+        CL_INVALID_PROGRAM_EXECUTABLE => Error { code: CL_INVALID_DEVICE, ..error },
+        _ => error,
+    })
 }
 
-fn largest_group(kernel: &Kernel) -> usize {
+fn largest_group(kernel: &DeviceKernel) -> usize {
     let required = kernel.declaration().required_group_size.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
     let by_count = kernel.declaration().required_sub_group_count.map(|count| count * kernel.sub_group_size() as u64);
     required.or(by_count).unwrap_or(u64::MAX).min(limits::group_size()) as usize
@@ -92,7 +92,8 @@ pub fn clGetKernelWorkGroupInfo(
     out: Untyped,
     size_ret: Out<usize>,
 ) -> Result {
-    let kernel = kernel_on(kernel, device)?;
+    let kernel = kernel.get("kernel")?;
+    let kernel = kernel_on(&kernel, device)?;
     let answer = match name {
         CL_KERNEL_WORK_GROUP_SIZE => value::<usize>(largest_group(&kernel)),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
@@ -117,7 +118,8 @@ pub fn clGetKernelSubGroupInfo(
     size_ret: Out<usize>,
 ) -> Result {
     const WORD: usize = size_of::<usize>();
-    let kernel = kernel_on(kernel, device)?;
+    let kernel = kernel.get("kernel")?;
+    let kernel = kernel_on(&kernel, device)?;
     let (sub_group, largest) = (kernel.sub_group_size(), largest_group(&kernel));
     let required_count = kernel.declaration().required_sub_group_count.map(|count| count as usize);
     let input = |most_words: usize| {

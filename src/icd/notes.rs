@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::handle::{Object, held};
-use crate::runtime::testing::{Testing, journal};
+use crate::runtime::testing::{Testing, exit, journal};
 use crate::runtime::{Context, Error, Event, Kernel, Memory, Program, Queue, Sampler};
 
 macro_rules! named_codes {
@@ -56,10 +56,8 @@ pub fn note_failure(call: &str, error: &Error) {
 static WATCHED: AtomicU32 = AtomicU32::new(0);
 
 pub fn watch_exit() {
-    let testing = Testing::get();
-    if !testing.checks.is_empty() || testing.timeout.is_some() {
+    if Testing::get().judges() {
         WATCHED.store(std::process::id(), Ordering::Relaxed);
-        journal::fail_exit_on_errors();
     }
 }
 
@@ -67,9 +65,16 @@ pub fn watch_exit() {
 #[used]
 // SAFETY: the section is a list of such functions.
 #[unsafe(link_section = ".fini_array")]
-static AT_THE_END: extern "C" fn() = note_leaks;
+static AT_THE_END: extern "C" fn() = end;
 
-extern "C" fn note_leaks() {
+extern "C" fn end() {
+    if WATCHED.load(Ordering::Relaxed) != 0 {
+        note_leaks();
+        exit::conclude_last();
+    }
+}
+
+fn note_leaks() {
     fn leak<T: Object>() -> Option<String> {
         Some(held::<T>())
             .filter(|&count| count > 0)

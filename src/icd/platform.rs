@@ -9,6 +9,7 @@ use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
+use crate::runtime::testing::progress;
 use crate::runtime::{Identity, Result, Settings, ensure, limits};
 
 pub const NAME: &str = "CraneCL";
@@ -61,9 +62,12 @@ impl Platform {
             if std::env::var_os("RUST_BACKTRACE").is_none() {
                 std::panic::set_hook(Box::new(|_| {}));
             }
-            for complaint in &Settings::get().complaints {
-                _ = writeln!(std::io::stderr(), "{NAME}: {complaint}. The default is used instead.");
+            let Settings { complaints, testing, .. } = Settings::get();
+            let outcome = if testing.is_refused { "No device is offered" } else { "The default is used instead" };
+            for complaint in complaints {
+                _ = writeln!(std::io::stderr(), "{NAME}: {complaint}. {outcome}.");
             }
+            progress::note_start();
             super::notes::watch_exit();
             Arc::new(Platform { identity: Identity::default() })
         });

@@ -10,7 +10,7 @@ use super::handle::Handle;
 use super::pointer::{FromC, In, Out, Text, Untyped};
 use super::query::{self, flag, list, text, value};
 use super::shim::guard;
-use crate::runtime::{BinaryType, BuildStatus, Context, Device, Program, Result, ensure, error};
+use crate::runtime::{Binary, BinaryType, BuildStatus, Context, Device, Program, Result, ensure, error};
 
 type DeviceList = In<Handle<Device>>;
 
@@ -57,16 +57,14 @@ pub fn clCreateProgramWithBinary(
     device_list.nonempty_list(num_devices, "device_list")?;
     let devices = devices(device_list, num_devices, |device| context.has(device))?;
     let (lengths, binaries) = (lengths.list(num_devices, "lengths")?, binaries.list(num_devices, "binaries")?);
-    let load = |(&length, binary): (&usize, &In<u8>)| {
+    let bytes = lengths.iter().zip(binaries).map(|(&length, binary)| {
         let bytes = binary.items(length).filter(|bytes| !bytes.is_empty());
-        let bytes = bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "one of binaries is NULL, or its length is 0"))?;
-        Program::from_binary(context.clone(), devices.clone(), bytes)
-    };
-    let programs: Vec<_> = lengths.iter().zip(binaries).map(load).collect();
+        bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "one of binaries is NULL, or its length is 0"))
+    });
+    let binaries = Binary::load_all(&bytes.collect::<Vec<_>>());
     binary_status
-        .write_all(programs.iter().map(|program| program.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)));
-    // One binary serves all devices.
-    Ok(programs.into_iter().collect::<Result<Vec<_>>>()?.swap_remove(0))
+        .write_all(binaries.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)));
+    Ok(Program::from_binaries(context, devices, binaries.into_iter().collect::<Result<_>>()?))
 }
 
 /// Calls back if a build has been attempted, whether it worked or not.
@@ -90,8 +88,8 @@ pub fn clBuildProgram(
 ) -> Result {
     let program = handle.get("program")?;
     user_data.goes_with(&pfn_notify)?;
-    devices(device_list, num_devices, |device| program.has(device))?;
-    let outcome = program.build(&options.text().unwrap_or_default());
+    let devices = devices(device_list, num_devices, |device| program.has(device))?;
+    let outcome = program.build(&devices, &options.text().unwrap_or_default());
     notify(handle, &outcome, pfn_notify, user_data);
     outcome
 }
@@ -109,13 +107,13 @@ pub fn clCompileProgram(
 ) -> Result {
     let program = handle.get("program")?;
     user_data.goes_with(&pfn_notify)?;
-    devices(device_list, num_devices, |device| program.has(device))?;
+    let devices = devices(device_list, num_devices, |device| program.has(device))?;
     let names = header_include_names.list(num_input_headers, "header_include_names")?;
     let names: Option<Vec<String>> = names.iter().map(|name| name.text().map(String::from)).collect();
     let names = names.ok_or_else(|| error!(CL_INVALID_VALUE, "one of header_include_names is NULL"))?;
     let headers: Vec<_> = input_headers.objects(num_input_headers, "input_headers")?;
-    let outcome =
-        program.compile(&options.text().unwrap_or_default(), &names.into_iter().zip(headers).collect::<Vec<_>>());
+    let headers: Vec<_> = names.into_iter().zip(headers).collect();
+    let outcome = program.compile(&devices, &options.text().unwrap_or_default(), &headers);
     notify(handle, &outcome, pfn_notify, user_data);
     outcome
 }
@@ -158,7 +156,7 @@ pub unsafe extern "C" fn clLinkProgram(
         let devices = Some(devices(device_list, num_devices, |device| context.has(device))?);
         let devices = devices.filter(|devices| !devices.is_empty()).unwrap_or_else(|| context.devices.clone());
         let inputs = inputs.nonempty_objects(num_input_programs, "input_programs")?;
-        let (program, outcome) = Program::link(context, devices, &options.text().unwrap_or_default(), &inputs)?;
+        let (program, outcome) = Program::link(context, &devices, &options.text().unwrap_or_default(), &inputs)?;
         linked = Handle::give(program);
         notify(linked, &outcome, pfn_notify, user_data);
         outcome
@@ -186,19 +184,22 @@ pub fn clGetProgramInfo(handle: Handle<Program>, name: u32, size: usize, out: Un
         CL_PROGRAM_DEVICES => list(&program.devices.iter().map(Handle::of).collect::<Vec<_>>()),
         CL_PROGRAM_SOURCE => text(program.source().unwrap_or_default()),
         CL_PROGRAM_IL => list(program.spirv().unwrap_or_default()),
-        CL_PROGRAM_BINARY_SIZES => list::<usize>(&vec![program.binary().len(); device_count]),
+        CL_PROGRAM_BINARY_SIZES => {
+            list::<usize>(&Vec::from_iter(program.builds().iter().map(|build| build.binary().len())))
+        }
         CL_PROGRAM_BINARIES => {
             query::announce(device_count * size_of::<Untyped>(), size, out, size_ret)?;
             let destinations = out.input::<Untyped>().items(device_count).unwrap_or_default();
-            destinations.iter().for_each(|&destination| query::copy_out(&program.binary(), destination));
+            program.builds().iter().zip(destinations).for_each(|(build, &to)| query::copy_out(build.binary(), to));
             return Ok(());
         }
-        CL_PROGRAM_NUM_KERNELS => value::<usize>(program.executable()?.kernels().len()),
-        CL_PROGRAM_KERNEL_NAMES => text(
-            program.executable()?.kernels().iter().map(|kernel| kernel.name.as_str()).collect::<Vec<_>>().join(";"),
-        ),
+        CL_PROGRAM_NUM_KERNELS => value::<usize>(program.executables()?.kernels().count()),
+        CL_PROGRAM_KERNEL_NAMES => {
+            let executables = program.executables()?;
+            text(Vec::from_iter(executables.kernels().map(|kernel| kernel.declaration().name.clone())).join(";"))
+        }
         CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-            program.executable().map(|_| flag(false))?
+            program.executables().map(|_| flag(false))?
         }
         _ => return Err(query::unknown(name)),
     };
@@ -213,25 +214,25 @@ pub fn clGetProgramBuildInfo(
     out: Untyped,
     size_ret: Out<usize>,
 ) -> Result {
-    let program = program.get("program")?;
-    ensure!(program.has(&*device.get("device")?), CL_INVALID_DEVICE, "device is not one of the program's");
+    let build = program.get("program")?.build_for(&*device.get("device")?);
+    let build = build.ok_or_else(|| error!(CL_INVALID_DEVICE, "device is not one of the program's"))?;
     let answer = match name {
-        CL_PROGRAM_BUILD_STATUS => value::<cl_build_status>(match program.status() {
+        CL_PROGRAM_BUILD_STATUS => value::<cl_build_status>(match build.status {
             BuildStatus::None => CL_BUILD_NONE,
             BuildStatus::InProgress => CL_BUILD_IN_PROGRESS,
             BuildStatus::Failed => CL_BUILD_ERROR,
             BuildStatus::Succeeded => CL_BUILD_SUCCESS,
         }),
-        CL_PROGRAM_BUILD_OPTIONS => text(program.options()),
-        CL_PROGRAM_BUILD_LOG => text(program.log()),
-        CL_PROGRAM_BINARY_TYPE => value::<cl_program_binary_type>(match program.binary_type() {
+        CL_PROGRAM_BUILD_OPTIONS => text(&build.options),
+        CL_PROGRAM_BUILD_LOG => text(&build.log),
+        CL_PROGRAM_BINARY_TYPE => value::<cl_program_binary_type>(match build.binary_type() {
             None => CL_PROGRAM_BINARY_TYPE_NONE,
             Some(BinaryType::Object) => CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
             Some(BinaryType::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
             Some(BinaryType::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
         CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
-            value(program.executable().map_or(0, |executable| executable.global_variable_bytes() as usize))
+            value(build.executable().map_or(0, |executable| executable.first().global_variable_bytes() as usize))
         }
         _ => return Err(query::unknown(name)),
     };

@@ -63,8 +63,7 @@ pub fn clReleaseCommandQueue(command_queue: Handle<Queue>) -> Result {
 }
 
 pub fn clFinish(command_queue: Handle<Queue>) -> Result {
-    command_queue.get("command_queue")?.finish();
-    Ok(())
+    command_queue.get("command_queue")?.finish()
 }
 
 pub fn clEnqueueMarkerWithWaitList(

@@ -4,7 +4,6 @@
 //! type is that of its slot in the dispatch table, so an entry point with the wrong parameters does not compile.
 
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use opencl_sys::{self as cl, cl_int};
@@ -15,8 +14,7 @@ use crate::runtime::{Error, Result};
 
 /// Runs the entry point called `name`, whose first argument is `subject`, and gives its result or its error code.
 pub fn guard<T>(name: &str, subject: usize, call: &mut dyn FnMut() -> Result<T>) -> std::result::Result<T, cl_int> {
-    let outcome = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-    outcome.map_err(|error| report(name, subject, &error))
+    Error::catch(call).map_err(|error| report(name, subject, &error))
 }
 
 #[cold]

@@ -1,4 +1,4 @@
-//! The memory of a program's global and constant objects. There is one instance, which all its code shares.
+//! The memory of a program's global and constant objects. All variants of all its kernels share it.
 
 use std::alloc::{self, Layout};
 

@@ -58,10 +58,20 @@ impl Device {
         self.part.as_ref().map(|part| &part.partition)
     }
 
+    /// This device, its parent, and so on.
+    fn lineage(&self) -> impl Iterator<Item = &Device> {
+        std::iter::successors(Some(self), |device| device.parent().map(Arc::as_ref))
+    }
+
     /// Whether this is `other` or one of its descendants.
     pub fn is_part_of(&self, other: &Device) -> bool {
-        std::iter::successors(Some(self), |device| device.parent().map(Arc::as_ref))
-            .any(|device| std::ptr::eq(device, other))
+        self.lineage().any(|device| std::ptr::eq(device, other))
+    }
+
+    /// The entry that belongs to this device, or else to the nearest of its ancestors that has one.
+    pub fn nearest<'a, T>(&self, entries: &'a [T], owner: impl Fn(&T) -> Option<&Arc<Device>>) -> Option<&'a T> {
+        let belongs = |entry: &T, device| owner(entry).is_some_and(|owner| std::ptr::eq(&**owner, device));
+        self.lineage().find_map(|device| entries.iter().find(|entry| belongs(entry, device)))
     }
 
     pub fn split(self: &Arc<Self>, partition: &Partition) -> Result<Vec<Arc<Device>>> {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[derive(Clone, Debug)]
 pub struct Error {
@@ -13,7 +14,11 @@ pub type Result<T = ()> = std::result::Result<T, Error>;
 
 impl Error {
     /// A panic is a fault of ours, which must not take the host down.
-    pub fn from_panic(payload: &(dyn Any + Send)) -> Error {
+    pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+    }
+
+    fn from_panic(payload: &(dyn Any + Send)) -> Error {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         error!(CL_OUT_OF_RESOURCES, "internal error: {}", text.unwrap_or("unknown"))
     }

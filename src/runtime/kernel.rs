@@ -5,15 +5,22 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::{Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
+use super::program::Definition;
+use super::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
 use crate::ir::{self, ArgKind, ImageAccess, Space};
 
 pub struct Kernel {
     pub identity: Identity,
     pub program: Arc<Program>,
+    definition: Definition,
+    arguments: Mutex<Vec<Option<Binding>>>,
+}
+
+/// A kernel object with the code that one device runs for it.
+pub struct DeviceKernel<'a> {
+    pub(super) kernel: &'a Kernel,
     pub(super) executable: Arc<Executable>,
     pub(super) index: usize,
-    arguments: Mutex<Vec<Option<Binding>>>,
 }
 
 /// What the host passes for an argument.
@@ -36,33 +43,38 @@ pub(super) enum Binding {
 }
 
 impl Kernel {
-    fn new(program: &Arc<Program>, executable: Arc<Executable>, index: usize) -> Arc<Kernel> {
+    fn new(program: &Arc<Program>, definition: Definition) -> Arc<Kernel> {
         program.count_kernels(1);
-        let arguments = Mutex::new(vec![None; executable.kernels()[index].args.len()]);
-        Arc::new(Kernel { identity: Identity::default(), program: program.clone(), executable, index, arguments })
+        let arguments = Mutex::new(vec![None; definition.declaration().args.len()]);
+        Arc::new(Kernel { identity: Identity::default(), program: program.clone(), definition, arguments })
     }
 
     pub fn named(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
-        let executable = program.executable()?;
-        let index = executable.kernels().iter().position(|kernel| kernel.name == name);
-        let index = index.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"))?;
-        Ok(Kernel::new(program, executable, index))
+        Ok(Kernel::new(program, program.executables()?.kernel(name)?))
     }
 
     pub fn all(program: &Arc<Program>) -> Result<Vec<Arc<Kernel>>> {
-        let executable = program.executable()?;
-        Ok((0..executable.kernels().len()).map(|index| Kernel::new(program, executable.clone(), index)).collect())
+        Ok(program.executables()?.kernels().map(|definition| Kernel::new(program, definition)).collect())
     }
 
     /// Another object for the same kernel, with the same arguments.
     pub fn duplicate(&self) -> Arc<Kernel> {
-        let copy = Kernel::new(&self.program, self.executable.clone(), self.index);
+        let copy = Kernel::new(&self.program, self.definition.clone());
         copy.bindings().clone_from(&self.bindings());
         copy
     }
 
+    /// Its name and its arguments hold for all devices. The rest may differ.
     pub fn declaration(&self) -> &ir::Kernel {
-        &self.executable.kernels()[self.index]
+        self.definition.declaration()
+    }
+
+    pub fn on(&self, device: &Arc<Device>) -> Result<DeviceKernel<'_>> {
+        let located = self.definition.on(device).ok_or_else(|| {
+            let name = &self.declaration().name;
+            error!(CL_INVALID_PROGRAM_EXECUTABLE, "the program of the kernel '{name}' is not built for this device")
+        })?;
+        Ok(DeviceKernel { kernel: self, executable: located.instances.on(device)?, index: located.index })
     }
 
     pub fn parameter(&self, index: usize) -> Result<&ir::KernelArg> {
@@ -123,10 +135,16 @@ impl Kernel {
     pub(super) fn bindings(&self) -> MutexGuard<'_, Vec<Option<Binding>>> {
         lock(&self.arguments)
     }
+}
+
+impl DeviceKernel<'_> {
+    pub fn declaration(&self) -> &ir::Kernel {
+        &self.executable.kernels()[self.index]
+    }
 
     /// The local memory of the kernel's variables, and of the arguments that are set.
     pub fn local_bytes(&self) -> u64 {
-        self.local_bytes_with(&self.bindings())
+        self.local_bytes_with(&self.kernel.bindings())
     }
 
     pub(super) fn local_bytes_with(&self, bindings: &[Option<Binding>]) -> u64 {

@@ -8,9 +8,10 @@ use smallvec::SmallVec;
 
 use super::kernel::Binding;
 use super::run::{Held, KernelRun};
+use super::testing::progress::Ticket;
 use super::testing::{Activity, Call, Testing, Topic, journal};
 use super::watched::WatchedRun;
-use super::{Executable, Kernel, Result, Work, ensure, error, limits, now, on_large_stack};
+use super::{DeviceKernel, Error, Executable, Result, Work, ensure, error, limits, now, on_large_stack};
 use crate::ir::{ArgKind, Space};
 use crate::jit;
 use crate::jit::check::{Finding, Kind, Observer, Place};
@@ -27,7 +28,7 @@ pub struct Geometry {
     pub local: Option<[u64; 3]>,
 }
 
-impl Kernel {
+impl DeviceKernel<'_> {
     /// Checks a launch's geometry, and chooses a local size if it has none.
     pub fn range(&self, geometry: &Geometry) -> Result<jit::Range> {
         let &Geometry { dimensions, offset, global, local } = geometry;
@@ -90,12 +91,12 @@ impl Kernel {
 
     /// Checks that a launch could use the arguments.
     pub fn check_arguments(&self) -> Result {
-        self.hold(&self.bindings()).map(drop)
+        self.hold(&self.kernel.bindings()).map(drop)
     }
 
     /// The work of a launch, with the arguments as they are now. It is `None` if there are no work-items.
-    pub fn launch(&self, geometry: &Geometry) -> Result<Option<Box<dyn Work>>> {
-        let bindings = self.bindings();
+    pub fn launch(self, geometry: &Geometry) -> Result<Option<Box<dyn Work>>> {
+        let bindings = self.kernel.bindings();
         let held = self.hold(&bindings)?;
         if geometry.global.contains(&0) {
             return Ok(None);
@@ -117,8 +118,11 @@ impl Kernel {
             self.check_constants(&held, profile.constant_memory)?;
         }
         let start = Activity::start();
-        let (launch, observer) = on_large_stack(|| self.prepare(&range, &arguments, &held))?
-            .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "the kernel '{name}' cannot be launched: {reason}"))?;
+        let (launch, observer) = Error::catch(|| on_large_stack(|| self.prepare(&range, &arguments, &held)))
+            .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
+            .map_err(|error| Error { reason: format!("the kernel '{name}' cannot be launched: {error}"), ..error })
+            // Another driver would have failed the build, which is where a host looks.
+            .inspect_err(|error| journal::report_failure(Some(name), &error.reason))?;
         if let Some(start) = start.filter(|start| now() - start > QUICKEST_COMPILE_NANOSECONDS) {
             Activity::record(Topic::Build, &format!("compile {name}"), String::new(), start);
         }
@@ -134,8 +138,9 @@ impl Kernel {
         let profile = self.executable.profile(self.index);
         let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
         let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
-        let executable = self.executable.clone();
-        let run = KernelRun { launch, range, executable, kernel: self.index, pace, fingerprint, _held: held };
+        let ticket = Ticket::for_launch(testing, name, observer.is_some());
+        let DeviceKernel { executable, index: kernel, .. } = self;
+        let run = KernelRun { launch, range, executable, kernel, pace, fingerprint, ticket, _held: held };
         Ok(Some(if testing.watches_launches() { Box::new(WatchedRun::new(run, observer)) } else { Box::new(run) }))
     }
 
@@ -167,7 +172,7 @@ impl Kernel {
     fn check_constants(&self, held: &[Held], limit: u64) -> Result {
         for (index, (arg, held)) in self.declaration().args.iter().zip(held).enumerate() {
             if let (ArgKind::Pointer(Space::Constant), Held::Buffer(buffer)) = (arg.kind, held) {
-                let (argument, size) = (|| self.describe(index), buffer.size() as u64);
+                let (argument, size) = (|| self.kernel.describe(index), buffer.size() as u64);
                 ensure!(
                     size <= limit,
                     CL_OUT_OF_RESOURCES,
@@ -182,7 +187,7 @@ impl Kernel {
     fn hold(&self, bindings: &[Option<Binding>]) -> Result<SmallVec<[Held; 8]>> {
         let mut held = SmallVec::new();
         for (index, binding) in bindings.iter().enumerate() {
-            let unusable = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.describe(index));
+            let unusable = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.kernel.describe(index));
             held.push(match binding.as_ref().ok_or_else(|| unusable("has not been set"))? {
                 Binding::Object(object) => {
                     let object = object.upgrade().ok_or_else(|| unusable("has been released since it was set"))?;
@@ -192,7 +197,7 @@ impl Kernel {
                     }
                 }
                 Binding::Address(address) => {
-                    let svm = &self.program.context.svm;
+                    let svm = &self.kernel.program.context.svm;
                     svm.find(*address).or_else(|| svm.find_freed(*address)).map_or(Held::Nothing, Held::Svm)
                 }
                 Binding::Bytes(_) | Binding::Local(_) => Held::Nothing,

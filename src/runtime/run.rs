@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::machine::{Fault, run_tasks};
 use super::schedule::Pace;
+use super::testing::progress::Ticket;
 use super::{Allocation, Executable, Memory, Result, Work, error};
 use crate::builtins::image::Descriptor;
 use crate::jit::check::Target;
@@ -43,6 +44,7 @@ pub struct KernelRun {
     pub pace: Pace,
     /// Equal for launches that should take equally long.
     pub fingerprint: u64,
+    pub ticket: Option<Ticket>,
     pub _held: SmallVec<[Held; 8]>,
 }
 
@@ -97,6 +99,7 @@ impl Work for KernelRun {
     }
 
     fn conclude(&self, busy: Option<Duration>) {
+        self.ticket.iter().for_each(Ticket::note_run);
         let profile = self.executable.profile(self.kernel);
         if profile.may_print() {
             builtins::flush_printf();

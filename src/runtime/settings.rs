@@ -1,9 +1,11 @@
 //! The environment variables, all of which are read here.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::testing::{DeviceProfile, Suppressions, Testing};
+use super::testing::{DeviceProfile, Suppressions, Testing, journal};
+use crate::jit::check::Kinds;
 use crate::jit::{self, Backend};
 
 const MAX_THREADS: usize = 1024;
@@ -16,7 +18,7 @@ pub struct Settings {
     /// How many threads run kernels, if the user has chosen.
     pub threads: Option<usize>,
     pub testing: Testing,
-    /// A sentence for each variable whose value cannot be used. Its default stands in.
+    /// A sentence for each variable whose value cannot be used. Its default stands in, unless it is one for testing.
     pub complaints: Vec<String>,
 }
 
@@ -30,19 +32,7 @@ impl Settings {
     /// The settings that the environment holds now.
     pub fn read() -> Settings {
         let mut complaints = Vec::new();
-        let records = variable("CRANECL_RECORD", |list| Ok(list.to_owned()), &mut complaints).unwrap_or_default();
-        let testing = Testing {
-            checks: variable("CRANECL_CHECK", str::parse, &mut complaints).unwrap_or_default(),
-            suppressions: variable("CRANECL_SUPPRESS", Suppressions::load, &mut complaints).unwrap_or_default(),
-            profile: variable("CRANECL_DEVICE", DeviceProfile::load, &mut complaints),
-            devices: variable("CRANECL_DEVICES", count::<MAX_DEVICES>, &mut complaints).unwrap_or(1),
-            shuffle: variable("CRANECL_SHUFFLE", seed, &mut complaints),
-            failures: variable("CRANECL_FAIL", str::parse, &mut complaints).unwrap_or_default(),
-            timeout: variable("CRANECL_TIMEOUT", seconds, &mut complaints),
-            has_coverage: records.contains("coverage"),
-            has_timeline: records.contains("timeline"),
-            journal: std::env::var_os("CRANECL_JOURNAL").map(Into::into),
-        };
+        let testing = testing(&mut complaints);
         let jit = jit::Options {
             backend: variable("CRANECL_BACKEND", backend, &mut complaints).unwrap_or_else(Backend::best),
             lanes: variable("CRANECL_LANES", lanes, &mut complaints).unwrap_or(16),
@@ -58,6 +48,52 @@ impl Settings {
     }
 }
 
+fn testing(complaints: &mut Vec<String>) -> Testing {
+    let record = variable("CRANECL_RECORD", record, complaints).unwrap_or_default();
+    let testing = Testing {
+        is_refused: false,
+        checks: variable("CRANECL_CHECK", kinds, complaints).unwrap_or_default(),
+        may_be_empty: variable("CRANECL_ALLOW_EMPTY", switch, complaints).unwrap_or(false),
+        suppressions: variable("CRANECL_SUPPRESS", Suppressions::load, complaints).unwrap_or_default(),
+        profile: variable("CRANECL_DEVICE", DeviceProfile::load, complaints),
+        devices: variable("CRANECL_DEVICES", count::<MAX_DEVICES>, complaints).unwrap_or(1),
+        shuffle: variable("CRANECL_SHUFFLE", seed, complaints),
+        failures: variable("CRANECL_FAIL", str::parse, complaints).unwrap_or_default(),
+        timeout: variable("CRANECL_TIMEOUT", seconds, complaints),
+        has_coverage: record.has_coverage,
+        has_timeline: record.has_timeline,
+        journal: journal(record.is_optional, complaints),
+    };
+    Testing { is_refused: !complaints.is_empty(), ..testing }
+}
+
+/// What a supervisor wants of its journal.
+#[derive(Default)]
+struct Record {
+    has_coverage: bool,
+    has_timeline: bool,
+    /// It has asked for no tests, so a process that outlives it or runs as another user goes on without the journal.
+    is_optional: bool,
+}
+
+fn record(list: &str) -> Result<Record, String> {
+    list.split(',').try_fold(Record::default(), |record, word| match word {
+        "coverage" => Ok(Record { has_coverage: true, ..record }),
+        "timeline" => Ok(Record { has_timeline: true, ..record }),
+        "optional" => Ok(Record { is_optional: true, ..record }),
+        _ => Err("it must be a list of coverage, timeline or optional".into()),
+    })
+}
+
+fn journal(is_optional: bool, complaints: &mut Vec<String>) -> Option<PathBuf> {
+    let path = PathBuf::from(std::env::var_os("CRANECL_JOURNAL").filter(|path| !path.is_empty())?);
+    let Err(error) = journal::open(&path) else { return Some(path) };
+    if !is_optional {
+        complaints.push(format!("CRANECL_JOURNAL is {path:?}, but it cannot be written: {error}"));
+    }
+    None
+}
+
 /// An empty variable counts as unset.
 fn variable<T>(name: &str, parse: fn(&str) -> Result<T, String>, complaints: &mut Vec<String>) -> Option<T> {
     let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
@@ -71,6 +107,11 @@ fn backend(value: &str) -> Result<Backend, String> {
         None if value == "auto" => Ok(Backend::best()),
         None => Err(format!("it must be one of auto, {}", Backend::ALL.map(Backend::name).join(", "))),
     }
+}
+
+fn kinds(list: &str) -> Result<Kinds, String> {
+    let kinds = Some(list.parse::<Kinds>()?).filter(|kinds| !kinds.is_empty());
+    kinds.ok_or("it leaves nothing to check; `no-` takes a kind away from those before it, as in all,no-api".into())
 }
 
 fn lanes(value: &str) -> Result<u8, String> {

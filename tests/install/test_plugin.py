@@ -69,3 +69,38 @@ def test_options(sandbox: Sandbox, wheel_venv: Path) -> None:
     assert "1 passed" in sandbox.run(run, "--cranecl-check", "test_kernels.py::test_bad", CRANECL_CHECK="data-race")
     assert "1 failed" in sandbox.run(run, "test_kernels.py::test_gpu", "--cranecl-as=gpu", status=1)
     assert "ERROR: --cranecl-as is" in sandbox.run(run, "--cranecl-as=toaster", status=4)
+
+
+CRASHES = """
+import pyopencl as cl
+from conftest import queue
+
+SLOW = "kernel void k(global int *p) { volatile int sum = 0; for (int i = 0; i < 1 << 26; i++) sum += i; *p = sum; }"
+
+def test_never_waits():
+    cl.Program(queue.context, SLOW).build().k(cl.CommandQueue(queue.context), (1,), None, None)
+
+def test_innocent(): pass
+"""
+
+
+@pytest.mark.parametrize("options", ["", "--cranecl-as=gpu", "--cranecl-check", "-n2"])
+def test_a_crash_fails_its_own_test(sandbox: Sandbox, wheel_venv: Path, options: str) -> None:
+    (sandbox.folder / "test_crashes.py").write_text(CRASHES)
+    said = sandbox.run(wheel_venv / "bin/pytest", *options.split(), "test_crashes.py", status=1)
+    assert "FAILED test_crashes.py::test_never_waits" in said and "1 failed, 1 passed" in said
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_checked_run_says_what_it_has_checked(sandbox: Sandbox, wheel_venv: Path, workers: str) -> None:
+    (sandbox.folder / "test_two.py").write_text(
+        "import pyopencl as cl, pytest\nfrom conftest import launch\n"
+        "@pytest.mark.parametrize('items', [1, 2])\ndef test_launch(items): launch(items)\n"
+        "def test_gpu():\n    if not cl.get_platforms()[0].get_devices(cl.device_type.GPU): pytest.skip()\n"
+    )
+    run: list[str | Path] = [wheel_venv / "bin/pytest", "--cranecl-check", "-n", workers, "test_two.py"]
+    assert "cranecl: 2 launches checked" in sandbox.run(*run)
+    assert "With `--cranecl-as gpu` it finds one" in sandbox.run(*run, "-k", "gpu", status=1)
+    assert "cranecl: 0 launches checked" in sandbox.run(*run, "-k", "gpu", "--cranecl-allow-empty")
+    sandbox.run(*run, "--collect-only")
+    assert sandbox.run(wheel_venv / "bin/cranecl", "run", "--check", "--", *run).endswith("2 launches checked\n")

@@ -46,7 +46,8 @@ def test_wheel(sandbox: Sandbox, wheel_venv: Path, examples: Path) -> None:
 
 
 def test_the_wheels_command_leaves_no_trace_of_python(sandbox: Sandbox, wheel_venv: Path) -> None:
-    state = ["sh", "-c", "grep SigIgn /proc/self/status; env | grep -v OCL_ICD_VENDORS | sort"]
+    ours = "OCL_ICD_VENDORS|CRANECL_JOURNAL|CRANECL_RECORD"
+    state = ["sh", "-c", f"grep SigIgn /proc/self/status; env | grep -Ev '^({ours})=' | sort"]
     assert sandbox.run(wheel_venv / "bin/cranecl", "run", "--", *state) == sandbox.run(*state)
 
 

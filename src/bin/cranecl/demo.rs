@@ -118,19 +118,20 @@ fn measure(sample: &Sample, queue: &Arc<Queue>, input: &mut [f32], output: &mut 
 
     let start = Instant::now();
     let program = Program::from_source(queue.context.clone(), sample.source.into());
-    program.build("")?;
+    program.build(&[], "")?;
     let kernel = Kernel::named(&program, "run")?;
     for (index, buffer) in buffers.iter().enumerate() {
         kernel.set_argument(index, Argument::Object(buffer.clone()))?;
     }
-    kernel.launch(&geometry)?;
+    let launch = || kernel.on(&queue.device)?.launch(&geometry);
+    launch()?;
     let build = start.elapsed();
 
     let mut fastest = Duration::MAX;
     for _ in 0..TIMED_RUNS {
         let start = Instant::now();
-        let launch = Command { work: kernel.launch(&geometry)?, ..Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL) };
-        queue.enqueue(launch, &[]).wait()?;
+        let command = Command { work: launch()?, ..Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL) };
+        queue.enqueue(command, &[]).wait()?;
         fastest = fastest.min(start.elapsed());
     }
     Ok((build, fastest))

@@ -3,17 +3,17 @@
 extern crate carry;
 
 mod build;
+mod child;
 mod demo;
 mod doctor;
 mod environment;
 mod files;
-mod findings;
 mod install;
 mod library;
+mod plugin;
 mod probe;
 mod reports;
 mod run;
-mod signals;
 mod supervise;
 mod testing;
 
@@ -44,8 +44,8 @@ enum Command {
     Doctor,
     #[command(hide = true, subcommand)]
     Probe(probe::Question),
-    #[command(hide = true)]
-    Findings,
+    #[command(hide = true, subcommand)]
+    Plugin(plugin::Question),
 }
 
 /// For bad settings, with the status that clap has for a bad option.
@@ -57,7 +57,7 @@ fn refuse(complaints: &[String]) -> ExitCode {
 fn main() -> ExitCode {
     let command = Command::parse();
     let complaints = &Settings::get().complaints;
-    if !complaints.is_empty() && !matches!(command, Command::Doctor | Command::Probe(_)) {
+    if !complaints.is_empty() && !matches!(command, Command::Doctor | Command::Probe(_) | Command::Plugin(_)) {
         return refuse(complaints);
     }
     let outcome = match command {
@@ -68,7 +68,7 @@ fn main() -> ExitCode {
         Command::Uninstall(arguments) => install::uninstall(&arguments),
         Command::Doctor => doctor::run(),
         Command::Probe(question) => probe::answer(&question),
-        Command::Findings => findings::run(),
+        Command::Plugin(question) => plugin::answer(&question),
     };
     outcome.unwrap_or_else(|error| {
         if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {

@@ -49,7 +49,10 @@ pub fn driver(library: &Path) -> Answer<usize> {
 
 fn ask<T: DeserializeOwned>(role: &str, library: &Path, variables: &[(&str, &Path)]) -> Answer<T> {
     let output = std::env::current_exe().and_then(|own| {
-        Command::new(own).args(["probe", role, "--"]).arg(library).envs(variables.iter().copied()).output()
+        let mut probe = Command::new(own);
+        // It is none of the processes that a run around this one counts.
+        probe.env_remove("CRANECL_JOURNAL").envs(variables.iter().copied());
+        probe.args(["probe", role, "--"]).arg(library).output()
     });
     let output = output.map_err(|error| error.to_string())?;
     // The library may have printed something too.

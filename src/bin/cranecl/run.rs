@@ -3,14 +3,15 @@
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use cranecl::runtime::Settings;
 
+use crate::child::{self, Child};
 use crate::environment::{self, ICD_FILE, SYSTEM_LOADER};
-use crate::{Result, files, library, probe, refuse, reports, supervise, testing};
+use crate::supervise::Supervisor;
+use crate::{Result, files, library, probe, refuse, reports, testing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,8 +24,7 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
-/// Becomes the program, so that its exit status and its signals need no passing on, unless there is something to
-/// report.
+/// Ends as the program does, unless that succeeds in spite of an error.
 pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
     if let Err(complaints) = testing.export() {
         return Ok(refuse(&complaints));
@@ -33,14 +33,13 @@ pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
     let mut program = Command::new(&command[0]);
     program.args(&command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     let settings = Settings::read().testing;
-    let error = if settings.checks.is_empty() && settings.timeout.is_none() && !reports.are_wanted() {
-        program.exec()
-    } else {
-        let supervisor = supervise::Supervisor::new(reports, &mut program)?;
-        match program.spawn() {
-            Ok(child) => return supervisor.follow(child),
-            Err(error) => error,
+    let supervisor = Supervisor::new(&settings, reports, &mut program)?;
+    let error = match Child::spawn(&mut program) {
+        Ok(child) => {
+            let (status, passes) = supervisor.follow(child)?;
+            return Ok(if status.success() && !passes { ExitCode::FAILURE } else { child::end_like(status) });
         }
+        Err(error) => error,
     };
     eprintln!("cranecl: cannot run {}: {error}", command[0].display());
     Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))

@@ -1,64 +1,123 @@
-//! Runs a program as a child, prints what it and its descendants write to the journal, and makes the reports.
+//! Follows a program as its parent, prints what it and its descendants write to the journal, and judges the run.
 //!
-//! So a place is reported once however many processes meet it, and no test runner swallows the text.
+//! So a place is reported once however many processes meet it, no test runner swallows the text, and an error fails
+//! the run whatever the program makes of it.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitCode};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
-use cranecl::runtime::testing::journal::Entry;
+use cranecl::runtime::testing::journal::{self, Entry};
+use cranecl::runtime::testing::{Census, Count, Spelling, Testing};
 use tempfile::NamedTempFile;
 
-use crate::Result;
+use crate::child::{self, Child};
 use crate::reports::{self, Record};
-use crate::signals::Signals;
+use crate::{Result, files};
+
+/// How often the journal is read.
+const INTERVAL: Duration = Duration::from_millis(50);
+
+const OPTIONS: Spelling = Spelling { as_gpu: "--as gpu", allow_empty: "--allow-empty" };
 
 pub struct Supervisor<'a> {
+    testing: &'a Testing,
     reports: &'a reports::Options,
     journal: BufReader<NamedTempFile>,
+    /// That of a run around this one, which answers for these processes too.
+    outer_journal: Option<File>,
     /// The start of an entry that is still being written.
     line: Vec<u8>,
+    has_lost_entries: bool,
+    census: Census,
     record: Record,
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(reports: &'a reports::Options, program: &mut Command) -> Result<Supervisor<'a>> {
+    pub fn new(testing: &'a Testing, reports: &'a reports::Options, program: &mut Command) -> Result<Supervisor<'a>> {
         reports.create_files()?;
-        let journal = NamedTempFile::with_prefix("cranecl-journal-")
-            .map_err(|error| format!("cannot make a journal: {error}"))?;
-        program.env("CRANECL_JOURNAL", journal.path()).env("CRANECL_RECORD", reports.topics());
-        Ok(Supervisor { reports, journal: BufReader::new(journal), line: Vec::new(), record: Record::default() })
+        let journal = files::in_own_folder("journals", |folder| {
+            Ok(NamedTempFile::new_in(folder).map_err(|error| format!("cannot make a journal: {error}"))?)
+        })?;
+        program.env("CRANECL_JOURNAL", journal.path()).env("CRANECL_RECORD", topics(testing, reports));
+        Ok(Supervisor {
+            testing,
+            reports,
+            journal: BufReader::new(journal),
+            outer_journal: testing.journal.as_deref().map(journal::open).transpose()?,
+            line: Vec::new(),
+            has_lost_entries: false,
+            census: Census::default(),
+            record: Record::default(),
+        })
     }
 
-    pub fn follow(mut self, mut child: Child) -> Result {
-        let signals = Signals::block();
+    /// Gives the child's status, and whether the run passes in all else.
+    pub fn follow(mut self, mut child: Child) -> Result<(ExitStatus, bool)> {
+        // A report may be meant for one of them, as /dev/stdout is.
+        if !self.reports.are_wanted() {
+            _ = child::release_descriptors();
+        }
         let status = loop {
-            let status = child.try_wait()?;
+            let status = child.wait(INTERVAL);
             self.catch_up()?;
-            match status {
-                Some(status) => break status,
-                None => signals.pass_on(&child),
+            if let Some(status) = status {
+                break status;
             }
         };
-        let has_errors = self.record.findings.errors().next().is_some();
+        let is_checked = self.testing.checks.concern_kernels();
+        if is_checked && !self.journal.get_ref().path().exists() {
+            self.lose_entries("the program has deleted it");
+        }
+        let mut passes = self.record.findings.errors().next().is_none() && !self.has_lost_entries;
         self.reports.write(self.record)?;
-        let code = status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8;
-        Ok(ExitCode::from(if code == 0 { has_errors.into() } else { code }))
+        if is_checked {
+            let verdict = self.census.verdict(self.testing.may_be_empty, &OPTIONS);
+            verdict.lines.iter().for_each(|line| _ = writeln!(io::stderr(), "cranecl: {line}"));
+            passes &= verdict.passes;
+        } else if self.census[Count::Checked] > 0 {
+            _ = writeln!(io::stderr(), "cranecl: {}", self.census.total());
+        }
+        Ok((status, passes))
     }
 
     fn catch_up(&mut self) -> Result<()> {
         while self.journal.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
-            match serde_json::from_slice(&std::mem::take(&mut self.line)) {
+            let line = std::mem::take(&mut self.line);
+            if let Some(Err(error)) = self.outer_journal.as_mut().map(|outer| outer.write_all(&line)) {
+                self.lose_entries(error);
+            }
+            match serde_json::from_slice(&line) {
                 Ok(Entry::Finding(finding)) => {
                     if let Some(new) = self.record.findings.add(finding) {
                         _ = io::stderr().write_all(new.to_string().as_bytes());
                     }
                 }
+                Ok(Entry::Census(change)) => self.census.add(&change),
                 Ok(Entry::Coverage(file)) => self.record.coverage.add(file),
                 Ok(Entry::Activity(activity)) => self.record.activities.push(activity),
-                Err(error) => _ = writeln!(io::stderr(), "cranecl: an entry of the journal is damaged: {error}"),
+                Err(error) => self.lose_entries(error),
             }
         }
         Ok(())
     }
+
+    /// Any of them may have been an error.
+    fn lose_entries(&mut self, reason: impl std::fmt::Display) {
+        if !std::mem::replace(&mut self.has_lost_entries, true) {
+            _ = writeln!(io::stderr(), "cranecl: error: entries of the journal are lost: {reason}");
+        }
+    }
+}
+
+/// The value of `CRANECL_RECORD` for this run and any around it.
+fn topics(testing: &Testing, reports: &reports::Options) -> String {
+    let wanted = [
+        ("coverage", reports.need_coverage() || testing.has_coverage),
+        ("timeline", reports.need_timeline() || testing.has_timeline),
+    ];
+    let topics = Vec::from_iter(wanted.into_iter().filter_map(|(topic, is_wanted)| is_wanted.then_some(topic)));
+    let is_plain = testing.checks.is_empty() && testing.timeout.is_none() && topics.is_empty();
+    if is_plain { "optional".to_owned() } else { topics.join(",") }
 }

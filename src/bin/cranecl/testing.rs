@@ -9,6 +9,9 @@ pub struct Options {
     /// Find bugs in kernels: all kinds, or a list such as out-of-bounds,data-race or all,no-uninitialised
     #[arg(long, value_name = "KINDS", num_args = 0..=1, default_missing_value = "all")]
     check: Option<String>,
+    /// Let a checked run pass that launches no kernel
+    #[arg(long)]
+    allow_empty: bool,
     /// Leave out the findings that this file lists
     #[arg(long, value_name = "FILE")]
     suppress: Option<String>,
@@ -42,6 +45,7 @@ impl Options {
         let profile = profile.map(|name| if DeviceProfile::is_shipped(&name) { name } else { absolute(&name) });
         let variables = [
             ("--check", "CRANECL_CHECK", self.check.clone()),
+            ("--allow-empty", "CRANECL_ALLOW_EMPTY", self.allow_empty.then(|| "1".to_owned())),
             (
                 "--suppress",
                 "CRANECL_SUPPRESS",

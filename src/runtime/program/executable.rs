@@ -7,6 +7,7 @@ use crate::ir::{self, Space};
 use crate::jit;
 use crate::jit::check::Checker;
 use crate::runtime::Settings;
+use crate::runtime::testing::Count;
 use crate::runtime::testing::journal::{self, Entry};
 
 pub struct Executable {
@@ -18,9 +19,18 @@ pub struct Executable {
 impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {
+        Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
+        Executable::of_admitted(module).inspect(|_| journal::count([(Count::Programs, 1)]))
+    }
+
+    /// The same program, with variables of its own that have their first values.
+    pub(super) fn with_new_variables(&self) -> Result<Executable, String> {
+        Executable::of_admitted(self.code.module().clone())
+    }
+
+    fn of_admitted(module: ir::Module) -> Result<Executable, String> {
         let profiles = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, testing, .. } = Settings::get();
-        testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
         let code = jit::Program::new(module, *jit)?;
         let checker =
             testing.instruments().then(|| Checker::new(&code, testing.checks, testing.has_coverage)).transpose()?;
@@ -34,9 +44,17 @@ impl Executable {
         &self.code.module().kernels
     }
 
+    /// Those at program scope that kernels can write.
+    fn variables(&self) -> impl Iterator<Item = &ir::Global> {
+        self.code.module().globals.values().filter(|global| global.space == Space::Global)
+    }
+
+    pub(super) fn has_variables(&self) -> bool {
+        self.variables().next().is_some()
+    }
+
     pub fn global_variable_bytes(&self) -> u64 {
-        let globals = self.code.module().globals.values();
-        globals.filter(|global| global.space == Space::Global).map(|global| global.size).sum()
+        self.variables().map(|global| global.size).sum()
     }
 
     pub(in crate::runtime) fn profile(&self, kernel: usize) -> &Profile {

@@ -1,25 +1,32 @@
 //! Programs: from source, SPIR-V or a binary, through compiling and linking, to something that has kernels.
 //!
-//! All devices are parts of one CPU, so a program has one state for them all.
+//! Each device has a [`Build`] of its own. All devices are parts of one CPU, so the work is done once for those whose
+//! input is the same.
 
 mod binary;
+mod builds;
+mod definition;
 mod executable;
+mod instances;
 mod part;
+mod product;
 mod profile;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 pub use binary::BinaryType;
-use binary::Contents;
+use builds::Builds;
+pub use builds::{Build, BuildStatus};
+pub use definition::{Definition, Executables};
 pub use executable::Executable;
 use opencl_sys as cl;
 pub use part::translate_spirv;
 use part::{Compiled, Options, Part};
+use product::{Product, logged};
 
 use super::testing::{Activity, Call, Testing, Topic};
 use super::{Context, Device, Error, Identity, Result, ensure, error, lock, on_large_stack};
-use crate::{clc, ir, spirv};
+use crate::{clc, spirv};
 
 pub struct Program {
     pub identity: Identity,
@@ -32,124 +39,97 @@ pub struct Program {
 enum Origin {
     Source(Vec<u8>),
     Spirv(Vec<u8>, spirv::Binary),
-    Binary(Arc<Product>),
+    Binaries,
     Linker,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum BuildStatus {
-    #[default]
-    None,
-    InProgress,
-    Failed,
-    Succeeded,
-}
-
-#[derive(Default)]
 struct State {
-    status: BuildStatus,
-    options: String,
-    log: String,
+    builds: Builds,
     specialisations: Vec<(u32, u64)>,
-    product: Option<Arc<Product>>,
     /// How many kernel objects there are.
     kernels: usize,
 }
 
-/// What a build, a compile or a link has made.
-struct Product {
-    contents: Contents,
-    /// An object's or a library's, unless it has only been loaded from a binary.
-    module: Option<ir::Module>,
-    executable: Option<Arc<Executable>>,
-    binary: OnceLock<Arc<[u8]>>,
-}
+/// A program binary that has been found intact.
+#[derive(Clone)]
+pub struct Binary(Arc<Product>);
 
-impl Product {
-    /// `None` stands for errors, which are in the log.
-    fn new(kind: BinaryType, parts: Vec<Part>, module: ir::Module, log: &mut String) -> Option<Product> {
-        let (module, executable) = match kind {
-            BinaryType::Executable => (None, Some(Arc::new(logged(Executable::new(module), log)?))),
-            BinaryType::Object | BinaryType::Library => (Some(module), None),
-        };
-        Some(Product { contents: Contents { kind, parts }, module, executable, binary: OnceLock::new() })
-    }
-
-    fn link(kind: BinaryType, inputs: &[Arc<Product>], log: &mut String) -> Option<Product> {
-        let parts: Vec<Part> = inputs.iter().flat_map(|input| input.contents.parts.clone()).collect();
-        let is_whole_program = kind == BinaryType::Executable && parts.len() == 1 && !Testing::get().has_coverage;
-        let mut modules = Vec::new();
-        for input in inputs {
-            if let Some(module) = &input.module {
-                modules.push(module.clone());
-                continue;
-            }
-            for part in &input.contents.parts {
-                modules.push(part.module(is_whole_program).map_err(|errors| log.push_str(&errors)).ok()?);
-            }
+impl Binary {
+    /// Reads those of several devices. Equal ones are read once, and then built once.
+    pub fn load_all(binaries: &[Result<&[u8]>]) -> Vec<Result<Binary>> {
+        let mut loaded: Vec<Result<Binary>> = Vec::new();
+        for binary in binaries {
+            let load = |bytes| match binaries.iter().zip(&loaded).find(|(other, _)| other.as_ref().ok() == Some(&bytes))
+            {
+                Some((_, equal)) => equal.clone(),
+                None => Product::load(bytes).map(|product| Binary(Arc::new(product))),
+            };
+            loaded.push(binary.clone().and_then(load));
         }
-        let module = logged(ir::link(modules), log)?;
-        Product::new(kind, parts, module, log)
+        loaded
     }
 }
 
-/// Moves an error, which has a sentence on each line, to the log.
-fn logged<T>(result: std::result::Result<T, String>, log: &mut String) -> Option<T> {
-    result.map_err(|reasons| log.extend(reasons.lines().map(|reason| format!("error: {reason}\n")))).ok()
-}
+/// The binaries, objects or libraries that the build for one device starts from. Source needs none.
+type Inputs = Vec<Arc<Product>>;
 
 impl Program {
-    fn new(context: Arc<Context>, devices: Vec<Arc<Device>>, origin: Origin) -> Arc<Program> {
-        let product = if let Origin::Binary(product) = &origin { Some(product.clone()) } else { None };
-        let state = Mutex::new(State { product, ..State::default() });
+    fn new(context: Arc<Context>, builds: Builds, origin: Origin) -> Arc<Program> {
+        let devices = builds.iter().map(|(device, _)| device.clone()).collect();
+        let state = Mutex::new(State { builds, specialisations: Vec::new(), kernels: 0 });
         Arc::new(Program { identity: Identity::default(), context, devices, origin, state })
     }
 
     pub fn from_source(context: Arc<Context>, text: Vec<u8>) -> Arc<Program> {
-        Program::new(context.clone(), context.devices.clone(), Origin::Source(text))
+        Program::new(context.clone(), Builds::blank(&context.devices), Origin::Source(text))
     }
 
     pub fn from_spirv(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Program>> {
         let binary = spirv::Binary::parse(bytes).map_err(|reason| error!(CL_INVALID_VALUE, "il: {reason}"))?;
-        Ok(Program::new(context.clone(), context.devices.clone(), Origin::Spirv(bytes.into(), binary)))
+        Ok(Program::new(context.clone(), Builds::blank(&context.devices), Origin::Spirv(bytes.into(), binary)))
     }
 
-    pub fn from_binary(context: Arc<Context>, devices: Vec<Arc<Device>>, bytes: &[u8]) -> Result<Arc<Program>> {
-        let contents = Contents::decode(bytes)?;
-        let product = Product { contents, module: None, executable: None, binary: OnceLock::new() };
-        Ok(Program::new(context, devices, Origin::Binary(Arc::new(product))))
+    pub fn from_binaries(context: Arc<Context>, devices: Vec<Arc<Device>>, binaries: Vec<Binary>) -> Arc<Program> {
+        let builds = binaries.into_iter().map(|Binary(product)| Build::of_binary(product));
+        Program::new(context, Builds::new(devices.into_iter().zip(builds)), Origin::Binaries)
     }
 
     /// Gives the new program even if linking fails, because it has the log.
     pub fn link(
         context: Arc<Context>,
-        devices: Vec<Arc<Device>>,
+        devices: &[Arc<Device>],
         options: &str,
-        inputs: &[Arc<Program>],
+        programs: &[Arc<Program>],
     ) -> Result<(Arc<Program>, Result)> {
         let parsed =
             clc::LinkOptions::parse(options).map_err(|reason| error!(CL_INVALID_LINKER_OPTIONS, "{reason}"))?;
-        let linkable = |(index, input): (usize, &Arc<Program>)| {
-            let product = lock(&input.state).product.clone();
-            product.filter(|product| product.contents.kind != BinaryType::Executable).ok_or_else(|| {
-                error!(CL_INVALID_OPERATION, "input_programs[{index}] is neither a compiled object nor a library")
-            })
-        };
-        let products = inputs.iter().enumerate().map(linkable).collect::<Result<Vec<_>>>()?;
         let kind = if parsed.create_library { BinaryType::Library } else { BinaryType::Executable };
-        let program = Program::new(context, devices, Origin::Linker);
-        let outcome = program.make(options, cl::CL_LINK_PROGRAM_FAILURE, |log| Product::link(kind, &products, log));
+        let inputs = link_inputs(&context, devices, programs)?;
+        let linked = devices.iter().zip(&inputs).filter(|(_, inputs)| !inputs.is_empty());
+        let linked: Vec<_> = linked.map(|(device, _)| device.clone()).collect();
+        let program = Program::new(context, Builds::blank(devices), Origin::Linker);
+        if linked.is_empty() {
+            return Ok((program, Ok(())));
+        }
+        let outcome = program.make(
+            &linked,
+            options,
+            cl::CL_LINK_PROGRAM_FAILURE,
+            |entry, _| inputs[entry].clone(),
+            |inputs, log| Product::link(kind, inputs, log),
+        );
         Ok((program, outcome))
     }
 
-    pub fn build(&self, options: &str) -> Result {
+    /// No `devices` stand for all, here and below.
+    pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result {
         ensure!(!matches!(self.origin, Origin::Linker), CL_INVALID_OPERATION, "program comes from clLinkProgram");
-        let mut options = self.parse(options, cl::CL_INVALID_BUILD_OPTIONS)?;
+        let mut options = self.parse(devices, options, cl::CL_INVALID_BUILD_OPTIONS)?;
         // Coverage is also about the functions that no kernel calls.
         options.parsed.whole_program = !Testing::get().has_coverage;
-        self.make(options.text, cl::CL_BUILD_PROGRAM_FAILURE, |log| {
-            if let Origin::Binary(loaded) = &self.origin {
-                return Product::link(BinaryType::Executable, std::slice::from_ref(loaded), log);
+        self.make(devices, options.text, cl::CL_BUILD_PROGRAM_FAILURE, own_binary, |binary, log| {
+            if !binary.is_empty() {
+                return Product::link(BinaryType::Executable, binary, log);
             }
             let (part, module) = self.translate(&options, &[], log)?;
             Product::new(BinaryType::Executable, vec![part], module, log)
@@ -157,24 +137,24 @@ impl Program {
     }
 
     /// `headers` are programs from source, by their include names.
-    pub fn compile(&self, options: &str, headers: &[(String, Arc<Program>)]) -> Result {
+    pub fn compile(&self, devices: &[Arc<Device>], options: &str, headers: &[(String, Arc<Program>)]) -> Result {
         ensure!(self.source().or(self.spirv()).is_some(), CL_INVALID_OPERATION, "program has neither source nor IL");
         let texts = headers.iter().map(|(name, header)| {
             let text = header.source().ok_or_else(|| error!(CL_INVALID_OPERATION, "the header {name:?} has no source"));
             text.map(|text| (name.as_str(), text))
         });
         let texts = texts.collect::<Result<Vec<_>>>()?;
-        let options = self.parse(options, cl::CL_INVALID_COMPILER_OPTIONS)?;
-        self.make(options.text, cl::CL_COMPILE_PROGRAM_FAILURE, |log| {
+        let options = self.parse(devices, options, cl::CL_INVALID_COMPILER_OPTIONS)?;
+        self.make(devices, options.text, cl::CL_COMPILE_PROGRAM_FAILURE, own_binary, |_, log| {
             let (part, module) = self.translate(&options, &texts, log)?;
             Product::new(BinaryType::Object, vec![part], module, log)
         })
     }
 
     /// Bad options count as a failed build, because the log is where people look for the reason.
-    fn parse<'a>(&self, text: &'a str, code: i32) -> Result<Options<'a>> {
+    fn parse<'a>(&self, devices: &[Arc<Device>], text: &'a str, code: i32) -> Result<Options<'a>> {
         part::parse_options(text).map(|parsed| Options { text, parsed }).or_else(|reason| {
-            self.make(text, code, |log| logged(Err(reason.clone()), log))?;
+            self.make(devices, text, code, own_binary, |_, log| logged(Err(reason.clone()), log))?;
             Err(Error { code, reason })
         })
     }
@@ -186,34 +166,42 @@ impl Program {
                 let specialisations = lock(&self.state).specialisations.clone();
                 Part::from_spirv(bytes, specialisations, options, log)
             }
-            Origin::Binary(_) | Origin::Linker => None,
+            Origin::Binaries | Origin::Linker => None,
         }
     }
 
-    /// Replaces the product with what `produce` makes, and fails with `code` if that is nothing.
-    fn make(&self, options: &str, code: i32, produce: impl FnOnce(&mut String) -> Option<Product>) -> Result {
+    /// Replaces the product of each device with what `produce` makes of its inputs, and fails with `code` if that is
+    /// nothing for any of them.
+    fn make(
+        &self,
+        devices: &[Arc<Device>],
+        options: &str,
+        code: i32,
+        inputs_of: impl Fn(usize, &Build) -> Inputs,
+        produce: impl Fn(&[Arc<Product>], &mut String) -> Option<Product>,
+    ) -> Result {
         let mut state = lock(&self.state);
-        ensure!(state.status != BuildStatus::InProgress, CL_INVALID_OPERATION, "program is being built already");
         ensure!(state.kernels == 0, CL_INVALID_OPERATION, "program still has {} kernel objects", state.kernels);
-        (state.status, state.options, state.product) = (BuildStatus::InProgress, options.to_owned(), None);
+        let entries = state.builds.start(devices, options)?;
+        let groups = alike(entries.into_iter().map(|entry| (inputs_of(entry, &state.builds[entry].1), entry)));
         drop(state);
 
-        let mut log = String::new();
         let (start, admission) = (Activity::start(), Testing::get().failures.admit(Call::Build));
-        let attempt = || logged(admission, &mut log).and_then(|()| produce(&mut log));
-        let outcome = catch_unwind(AssertUnwindSafe(|| on_large_stack(attempt)));
-        start.into_iter().for_each(|start| Activity::record(Topic::Build, "build", options.to_owned(), start));
-        let outcome = outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic)));
-        let product = logged(outcome.map_err(|error| error.reason), &mut log).flatten();
-
-        let mut state = lock(&self.state);
-        state.status = if product.is_some() { BuildStatus::Succeeded } else { BuildStatus::Failed };
-        (state.product, state.log) = (product.map(Arc::new), log);
-        if state.product.is_some() {
-            return Ok(());
+        let mut outcome = Ok(());
+        for (inputs, entries) in groups {
+            let mut log = String::new();
+            let attempt = || logged(admission.clone(), &mut log).and_then(|()| produce(&inputs, &mut log));
+            let made = Error::catch(|| on_large_stack(attempt));
+            let product = logged(made.map_err(|error| error.reason), &mut log).flatten();
+            if product.is_none() {
+                let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
+                outcome =
+                    outcome.and(Err(Error { code, reason: format!("{first_error} (the build log has the rest)") }));
+            }
+            lock(&self.state).builds.end(&entries, product, &log);
         }
-        let first_error = state.log.lines().find(|line| line.contains("error")).unwrap_or_default();
-        Err(Error { code, reason: format!("{first_error} (the build log has the rest)") })
+        start.into_iter().for_each(|start| Activity::record(Topic::Build, "build", options.to_owned(), start));
+        outcome
     }
 
     pub fn specialise(&self, id: u32, value: &[u8]) -> Result {
@@ -242,45 +230,36 @@ impl Program {
         if let Origin::Spirv(bytes, _) = &self.origin { Some(bytes) } else { None }
     }
 
-    pub fn status(&self) -> BuildStatus {
-        lock(&self.state).status
+    /// `None` if the device is not the program's.
+    pub fn build_for(&self, device: &Device) -> Option<Build> {
+        lock(&self.state).builds.of(device).cloned()
     }
 
-    pub fn options(&self) -> String {
-        lock(&self.state).options.clone()
+    /// One for each of its devices.
+    pub fn builds(&self) -> Vec<Build> {
+        lock(&self.state).builds.iter().take(self.devices.len()).map(|(_, build)| build.clone()).collect()
     }
 
-    pub fn log(&self) -> String {
-        lock(&self.state).log.clone()
-    }
-
-    pub fn binary_type(&self) -> Option<BinaryType> {
-        lock(&self.state).product.as_ref().map(|product| product.contents.kind)
-    }
-
-    /// Empty if nothing has been built.
-    pub fn binary(&self) -> Arc<[u8]> {
-        let product = lock(&self.state).product.clone();
-        product
-            .map(|product| product.binary.get_or_init(|| product.contents.encode().into()).clone())
-            .unwrap_or_default()
-    }
-
-    pub fn executable(&self) -> Result<Arc<Executable>> {
-        // Hosts leave out the build of a finished binary, because drivers for GPUs let them.
-        if self.status() == BuildStatus::None && self.binary_type() == Some(BinaryType::Executable) {
-            self.build("")?;
+    /// Fails unless at least one device has an executable.
+    pub fn executables(&self) -> Result<Executables> {
+        // Hosts leave out the build of finished binaries, because drivers for GPUs let them.
+        let is_finished = |(_, build): &(_, Build)| {
+            build.status == BuildStatus::None && build.binary_type() == Some(BinaryType::Executable)
+        };
+        if lock(&self.state).builds.iter().all(is_finished) {
+            self.build(&[], "")?;
         }
-        let executable = lock(&self.state).product.as_ref().and_then(|product| product.executable.clone());
-        executable.ok_or_else(|| error!(CL_INVALID_PROGRAM_EXECUTABLE, "program has not been built successfully"))
+        let state = lock(&self.state);
+        let all: Vec<_> =
+            state.builds.used().map(|(device, own)| (device.clone(), own.executable().cloned())).collect();
+        let has_any = all.iter().any(|(_, executable)| executable.is_some());
+        ensure!(has_any, CL_INVALID_PROGRAM_EXECUTABLE, "program has not been built successfully");
+        Ok(Executables(all))
     }
 
-    /// Whether it, or any of its parts, was built with `-cl-kernel-arg-info`.
+    /// Whether it was built with `-cl-kernel-arg-info` for any device.
     pub fn describes_arguments(&self) -> bool {
-        let state = lock(&self.state);
-        let parts = state.product.iter().flat_map(|product| &product.contents.parts);
-        let mut options = parts.map(Part::options).chain([state.options.as_str()]);
-        options.any(|text| clc::Options::parse(text).is_ok_and(|options| options.kernel_arg_info))
+        lock(&self.state).builds.iter().any(|(_, build)| build.describes_arguments())
     }
 
     /// A program cannot be built again while it has kernel objects.
@@ -288,4 +267,47 @@ impl Program {
         let mut state = lock(&self.state);
         state.kernels = state.kernels.saturating_add_signed(change);
     }
+}
+
+fn own_binary(_: usize, build: &Build) -> Inputs {
+    build.loaded.iter().cloned().collect()
+}
+
+/// Gathers the entries that have the same inputs.
+fn alike(entries: impl Iterator<Item = (Inputs, usize)>) -> Vec<(Inputs, Vec<usize>)> {
+    let mut groups: Vec<(Inputs, Vec<usize>)> = Vec::new();
+    for (inputs, entry) in entries {
+        match groups.iter_mut().find(|(known, _)| known.iter().map(Arc::as_ptr).eq(inputs.iter().map(Arc::as_ptr))) {
+            Some((_, entries)) => entries.push(entry),
+            None => groups.push((inputs, vec![entry])),
+        }
+    }
+    groups
+}
+
+/// What is linked for each device: something of every program, or nothing at all.
+fn link_inputs(context: &Context, devices: &[Arc<Device>], programs: &[Arc<Program>]) -> Result<Vec<Inputs>> {
+    let linkable = |build: &Build| build.product.clone().filter(|product| product.kind() != BinaryType::Executable);
+    let mut inputs = vec![Inputs::new(); devices.len()];
+    for (index, program) in programs.iter().enumerate() {
+        context.owns(&program.context, "a program of input_programs")?;
+        let builds = &lock(&program.state).builds;
+        ensure!(
+            builds.iter().any(|(_, build)| linkable(build).is_some()),
+            CL_INVALID_OPERATION,
+            "input_programs[{index}] is neither a compiled object nor a library"
+        );
+        for (device, inputs) in devices.iter().zip(&mut inputs) {
+            let build = builds.serving(device);
+            let is_idle = build.is_none_or(|build| build.status != BuildStatus::InProgress);
+            ensure!(is_idle, CL_INVALID_OPERATION, "input_programs[{index}] is still being compiled");
+            inputs.extend(build.and_then(linkable));
+        }
+    }
+    ensure!(
+        inputs.iter().all(|inputs| inputs.is_empty() || inputs.len() == programs.len()),
+        CL_INVALID_OPERATION,
+        "only some of input_programs have been compiled for one of the devices"
+    );
+    Ok(inputs)
 }

@@ -9,6 +9,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::Event;
+use super::rest::host_has_ended;
 
 pub type Callback = Box<dyn FnOnce(&Arc<Event>, i32) + Send>;
 
@@ -25,7 +26,7 @@ thread_local! {
 }
 
 pub fn deliver(notices: Vec<Notice>) {
-    if notices.is_empty() {
+    if notices.is_empty() || host_has_ended() {
         return;
     }
     BACKLOG.with(|backlog| {

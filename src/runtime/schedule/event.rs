@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 use super::callback::{Callback, Notice, deliver};
 use super::job::Job;
 use super::pool::Pool;
+use super::rest::is_too_late_for;
 use super::{Queue, Shuffler, Work};
-use crate::runtime::{Context, Identity, Result, ensure, error, lock};
+use crate::runtime::{Context, Error, Identity, Result, ensure, lock};
 
 /// The clock of profiling and of the host and device timers, in nanoseconds.
 pub fn now() -> u64 {
@@ -35,6 +36,8 @@ pub struct Event {
     blockers: AtomicUsize,
     /// An event of its wait list has failed.
     doomed: AtomicBool,
+    /// It fails because it or an earlier command has failed on the device, and not because the host has cancelled it.
+    is_lost: AtomicBool,
     /// When it reached each status, if its queue profiles.
     times: [AtomicU64; 4],
     links: Mutex<Links>,
@@ -52,10 +55,19 @@ struct Links {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dependence {
-    /// From the order of a queue, which goes on after a failure.
+    /// From the order of a queue, which goes on after a command that the host has cancelled.
     Order,
     /// From a wait list, which passes a failure on.
     Success,
+}
+
+/// What becomes of a command that waits for nothing any more.
+enum Due {
+    Work(Box<dyn Work>),
+    /// It ends at once with this status.
+    End(i32),
+    /// The process ends first.
+    Never,
 }
 
 /// What a change of status leaves to be done once no lock is held.
@@ -89,6 +101,7 @@ impl Event {
             status: AtomicI32::new(status),
             blockers: AtomicUsize::new(1),
             doomed: AtomicBool::new(false),
+            is_lost: AtomicBool::new(false),
             times: Default::default(),
             links: Mutex::default(),
             ended: Condvar::new(),
@@ -141,13 +154,19 @@ impl Event {
     }
 
     /// Waits for the end, and meanwhile helps to bring it about.
-    pub fn wait(&self) -> Result {
+    pub(super) fn await_end(&self) {
         if !self.has_ended() {
             Shuffler::get().map_or_else(|| Pool::get().help_until(self), |shuffler| shuffler.run_until(self));
         }
-        match self.status() {
-            cl::CL_COMPLETE => Ok(()),
-            status => Err(error!(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event has failed with {status}")),
+    }
+
+    /// The host's wait. The code of an error is the event's status.
+    pub fn wait(&self) -> Result {
+        self.await_end();
+        match (self.status(), self.queue.as_ref().filter(|_| self.is_lost.load(Relaxed))) {
+            (cl::CL_COMPLETE, _) => Ok(()),
+            (code, Some(queue)) => Err(Error { code, ..queue.report_loss() }),
+            (code, None) => Err(Error { code, reason: format!("an event has failed with {code}") }),
         }
     }
 
@@ -173,13 +192,33 @@ impl Event {
                 return links.dependants.push((self.clone(), dependence));
             }
         }
-        self.inherit(other.status(), dependence);
+        self.inherit(other, dependence);
     }
 
-    fn inherit(&self, status: i32, dependence: Dependence) {
-        if status < 0 && dependence == Dependence::Success {
+    fn inherit(&self, other: &Event, dependence: Dependence) {
+        if dependence == Dependence::Success && other.status() < 0 {
             self.doomed.store(true, Relaxed);
+            self.is_lost.fetch_or(other.is_lost.load(Relaxed), Relaxed);
         }
+    }
+
+    /// Makes this command, which is about to end with an error, take the rest of its queue with it.
+    pub(super) fn lose(&self) {
+        self.is_lost.store(true, Relaxed);
+        self.queue.iter().for_each(|queue| queue.halt());
+    }
+
+    /// The status with which a command that has become due ends without running, if it must.
+    fn termination(&self) -> Option<i32> {
+        if self.queue.as_ref().is_some_and(|queue| queue.terminates(self.position)) {
+            self.is_lost.store(true, Relaxed);
+        } else if self.is_lost.load(Relaxed) {
+            self.lose();
+        }
+        if self.doomed.load(Relaxed) {
+            return Some(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
+        self.is_lost.load(Relaxed).then_some(cl::CL_OUT_OF_RESOURCES)
     }
 
     /// Gives a command its work, once it has been linked to all that it waits for. `None` is no work at all.
@@ -193,26 +232,28 @@ impl Event {
         }
         let mut sequel = Sequel::default();
         match self.unblock(work, &mut sequel) {
-            Ok(work) => Job::start(self, work, host_waits, &mut sequel),
-            Err(status) => self.end(status, &mut sequel),
+            Due::Work(work) => Job::start(self, work, host_waits, &mut sequel),
+            Due::End(status) => self.end(status, &mut sequel),
+            Due::Never => {}
         }
         sequel.follow();
     }
 
-    /// Gives back the work that is now due, or else the status with which the command ends at once.
-    fn unblock(
-        self: &Arc<Self>,
-        work: Option<Box<dyn Work>>,
-        sequel: &mut Sequel,
-    ) -> std::result::Result<Box<dyn Work>, i32> {
-        if self.doomed.load(Relaxed) {
-            return Err(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    fn unblock(self: &Arc<Self>, work: Option<Box<dyn Work>>, sequel: &mut Sequel) -> Due {
+        if let Some(status) = self.termination() {
+            return Due::End(status);
         }
         self.advance(cl::CL_SUBMITTED, &mut sequel.notices);
-        work.ok_or_else(|| {
+        let Some(work) = work else {
             self.note_time(cl::CL_RUNNING);
-            cl::CL_COMPLETE
-        })
+            return Due::End(cl::CL_COMPLETE);
+        };
+        if is_too_late_for(self.command_type) {
+            // An event that is gone counts as ended.
+            std::mem::forget((self.clone(), work));
+            return Due::Never;
+        }
+        Due::Work(work)
     }
 
     /// Moves on to `CL_SUBMITTED` or `CL_RUNNING`.
@@ -247,12 +288,13 @@ impl Event {
             self.ended.notify_all();
         }
         for (dependant, dependence) in dependants {
-            dependant.inherit(status, dependence);
+            dependant.inherit(self, dependence);
             if dependant.blockers.fetch_sub(1, AcqRel) == 1 {
                 let work = lock(&dependant.links).work.take();
                 match dependant.unblock(work, sequel) {
-                    Ok(work) => sequel.jobs.push(Job::new(dependant, work, 0)),
-                    Err(status) => ending.push((dependant, status)),
+                    Due::Work(work) => sequel.jobs.push(Job::new(dependant, work, 0)),
+                    Due::End(status) => ending.push((dependant, status)),
+                    Due::Never => {}
                 }
             }
         }

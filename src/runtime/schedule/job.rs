@@ -5,7 +5,6 @@
 //! with the shares of the others, so that uneven tasks spread evenly.
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock, RwLock};
@@ -16,6 +15,7 @@ use opencl_sys as cl;
 use super::callback::deliver;
 use super::event::Sequel;
 use super::{Event, Pace, Shuffler, Work};
+use crate::runtime::testing::journal;
 use crate::runtime::{Error, Result};
 
 /// The largest chunk is this fraction of a share.
@@ -152,7 +152,7 @@ impl Job {
 }
 
 fn attempt(work: &dyn Work, tasks: Range<u64>) -> Result {
-    catch_unwind(AssertUnwindSafe(|| work.run(tasks))).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+    Error::catch(|| work.run(tasks))
 }
 
 fn conclude(
@@ -163,8 +163,10 @@ fn conclude(
     sequel: &mut Sequel,
 ) {
     work.conclude(busy.filter(|_| failure.is_none()));
+    failure.into_iter().for_each(|failure| journal::report_failure(work.describe().0, &failure.reason));
     drop(work);
     if let Some(failure) = failure {
+        event.lose();
         event.context.alert(&failure.reason);
     }
     event.end(failure.map_or(cl::CL_COMPLETE, |failure| failure.code), sequel);

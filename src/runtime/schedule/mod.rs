@@ -9,11 +9,13 @@ mod event;
 mod job;
 mod pool;
 mod queue;
+mod rest;
 mod shuffle;
 mod work;
 
 pub use event::{Event, now};
 pub use pool::thread_count;
 pub use queue::{Command, Queue};
+pub use rest::{note_end_of_host, settle};
 pub use shuffle::{Permutation, Shuffler};
 pub use work::{HostCall, Pace, Work};

@@ -152,6 +152,11 @@ impl Pool {
         self.recruit(&mut state);
     }
 
+    /// Whether no command runs or is due. It takes no lock that a signal handler may have interrupted.
+    pub fn is_idle(&self) -> bool {
+        self.state.try_lock().is_ok_and(|state| state.jobs.is_empty() && state.working + state.helping == 0)
+    }
+
     fn post(&self, state: &mut State, jobs: impl IntoIterator<Item = Arc<Job>>) {
         state.jobs.extend(jobs.into_iter().map(|job| Posting { threads: 0, vacancies: job.width(), job }));
         self.arrivals.fetch_add(1, Ordering::Relaxed);

@@ -1,5 +1,10 @@
 //! Queues, which only order commands: a command is on its way as soon as it is enqueued, so a flush has nothing to do.
+//!
+//! A command that fails on the device halts its queue, as on a GPU. The commands after it end with an error and do not
+//! run, until a blocking call has returned that error to the host. Those that are enqueued from then on run again.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys as cl;
@@ -8,7 +13,9 @@ use smallvec::SmallVec;
 use super::event::Dependence;
 use super::{Event, Work};
 use crate::runtime::testing::Timed;
-use crate::runtime::{Context, Device, Identity, Result, ensure, lock};
+use crate::runtime::{Context, Device, Error, Identity, Result, ensure, error, lock};
+
+const HALTED: u64 = u64::MAX;
 
 pub struct Queue {
     pub identity: Identity,
@@ -18,6 +25,8 @@ pub struct Queue {
     /// As the host gave them.
     pub properties: Vec<u64>,
     order: Mutex<Order>,
+    /// The position of the first command that may still start: [`HALTED`] until the host has been told of a failure.
+    first_live: AtomicU64,
 }
 
 /// An event that has not ended is kept alive by what it waits for or by its job, so one that is gone has ended.
@@ -65,6 +74,7 @@ impl Queue {
             flags,
             properties,
             order: Mutex::default(),
+            first_live: AtomicU64::new(0),
         }))
     }
 
@@ -97,13 +107,31 @@ impl Queue {
         event
     }
 
-    /// Waits until all commands have ended, well or not.
-    pub fn finish(&self) {
+    /// Waits until all commands have ended. Those that the host has cancelled are no error.
+    pub fn finish(&self) -> Result {
+        let before = self.first_live.load(Acquire);
         let order = lock(&self.order);
         let pending: SmallVec<[_; 1]> =
             [&order.barrier].into_iter().chain(&order.loose).filter_map(Weak::upgrade).collect();
         drop(order);
-        pending.iter().for_each(|event| _ = event.wait());
+        pending.iter().for_each(|event| event.await_end());
+        // Another thread may have been told meanwhile, and this one must be too.
+        if before == HALTED || before != self.first_live.load(Acquire) { Err(self.report_loss()) } else { Ok(()) }
+    }
+
+    pub(super) fn halt(&self) {
+        self.first_live.store(HALTED, Release);
+    }
+
+    pub(super) fn terminates(&self, position: u64) -> bool {
+        position < self.first_live.load(Acquire)
+    }
+
+    /// The error for a blocking call that has met a failure. The queue takes new commands after it.
+    pub(super) fn report_loss(&self) -> Error {
+        let order = lock(&self.order);
+        _ = self.first_live.compare_exchange(HALTED, order.commands, Release, Acquire);
+        error!(CL_OUT_OF_RESOURCES, "a command has failed on the device, and those after it in the queue have not run")
     }
 }
 

@@ -68,6 +68,11 @@ impl Shuffler {
         true
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        let state = lock(&self.0);
+        state.due.is_empty() && state.running == 0
+    }
+
     pub(super) fn run_until(&self, event: &Event) {
         while !event.has_ended() {
             if !self.step() {

@@ -1,14 +1,14 @@
 //! Where findings and records go: to the journal of `cranecl run`, which all its processes share, or else to
 //! standard error. Each entry is written at once, so a process that crashes has lost none.
 
-use std::collections::HashSet;
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::sync::Mutex;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Testing};
+use super::{Activity, Census, Count, Findings, Testing};
 use crate::jit::check::{FileCoverage, Finding, Kind, Place};
 use crate::runtime::{PerProcess, lock};
 
@@ -16,20 +16,33 @@ use crate::runtime::{PerProcess, lock};
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
     Finding(Finding),
+    Census(Census),
     Coverage(FileCoverage),
     Activity(Activity),
 }
 
-/// What this process has printed itself.
-static PRINTED: PerProcess<Mutex<HashSet<(Kind, Place, String)>>> = PerProcess::new(Mutex::default);
+/// What a process answers for by itself.
+#[derive(Default)]
+pub(super) struct Own {
+    /// Those that no journal has taken.
+    pub printed: Findings,
+    pub census: Census,
+}
+
+pub(super) fn own() -> MutexGuard<'static, Own> {
+    static OWN: PerProcess<Mutex<Own>> = PerProcess::new(Mutex::default);
+    lock(OWN.get())
+}
+
+/// One write to the end of a file is never torn by another.
+pub fn open(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).open(path)
+}
 
 /// Says whether there was a journal to take it.
 pub fn write(entry: &Entry) -> bool {
-    // The host may close any descriptor that we kept. One write to the end of a file is never torn by another.
-    let Some(Ok(mut file)) = Testing::get().journal.as_ref().map(|path| OpenOptions::new().append(true).open(path))
-    else {
-        return false;
-    };
+    // The host may close any descriptor that we kept.
+    let Some(Ok(mut file)) = Testing::get().journal.as_deref().map(open) else { return false };
     serde_json::to_string(entry).is_ok_and(|line| file.write_all((line + "\n").as_bytes()).is_ok())
 }
 
@@ -37,8 +50,16 @@ pub fn report(finding: Finding) {
     if Testing::get().suppressions.cover(&finding) || write(&Entry::Finding(finding.clone())) {
         return;
     }
-    if lock(PRINTED.get()).insert(finding.identity()) {
-        _ = std::io::stderr().write_all(finding.to_string().as_bytes());
+    if let Some(new) = own().printed.add(finding) {
+        _ = io::stderr().write_all(new.to_string().as_bytes());
+    }
+}
+
+/// A command has not done its work, through no wish of the host's. That fails a test, whatever the host makes of it.
+pub fn report_failure(kernel: Option<&str>, reason: &str) {
+    if Testing::get().judges() {
+        let finding = Finding::new(Kind::Fault, Place::named("<device>"), reason.to_owned());
+        report(Finding { kernel: kernel.map(String::from), ..finding });
     }
 }
 
@@ -49,21 +70,10 @@ pub fn note(sentence: impl FnOnce() -> String) {
     }
 }
 
-/// Makes a process that nobody supervises end with 1 in place of 0 if it has had an error.
-pub fn fail_exit_on_errors() {
-    #[cfg(target_env = "gnu")]
-    {
-        use std::ffi::{c_int, c_void};
-        unsafe extern "C" {
-            fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-        }
-        extern "C" fn conclude(status: c_int, _: *mut c_void) {
-            if status == 0 && lock(PRINTED.get()).iter().any(|(kind, ..)| kind.is_error()) {
-                // SAFETY: glibc lets a handler call it again, and goes on with the handlers that are left.
-                unsafe { libc::exit(1) };
-            }
-        }
-        // SAFETY: the library is never unloaded.
-        unsafe { on_exit(conclude, std::ptr::null_mut()) };
+pub fn count<const N: usize>(changes: [(Count, i64); N]) {
+    if Testing::get().judges() {
+        let change = Census::from(changes);
+        own().census.add(&change);
+        write(&Entry::Census(change));
     }
 }

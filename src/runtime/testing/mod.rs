@@ -3,16 +3,22 @@
 //! All of it hangs on [`Testing`], and costs a look at that while it is off.
 
 mod admission;
+mod census;
 mod clinfo;
+pub mod exit;
 mod failures;
+mod findings;
 pub mod journal;
 mod profile;
+pub mod progress;
 mod suppressions;
 mod timeline;
 
 use std::time::Duration;
 
+pub use self::census::{Census, Count, Spelling};
 pub use self::failures::{Call, Failures};
+pub use self::findings::Findings;
 pub use self::profile::DeviceProfile;
 pub use self::suppressions::Suppressions;
 pub use self::timeline::{Activity, Timed, Topic};
@@ -22,7 +28,11 @@ use crate::jit::check::Kinds;
 /// What the user has switched on.
 #[derive(Debug, Default)]
 pub struct Testing {
+    /// A variable has a bad value. The user has meant to test something, so an ordinary device would mislead.
+    pub is_refused: bool,
     pub checks: Kinds,
+    /// A checked run that launches nothing passes.
+    pub may_be_empty: bool,
     pub suppressions: Suppressions,
     /// The GPU that the device stands in for.
     pub profile: Option<DeviceProfile>,
@@ -39,6 +49,11 @@ pub struct Testing {
 impl Testing {
     pub fn get() -> &'static Testing {
         &Settings::get().testing
+    }
+
+    /// Whether an error on the device fails the process, or the run that it belongs to.
+    pub fn judges(&self) -> bool {
+        self.journal.is_some() || !self.checks.is_empty() || self.timeout.is_some()
     }
 
     pub fn instruments(&self) -> bool {

@@ -8,7 +8,7 @@ enum Where {
     File(String, Option<u32>),
 }
 
-/// A rule's kind is `None` for any.
+/// A rule's kind is `None` for any but a fault, whose lost results nobody accepts without naming it.
 #[derive(Debug, Default)]
 pub struct Suppressions(Vec<(Option<Kind>, Where)>);
 
@@ -43,7 +43,8 @@ impl Suppressions {
     /// Either place of a finding will do.
     pub fn cover(&self, finding: &Finding) -> bool {
         let places = || [&finding.place].into_iter().chain(finding.related.as_ref().map(|(place, _)| place));
-        self.0.iter().filter(|(kind, _)| kind.is_none_or(|kind| kind == finding.kind)).any(|(_, place)| match place {
+        let applies = |kind: &Option<Kind>| kind.map_or(finding.kind != Kind::Fault, |kind| kind == finding.kind);
+        self.0.iter().filter(|(kind, _)| applies(kind)).any(|(_, place)| match place {
             Where::Kernel(pattern) => finding.kernel.as_ref().is_some_and(|name| matches(pattern, name)),
             Where::File(pattern, line) => places()
                 .any(|place: &Place| matches(pattern, &place.file) && line.is_none_or(|line| line == place.line)),

@@ -25,10 +25,13 @@ macro_rules! enqueue {
 
 mod buffers;
 mod commands;
+mod devices;
 mod events;
+mod failures;
 mod images;
 mod kernels;
 mod objects;
+mod parent;
 mod process;
 mod programs;
 mod recent;

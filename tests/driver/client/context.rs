@@ -54,9 +54,9 @@ extern "C" fn note_message(message: *const c_char, _: *const c_void, _: usize, m
     messages.lock().unwrap().push(message.to_string_lossy().into_owned());
 }
 
-fn new_queue(context: cl_context, flags: cl_command_queue_properties) -> Queue {
+fn new_queue(context: cl_context, device: cl_device_id, flags: cl_command_queue_properties) -> Queue {
     // SAFETY: it takes only handles.
-    let raw = create(|code| unsafe { clCreateCommandQueue(context, device(), flags, code) });
+    let raw = create(|code| unsafe { clCreateCommandQueue(context, device, flags, code) });
     Object::new(raw.unwrap(), clReleaseCommandQueue)
 }
 
@@ -68,12 +68,18 @@ impl Default for Context {
 
 impl Context {
     pub fn new() -> Context {
+        Context::of(&[device()])
+    }
+
+    /// Its queue is for the first device.
+    pub fn of(devices: &[cl_device_id]) -> Context {
         let messages: &Mutex<_> = Box::leak(Box::default());
         let data = std::ptr::from_ref(messages).cast_mut().cast();
-        // SAFETY: there is one device, and the callback's data lives for ever.
-        let raw =
-            create(|code| unsafe { clCreateContext(null(), 1, &device(), Some(note_message), data, code) }).unwrap();
-        Context { object: Arc::new(Object::new(raw, clReleaseContext)), queue: Arc::new(new_queue(raw, 0)), messages }
+        let (count, list) = (devices.len() as u32, devices.as_ptr());
+        // SAFETY: the list has this length, and the callback's data lives for ever.
+        let raw = create(|code| unsafe { clCreateContext(null(), count, list, Some(note_message), data, code) });
+        let object = Arc::new(Object::new(raw.unwrap(), clReleaseContext));
+        Context { queue: Arc::new(new_queue(object.raw, devices[0], 0)), object, messages }
     }
 
     /// What the driver has told the context's callback since the last time, one message on each line.
@@ -82,7 +88,11 @@ impl Context {
     }
 
     pub fn new_queue(&self, flags: cl_command_queue_properties) -> Queue {
-        new_queue(self.raw, flags)
+        new_queue(self.raw, device(), flags)
+    }
+
+    pub fn queue_on(&self, device: cl_device_id) -> Queue {
+        new_queue(self.raw, device, 0)
     }
 
     pub fn finish(&self) {

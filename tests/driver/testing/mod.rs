@@ -5,6 +5,7 @@ mod kernels;
 mod profiles;
 mod reports;
 mod shaking;
+mod verdicts;
 
 use std::collections::BTreeSet;
 use std::ffi::c_void;

@@ -8,10 +8,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use cranecl::runtime::testing::Activity;
+use cranecl::runtime::testing::{Activity, Findings};
 
 use crate::Result;
-use crate::findings::Findings;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -47,11 +46,12 @@ impl Options {
         self.summary || self.files().next().is_some()
     }
 
-    /// The value of `CRANECL_RECORD` that these reports need.
-    pub fn topics(&self) -> String {
-        let coverage = self.coverage.is_some().then_some("coverage");
-        let timeline = (self.trace.is_some() || self.summary).then_some("timeline");
-        Vec::from_iter(coverage.into_iter().chain(timeline)).join(",")
+    pub fn need_coverage(&self) -> bool {
+        self.coverage.is_some()
+    }
+
+    pub fn need_timeline(&self) -> bool {
+        self.trace.is_some() || self.summary
     }
 
     /// A bad path should show before the run, and not after it.

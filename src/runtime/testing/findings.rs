@@ -1,13 +1,8 @@
 //! Merges the findings of many launches and processes, so that each place counts once.
 
 use std::collections::HashMap;
-use std::io::{self, Write};
-use std::process::ExitCode;
 
-use cranecl::jit::check::{Finding, Kind, Place, printable};
-use cranecl::runtime::testing::journal::Entry;
-
-use crate::Result;
+use crate::jit::check::{Finding, Kind, Place, printable};
 
 #[derive(Default)]
 pub struct Findings {
@@ -18,6 +13,9 @@ pub struct Findings {
 impl Findings {
     /// Returns the finding if it is the first of its place.
     pub fn add(&mut self, finding: Finding) -> Option<&Finding> {
+        if finding.kind == Kind::Fault && self.explain_failure_of(&finding.kernel) {
+            return None;
+        }
         let number = *self.numbers.entry(finding.identity()).or_insert(self.list.len());
         if let Some(known) = self.list.get_mut(number) {
             known.count += finding.count;
@@ -25,6 +23,11 @@ impl Findings {
         }
         self.list.push(finding);
         self.list.last()
+    }
+
+    /// Whether a check or the time limit has said already, and more exactly, why this kernel's launch fails.
+    fn explain_failure_of(&self, kernel: &Option<String>) -> bool {
+        self.list.iter().any(|known| matches!(known.kind, Kind::Timeout | Kind::OutOfBounds) && known.kernel == *kernel)
     }
 
     pub fn all(&self) -> &[Finding] {
@@ -47,18 +50,4 @@ impl Findings {
             text + &format!("{count:10} x {} at {place} in '{kernel}'\n", kind.name())
         })
     }
-}
-
-/// `cranecl findings`: prints the errors in a piece of a journal, for the pytest plug-in.
-pub fn run() -> Result {
-    let mut findings = Findings::default();
-    for line in io::stdin().lines() {
-        if let Entry::Finding(finding) = serde_json::from_str(&line?)?
-            && finding.kind.is_error()
-            && let Some(new) = findings.add(finding)
-        {
-            write!(io::stdout(), "{new}")?;
-        }
-    }
-    Ok(ExitCode::SUCCESS)
 }

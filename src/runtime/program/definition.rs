@@ -1,0 +1,85 @@
+//! One kernel of a program, across the builds for its devices.
+
+use std::sync::Arc;
+
+use super::instances::Instances;
+use crate::ir;
+use crate::runtime::{Device, Result, ensure, error};
+
+/// What each device of a program has been built to, at one moment. `None` stands for a build that gave no executable.
+pub struct Executables(pub(super) Vec<(Arc<Device>, Option<Arc<Instances>>)>);
+
+/// A kernel that takes the same arguments on all devices that have an executable.
+#[derive(Clone)]
+pub struct Definition {
+    /// On any of those devices.
+    sample: Located,
+    devices: Vec<(Arc<Device>, Option<Located>)>,
+}
+
+#[derive(Clone)]
+pub struct Located {
+    pub instances: Arc<Instances>,
+    /// Among the executable's kernels.
+    pub index: usize,
+}
+
+impl Located {
+    fn find(instances: &Arc<Instances>, name: &str) -> Option<Located> {
+        let index = instances.first().kernels().iter().position(|kernel| kernel.name == name)?;
+        Some(Located { instances: instances.clone(), index })
+    }
+
+    fn declaration(&self) -> &ir::Kernel {
+        &self.instances.first().kernels()[self.index]
+    }
+
+    fn signature(&self) -> impl Iterator<Item = (ir::ArgKind, &str)> {
+        self.declaration().args.iter().map(|arg| (arg.kind, arg.type_name.as_str()))
+    }
+}
+
+impl Executables {
+    fn built(&self) -> impl Iterator<Item = &Arc<Instances>> {
+        self.0.iter().filter_map(|(_, instances)| instances.as_ref())
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Definition> {
+        let sample = self.built().find_map(|instances| Located::find(instances, name));
+        let sample = sample.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"))?;
+        let locate = |instances: &Arc<Instances>| {
+            if Arc::ptr_eq(instances, &sample.instances) {
+                return Ok(sample.clone());
+            }
+            let own = Located::find(instances, name).ok_or_else(|| {
+                error!(CL_INVALID_KERNEL_DEFINITION, "the builds for only some devices have the kernel '{name}'")
+            })?;
+            ensure!(
+                own.signature().eq(sample.signature()),
+                CL_INVALID_KERNEL_DEFINITION,
+                "the kernel '{name}' has other arguments in the build for one device than in that for another"
+            );
+            Ok(own)
+        };
+        let devices = self.0.iter().map(|(device, own)| Ok((device.clone(), own.as_ref().map(locate).transpose()?)));
+        Ok(Definition { devices: devices.collect::<Result<_>>()?, sample })
+    }
+
+    /// Those of which kernel objects can be made.
+    pub fn kernels(&self) -> impl Iterator<Item = Definition> {
+        let declared = self.built().take(1).flat_map(|instances| instances.first().kernels());
+        declared.filter_map(|kernel| self.kernel(&kernel.name).ok())
+    }
+}
+
+impl Definition {
+    /// Its name and its arguments hold for all devices. The rest may differ.
+    pub fn declaration(&self) -> &ir::Kernel {
+        self.sample.declaration()
+    }
+
+    /// A sub-device that has no build of its own runs its parent's.
+    pub fn on(&self, device: &Device) -> Option<&Located> {
+        device.nearest(&self.devices, |(own, _)| Some(own))?.1.as_ref()
+    }
+}
