@@ -82,6 +82,9 @@ def test_the_doctors_remedy_works(sandbox: Sandbox, cranecl: Path) -> None:
     said = sandbox.run(cranecl, "doctor", CRANECL_THREADS="many", CRANECL_DEVICE="gpu")
     assert 'CRANECL_THREADS is "many"' in said and "asks for a CPU finds none" in said
 
+    said = sandbox.run(cranecl, "doctor", CRANECL_CHECK="1", status=1)
+    assert "offers no device while a variable for testing has a bad value" in said and "LD_LIBRARY_PATH" not in said
+
     sandbox.run("sh", "-c", "rm /usr/lib/*/libOpenCL.so*")
     said = sandbox.run(cranecl, "doctor", status=1)
     assert "there is no loader" in said and "ocl-icd-libopencl1" in said

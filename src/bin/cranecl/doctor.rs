@@ -129,6 +129,10 @@ impl Loader {
         if ours > 0 {
             return true;
         }
+        if Settings::get().testing.is_refused && platforms.iter().any(|(platform, _)| platform == "CraneCL") {
+            problem("CraneCL offers no device while a variable for testing has a bad value", "correct it, as above");
+            return false;
+        }
         if let Some((name, place)) = &diversion {
             let hiding = format!("{name} is {place:?}, which hides the drivers in {}", self.vendors.display());
             problem(hiding, format!("unset {name}, or use `cranecl run -- PROGRAM`"));
