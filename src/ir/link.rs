@@ -6,7 +6,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{FuncId, Function, Global, GlobalId, Linkage, Module, Op, SourceFile, Span};
+use super::{FuncId, Function, Global, GlobalId, Linkage, Module, Op, Sharing, SourceFile, Span};
 
 /// The error has one sentence on each line.
 pub fn link(mut modules: Vec<Module>) -> Result<Module, String> {
@@ -18,8 +18,8 @@ pub fn link(mut modules: Vec<Module>) -> Result<Module, String> {
         move_files(module, &mut linked.files);
     }
     let mut errors = Vec::new();
-    let functions = resolve(modules.iter().map(|module| &module.functions), &linked.files, &mut errors);
-    let globals = resolve(modules.iter().map(|module| &module.globals), &linked.files, &mut errors);
+    let functions = resolve::<Function>(&modules, &linked.files, &mut errors);
+    let globals = resolve::<Global>(&modules, &linked.files, &mut errors);
     if !errors.is_empty() {
         return Err(errors.join("\n"));
     }
@@ -29,22 +29,57 @@ pub fn link(mut modules: Vec<Module>) -> Result<Module, String> {
     Ok(linked)
 }
 
+/// How a symbol binds. Of those that have one name, the greatest defines it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Binding {
+    Internal,
+    Fallback,
+    Import,
+    Offered,
+    Weak,
+    Export,
+}
+
+impl From<Linkage> for Binding {
+    fn from(linkage: Linkage) -> Binding {
+        match linkage {
+            Linkage::Internal => Binding::Internal,
+            Linkage::Import => Binding::Import,
+            Linkage::Weak => Binding::Weak,
+            Linkage::Export => Binding::Export,
+        }
+    }
+}
+
 /// A function or a global.
-trait Symbol {
+trait Symbol: Sized {
+    type Id: EntityRef;
+
+    fn table(module: &Module) -> &PrimaryMap<Self::Id, Self>;
+    fn binding(module: &Module, id: Self::Id) -> Binding;
     fn name(&self) -> &str;
-    fn linkage(&self) -> Linkage;
     fn span(&self) -> Span;
     /// Whether uses of the one can become uses of the other.
     fn matches(&self, other: &Self) -> bool;
 }
 
 impl Symbol for Function {
-    fn name(&self) -> &str {
-        &self.name
+    type Id = FuncId;
+
+    fn table(module: &Module) -> &PrimaryMap<FuncId, Function> {
+        &module.functions
     }
 
-    fn linkage(&self) -> Linkage {
-        self.linkage
+    fn binding(module: &Module, id: FuncId) -> Binding {
+        match module.sharing.get(&id) {
+            Some(Sharing::Offered) => Binding::Offered,
+            Some(Sharing::Fallback) => Binding::Fallback,
+            None => module.functions[id].linkage.into(),
+        }
+    }
+
+    fn name(&self) -> &str {
+        &self.name
     }
 
     fn span(&self) -> Span {
@@ -57,12 +92,18 @@ impl Symbol for Function {
 }
 
 impl Symbol for Global {
-    fn name(&self) -> &str {
-        &self.name
+    type Id = GlobalId;
+
+    fn table(module: &Module) -> &PrimaryMap<GlobalId, Global> {
+        &module.globals
     }
 
-    fn linkage(&self) -> Linkage {
-        self.linkage
+    fn binding(module: &Module, id: GlobalId) -> Binding {
+        module.globals[id].linkage.into()
+    }
+
+    fn name(&self) -> &str {
+        &self.name
     }
 
     fn span(&self) -> Span {
@@ -86,35 +127,42 @@ struct Fate<Id> {
 type Fates<Id> = PrimaryMap<Id, Fate<Id>>;
 
 /// Chooses the strongest symbol of each external name, and numbers those that are kept in their order.
-fn resolve<'a, Id: EntityRef + 'a, S: Symbol + 'a>(
-    tables: impl Iterator<Item = &'a PrimaryMap<Id, S>> + Clone,
-    files: &[SourceFile],
-    errors: &mut Vec<String>,
-) -> Vec<Fates<Id>> {
-    let is_external = |symbol: &S| symbol.linkage() != Linkage::Internal;
-    let strength =
-        |symbol: &S| [Linkage::Import, Linkage::Weak, Linkage::Export].iter().position(|&l| l == symbol.linkage());
-    let symbols = || tables.clone().flat_map(PrimaryMap::values);
-
-    let mut chosen = FxHashMap::<&str, &S>::default();
-    for symbol in symbols().filter(|symbol| is_external(symbol)) {
-        let rival = chosen.entry(symbol.name()).or_insert(symbol);
-        let places = || format!("{} and {}", place(rival.span(), files), place(symbol.span(), files));
-        if !std::ptr::eq(*rival, symbol) && symbol.linkage() == Linkage::Export && rival.linkage() == Linkage::Export {
-            errors.push(format!("'{}' is defined twice, {}", symbol.name(), places()));
-        } else if !symbol.matches(rival) {
-            errors.push(format!("'{}' has different types {}", symbol.name(), places()));
-        } else if strength(symbol) > strength(rival) {
-            *rival = symbol;
+fn resolve<S: Symbol>(modules: &[Module], files: &[SourceFile], errors: &mut Vec<String>) -> Vec<Fates<S::Id>> {
+    let symbols: Vec<(&S, Binding)> = modules
+        .iter()
+        .flat_map(|module| S::table(module).iter().map(move |(id, symbol)| (symbol, S::binding(module, id))))
+        .collect();
+    let mut strongest = FxHashMap::<&str, usize>::default();
+    for (index, &(symbol, binding)) in symbols.iter().enumerate().filter(|(_, entry)| entry.1 >= Binding::Import) {
+        let rival = strongest.entry(symbol.name()).or_insert(index);
+        if binding > symbols[*rival].1 {
+            *rival = index;
         }
     }
 
-    let keeper = |symbol: &'a S| if is_external(symbol) { chosen[symbol.name()] } else { symbol };
-    let is_kept = |symbol: &'a S| std::ptr::eq(keeper(symbol), symbol);
-    let kept = symbols().filter(|symbol| is_kept(symbol));
-    let ids: FxHashMap<*const S, Id> = kept.enumerate().map(|(index, symbol)| (symbol as _, Id::new(index))).collect();
-    let fate = |symbol: &'a S| Fate { id: ids[&(keeper(symbol) as _)], is_kept: is_kept(symbol) };
-    tables.clone().map(|table| table.values().map(fate).collect()).collect()
+    // The index of the symbol that takes over the uses of each one.
+    let mut keeper = |index: usize| {
+        let (symbol, binding) = symbols[index];
+        let Some(&chosen) = strongest.get(symbol.name()).filter(|&&chosen| chosen != index) else { return index };
+        let (rival, rival_binding) = symbols[chosen];
+        let fault = match binding {
+            Binding::Fallback if rival_binding > Binding::Import && symbol.matches(rival) => return chosen,
+            Binding::Internal | Binding::Fallback | Binding::Offered => return index,
+            Binding::Export => "is defined twice,",
+            Binding::Import | Binding::Weak if symbol.matches(rival) => return chosen,
+            Binding::Import | Binding::Weak => "has different types",
+        };
+        let [first, second] = [index.min(chosen), index.max(chosen)].map(|index| place(symbols[index].0.span(), files));
+        errors.push(format!("'{}' {fault} {first} and {second}", symbol.name()));
+        chosen
+    };
+    let keepers: Vec<usize> = (0..symbols.len()).map(&mut keeper).collect();
+
+    let kept = (0..symbols.len()).filter(|&index| keepers[index] == index);
+    let ids: FxHashMap<usize, S::Id> = kept.enumerate().map(|(number, index)| (index, S::Id::new(number))).collect();
+    let mut fates =
+        keepers.iter().enumerate().map(|(index, keeper)| Fate { id: ids[keeper], is_kept: *keeper == index });
+    modules.iter().map(|module| fates.by_ref().take(S::table(module).len()).collect()).collect()
 }
 
 fn place(span: Span, files: &[SourceFile]) -> String {
@@ -157,6 +205,8 @@ fn append(module: Module, functions: &Fates<FuncId>, globals: &Fates<GlobalId>, 
         kernel.function = functions[kernel.function].id;
         linked.kernels.push(kernel);
     }
+    let shared = module.sharing.into_iter().filter(|&(id, _)| functions[id].is_kept);
+    linked.sharing.extend(shared.map(|(id, sharing)| (functions[id].id, sharing)));
     for (name, function) in module.library {
         linked.library.entry(name).or_insert(functions[function].id);
     }

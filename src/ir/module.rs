@@ -15,6 +15,18 @@ pub struct Module {
     pub files: Vec<SourceFile>,
     /// The functions that the builtin library has added, by name, so that it adds each one once.
     pub library: FxHashMap<String, FuncId>,
+    /// The internal functions that the linker knows by name all the same.
+    pub sharing: FxHashMap<FuncId, Sharing>,
+}
+
+/// The part that an internal function has in a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// It serves the imports that no module exports. Its own module keeps it whatever others define, as an `inline`
+    /// function may have been compiled with other macros there.
+    Offered,
+    /// It stands in for an import, and gives way to a definition of its name and type.
+    Fallback,
 }
 
 #[derive(Clone, Debug)]
