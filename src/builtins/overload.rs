@@ -8,7 +8,7 @@ use super::code::{Code, Effects};
 use super::expr::{Expr, Exprs};
 use super::name::Suffixes;
 use super::table::{Body, Builtin, Call};
-use super::{Dialect, Element, Number, Ty};
+use super::{Dialect, Element, Fits, Number, Ty};
 use crate::ir::{Builder, Convert, Module, Values};
 
 /// One builtin at the types of a call.
@@ -17,6 +17,7 @@ pub struct Overload {
     /// The caller converts each argument to its parameter.
     pub params: Vec<Ty>,
     pub result: Ty,
+    pub fits: Fits,
     pub(super) builtin: &'static Builtin,
     pub(super) generic: Number,
     pub(super) suffixes: Suffixes,

@@ -83,6 +83,10 @@ pub enum Pointee {
 pub enum Ty {
     Void,
     Number(Number),
+    /// Two `Type::I64`s. Only `printf` takes it as it is.
+    Int128 {
+        is_signed: bool,
+    },
     Pointer {
         to: Pointee,
         space: Space,
@@ -111,6 +115,7 @@ impl fmt::Display for Ty {
         match *self {
             Ty::Void => f.write_str("void"),
             Ty::Number(number) => number.fmt(f),
+            Ty::Int128 { is_signed } => f.write_str(if is_signed { "long long" } else { "unsigned long long" }),
             Ty::Pointer { to, space, is_const } => {
                 let space = ["private ", "global ", "constant ", "local ", ""][space as usize];
                 write!(f, "{}{space}", if is_const { "const " } else { "" })?;

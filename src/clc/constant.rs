@@ -2,12 +2,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::integer::{Integer, words};
 use super::limits::with_stack;
 use super::tree::{Data, GlobalId, Initializer, Kind, Node, Program};
 use super::types::Type;
 use crate::builtins::Element;
-use crate::ir::eval::evaluate;
-use crate::ir::{self, Cond, Convert, Op, Unary};
+use crate::ir::eval::{self, evaluate};
+use crate::ir::{self, Binary, Cond, Convert, Op, Unary};
 
 type Bits = SmallVec<[u64; 4]>;
 
@@ -20,6 +21,15 @@ impl<'a> Program<'a> {
         let (lane, count) = ty.components();
         match kind {
             Kind::Load(place) => self.load(place),
+            Kind::Convert(operand) if let Type::Int128(to) = ty => Some(bits_of(to_int128(operand, to.is_signed)?)),
+            Kind::Convert(operand)
+            | Kind::Count(_, operand)
+            | Kind::Binary(_, operand, _)
+            | Kind::Compare(_, _, operand, _)
+                if let Type::Int128(_) = operand.ty =>
+            {
+                fold_int128(kind, operand.exact_integer()?, ty)
+            }
             Kind::Swizzle(vector, lanes) => {
                 let bits = vector.constant()?;
                 Some(lanes.iter().map(|&lane| bits.get(usize::from(lane)).copied().unwrap_or(0)).collect())
@@ -179,6 +189,71 @@ fn cast(bits: u64, from: Element, to: Element) -> Option<u64> {
         (false, true) => Convert::UToF,
     };
     evaluate(Op::Convert(how), target, source, &[bits])
+}
+
+fn bits_of(int128: u128) -> Bits {
+    Bits::from_slice(&words(int128))
+}
+
+/// A cast of a scalar.
+fn to_int128(operand: Node, is_signed: bool) -> Option<u128> {
+    if let Some(value) = operand.exact_integer() {
+        return Some(value.bits);
+    }
+    let number = eval::to_f64(operand.ty.number()?.element.ir(), operand.constant()?[0]);
+    Some(if is_signed { number as i128 as u128 } else { number as u128 })
+}
+
+/// An operation whose first operand has 128 bits and this value.
+fn fold_int128(kind: Kind, value: Integer, ty: Type) -> Option<Bits> {
+    let (a, signed) = (value.bits, value.bits as i128);
+    let is_negative = value < Integer::ZERO;
+    Some(match kind {
+        Kind::Binary(op, _, right) => bits_of(binary_int128(op, a, right.exact_integer()?.bits)?),
+        Kind::Count(Unary::Clz, _) => bits_of(a.leading_zeros().into()),
+        Kind::Count(Unary::Ctz, _) => bits_of(a.trailing_zeros().into()),
+        Kind::Count(Unary::Popcount, _) => bits_of(a.count_ones().into()),
+        Kind::Compare(cond, exchanged, _, right) => {
+            let order = value.cmp(&right.exact_integer()?);
+            let order = if exchanged { order.reverse() } else { order };
+            let holds = match cond {
+                Cond::Eq => order.is_eq(),
+                Cond::Ne => order.is_ne(),
+                Cond::SLt | Cond::ULt => order.is_lt(),
+                _ => order.is_le(),
+            };
+            smallvec![holds.into()]
+        }
+        Kind::Convert(_) => smallvec![match ty.number()?.element {
+            Element::Bool => (a != 0).into(),
+            Element::Float => if is_negative { signed as f32 } else { a as f32 }.to_bits().into(),
+            // What `double` has to round is far beyond the range of `half`.
+            to if to.is_float() => eval::from_f64(to.ir(), if is_negative { signed as f64 } else { a as f64 }),
+            to => a as u64 & to.ir().all_ones(),
+        }],
+        _ => return None,
+    })
+}
+
+fn binary_int128(op: Binary, a: u128, b: u128) -> Option<u128> {
+    let (signed_a, signed_b, count) = (a as i128, b as i128, b % 128);
+    Some(match op {
+        Binary::Add | Binary::AddNoWrap => a.wrapping_add(b),
+        Binary::Sub => a.wrapping_sub(b),
+        Binary::Mul => a.wrapping_mul(b),
+        Binary::SDiv => signed_a.checked_div(signed_b).unwrap_or(signed_a) as u128,
+        Binary::UDiv => a.checked_div(b).unwrap_or(a),
+        Binary::SRem => signed_a.checked_rem(signed_b).unwrap_or(0) as u128,
+        Binary::URem => a.checked_rem(b).unwrap_or(0),
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::Xor => a ^ b,
+        Binary::Shl => a << count,
+        Binary::LShr => a >> count,
+        Binary::AShr => (signed_a >> count) as u128,
+        Binary::SMax => signed_a.max(signed_b) as u128,
+        _ => return None,
+    })
 }
 
 impl Data {

@@ -1,6 +1,8 @@
 //! The attributes and the `__builtin_` functions of other C compilers that programs lean on.
 
+use super::integer::Int128;
 use super::token::Kind as Operator;
+use super::types::Type;
 use crate::builtins::Element;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,8 +31,19 @@ impl AttributeKind {
     }
 }
 
+fn without_underscores(name: &str) -> &str {
+    name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
+}
+
+/// Whether it is an attribute of other compilers without which a program would compute something else.
+pub fn changes_meaning(name: &str) -> bool {
+    const NAMES: &str = "address_space alias cleanup constructor destructor enable_if ifunc matrix_type mode \
+        opencl_constant opencl_generic opencl_global opencl_local opencl_private scalar_storage_order weakref";
+    NAMES.split(' ').any(|known| known == without_underscores(name))
+}
+
 pub fn attribute(name: &str) -> Option<AttributeKind> {
-    Some(match name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name) {
+    Some(match without_underscores(name) {
         "aligned" | "_Alignas" => AttributeKind::Aligned,
         "packed" => AttributeKind::Packed,
         "reqd_work_group_size" => AttributeKind::RequiredGroupSize,
@@ -52,7 +65,7 @@ pub fn attribute(name: &str) -> Option<AttributeKind> {
     })
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Intrinsic<'n> {
     /// The first argument, about which the others give a hint.
     Hinted,
@@ -65,13 +78,13 @@ pub enum Intrinsic<'n> {
     Special(Element, f64),
     /// A builtin of OpenCL C, with its real arguments converted to the element if there is one.
     Alias(&'n str, Option<Element>),
-    Bits(BitFunction, Element),
+    Bits(BitFunction, Type<'n>),
     /// `(value, count)`, to the left with the flag.
-    Rotate(bool, Element),
-    /// `(a, b, &result)`, with both operands converted to the element if there is one.
-    Overflow(Operator, Option<Element>),
+    Rotate(bool, Type<'n>),
+    /// `(a, b, &result)`, with both operands converted to the type if there is one.
+    Overflow(Operator, Option<Type<'n>>),
     /// `(a, b, carry, &carry)`
-    Carry(Operator, Element),
+    Carry(Operator, Type<'n>),
     Transfer(Transfer),
     /// `(vector, vector, lanes..)`
     Shuffle,
@@ -118,8 +131,9 @@ pub fn intrinsic(name: &str) -> Option<Intrinsic<'_>> {
         "shufflevector" => Intrinsic::Shuffle,
         "nontemporal_load" => Intrinsic::Load,
         "nontemporal_store" => Intrinsic::Store,
-        "abs" => Intrinsic::Bits(BitFunction::Abs, Element::Int),
-        "labs" | "llabs" => Intrinsic::Bits(BitFunction::Abs, Element::Long),
+        "abs" => Intrinsic::Bits(BitFunction::Abs, Type::INT),
+        "labs" => Intrinsic::Bits(BitFunction::Abs, Type::LONG),
+        "llabs" => Intrinsic::Bits(BitFunction::Abs, integer_type(128, true)),
         name @ ("printf" | "signbit" | "isnan" | "isinf" | "isfinite" | "isnormal" | "isgreater" | "isgreaterequal"
         | "isless" | "islessequal" | "islessgreater" | "isunordered") => Intrinsic::Alias(name, None),
         name => return overflow(name).or_else(|| integer(name)).or_else(|| real(name)),
@@ -139,33 +153,39 @@ fn atomic(name: &str) -> Option<&'static str> {
     })
 }
 
+fn integer_type<'n>(bits: u32, is_signed: bool) -> Type<'n> {
+    if bits == 128 {
+        Type::Int128(Int128::long_long(is_signed))
+    } else {
+        Type::scalar(Element::integer(bits, is_signed))
+    }
+}
+
 /// `add_overflow`, `usubl_overflow` and so on.
-fn overflow(name: &str) -> Option<Intrinsic<'static>> {
+fn overflow(name: &str) -> Option<Intrinsic<'_>> {
     let name = name.strip_suffix("_overflow")?;
     let operators = [("add", Operator::Plus), ("sub", Operator::Minus), ("mul", Operator::Star)];
     let (around, operator) =
         operators.into_iter().find_map(|(word, operator)| Some((name.split_once(word)?, operator)))?;
-    let element = match around {
+    let ty = match around {
         ("", "") => None,
-        (sign @ ("s" | "u"), length @ ("" | "l" | "ll")) => {
-            Some(Element::integer(if length.is_empty() { 32 } else { 64 }, sign == "s"))
-        }
+        (sign @ ("s" | "u"), length @ ("" | "l" | "ll")) => Some(integer_type(32 << length.len(), sign == "s")),
         _ => return None,
     };
-    Some(Intrinsic::Overflow(operator, element))
+    Some(Intrinsic::Overflow(operator, ty))
 }
 
 /// A function of unsigned integers, whose name ends in their width or in a letter for their type.
-fn integer(name: &str) -> Option<Intrinsic<'static>> {
+fn integer(name: &str) -> Option<Intrinsic<'_>> {
     let by_width = [("8", 8), ("16", 16), ("32", 32), ("64", 64)].map(|suffix| (true, suffix));
-    let by_letter = [("b", 8), ("s", 16), ("", 32), ("l", 64), ("ll", 64)].map(|suffix| (false, suffix));
+    let by_letter = [("b", 8), ("s", 16), ("", 32), ("l", 64), ("ll", 128)].map(|suffix| (false, suffix));
     by_width.into_iter().chain(by_letter).find_map(|(is_width, (suffix, bits))| {
-        let element = Element::integer(bits, false);
+        let ty = integer_type(bits, false);
         let function = match (name.strip_suffix(suffix)?, is_width, bits) {
-            ("rotateleft", true, _) => return Some(Intrinsic::Rotate(true, element)),
-            ("rotateright", true, _) => return Some(Intrinsic::Rotate(false, element)),
-            ("addc", false, _) => return Some(Intrinsic::Carry(Operator::Plus, element)),
-            ("subc", false, _) => return Some(Intrinsic::Carry(Operator::Minus, element)),
+            ("rotateleft", true, _) => return Some(Intrinsic::Rotate(true, ty)),
+            ("rotateright", true, _) => return Some(Intrinsic::Rotate(false, ty)),
+            ("addc", false, _) => return Some(Intrinsic::Carry(Operator::Plus, ty)),
+            ("subc", false, _) => return Some(Intrinsic::Carry(Operator::Minus, ty)),
             ("bitreverse", true, _) => BitFunction::Reverse(1),
             ("bswap", true, 16..) => BitFunction::Reverse(8),
             ("clz", false, 16..) => BitFunction::LeadingZeros,
@@ -175,7 +195,7 @@ fn integer(name: &str) -> Option<Intrinsic<'static>> {
             ("parity", false, 32..) => BitFunction::Parity,
             _ => return None,
         };
-        Some(Intrinsic::Bits(function, element))
+        Some(Intrinsic::Bits(function, ty))
     })
 }
 
@@ -196,6 +216,11 @@ fn real(name: &str) -> Option<Intrinsic<'_>> {
         };
         Some(Intrinsic::Alias(builtin, Some(element)))
     })
+}
+
+/// Whether it is a function of `math.h` for `long double`.
+pub fn takes_long_double(name: &str) -> bool {
+    name.strip_prefix("__builtin_").and_then(|name| name.strip_suffix('l')).and_then(real).is_some()
 }
 
 /// The answer of `__has_feature`.

@@ -1,10 +1,12 @@
 //! The values of numbers, characters and strings as they are written. An error is a sentence.
 
+use super::integer::{Int128, Integer};
+use super::types::Type;
 use crate::builtins::Element;
 use crate::ir::eval;
 
 /// The type and the bits of a number. `unsuffixed` is the type of a floating-point one with no suffix.
-pub fn number(text: &str, unsuffixed: Element) -> Result<(Element, u64), String> {
+pub fn number<'a>(text: &str, unsuffixed: Element) -> Result<(Type<'a>, u128), String> {
     let (radix, digits) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &text[2..]),
         [b'0', b'b' | b'B', ..] => (2, &text[2..]),
@@ -14,10 +16,12 @@ pub fn number(text: &str, unsuffixed: Element) -> Result<(Element, u64), String>
     let length = digits.bytes().take_while(|&byte| char::from(byte).is_digit(radix.max(10))).count();
     let (whole, suffix) = digits.split_at(length);
     let value = match (radix, suffix.as_bytes().first()) {
-        (16, Some(b'.' | b'p' | b'P')) | (8 | 10, Some(b'.' | b'e' | b'E')) => float(digits, radix == 16, unsuffixed),
-        _ => match u64::from_str_radix(whole, radix) {
+        (16, Some(b'.' | b'p' | b'P')) | (8 | 10, Some(b'.' | b'e' | b'E')) => {
+            float(digits, radix == 16, unsuffixed).map(|(element, bits)| (Type::scalar(element), bits.into()))
+        }
+        _ => match u128::from_str_radix(whole, radix) {
             Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => {
-                return Err(format!("the number {text} does not fit in 64 bits"));
+                return Err(format!("the number {text} does not fit in 128 bits"));
             }
             value => value.ok().and_then(|value| Some((integer_type(value, radix, suffix)?, value))),
         },
@@ -25,19 +29,22 @@ pub fn number(text: &str, unsuffixed: Element) -> Result<(Element, u64), String>
     value.ok_or_else(|| format!("'{text}' is not a valid number"))
 }
 
-/// C99 6.4.4.1, with `long long` as another name for `long`.
-fn integer_type(value: u64, radix: u32, suffix: &str) -> Option<Element> {
+/// C99 6.4.4.1. As in clang, a decimal number that no signed type holds is unsigned.
+fn integer_type<'a>(value: u128, radix: u32, suffix: &str) -> Option<Type<'a>> {
     let length = suffix.strip_prefix(['u', 'U']).or_else(|| suffix.strip_suffix(['u', 'U']));
-    let (unsigned, length) = (length.is_some(), length.unwrap_or(suffix));
+    let (is_unsigned, length) = (length.is_some(), length.unwrap_or(suffix));
     if !matches!(length, "" | "l" | "L" | "ll" | "LL") {
         return None;
     }
-    Some(match () {
-        () if length.is_empty() && !unsigned && i32::try_from(value).is_ok() => Element::Int,
-        () if length.is_empty() && (unsigned || radix != 10) && u32::try_from(value).is_ok() => Element::UInt,
-        () if !unsigned && i64::try_from(value).is_ok() => Element::Long,
-        () => Element::ULong,
-    })
+    let narrow = [Element::Int, Element::UInt, Element::Long, Element::ULong].map(Type::scalar);
+    let wide = [true, false].map(|is_signed| Type::Int128(Int128::long_long(is_signed)));
+    let holds = |ty: &Type| {
+        ty.format().is_some_and(|format| {
+            let is_allowed = if format.is_signed { !is_unsigned } else { is_unsigned || radix != 10 };
+            is_allowed && Integer::natural(value).fits(format)
+        })
+    };
+    Some(narrow.into_iter().chain(wide).skip(2 * length.len()).find(holds).unwrap_or(wide[1]))
 }
 
 fn float(text: &str, hexadecimal: bool, unsuffixed: Element) -> Option<(Element, u64)> {

@@ -9,6 +9,7 @@ mod check;
 mod constant;
 mod diagnostics;
 mod extensions;
+mod integer;
 mod lexer;
 mod limits;
 mod literal;
@@ -45,9 +46,10 @@ pub fn compile(source: &[u8], options: &Options, headers: &[(&str, &[u8])]) -> O
     limits::on_own_stack(|| build(source, options, Files::System(headers)))
 }
 
-/// Repeats a build without reading any file.
+/// Repeats a build without reading any file. It may be an earlier release's, so a new warning does not fail it.
 pub fn recompile(source: &[u8], options: &Options, includes: &Includes) -> Output {
-    limits::on_own_stack(|| build(source, options, Files::Recorded(includes)))
+    let options = Options { warnings_are_errors: false, ..options.clone() };
+    limits::on_own_stack(|| build(source, &options, Files::Recorded(includes)))
 }
 
 /// PoCL takes a program that names no version for OpenCL C 3.0, so many lean on that without knowing.

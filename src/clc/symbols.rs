@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
+use super::integer::Int128;
 use crate::builtins::{Element, Number};
 use crate::ir::{ImageAccess, ImageShape, Space};
 
@@ -26,6 +27,7 @@ pub enum Keyword {
     Short,
     Int,
     Long,
+    Int128,
     Half,
     Float,
     Double,
@@ -95,6 +97,7 @@ impl Keyword {
             "short" => Keyword::Short,
             "int" => Keyword::Int,
             "long" => Keyword::Long,
+            "__int128" => Keyword::Int128,
             "half" | "_Float16" | "__fp16" => Keyword::Half,
             "float" => Keyword::Float,
             "double" => Keyword::Double,
@@ -180,6 +183,7 @@ impl Keyword {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NamedType {
     Number(Number),
+    Int128(Int128),
     Atomic(Element),
     Image(ImageShape),
     Sampler,
@@ -193,6 +197,8 @@ impl NamedType {
         }
         let scalar = |element| Some(NamedType::Number(Number { element, width: 1 }));
         match name {
+            "__int128_t" => Some(NamedType::Int128(Int128::extended(true))),
+            "__uint128_t" => Some(NamedType::Int128(Int128::extended(false))),
             "sampler_t" => Some(NamedType::Sampler),
             "event_t" => Some(NamedType::Event),
             "cl_mem_fence_flags" => scalar(Element::UInt),

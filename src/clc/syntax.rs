@@ -1,6 +1,7 @@
 //! The syntax tree: what the parser saw, with no types or meanings. It lives in an arena, so it is never dropped.
 
 use super::extensions::AttributeKind;
+use super::integer::Int128;
 use super::symbols::{Keyword, Symbol};
 use super::token::{Kind, Loc};
 use crate::builtins::Element;
@@ -115,6 +116,8 @@ pub enum BaseType<'a> {
     Error,
     Void,
     Scalar(Element),
+    Int128(Int128),
+    LongDouble,
     Named(Name),
     /// It holds declarations and static assertions.
     Record(&'a Tagged<'a, Stmt<'a>>),

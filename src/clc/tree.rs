@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use super::extensions::Transfer;
+use super::integer::Integer;
 use super::token::Loc;
 use super::types::{Qualified, Qualifiers, Signature, Type};
-use crate::builtins::{Element, Overload};
+use crate::builtins::Overload;
 use crate::ir::{self, Inlining, Linkage};
 
 macro_rules! ids {
@@ -34,8 +35,12 @@ pub struct Function<'a> {
     pub signature: &'a Signature<'a>,
     /// What it has once it is defined.
     pub linkage: Linkage,
-    /// Every declaration says `inline` and no more, so other programs cannot ask for it.
+    /// A declaration says `inline`, so this unit's calls never go to another's definition.
     pub is_inline: bool,
+    /// A declaration at program scope says `extern` or lacks `inline`, so other units may call it (C99 6.7.4).
+    pub is_external: bool,
+    /// Its body is a call of the builtin of its name, which gives way to another unit's definition.
+    pub is_fallback: bool,
     pub inlining: Inlining,
     pub is_overloadable: bool,
     /// The function of the same name that was declared before this one.
@@ -156,23 +161,20 @@ pub enum Kind<'a> {
     Unreachable,
 }
 
-/// What the low bits stand for in an integer of this type.
-pub fn integer_value(element: Element, bits: u64) -> i128 {
-    let bits = bits & element.ir().all_ones();
-    if element.is_signed_int() { element.ir().signed(bits).into() } else { bits.into() }
-}
-
 impl<'a> Expr<'a> {
     pub fn constant(&self) -> Option<&'a [u64]> {
         if let Kind::Constant(bits) = self.kind { Some(bits) } else { None }
     }
 
     /// The value of an integer constant.
+    pub fn exact_integer(&self) -> Option<Integer> {
+        let (format, words) = (self.ty.format()?, self.constant()?);
+        Some(Integer::wrapping(words.iter().rfold(0, |bits, &word| bits << 64 | u128::from(word)), format))
+    }
+
+    /// The same for a count or an index, which is out of range long before it saturates.
     pub fn integer(&self) -> Option<i128> {
-        let (element, &[bits]) = (self.ty.number()?.element, self.constant().filter(|_| self.ty.is_integer())?) else {
-            return None;
-        };
-        Some(integer_value(element, bits))
+        self.exact_integer().map(Integer::saturated)
     }
 
     /// How many values it stands for in an initialiser, where only a long string is an array.
@@ -202,6 +204,14 @@ pub struct Initializer<'a> {
     pub has_gaps: bool,
 }
 
+/// One value or a range, in the type of the switch.
+#[derive(Clone, Copy)]
+pub struct Case {
+    pub first: Integer,
+    pub last: Integer,
+    pub label: Label,
+}
+
 #[derive(Clone, Copy)]
 pub enum Stmt<'a> {
     Evaluate(Node<'a>),
@@ -210,8 +220,8 @@ pub enum Stmt<'a> {
     Goto(Label, Loc),
     /// Goes to the first label if the `bool` is true.
     Branch(Node<'a>, [Label; 2]),
-    /// For each case the bits of its first value and how many more it has, and then the default.
-    Switch(Node<'a>, &'a [(u64, u64, Label)], Label),
+    /// The cases in the order of their values, and then the default.
+    Switch(Node<'a>, &'a [Case], Label),
     Return(Option<Node<'a>>, Loc),
     /// Inline assembly with instructions or results, which is an error only where it may run.
     Assembly(Loc),

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use super::integer::{Format, Int128};
 use super::symbols::Symbol;
 pub use super::syntax::Qualifiers;
 use crate::builtins::{Element, Number, Pointee, Ty};
@@ -16,6 +17,8 @@ pub enum Type<'a> {
     Error,
     Void,
     Number(Number),
+    /// Its value is two `ulong`s, the low one first.
+    Int128(Int128),
     /// What it points to always has an address space.
     Pointer(&'a Qualified<'a>),
     Array(&'a Array<'a>),
@@ -174,9 +177,32 @@ impl<'a> Type<'a> {
         matches!(self, Type::Error)
     }
 
+    pub fn as_vector(self) -> Option<Number> {
+        self.number().filter(|number| number.width > 1)
+    }
+
+    /// A number that is no vector.
+    pub fn is_scalar_number(self) -> bool {
+        matches!(self, Type::Number(Number { width: 1, .. }) | Type::Int128(_))
+    }
+
     /// A scalar that is no floating-point number.
     pub fn is_integer(self) -> bool {
-        matches!(self, Type::Number(Number { element, width: 1 }) if !element.ir().is_float())
+        self.format().is_some()
+    }
+
+    /// `None` unless it is an integer.
+    pub fn format(self) -> Option<Format> {
+        match self {
+            Type::Number(Number { element, width: 1 }) if !element.is_float() => Some(element.into()),
+            Type::Int128(Int128 { is_signed, .. }) => Some(Format { bits: 128, is_signed }),
+            _ => None,
+        }
+    }
+
+    /// The element whose instructions work on it. Those of a 128-bit integer are a word's.
+    pub fn element(self) -> Option<Element> {
+        if let Type::Int128(wide) = self { Some(wide.narrowed()) } else { self.number().map(|number| number.element) }
     }
 
     pub fn is_aggregate(self) -> bool {
@@ -187,6 +213,7 @@ impl<'a> Type<'a> {
     pub fn representation(self) -> Option<Number> {
         let element = match self {
             Type::Number(number) => return Some(number),
+            Type::Int128(_) => return Some(Number { element: Element::ULong, width: 2 }),
             Type::Atomic(element) => element,
             Type::Pointer(_) | Type::Image(..) | Type::Event => Element::ULong,
             Type::Sampler => Element::UInt,
@@ -294,6 +321,7 @@ impl<'a> Type<'a> {
         Some(match self {
             Type::Void => Ty::Void,
             Type::Number(number) => Ty::Number(number),
+            Type::Int128(Int128 { is_signed, .. }) => Ty::Int128 { is_signed },
             Type::Image(shape, access) => Ty::Image { shape, access },
             Type::Sampler => Ty::Sampler,
             Type::Event => Ty::Event,
@@ -337,6 +365,7 @@ impl fmt::Display for Type<'_> {
             Type::Error => f.write_str("<error>"),
             Type::Void => f.write_str("void"),
             Type::Number(number) => number.fmt(f),
+            Type::Int128(wide) => wide.fmt(f),
             Type::Pointer(pointee) => {
                 let Qualifiers { is_const, is_volatile, .. } = pointee.qualifiers;
                 let words = [(true, space_name(pointee.space())), (is_const, "const"), (is_volatile, "volatile")];

@@ -22,7 +22,8 @@ pub const TABLE: &[Builtin] =
 const INTEGER: u64 = 1;
 const REAL: u64 = 2;
 const ADDRESS: u64 = 3;
-const COUNT_SHIFT: u32 = 2;
+const INT128: u64 = 4;
+const COUNT_SHIFT: u32 = 3;
 
 fn emit<'c>(call: &Call<'c>) -> Exprs<'c> {
     let code = call.code;
@@ -31,6 +32,7 @@ fn emit<'c>(call: &Call<'c>) -> Exprs<'c> {
         let (kind, widened) = match ty {
             Ty::Number(number) if number.element.is_float() => (REAL, Some(Element::Double)),
             Ty::Number(_) => (INTEGER, Some(Element::Long)),
+            Ty::Int128 { .. } => (INT128, None),
             _ => (ADDRESS, None),
         };
         words.push(code.number(Element::UInt, (components.len() as u64) << COUNT_SHIFT | kind));
@@ -75,6 +77,7 @@ unsafe fn read_arguments<'a>(mut words: *const u64) -> Vec<Argument<'a>> {
             let components = std::slice::from_raw_parts(words.add(1), (*words >> COUNT_SHIFT) as usize);
             arguments.push(match *words & ((1 << COUNT_SHIFT) - 1) {
                 INTEGER => Argument::Integers(components),
+                INT128 => Argument::Int128(u128::from(components[1]) << 64 | u128::from(components[0])),
                 REAL => Argument::Reals(components),
                 _ => Argument::Address(components[0]),
             });

@@ -36,9 +36,18 @@ impl Style {
     }
 }
 
+/// `ll` reads no more than the 64 bits that the argument has.
 pub fn integer(style: &Style, bits: u64) -> Vec<u8> {
-    let spare = 64 - style.bits;
-    let (unsigned, signed) = (bits << spare >> spare, (bits << spare) as i64 >> spare);
+    low_bits(style, bits.into(), style.bits.min(64))
+}
+
+pub fn int128(style: &Style, bits: u128) -> Vec<u8> {
+    low_bits(style, bits, style.bits)
+}
+
+fn low_bits(style: &Style, bits: u128, count: u32) -> Vec<u8> {
+    let spare = 128 - count;
+    let (unsigned, signed) = (bits << spare >> spare, (bits << spare) as i128 >> spare);
     let (prefix, digits) = match style.conversion.to_ascii_lowercase() {
         b'd' | b'i' => (if signed < 0 { "-" } else { style.plus }, signed.unsigned_abs().to_string()),
         b'o' => ("", format!("{unsigned:o}")),

@@ -6,9 +6,21 @@ use super::number::{self, Style};
 pub enum Argument<'a> {
     /// Components extended to 64 bits.
     Integers(&'a [u64]),
+    Int128(u128),
     /// The bits of components converted to `double`.
     Reals(&'a [u64]),
     Address(u64),
+}
+
+impl Argument<'_> {
+    /// The low bits of a scalar integer.
+    fn word(self) -> Option<u64> {
+        match self {
+            Argument::Integers(&[bits]) => Some(bits),
+            Argument::Int128(bits) => Some(bits as u64),
+            _ => None,
+        }
+    }
 }
 
 /// The greatest field width and precision.
@@ -47,8 +59,7 @@ impl Reader<'_> {
     /// Digits, or `*` for the next argument. Nothing at all is 0.
     fn count(&mut self) -> Option<i64> {
         if self.take("*") {
-            let Argument::Integers(&[count]) = *self.arguments.next()? else { return None };
-            return Some(count as i64);
+            return self.arguments.next()?.word().map(|count| count as i64);
         }
         let (digits, rest) = self.rest.split_at(self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
         self.rest = rest;
@@ -64,7 +75,7 @@ impl Reader<'_> {
             // The argument itself says how many components it has.
             self.count()?;
         }
-        let lengths = [("hh", 8), ("hl", 32), ("h", 16), ("ll", 64), ("l", 64), ("z", 64), ("t", 64)];
+        let lengths = [("hh", 8), ("hl", 32), ("h", 16), ("ll", 128), ("l", 64), ("z", 64), ("t", 64)];
         let bits = lengths.into_iter().find(|length| self.take(length.0)).map_or(32, |length| length.1);
         let (&conversion, rest) = self.rest.split_first()?;
         self.rest = rest;
@@ -93,13 +104,15 @@ impl Reader<'_> {
         Some(match (style.conversion.to_ascii_lowercase(), argument) {
             (b'd' | b'i' | b'o' | b'u' | b'x', Argument::Integers(components)) => list(components, number::integer),
             (b'd' | b'i' | b'o' | b'u' | b'x', Argument::Address(address)) => number::integer(&style, address),
+            (b'd' | b'i' | b'o' | b'u' | b'x', Argument::Int128(bits)) => number::int128(&style, bits),
             (b'a' | b'e' | b'f' | b'g', Argument::Reals(components)) => list(components, number::real),
-            (b'c', Argument::Integers(&[character])) => style.pad("", &[character as u8], false),
+            (b'c', _) => style.pad("", &[argument.word()? as u8], false),
             (b's', Argument::Address(address)) => {
                 let text = string(address).unwrap_or(b"(null)");
                 style.pad("", &text[..text.len().min(style.precision.unwrap_or(usize::MAX))], false)
             }
-            (b'p', Argument::Address(address) | Argument::Integers(&[address])) => {
+            (b'p', _) => {
+                let address = if let Argument::Address(address) = argument { address } else { argument.word()? };
                 style.pad("0x", format!("{address:x}").as_bytes(), false)
             }
             _ => return None,

@@ -48,7 +48,7 @@ pub fn is_builtin(name: &str) -> bool {
 
 /// How well an argument fits a parameter, from the best to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
+pub enum Fit {
     Exact,
     Promotion,
     Conversion,
@@ -58,20 +58,27 @@ enum Fit {
     Mismatch,
 }
 
+/// For each argument of a call.
+pub type Fits = SmallVec<[Fit; 4]>;
+
+pub fn is_at_least_as_good(ours: &[Fit], theirs: &[Fit]) -> bool {
+    match [ours, theirs].map(|fits| fits.contains(&Fit::Mismatch)) {
+        [false, true] => true,
+        [true, false] => false,
+        _ => ours.iter().zip(theirs).all(|(ours, theirs)| ours <= theirs),
+    }
+}
+
 struct Candidate {
     builtin: &'static Builtin,
     generic: Number,
     params: SmallVec<[Ty; 4]>,
-    fits: SmallVec<[Fit; 4]>,
+    fits: Fits,
 }
 
 impl Candidate {
     fn is_at_least_as_good_as(&self, other: &Candidate) -> bool {
-        match [self, other].map(|candidate| candidate.fits.contains(&Fit::Mismatch)) {
-            [false, true] => true,
-            [true, false] => false,
-            _ => self.fits.iter().zip(&other.fits).all(|(ours, theirs)| ours <= theirs),
-        }
+        is_at_least_as_good(&self.fits, &other.fits)
     }
 }
 
@@ -94,11 +101,19 @@ pub fn resolve(name: &str, args: &[Ty], dialect: Dialect) -> Result<Overload, St
     Ok(Overload {
         params: best.params.to_vec(),
         result: instance.ty(best.builtin.result),
+        fits: best.fits.clone(),
         builtin: best.builtin,
         generic: best.generic,
         suffixes,
         dialect,
     })
+}
+
+/// How the arguments fit each overload that is in the running, for a front end that has candidates of its own.
+pub fn fits_of(name: &str, args: &[Ty], dialect: Dialect) -> Vec<Fits> {
+    let (family, suffixes) = name::split(name);
+    let candidates = BY_NAME.get(family).into_iter().flat_map(|rows| candidates(rows, suffixes, args));
+    candidates.filter(|candidate| candidate.builtin.since <= dialect.version).map(|candidate| candidate.fits).collect()
 }
 
 fn takes(builtin: &Builtin, count: usize) -> bool {
@@ -156,7 +171,8 @@ impl Instance<'_> {
         for (index, &arg) in self.args.iter().enumerate() {
             let (param, fit) = match builtin.params().get(index) {
                 Some(&slot) => self.fit(slot, arg)?,
-                None => matches!(arg, Ty::Number(_) | Ty::Pointer { .. }).then_some((arg, Fit::Exact))?,
+                None => matches!(arg, Ty::Number(_) | Ty::Int128 { .. } | Ty::Pointer { .. })
+                    .then_some((arg, Fit::Exact))?,
             };
             params.push(param);
             fits.push(fit);
@@ -186,6 +202,11 @@ impl Instance<'_> {
                 (shapes.contains(&shape) && accesses.contains(&access)).then_some((arg, Fit::Exact))
             }
             (Slot::Event, Ty::Event) | (Slot::Sampler, Ty::Sampler) => Some((arg, Fit::Exact)),
+            (_, Ty::Int128 { is_signed }) => {
+                let (param, fit) =
+                    self.fit(slot, Ty::Number(Number { element: Element::integer(64, is_signed), width: 1 }))?;
+                Some((param, fit.max(Fit::Conversion)))
+            }
             (_, Ty::Number(from)) => match self.ty(slot) {
                 param @ Ty::Number(to) => Some((param, number_fit(from, to)?)),
                 param @ (Ty::Event | Ty::Sampler) if from.width == 1 && !from.element.is_float() => {

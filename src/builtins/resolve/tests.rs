@@ -107,6 +107,7 @@ fn ir_types(ty: Ty) -> Vec<Type> {
         Ty::Number(number) => vec![number.element.ir(); number.width.into()],
         Ty::Pointer { .. } | Ty::Image { .. } => vec![Type::PTR],
         Ty::Sampler => vec![Type::I32],
+        Ty::Int128 { .. } => vec![Type::I64; 2],
         Ty::Event => vec![Type::I64],
     }
 }

@@ -103,6 +103,7 @@ impl<'a> Checker<'a, '_> {
                 Type::vector(element, width as u8)
             }
             (_, None) => Type::Error,
+            (Type::Int128(_), _) => self.error(attribute.name.at, format!("there are no vectors of '{element}'")).ty,
             _ => self.reject(attribute.name.at, &[element], "a vector has 2, 3, 4, 8 or 16 numbers".into()).ty,
         }
     }

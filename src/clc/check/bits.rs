@@ -1,8 +1,8 @@
 //! The `__builtin_` functions of integers, as plain operations, so that constants fold.
 
 use super::Checker;
-use crate::builtins::Element;
 use crate::clc::extensions::BitFunction;
+use crate::clc::integer::Int128;
 use crate::clc::token::{Kind as Operator, Loc};
 use crate::clc::tree::{Kind, Node};
 use crate::clc::types::Type;
@@ -64,16 +64,21 @@ impl<'a> Checker<'a, '_> {
         self.combine(Binary::Rotl, value, if is_left { count } else { negated() })
     }
 
-    /// The low and the high word of an integer in 128 bits.
-    fn words(&self, value: Node<'a>) -> [Node<'a>; 2] {
-        let low = self.convert(value, Type::SIZE);
-        let is_signed = value.ty.number().map(|number| number.element).is_some_and(Element::is_signed_int);
-        [low, if is_signed { self.combine_with(Binary::AShr, low, 63) } else { self.constant(Type::SIZE, 0, value.at) }]
+    /// The low and the high half of an integer, extended to twice the size of `word`.
+    fn words(&self, value: Node<'a>, word: Type<'a>) -> [Node<'a>; 2] {
+        let low = self.convert(value, word);
+        match value.ty.format() {
+            Some(format) if format.is_signed => [low, self.combine_with(Binary::AShr, low, 8 * word.stride() - 1)],
+            _ => [low, self.constant(word, 0, value.at)],
+        }
     }
 
     /// Stores the result, and says whether it differs from the exact one. Operands may be used again.
     pub(super) fn overflows(&mut self, operator: Operator, [a, b, result]: [Node<'a>; 3], at: Loc) -> Node<'a> {
-        let ([a, a_high], [b, b_high]) = (self.words(a), self.words(b));
+        let target = if let Type::Pointer(pointee) = result.ty { pointee.ty } else { result.ty };
+        let is_wide = [a.ty, b.ty, target].iter().any(|ty| matches!(ty, Type::Int128(_)));
+        let word = if is_wide { Type::Int128(Int128::long_long(false)) } else { Type::SIZE };
+        let ([a, a_high], [b, b_high]) = (self.words(a, word), self.words(b, word));
         let [add, sub, mul] = [Binary::Add, Binary::Sub, Binary::Mul].map(|op| {
             let this = &*self;
             move |a, b| this.combine(op, a, b)
@@ -85,7 +90,7 @@ impl<'a> Checker<'a, '_> {
         };
         let stored = self.store_through(result, low, at);
         self.sharing([stored], |this, [stored]| {
-            let [stored, stored_high] = this.words(stored);
+            let [stored, stored_high] = this.words(stored, word);
             let differences = [(stored, low), (stored_high, high)].map(|(a, b)| this.combine(Binary::Xor, a, b));
             this.convert(this.combine(Binary::Or, differences[0], differences[1]), Type::BOOL)
         })

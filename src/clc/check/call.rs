@@ -2,12 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::convert::Purpose;
+use super::convert::{Purpose, can_reinterpret};
 use super::overloads::Choice;
+use super::shadowing::Winner;
 use super::{Checker, Meaning};
-use crate::builtins::{self, Dialect, Pointee, Ty};
+use crate::builtins::{self, Dialect, Fits, Pointee, Ty};
 use crate::clc::diagnostics::wrong_arity;
 use crate::clc::extensions;
+use crate::clc::integer::Int128;
 use crate::clc::symbols::number_named;
 use crate::clc::syntax::{self, ExprKind};
 use crate::clc::token::Loc;
@@ -32,11 +34,13 @@ impl<'a> Checker<'a, '_> {
             }
         };
         let name = self.text(symbol);
-        if let Some((Meaning::Function(last), _)) = meaning {
+        let reinterpreted = name.strip_prefix("as_").and_then(number_named).map(Type::Number);
+        if let Some((Meaning::Function(last), _)) = meaning
+            && reinterpreted.is_none_or(|to| !self.means_reinterpretation(name, to, &arguments))
+        {
             self.call_declared(last, &arguments, at)
-        } else if let Some(number) = name.strip_prefix("as_").and_then(number_named) {
-            self.arity(name, 1, &arguments, at)
-                .unwrap_or_else(|| self.reinterpret(arguments[0], Type::Number(number), at))
+        } else if let Some(to) = reinterpreted {
+            self.arity(name, 1, &arguments, at).unwrap_or_else(|| self.reinterpret(arguments[0], to, at))
         } else if builtins::is_builtin(name) {
             self.call_builtin(name, &arguments, at)
         } else if let Some(intrinsic) = extensions::intrinsic(name) {
@@ -51,18 +55,25 @@ impl<'a> Checker<'a, '_> {
         (arguments.len() != wanted).then(|| self.error(at, wrong_arity(name, wanted, arguments.len())))
     }
 
+    /// Whether a call is meant for `as_type`, and not for the program's own function of that name.
+    fn means_reinterpretation(&self, name: &str, to: Type<'a>, arguments: &[Node<'a>]) -> bool {
+        let [argument] = arguments else { return false };
+        let own = self.overloads.taking(name, &[argument.ty]);
+        can_reinterpret(argument.ty, to) && own.is_none_or(|own| self.gives_way(own))
+    }
+
     fn call_declared(&mut self, last: FunctionId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
         let function = &self.program.functions[last];
-        if !function.is_overloadable && function.previous_overload.is_none() {
-            return self.call_function(last, arguments, at);
-        }
-        let name = function.name;
-        let fault = match self.choose_overload(last, arguments) {
-            Choice::Exact(id) => return self.call_function(id, arguments, at),
-            _ if builtins::is_builtin(name) && self.resolve(name, arguments).is_ok() => {
-                return self.call_builtin(name, arguments, at);
-            }
-            Choice::Nearest(id) => return self.call_function(id, arguments, at),
+        let (name, is_alone) = (function.name, !function.is_overloadable && function.previous_overload.is_none());
+        let choice = if is_alone { Choice::Nearest(last) } else { self.choose_overload(last, arguments) };
+        let is_builtin = builtins::is_builtin(name);
+        let fault = match choice {
+            Choice::Nearest(id) => match if is_builtin { self.arbitrate(id, arguments) } else { Winner::Own } {
+                Winner::Own => return self.call_function(id, arguments, at),
+                Winner::Builtin => return self.call_builtin(name, arguments, at),
+                Winner::Neither => "more than one",
+            },
+            _ if is_builtin && self.resolve(name, arguments).is_ok() => return self.call_builtin(name, arguments, at),
             Choice::Several => "more than one",
             Choice::None => "no",
         };
@@ -84,7 +95,19 @@ impl<'a> Checker<'a, '_> {
         self.node(Kind::Call(id, arguments), result, at)
     }
 
-    fn resolve(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Result<OverloadId, String> {
+    fn dialect(&self) -> Dialect {
+        Dialect { version: self.options.dialect().max(120), unsafe_math: self.options.math.unsafe_optimizations }
+    }
+
+    /// How the arguments fit each builtin of this name that the program may use.
+    pub(super) fn builtin_fits(&self, name: &str, arguments: &[Node<'a>]) -> Vec<Fits> {
+        let types: Option<Vec<Ty>> = arguments.iter().map(|argument| argument.ty.to_builtin()).collect();
+        let types =
+            types.filter(|_| builtins::needs_of_call(name, arguments.len()).all(|needed| self.options.has(needed)));
+        types.map_or(Vec::new(), |types| builtins::fits_of(name, &types, self.dialect()))
+    }
+
+    pub(super) fn resolve(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Result<OverloadId, String> {
         let describe = |argument: &Node| {
             argument
                 .ty
@@ -99,23 +122,40 @@ impl<'a> Checker<'a, '_> {
         if let Some(needed) = builtins::needs_of_call(name, arguments.len()).find(|needed| !self.options.has(needed)) {
             return Err(format!("'{name}' needs {needed}, which the device does not have"));
         }
-        let dialect =
-            Dialect { version: self.options.dialect().max(120), unsafe_math: self.options.math.unsafe_optimizations };
-        let id = self.program.overloads.push(builtins::resolve(name, &call.1, dialect)?);
+        let id = self.program.overloads.push(builtins::resolve(name, &call.1, self.dialect())?);
         self.resolved.insert(call, id);
         Ok(id)
     }
 
     pub(super) fn call_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
-        let id = match self.resolve(name, arguments) {
+        // With no argument to choose an overload, a 128-bit one gets that for 64 bits.
+        let mut arguments = SmallVec::<[Node; 4]>::from_slice(arguments);
+        if arguments.iter().any(|argument| matches!(argument.ty, Type::Int128(_)))
+            && self.resolve(name, &arguments).is_err()
+        {
+            arguments.iter_mut().for_each(|argument| *argument = self.narrow(argument, format_args!("'{name}'")));
+        }
+        let id = match self.resolve(name, &arguments) {
             Ok(id) => id,
             Err(message) => {
                 return self.reject(at, &arguments.iter().map(|argument| argument.ty).collect::<Vec<_>>(), message);
             }
         };
         let overload = &self.program.overloads[id];
+        for (argument, parameter) in arguments.iter().zip(&overload.params) {
+            if let (
+                Type::Pointer(Qualified { ty: wide @ Type::Int128(_), .. }),
+                Ty::Pointer { to: Pointee::Number(to), .. },
+            ) = (argument.ty, parameter)
+            {
+                self.log.warning(
+                    argument.at,
+                    format!("'{name}' takes this for a pointer to '{to}', but '{wide}' has 128 bits"),
+                );
+            }
+        }
         let convert = |(&argument, &parameter): (&Node<'a>, &Ty)| match (argument.ty, parameter) {
-            (Type::Pointer(_), Ty::Pointer { .. }) => argument,
+            (Type::Pointer(_), Ty::Pointer { .. }) | (Type::Int128(_), Ty::Int128 { .. }) => argument,
             _ => self.convert(argument, self.builtin_type(parameter, None)),
         };
         let converted = self.arena.alloc_slice_fill_iter(arguments.iter().zip(&overload.params).map(convert));
@@ -131,6 +171,7 @@ impl<'a> Checker<'a, '_> {
         match ty {
             Ty::Void => Type::Void,
             Ty::Number(number) => Type::Number(number),
+            Ty::Int128 { is_signed } => Type::Int128(Int128::long_long(is_signed)),
             Ty::Image { shape, access } => Type::Image(shape, access),
             Ty::Sampler => Type::Sampler,
             Ty::Event => Type::Event,

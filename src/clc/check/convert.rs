@@ -36,8 +36,8 @@ pub fn lies_within(inner: Space, outer: Space) -> bool {
 }
 
 pub fn is_null(node: Node) -> bool {
-    node.constant() == Some(&[0])
-        && (node.ty.is_integer() || matches!(node.ty, Type::Pointer(Qualified { ty: Type::Void, .. })))
+    node.integer() == Some(0)
+        || node.constant() == Some(&[0]) && matches!(node.ty, Type::Pointer(Qualified { ty: Type::Void, .. }))
 }
 
 /// Whether pointers to the two types mix without a cast.
@@ -47,6 +47,13 @@ pub fn are_compatible<'a>(a: Type<'a>, b: Type<'a>) -> bool {
         (Type::Array(a), Type::Array(b)) if a.length.is_none() || b.length.is_none() => a.element == b.element,
         _ => a == b,
     }
+}
+
+pub fn can_reinterpret(from: Type, to: Type) -> bool {
+    let has_bits = |ty: Type| {
+        matches!(ty, Type::Number(_) | Type::Int128(_) | Type::Pointer(_) | Type::Sampler) && ty != Type::BOOL
+    };
+    has_bits(from) && has_bits(to) && from.size() == to.size()
 }
 
 impl<'a> Checker<'a, '_> {
@@ -77,8 +84,15 @@ impl<'a> Checker<'a, '_> {
         match (value.kind, value.ty, to) {
             _ if value.ty == to => value,
             (_, Type::Error, _) | (_, _, Type::Error) => self.poison(value.at),
-            (_, Type::Number(Number { width: 1, .. }), Type::Number(vector)) if vector.width > 1 => {
+            (_, from, Type::Number(vector)) if vector.width > 1 && from.is_scalar_number() => {
                 self.node(Kind::Splat(self.convert(value, Type::scalar(vector.element))), to, value.at)
+            }
+            // A 128-bit integer converts to and from numbers only.
+            (_, Type::Int128(_), other) | (_, other, Type::Int128(_))
+                if !other.is_scalar_number()
+                    && let Some(number) = other.representation() =>
+            {
+                self.convert(self.convert(value, Type::Number(number)), to)
             }
             // A comparison is a `bool` made into an `int`, and most are only tested.
             (Kind::Convert(truth), ..) if truth.ty == Type::BOOL && to == Type::BOOL => truth,
@@ -86,10 +100,28 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    /// Brings a 128-bit integer to 64 bits for something that has no more, with a warning if that may change it.
+    ///
+    /// Other OpenCL compilers refuse such code. It is written for those whose `long long` is a `long`.
+    pub(super) fn narrow(&mut self, value: Node<'a>, user: fmt::Arguments) -> Node<'a> {
+        let Type::Int128(wide) = value.ty else { return value };
+        let is_exact = match (value.exact_integer(), value.kind) {
+            (Some(constant), _) => constant.fits(wide.narrowed().into()),
+            (None, Kind::Convert(narrow)) => narrow.ty.format().is_some_and(|format| {
+                format.bits < 64 && !format.is_signed || format.bits <= 64 && format.is_signed == wide.is_signed
+            }),
+            (None, _) => false,
+        };
+        if !is_exact {
+            self.log.warning(value.at, format!("this '{wide}' has 128 bits, of which {user} takes the low 64"));
+        }
+        self.convert(value, Type::scalar(wide.narrowed()))
+    }
+
     /// Like `convert`, but `true` sets every bit of an integer vector.
-    fn convert_number(&self, value: Node<'a>, to: Number) -> Node<'a> {
-        let converted = self.convert(value, Type::Number(to));
-        if value.ty != Type::BOOL || to.width == 1 || to.element.ir().is_float() {
+    fn convert_number(&self, value: Node<'a>, to: Type<'a>) -> Node<'a> {
+        let converted = self.convert(value, to);
+        if value.ty != Type::BOOL || to.as_vector().is_none_or(|vector| vector.element.is_float()) {
             return converted;
         }
         self.node(
@@ -104,8 +136,8 @@ impl<'a> Checker<'a, '_> {
         let from = value.ty;
         let doubt = match (from, to) {
             _ if from == to => return value,
-            (Type::Number(Number { width: 1, .. }), Type::Number(number)) => return self.convert_number(value, number),
-            (Type::Number(Number { width: 1, .. }), Type::Atomic(_)) if matches!(purpose, Purpose::Initializer) => None,
+            (_, Type::Number(_) | Type::Int128(_)) if from.is_scalar_number() => return self.convert_number(value, to),
+            (_, Type::Atomic(_)) if from.is_scalar_number() && matches!(purpose, Purpose::Initializer) => None,
             (_, Type::Pointer(_) | Type::Event) if is_null(value) => None,
             (_, Type::Sampler) if from.is_integer() => None,
             (Type::Pointer(_), _) if to == Type::BOOL => None,
@@ -146,7 +178,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn cast(&mut self, value: Node<'a>, to: Type<'a>, at: Loc) -> Node<'a> {
         let from = value.ty;
         let allowed = match (from, to) {
-            (Type::Number(Number { width: 1, .. }), Type::Number(number)) => return self.convert_number(value, number),
+            (_, Type::Number(_) | Type::Int128(_)) if from.is_scalar_number() => return self.convert_number(value, to),
             (Type::Pointer(a), Type::Pointer(b)) => {
                 lies_within(a.space(), b.space()) || lies_within(b.space(), a.space()) || is_null(value)
             }
@@ -166,9 +198,9 @@ impl<'a> Checker<'a, '_> {
 
     /// `as_type`
     pub(super) fn reinterpret(&mut self, value: Node<'a>, to: Type<'a>, at: Loc) -> Node<'a> {
+        let value = if to.size() == Some(8) { self.narrow(value, format_args!("'{to}'")) } else { value };
         let from = value.ty;
-        let has_bits = |ty| matches!(ty, Type::Number(_) | Type::Pointer(_) | Type::Sampler) && ty != Type::BOOL;
-        if !(has_bits(from) && has_bits(to) && from.size() == to.size()) {
+        if !can_reinterpret(from, to) {
             return self.reject(
                 at,
                 &[from, to],
@@ -181,7 +213,9 @@ impl<'a> Checker<'a, '_> {
     /// Whether a scalar is not zero, as a `bool`.
     pub(super) fn truth(&mut self, value: Node<'a>) -> Node<'a> {
         match value.ty {
-            Type::Number(Number { width: 1, .. }) | Type::Pointer(_) => self.convert(value, Type::BOOL),
+            Type::Number(Number { width: 1, .. }) | Type::Int128(_) | Type::Pointer(_) => {
+                self.convert(value, Type::BOOL)
+            }
             Type::Number(_) => {
                 self.error(value.at, format!("a condition cannot be the vector '{}': use any or all", value.ty))
             }
@@ -203,7 +237,7 @@ impl<'a> Checker<'a, '_> {
         let mut converted = Vec::with_capacity(parts.len());
         for &part in parts {
             converted.push(match part.ty {
-                Type::Number(Number { width: 1, .. }) => self.convert(part, Type::scalar(vector.element)),
+                ty if ty.is_scalar_number() => self.convert(part, Type::scalar(vector.element)),
                 Type::Number(number) if number.element == vector.element => part,
                 other => return self.reject(part.at, &[other], format!("'{other}' cannot be a part of '{ty}'")),
             });

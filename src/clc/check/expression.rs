@@ -4,6 +4,7 @@ use super::convert::are_compatible;
 use super::initializer::Cursor;
 use super::{Checker, Meaning};
 use crate::builtins::{self, Element};
+use crate::clc::integer::Integer;
 use crate::clc::literal;
 use crate::clc::symbols::{Keyword, Symbol};
 use crate::clc::syntax::{self, Designator, ExprKind, Indices, Name, TypeName, TypeOrExpr};
@@ -25,18 +26,22 @@ impl<'a> Checker<'a, '_> {
         if node.ty.is_aggregate() || node.ty == Type::Void { node } else { self.value(node) }
     }
 
-    pub(super) fn integer_constant(&mut self, expression: &syntax::Expr<'a>) -> Option<i128> {
+    pub(super) fn exact_constant(&mut self, expression: &syntax::Expr<'a>) -> Option<Integer> {
         let node = self.rvalue(expression);
-        if node.integer().is_none() {
+        if node.exact_integer().is_none() {
             self.reject(expression.at, &[node.ty], "this must be an integer constant".into());
         }
-        node.integer()
+        node.exact_integer()
+    }
+
+    pub(super) fn integer_constant(&mut self, expression: &syntax::Expr<'a>) -> Option<i128> {
+        self.exact_constant(expression).map(Integer::saturated)
     }
 
     /// The first and the last, which are the same for a single constant.
-    pub(super) fn indices(&mut self, Indices { first, last }: Indices<'a>) -> Option<[i128; 2]> {
-        let first = self.integer_constant(first)?;
-        Some([first, last.map_or(Some(first), |last| self.integer_constant(last))?])
+    pub(super) fn indices(&mut self, Indices { first, last }: Indices<'a>) -> Option<[Integer; 2]> {
+        let first = self.exact_constant(first)?;
+        Some([first, last.map_or(Some(first), |last| self.exact_constant(last))?])
     }
 
     /// A place or a value.
@@ -102,7 +107,7 @@ impl<'a> Checker<'a, '_> {
         match self.names.get(symbol).map(|(meaning, _)| meaning) {
             Some(Meaning::Local(local)) => self.place(Kind::Local(local), self.program.locals[local].ty, at),
             Some(Meaning::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
-            Some(Meaning::Enumerator(element, bits)) => self.constant(Type::scalar(element), bits, at),
+            Some(Meaning::Enumerator(constant)) => self.node(constant.kind, constant.ty, at),
             Some(Meaning::Type(_)) => self.error(at, format!("'{text}' is a type, and not a value")),
             None if matches!(text, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
                 self.string(&[self.context.name.as_bytes(), &[0]].concat(), at)
@@ -130,8 +135,15 @@ impl<'a> Checker<'a, '_> {
 
     fn number(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
         let unsuffixed = if self.options.single_precision_constants { Element::Float } else { Element::Double };
-        match literal::number(self.text(symbol), unsuffixed) {
-            Ok((element, bits)) => self.constant(Type::scalar(element), bits, at),
+        let text = self.text(symbol);
+        match literal::number(text, unsuffixed) {
+            Ok((ty, bits)) if ty.is_integer() => self.integer(ty, Integer::natural(bits), at),
+            Ok((ty, bits)) => {
+                if text.ends_with(['l', 'L']) {
+                    self.warn_of_long_double(at);
+                }
+                self.constant(ty, bits as u64, at)
+            }
             Err(message) => self.error(at, message),
         }
     }
@@ -195,7 +207,7 @@ impl<'a> Checker<'a, '_> {
 
     fn literal_or_cast(&mut self, ty: &TypeName<'a>, operand: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
         let (ty, operand) = (self.type_name(ty).ty, self.expression(operand));
-        if matches!(operand.ty, Type::Record(_)) || ty.components().1 <= 1 {
+        if matches!(operand.ty, Type::Record(_)) || ty.as_vector().is_none() {
             self.late_casts.insert(at, ty);
             return operand;
         }
@@ -238,6 +250,7 @@ impl<'a> Checker<'a, '_> {
             (Keyword::VecStep, Type::Number(number)) => {
                 self.constant(Type::INT, number.width.next_power_of_two().into(), at)
             }
+            (Keyword::VecStep, Type::Int128(_)) => self.constant(Type::INT, 1, at),
             (Keyword::VecStep, ty) => {
                 self.error(at, format!("vec_step takes a scalar or a vector, and this is '{ty}'"))
             }

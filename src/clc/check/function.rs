@@ -21,7 +21,11 @@ impl<'a> Checker<'a, '_> {
         is_definition: bool,
     ) -> Option<FunctionId> {
         let (text, specifiers) = (self.text(name.symbol), declared.specifiers);
-        if !is_definition && !self.defined_functions.contains(&name.symbol) && builtins::is_builtin(text) {
+        if !is_definition
+            && !self.defined_functions.contains(&name.symbol)
+            && builtins::is_builtin(text)
+            && self.is_redundant(text, signature, declared.requests.has(AttributeKind::Overloadable))
+        {
             return None;
         }
         let is_static = specifiers.storage == Some(Keyword::Static);
@@ -42,12 +46,12 @@ impl<'a> Checker<'a, '_> {
         self.describe_kernel(&declared.requests, kernel.as_mut());
         let function = &mut self.program.functions[id];
         function.kernel = kernel;
-        function.is_inline &= specifiers.is_inline && specifiers.storage != Some(Keyword::Extern);
+        function.is_inline |= specifiers.is_inline;
+        function.is_external |=
+            self.names.depth() == 0 && (!specifiers.is_inline || specifiers.storage == Some(Keyword::Extern));
         if is_static {
             function.linkage = Linkage::Internal;
-        } else if function.linkage == Linkage::Export
-            && (specifiers.is_inline || declared.requests.has(AttributeKind::Weak))
-        {
+        } else if function.linkage == Linkage::Export && declared.requests.has(AttributeKind::Weak) {
             function.linkage = Linkage::Weak;
         }
         if declared.requests.has(AttributeKind::NoInline) {
@@ -84,7 +88,9 @@ impl<'a> Checker<'a, '_> {
             at: name.at,
             signature,
             linkage: Linkage::Export,
-            is_inline: true,
+            is_inline: false,
+            is_external: false,
+            is_fallback: false,
             inlining: Inlining::Auto,
             is_overloadable,
             previous_overload: last,
@@ -114,7 +120,7 @@ impl<'a> Checker<'a, '_> {
         }
         let result =
             if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, name.at) };
-        self.context = Context::of_function(self.text(name.symbol), result, is_kernel);
+        self.context = Context::of_function(id, self.text(name.symbol), result, is_kernel);
         let parameters = self.scoped(|this| {
             let parameters = declared.parameters.iter().map(|&(written, mut ty)| {
                 let (name, at) = (written.declarator.name, written.declarator.at);
@@ -158,6 +164,7 @@ impl<'a> Checker<'a, '_> {
             Type::Number(number) if number.element != Element::Bool => {
                 Ok(ArgKind::Numbers { ty: number.element.ir(), count: number.width })
             }
+            Type::Int128(_) => Ok(ArgKind::Numbers { ty: Element::ULong.ir(), count: 2 }),
             Type::Record(_) => Ok(ArgKind::Aggregate { size: ty.stride(), align: parameter.align() }),
             Type::Image(shape, access) => Ok(ArgKind::Image { shape, access }),
             Type::Sampler => Ok(ArgKind::Sampler),

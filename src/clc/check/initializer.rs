@@ -3,6 +3,7 @@
 use super::Checker;
 use super::convert::Purpose;
 use crate::builtins::Element;
+use crate::clc::integer::Integer;
 use crate::clc::limits;
 use crate::clc::syntax::{self, Designator, ExprKind};
 use crate::clc::token::Loc;
@@ -163,7 +164,8 @@ impl<'a> Checker<'a, '_> {
         }
         match (ty, &values[..]) {
             (Type::Number(vector), _) if vector.width > 1 => {
-                let given: usize = values.iter().map(|value| value.ty.components().1).sum();
+                let given: usize =
+                    values.iter().map(|value| value.ty.as_vector().map_or(1, |part| usize::from(part.width))).sum();
                 values.extend((given..vector.width.into()).map(|_| self.constant(Type::INT, 0, at)));
                 self.vector_of(vector, &values, at)
             }
@@ -299,12 +301,16 @@ impl<'a> Checker<'a, '_> {
             }
             match designator {
                 Designator::Index(indices) => {
-                    let ([first, last], cursor, at) = (self.indices(*indices)?, path.last_mut()?, indices.first.at);
-                    cursor.index = last as u64;
+                    let [first, last] = self.indices(*indices)?.map(Integer::saturated);
+                    let (cursor, at) = (path.last_mut()?, indices.first.at);
+                    cursor.index = last.try_into().unwrap_or(u64::MAX);
                     let fault = match (cursor.ty, cursor.part()) {
                         _ if first > last => "this range is empty".into(),
                         (Type::Array(_), Some((element, _))) if first >= 0 => {
-                            repeats.extend((first < last).then(|| ((last - first) as u64, element.stride())));
+                            repeats.extend(
+                                (first < last)
+                                    .then(|| ((last - first).try_into().unwrap_or(u64::MAX), element.stride())),
+                            );
                             continue;
                         }
                         (ty, _) => format!("'{ty}' has no element {}", if first < 0 { first } else { last }),

@@ -3,13 +3,13 @@
 use super::Checker;
 use super::convert::Purpose;
 use crate::builtins::Element;
-use crate::clc::extensions::{Intrinsic, Transfer};
+use crate::clc::extensions::{self, Intrinsic, Transfer};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Kind, Node};
 use crate::clc::types::{self, Qualified, Type};
 use crate::ir::eval;
 
-impl Intrinsic<'_> {
+impl<'a> Intrinsic<'a> {
     /// How many arguments it takes, if it is given so many.
     fn arity(self, given: usize) -> usize {
         match self {
@@ -25,16 +25,15 @@ impl Intrinsic<'_> {
     }
 
     /// The type that an argument is converted to, if it is a number and there is one.
-    fn parameter(self, index: usize) -> Option<Element> {
+    fn parameter(self, index: usize) -> Option<Type<'a>> {
         match (self, index) {
-            (Intrinsic::Alias("ldexp" | "pown", _), 1) => Some(Element::Int),
+            (Intrinsic::Alias("ldexp" | "pown", _), 1) => Some(Type::INT),
             (Intrinsic::Alias("frexp" | "modf", _), 1) | (Intrinsic::Alias("remquo", _), 2) => None,
-            (Intrinsic::Alias(_, element), _) | (Intrinsic::Overflow(_, element), 0 | 1) => element,
-            (Intrinsic::Bits(_, element) | Intrinsic::Rotate(_, element) | Intrinsic::Carry(_, element), 0..3) => {
-                Some(element)
-            }
-            (Intrinsic::Transfer(Transfer::Fill), 1) => Some(Element::UChar),
-            (Intrinsic::Transfer(_), 2) => Some(Element::ULong),
+            (Intrinsic::Alias(_, element), _) => element.map(Type::scalar),
+            (Intrinsic::Overflow(_, ty), 0 | 1) => ty,
+            (Intrinsic::Bits(_, ty) | Intrinsic::Rotate(_, ty) | Intrinsic::Carry(_, ty), 0..3) => Some(ty),
+            (Intrinsic::Transfer(Transfer::Fill), 1) => Some(Type::scalar(Element::UChar)),
+            (Intrinsic::Transfer(_), 2) => Some(Type::SIZE),
             _ => None,
         }
     }
@@ -51,8 +50,11 @@ impl<'a> Checker<'a, '_> {
         if let Some(error) = self.arity(name, intrinsic.arity(given.len()), given, at) {
             return error;
         }
+        if extensions::takes_long_double(name) {
+            self.warn_of_long_double(at);
+        }
         let convert = |(index, &argument): (usize, &Node<'a>)| match intrinsic.parameter(index) {
-            Some(element) => self.coerce(argument, Type::scalar(element), Purpose::Argument(index, name)),
+            Some(ty) => self.coerce(argument, ty, Purpose::Argument(index, name)),
             None => argument,
         };
         let arguments: Vec<_> = given.iter().enumerate().map(convert).collect();
@@ -62,7 +64,7 @@ impl<'a> Checker<'a, '_> {
         let is_integer = |argument: Node| argument.ty.is_integer();
         let is_result = |argument: Node| matches!(argument.ty, Type::Pointer(pointee) if pointee.ty.is_integer());
         let result = match (intrinsic, &arguments[..]) {
-            (Intrinsic::Hinted, _) => Some(arguments[0]),
+            (Intrinsic::Hinted, &[value, ref hints @ ..]) => Some(self.hinted(value, hints)),
             (Intrinsic::Assume, _) => Some(self.constant(Type::Void, 0, at)),
             (Intrinsic::Prefetch, _) => Some(self.convert(arguments[0], Type::Void)),
             (Intrinsic::Unreachable, _) => Some(self.node(Kind::Unreachable, Type::Void, at)),
@@ -97,6 +99,12 @@ impl<'a> Checker<'a, '_> {
             let types = types::list(given.iter().map(|argument| argument.ty));
             self.error(at, format!("'{name}' cannot take these arguments, which are ({types})"))
         })
+    }
+
+    /// The value, after whatever side effects the hints have.
+    fn hinted(&self, value: Node<'a>, hints: &[Node<'a>]) -> Node<'a> {
+        let effects = hints.iter().filter(|hint| hint.constant().is_none());
+        effects.rfold(value, |value, hint| self.node(Kind::Comma(hint, value), value.ty, value.at))
     }
 
     /// `*pointer = value`

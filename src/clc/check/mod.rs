@@ -3,6 +3,7 @@
 mod attributes;
 mod bits;
 mod call;
+mod common_type;
 mod convert;
 mod enumeration;
 mod expression;
@@ -13,6 +14,7 @@ mod operators;
 mod overloads;
 mod place;
 mod record;
+mod shadowing;
 mod statement;
 mod types;
 mod variable;
@@ -27,6 +29,7 @@ use self::initializer::Usage;
 use self::overloads::Overloads;
 use self::statement::Context;
 use super::diagnostics::Diagnostics;
+use super::integer::{Integer, words};
 use super::limits::{self, Descent};
 use super::options::Options;
 use super::symbols::{Scopes, Symbol, Symbols};
@@ -34,13 +37,13 @@ use super::syntax::{self, Name, Unit};
 use super::token::{Loc, Timeline};
 use super::tree::{Expr, FunctionId, GlobalId, Kind, Label, LocalId, Node, OverloadId, Program};
 use super::types::{Qualified, Type};
-use crate::builtins::Element;
 
 /// What an ordinary name means.
 #[derive(Clone, Copy)]
 enum Meaning<'a> {
     Type(&'a Qualified<'a>),
-    Enumerator(Element, u64),
+    /// A constant.
+    Enumerator(Node<'a>),
     Local(LocalId),
     Global(GlobalId),
     /// The last of its overloads.
@@ -61,7 +64,7 @@ struct Checker<'a, 'c> {
     linked: FxHashMap<Symbol, Meaning<'a>>,
     overloads: Overloads<'a>,
     defined_functions: FxHashSet<Symbol>,
-    forward: Forward,
+    forward: Forward<'a>,
     /// By where they stand, the casts that wait for the end of an [`syntax::ExprKind::Suffixed`].
     late_casts: FxHashMap<Loc, Type<'a>>,
     /// Undeclared names about which enough has been said.
@@ -73,6 +76,7 @@ struct Checker<'a, 'c> {
     usage: Usage,
     depth: u32,
     too_deep: bool,
+    has_met_long_double: bool,
 }
 
 /// The program is fit to lower only if the log has no error.
@@ -111,8 +115,10 @@ pub fn check<'a>(
             usage: Usage::default(),
             depth: 0,
             too_deep: false,
+            has_met_long_double: false,
         };
         unit.items.iter().for_each(|item| checker.statement(item));
+        checker.supply_builtins();
         let Some(revised) = checker.forward.revised() else { return checker.program };
         (*log, forward) = (earlier_log.clone(), revised);
     }
@@ -181,10 +187,21 @@ impl<'a> Checker<'a, '_> {
         self.arena.alloc(Expr { kind, ty: ty.ty, place: Some(ty.qualifiers), at })
     }
 
-    /// The constant that has these bits in every component.
+    /// The constant that has these bits in every component of a vector, or as the low bits of a scalar.
     fn constant(&self, ty: Type<'a>, bits: u64, at: Loc) -> Node<'a> {
+        if let Type::Int128(_) = ty {
+            return self.integer(ty, Integer::natural(bits.into()), at);
+        }
         let (lane, count) = ty.components();
         self.node(Kind::Constant(self.arena.alloc_slice_fill_copy(count, bits & lane.all_ones())), ty, at)
+    }
+
+    /// The constant of an integer type that has the low bits of this value.
+    fn integer(&self, ty: Type<'a>, value: Integer, at: Loc) -> Node<'a> {
+        match ty {
+            Type::Int128(_) => self.node(Kind::Constant(self.arena.alloc(words(value.bits))), ty, at),
+            _ => self.constant(ty, value.bits as u64, at),
+        }
     }
 
     /// Stands for an expression whose fault is in the log.

@@ -1,6 +1,7 @@
 //! Arithmetic, comparisons and conditions (OpenCL C 6.5).
 
 use super::Checker;
+use super::common_type::{Mismatch, Use};
 use super::convert::{are_compatible, is_null, lies_within};
 use crate::builtins::{Element, Number};
 use crate::clc::token::{Kind as Operator, Loc};
@@ -8,15 +9,16 @@ use crate::clc::tree::{Kind, Node};
 use crate::clc::types::{Qualified, Qualifiers, Type};
 use crate::ir::{Binary, Cond, Space};
 
-/// The instruction for an arithmetic operator, if the element has it.
-fn arithmetic(operator: Operator, Number { element, width }: Number) -> Option<Binary> {
+/// The instruction for an arithmetic operator, if the type has it.
+fn arithmetic(operator: Operator, ty: Type) -> Option<Binary> {
+    let element = ty.element()?;
     let by_sign = |signed, unsigned| if element.is_signed_int() { signed } else { unsigned };
     Some(match (operator, element.ir().is_float()) {
         (Operator::Plus, true) => Binary::FAdd,
         (Operator::Minus, true) => Binary::FSub,
         (Operator::Star, true) => Binary::FMul,
         (Operator::Slash, true) => Binary::FDiv,
-        (Operator::Plus, false) if width == 1 => by_sign(Binary::AddNoWrap, Binary::Add),
+        (Operator::Plus, false) if ty.is_scalar_number() => by_sign(Binary::AddNoWrap, Binary::Add),
         (Operator::Plus, false) => Binary::Add,
         (Operator::Minus, false) => Binary::Sub,
         (Operator::Star, false) => Binary::Mul,
@@ -47,22 +49,6 @@ fn comparison(operator: Operator, element: Element) -> Option<(Cond, bool)> {
     ))
 }
 
-/// The usual arithmetic conversions. `Element` is ordered by rank.
-fn common_number(left: Node, right: Node) -> Option<Number> {
-    let (a, b) = (left.ty.number()?, right.ty.number()?);
-    // The standard refuses a scalar of greater rank, but `char4 + 1` and `float4 * 0.5` have one plain meaning.
-    let joins = |scalar: Node, element: Element, vector: Number| {
-        let is_same_kind = element.ir().is_float() == vector.element.ir().is_float();
-        (element <= vector.element || is_same_kind && scalar.constant().is_some()).then_some(vector)
-    };
-    match (a.width, b.width) {
-        (1, 1) => Some(Number { element: a.element.max(b.element).max(Element::Int), width: 1 }),
-        (1, _) => joins(left, a.element, b),
-        (_, 1) => joins(right, b.element, a),
-        _ => (a == b).then_some(a),
-    }
-}
-
 /// The type of a comparison of vectors.
 fn mask_type<'a>(vector: Number) -> Type<'a> {
     let elements = [Element::Char, Element::Short, Element::Int, Element::Long];
@@ -75,18 +61,20 @@ impl<'a> Checker<'a, '_> {
         let value = if operator == Operator::Bang { operand } else { self.promote(operand) };
         let ty = value.ty;
         let kind = match (operator, ty) {
-            (Operator::Bang, Type::Number(Number { width: 1, .. }) | Type::Pointer(_)) => {
+            (Operator::Bang, Type::Number(Number { width: 1, .. }) | Type::Int128(_) | Type::Pointer(_)) => {
                 let flipped = Kind::Binary(Binary::Xor, self.truth(value), self.constant(Type::BOOL, 1, at));
                 Kind::Convert(self.node(flipped, Type::BOOL, at))
             }
             (Operator::Bang, Type::Number(_)) => {
                 return self.binary(Operator::EqualEqual, value, self.constant(ty, 0, at), at);
             }
-            (Operator::Plus, Type::Number(_)) => return value,
+            (Operator::Plus, Type::Number(_) | Type::Int128(_)) => return value,
             (Operator::Minus, Type::Number(number)) if number.element.ir().is_float() => Kind::Negate(value),
-            (Operator::Minus, Type::Number(_)) => Kind::Binary(Binary::Sub, self.constant(ty, 0, at), value),
-            (Operator::Tilde, Type::Number(number)) if !number.element.ir().is_float() => {
-                Kind::Binary(Binary::Xor, value, self.constant(ty, u64::MAX, at))
+            (Operator::Minus, Type::Number(_) | Type::Int128(_)) => {
+                Kind::Binary(Binary::Sub, self.constant(ty, 0, at), value)
+            }
+            (Operator::Tilde, _) if ty.element().is_some_and(|element| !element.is_float()) => {
+                Kind::Binary(Binary::Xor, value, self.convert(self.constant(Type::INT, u64::MAX, at), ty))
             }
             _ => {
                 return self.reject(
@@ -104,63 +92,69 @@ impl<'a> Checker<'a, '_> {
             (Operator::AmpAmp | Operator::PipePipe, ..) => {
                 self.logical(operator == Operator::PipePipe, left, right, at)
             }
-            (_, Type::Pointer(_), _) | (_, _, Type::Pointer(_)) => self.pointer_operation(operator, left, right, at),
-            (Operator::ShiftLeft | Operator::ShiftRight, _, Type::Number(count)) if !count.element.ir().is_float() => {
-                let left = self.promote(left);
-                let number = left.ty.number().filter(|number| count.width == 1 || count.width == number.width);
-                number.and_then(|number| self.apply(operator, number, left, right, at))
+            (_, Type::Pointer(_), _) | (_, _, Type::Pointer(_)) => {
+                self.pointer_operation(operator, left, right, at).ok_or_else(Mismatch::new)
             }
-            _ => common_number(left, right).and_then(|number| self.apply(operator, number, left, right, at)),
+            (Operator::ShiftLeft | Operator::ShiftRight, ..) => {
+                self.shift(operator, left, right, at).ok_or_else(Mismatch::new)
+            }
+            _ => {
+                let usage =
+                    if comparison(operator, Element::Int).is_some() { Use::Comparison } else { Use::Arithmetic };
+                let ty = self.common_type(left, right, usage);
+                ty.and_then(|ty| self.apply(operator, ty, left, right, at).ok_or_else(Mismatch::new))
+            }
         };
-        result.unwrap_or_else(|| self.invalid_operands(operator.punctuation().unwrap_or_default(), left, right, at))
+        let operator = operator.punctuation().unwrap_or_default();
+        result.unwrap_or_else(|reason| self.invalid_operands(operator, [left, right], &reason, at))
     }
 
-    fn invalid_operands(&mut self, operator: &str, left: Node<'a>, right: Node<'a>, at: Loc) -> Node<'a> {
-        let reason = match (left.ty, right.ty) {
-            _ if common_number(left, right).is_some() || matches!(operator, "<<" | ">>") => "",
-            (Type::Number(a), Type::Number(b)) if a.width == 1 || b.width == 1 => {
-                ": the scalar's type outranks the vector's elements"
-            }
-            (Type::Number(_), Type::Number(_)) => ": vectors are never converted implicitly",
-            _ => "",
-        };
-        self.reject(
-            at,
-            &[left.ty, right.ty],
-            format!("'{operator}' cannot take '{}' and '{}'{reason}", left.ty, right.ty),
-        )
+    fn invalid_operands(&mut self, operator: &str, operands: [Node<'a>; 2], reason: &str, at: Loc) -> Node<'a> {
+        let types @ [left, right] = operands.map(|operand| operand.ty);
+        self.reject(at, &types, format!("'{operator}' cannot take '{left}' and '{right}'{reason}"))
     }
 
-    /// Converts both operands to `number` and combines them.
-    fn apply(&self, operator: Operator, number: Number, left: Node<'a>, right: Node<'a>, at: Loc) -> Option<Node<'a>> {
-        let ty = Type::Number(number);
+    /// The count is taken modulo the width, so its type does not matter.
+    fn shift(&self, operator: Operator, value: Node<'a>, count: Node<'a>, at: Loc) -> Option<Node<'a>> {
+        let value = self.promote(value);
+        let is_count = count.ty.is_integer()
+            || count
+                .ty
+                .as_vector()
+                .zip(value.ty.number())
+                .is_some_and(|(a, b)| a.width == b.width && !a.element.is_float());
+        value.ty.element().filter(|_| is_count).and_then(|_| self.apply(operator, value.ty, value, count, at))
+    }
+
+    /// Converts both operands to `ty` and combines them.
+    fn apply(&self, operator: Operator, ty: Type<'a>, left: Node<'a>, right: Node<'a>, at: Loc) -> Option<Node<'a>> {
         let (left, right) = (self.convert(left, ty), self.convert(right, ty));
-        let Some((cond, exchanged)) = comparison(operator, number.element) else {
-            return Some(self.node(Kind::Binary(arithmetic(operator, number)?, left, right), ty, at));
+        let Some((cond, exchanged)) = comparison(operator, ty.element()?) else {
+            return Some(self.node(Kind::Binary(arithmetic(operator, ty)?, left, right), ty, at));
         };
         let compare = Kind::Compare(cond, exchanged, left, right);
-        Some(match number.width {
-            1 => self.convert(self.node(compare, Type::BOOL, at), Type::INT),
-            _ => self.node(compare, mask_type(number), at),
+        Some(match ty.as_vector() {
+            None => self.convert(self.node(compare, Type::BOOL, at), Type::INT),
+            Some(vector) => self.node(compare, mask_type(vector), at),
         })
     }
 
-    fn logical(&mut self, is_or: bool, left: Node<'a>, right: Node<'a>, at: Loc) -> Option<Node<'a>> {
-        if left.ty.components().1 > 1 || right.ty.components().1 > 1 {
-            let number = common_number(left, right)?;
-            let is_set =
-                |operand| self.apply(Operator::BangEqual, number, operand, self.constant(Type::INT, 0, at), at);
-            let op = if is_or { Binary::Or } else { Binary::And };
-            return Some(self.node(Kind::Binary(op, is_set(left)?, is_set(right)?), mask_type(number), at));
+    fn logical(&mut self, is_or: bool, left: Node<'a>, right: Node<'a>, at: Loc) -> Result<Node<'a>, Mismatch> {
+        if let Some(vector) = left.ty.as_vector().or(right.ty.as_vector()) {
+            let (ty, mask) = (self.common_type(left, right, Use::Arithmetic)?, mask_type(vector));
+            let cond = if vector.element.is_float() { Cond::FNe } else { Cond::Ne };
+            let is_set = |operand| Kind::Compare(cond, false, self.convert(operand, ty), self.constant(ty, 0, at));
+            let [left, right] = [left, right].map(|operand| self.node(is_set(operand), mask, at));
+            return Ok(self.node(Kind::Binary(if is_or { Binary::Or } else { Binary::And }, left, right), mask, at));
         }
         let (left, right) = (self.truth(left), self.truth(right));
         let result = match left.integer() {
-            _ if left.ty.is_error() || right.ty.is_error() => return Some(self.poison(at)),
+            _ if left.ty.is_error() || right.ty.is_error() => return Ok(self.poison(at)),
             Some(known) if (known != 0) == is_or => left,
             Some(_) => right,
             None => self.node(Kind::Logical(is_or, left, right), Type::BOOL, at),
         };
-        Some(self.convert(result, Type::INT))
+        Ok(self.convert(result, Type::INT))
     }
 
     /// `pointer + index`, where the index is a `long`.
@@ -219,42 +213,40 @@ impl<'a> Checker<'a, '_> {
 
     /// `condition ? left : right`
     pub(super) fn conditional(&mut self, [condition, left, right]: [Node<'a>; 3], at: Loc) -> Node<'a> {
-        if let Some(mask) = condition.ty.number().filter(|mask| mask.width > 1) {
-            let number = if left.ty == right.ty {
-                left.ty.number().filter(|number| number.element != Element::Bool)
-            } else {
-                None
-            };
-            let Some(number) = number.or_else(|| common_number(left, right)) else {
-                return self.invalid_operands("?:", left, right, at);
-            };
-            if mask.element.ir().is_float() || number.width != 1 && number.width != mask.width {
-                return self
-                    .error(at, format!("'{}' cannot choose between two of '{}'", condition.ty, Type::Number(number)));
-            }
-            // Scalars take the size of the condition's elements, as the components of vectors have.
-            let is_too_wide = number.width == 1 && number.element == Element::Int && mask.element < Element::Int;
-            let ty = Type::vector(if is_too_wide { mask.element } else { number.element }, mask.width);
-            return self.node(
-                Kind::Select(self.arena.alloc([condition, self.convert(left, ty), self.convert(right, ty)])),
-                ty,
-                at,
-            );
+        if let Some(mask) = condition.ty.as_vector() {
+            return self.select([condition, left, right], mask, at);
         }
         let condition = self.truth(condition);
         let ty = match (left.ty, right.ty) {
-            (Type::Number(_), Type::Number(_)) => common_number(left, right).map(Type::Number),
-            (a, b) if a == b => Some(a),
-            (Type::Void, _) | (_, Type::Void) => Some(Type::Void),
-            _ => self.common_pointer(left, right, at),
+            (Type::Number(_) | Type::Int128(_), Type::Number(_) | Type::Int128(_)) => {
+                self.common_type(left, right, Use::Arithmetic)
+            }
+            (a, b) if a == b => Ok(a),
+            (Type::Void, _) | (_, Type::Void) => Ok(Type::Void),
+            _ => self.common_pointer(left, right, at).ok_or_else(Mismatch::new),
         };
-        let Some(ty) = ty else { return self.invalid_operands("?:", left, right, at) };
+        let ty = match ty {
+            Ok(ty) => ty,
+            Err(reason) => return self.invalid_operands("?:", [left, right], &reason, at),
+        };
         let (left, right) = (self.convert(left, ty), self.convert(right, ty));
         match condition.integer() {
             _ if condition.ty.is_error() => condition,
             Some(0) => right,
             Some(_) => left,
             None => self.node(Kind::Conditional(self.arena.alloc([condition, left, right])), ty, at),
+        }
+    }
+
+    /// The same with a vector for the condition, whose type is `mask`.
+    fn select(&mut self, [condition, left, right]: [Node<'a>; 3], mask: Number, at: Loc) -> Node<'a> {
+        match self.selected_type(mask, left, right) {
+            Ok(ty @ Type::Number(vector)) if vector.width == mask.width && !mask.element.is_float() => {
+                let parts = self.arena.alloc([condition, self.convert(left, ty), self.convert(right, ty)]);
+                self.node(Kind::Select(parts), ty, at)
+            }
+            Ok(ty) => self.error(at, format!("'{mask}' cannot choose between two of '{ty}'")),
+            Err(reason) => self.invalid_operands("?:", [left, right], &reason, at),
         }
     }
 }

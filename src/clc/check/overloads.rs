@@ -1,12 +1,12 @@
 //! The choice among `overloadable` functions of one name.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Checker;
 use super::convert::{are_compatible, is_null, lies_within};
-use crate::builtins::{Element, Number};
+use crate::builtins::{Element, Fit};
 use crate::clc::tree::{FunctionId, Node};
 use crate::clc::types::{Array, Qualified, Record, Type};
 
@@ -19,14 +19,20 @@ type Records<'a> = SmallVec<[Option<&'a Record<'a>>; 4]>;
 /// The declared functions, indexed so that a call need not look at all of its name.
 #[derive(Default)]
 pub struct Overloads<'a> {
+    names: FxHashSet<&'a str>,
     by_parameters: FxHashMap<(&'a str, &'a [Type<'a>]), FunctionId>,
     by_records: FxHashMap<(&'a str, Records<'a>), SmallVec<[FunctionId; 1]>>,
 }
 
 impl<'a> Overloads<'a> {
     pub fn add(&mut self, name: &'a str, parameters: &'a [Type<'a>], id: FunctionId) {
+        self.names.insert(name);
         self.by_parameters.insert((name, parameters), id);
         self.by_records.entry((name, records(parameters))).or_default().push(id);
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names.contains(name)
     }
 
     pub fn taking(&self, name: &str, parameters: &[Type<'a>]) -> Option<FunctionId> {
@@ -46,28 +52,42 @@ fn records<'a>(types: &[Type<'a>]) -> Records<'a> {
 }
 
 pub enum Choice {
-    Exact(FunctionId),
     Nearest(FunctionId),
     Several,
     None,
+}
+
+/// Whether a scalar becomes the other by a promotion, and not by a conversion.
+fn is_promotion(from: Type, to: Type) -> bool {
+    let elements = from.number().zip(to.number()).map(|(from, to)| (from.element, to.element));
+    elements
+        .is_some_and(|(from, to)| to == Element::Int && from < to || (from, to) == (Element::Float, Element::Double))
+}
+
+/// How well an argument fits a parameter, on the scale of the builtins. `None` if it does not convert.
+pub fn fit<'a>(argument: Node<'a>, parameter: Type<'a>) -> Option<Fit> {
+    Some(match (distance(argument, parameter)?, argument.ty, parameter) {
+        (0, ..) => Fit::Exact,
+        (_, Type::Pointer(from), Type::Pointer(to)) if !are_compatible(from.ty, to.ty) => Fit::Mismatch,
+        (..DOUBTFUL, Type::Pointer(from), Type::Pointer(to)) if from.ty == to.ty => Fit::Exact,
+        _ if parameter.as_vector().is_some() => Fit::Splat,
+        (_, from, to) if is_promotion(from, to) => Fit::Promotion,
+        _ => Fit::Conversion,
+    })
 }
 
 /// How far an argument is from a parameter, to choose between overloads. `None` if it does not convert.
 fn distance<'a>(argument: Node<'a>, parameter: Type<'a>) -> Option<u64> {
     match (argument.ty, parameter) {
         (from, to) if from == to => Some(0),
-        (Type::Number(Number { element: from, width: 1 }), Type::Number(Number { element: to, width })) => {
-            let is_promotion = to == Element::Int && from < to || (from, to) == (Element::Float, Element::Double);
-            Some(
-                if width > 1 { 8 } else { 0 }
-                    + if from == to {
-                        0
-                    } else if is_promotion {
-                        2
-                    } else {
-                        4
-                    },
-            )
+        (from, to)
+            if from.is_scalar_number()
+                && let Some(vector) = to.as_vector() =>
+        {
+            Some(8 + distance(argument, Type::scalar(vector.element))?)
+        }
+        (from, to) if from.is_scalar_number() && to.is_scalar_number() => {
+            Some(if is_promotion(from, to) { 2 } else { 4 })
         }
         (Type::Pointer(from), Type::Pointer(to)) if lies_within(from.space(), to.space()) => {
             let drops_const = from.qualifiers.is_const && !to.is_read_only();
@@ -87,7 +107,7 @@ impl<'a> Checker<'a, '_> {
         let (name, is_visible) = (functions[last].name, |id: &FunctionId| id.index() <= last.index());
         let types: SmallVec<[Type; 4]> = arguments.iter().map(|argument| argument.ty).collect();
         if let Some(id) = self.overloads.taking(name, &types).filter(is_visible) {
-            return Choice::Exact(id);
+            return Choice::Nearest(id);
         }
         let alike = self.overloads.by_records.get(&(name, records(&types))).into_iter().flatten();
         match self.nearest(alike.copied().filter(is_visible), arguments) {

@@ -7,15 +7,17 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::convert::Purpose;
+use crate::clc::integer::Integer;
 use crate::clc::symbols::Symbol;
 use crate::clc::syntax::{self, Indices, Loop, Name, StmtKind};
 use crate::clc::token::Loc;
-use crate::clc::tree::{Kind, Label, Node, Stmt, integer_value};
+use crate::clc::tree::{Case, FunctionId, Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
 
 /// What is known about the function that is being checked.
 #[derive(Default)]
 pub struct Context<'a> {
+    pub function: Option<FunctionId>,
     pub name: &'a str,
     pub is_kernel: bool,
     pub statements: Vec<Stmt<'a>>,
@@ -32,15 +34,15 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn of_function(name: &'a str, result: Type<'a>, is_kernel: bool) -> Context<'a> {
-        Context { name, is_kernel, result: Some(result), ..Context::default() }
+    pub fn of_function(id: FunctionId, name: &'a str, result: Type<'a>, is_kernel: bool) -> Context<'a> {
+        Context { function: Some(id), name, is_kernel, result: Some(result), ..Context::default() }
     }
 }
 
 struct Switch<'a> {
     ty: Type<'a>,
     /// By their first values, and with their last.
-    cases: BTreeMap<i128, (i128, Label, Loc)>,
+    cases: BTreeMap<Integer, (Integer, Label, Loc)>,
     default: Option<(Label, Loc)>,
 }
 
@@ -175,7 +177,7 @@ impl<'a> Checker<'a, '_> {
         self.statement(body);
         self.context.break_to = outer_break;
         if let Some(Switch { cases, default, .. }) = std::mem::replace(&mut self.context.switch, outer_switch) {
-            let cases = cases.into_iter().map(|(first, (last, label, _))| (first as u64, (last - first) as u64, label));
+            let cases = cases.into_iter().map(|(first, (last, label, _))| Case { first, last, label });
             let (cases, default) = (self.arena.alloc_slice_fill_iter(cases), default.map_or(end, |default| default.0));
             self.context.statements[position] = Stmt::Switch(value, cases, default);
         }
@@ -187,10 +189,10 @@ impl<'a> Checker<'a, '_> {
         let Some(switch) = &mut self.context.switch else {
             return self.log.error(at, "this label must be inside a switch");
         };
-        let earlier = match (values, switch.ty.number()) {
+        let earlier = match (values, switch.ty.format()) {
             (None, Some(_)) => switch.default.replace((label, at)).map(|(_, earlier)| ("a default".into(), earlier)),
-            (Some(Some(values)), Some(number)) => {
-                let [first, last] = values.map(|value| integer_value(number.element, value as u64));
+            (Some(Some(values)), Some(format)) => {
+                let [first, last] = values.map(|value| Integer::wrapping(value.bits, format));
                 let shared = switch.cases.range(..=last).next_back().filter(|(_, case)| case.0 >= first);
                 let earlier = shared.map(|(&start, case)| (format!("a case for {}", start.max(first)), case.2));
                 if first > last {

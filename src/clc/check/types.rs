@@ -48,6 +48,11 @@ impl<'a> Checker<'a, '_> {
             }
             BaseType::Void => Type::Void.into(),
             BaseType::Scalar(element) => Type::scalar(element).into(),
+            BaseType::Int128(wide) => Type::Int128(wide).into(),
+            BaseType::LongDouble => {
+                self.warn_of_long_double(at);
+                Type::scalar(Element::Double).into()
+            }
             BaseType::Named(name) => self.named_type(name),
             BaseType::Record(record) => self.nested(at, |this| this.record(record)).unwrap_or(Type::Error).into(),
             BaseType::Enum(enumeration) => self.enumeration(enumeration).into(),
@@ -89,6 +94,12 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
+    pub(super) fn warn_of_long_double(&mut self, at: Loc) {
+        if !std::mem::replace(&mut self.has_met_long_double, true) {
+            self.log.warning(at, "'long double' is taken as 'double', but has 128 bits with other compilers");
+        }
+    }
+
     /// The type of an operand that is not evaluated.
     pub(super) fn type_of(&mut self, operand: TypeOrExpr<'a>, at: Loc) -> Qualified<'a> {
         match operand {
@@ -104,6 +115,7 @@ impl<'a> Checker<'a, '_> {
         let ty = match (self.names.get(name.symbol), self.symbols.word(name.symbol)) {
             (Some((Meaning::Type(ty), _)), _) => return *ty,
             (None, Word::Type(NamedType::Number(number))) => Type::Number(number),
+            (None, Word::Type(NamedType::Int128(wide))) => Type::Int128(wide),
             (None, Word::Type(NamedType::Atomic(element))) => Type::Atomic(element),
             (None, Word::Type(NamedType::Image(shape))) => Type::Image(shape, ImageAccess::ReadOnly),
             (None, Word::Type(NamedType::Sampler)) => Type::Sampler,
@@ -166,9 +178,9 @@ impl<'a> Checker<'a, '_> {
     fn declared_array(&mut self, element: Qualified<'a>, length: Option<&syntax::Expr<'a>>, at: Loc) -> Type<'a> {
         let length = match length.map(|length| (self.rvalue(length), length.at)) {
             None => None,
-            Some((node, at)) => match node.integer().map(u64::try_from) {
-                Some(Ok(length)) => Some(length),
-                Some(Err(_)) => return self.error(at, "the length of an array cannot be negative").ty,
+            Some((node, at)) => match node.integer() {
+                Some(length @ 0..) => Some(length.try_into().unwrap_or(u64::MAX)),
+                Some(_) => return self.error(at, "the length of an array cannot be negative").ty,
                 None => {
                     return self.reject(at, &[node.ty], "the length of an array must be an integer constant".into()).ty;
                 }

@@ -4,7 +4,7 @@ use super::types::Declared;
 use super::{Checker, Meaning};
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
-use crate::clc::symbols::Keyword;
+use crate::clc::symbols::{Keyword, NamedType, Word};
 use crate::clc::syntax::{self, BaseType, Declaration, Name, Tagged};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Data, Global, GlobalId, Initializer, Kind, Local, LocalId, Node, Stmt};
@@ -52,7 +52,15 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn type_definition(&mut self, name: Name, declared: &Declared<'a>) {
-        let ty = Qualified { alignment: declared.requests.alignment.or(declared.ty.alignment), ..declared.ty };
+        let mut ty = Qualified { alignment: declared.requests.alignment.or(declared.ty.alignment), ..declared.ty };
+        // Headers that are shared with a host say `typedef unsigned long long ulong`, and mean 64 bits.
+        if let (Type::Int128(wide), Word::Type(NamedType::Number(number))) = (ty.ty, self.symbols.word(name.symbol))
+            && Type::Number(number) == Type::scalar(wide.narrowed())
+        {
+            self.log
+                .warning(name.at, format!("'{}' keeps its 64 bits, though '{wide}' has 128", self.text(name.symbol)));
+            ty.ty = Type::Number(number);
+        }
         if let Type::Record(record) = ty.ty {
             record.name.get_or_init(|| self.text(name.symbol));
         }

@@ -44,14 +44,19 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Evaluates an operand of `user`, and leaves the position at the user.
-    fn operand(&mut self, operand: Node<'a>, user: Node<'a>) -> Values {
+    pub(super) fn operand(&mut self, operand: Node<'a>, user: Node<'a>) -> Values {
         let values = self.values(operand);
         self.at(user.at);
         values
     }
 
     /// In `x += f(&x)` the call comes before `x` is read, as it does with other compilers.
-    fn operands<T>(&mut self, [left, right]: [Node<'a>; 2], at: Loc, evaluate: fn(&mut Self, Node<'a>) -> T) -> (T, T) {
+    pub(super) fn operands<T>(
+        &mut self,
+        [left, right]: [Node<'a>; 2],
+        at: Loc,
+        evaluate: fn(&mut Self, Node<'a>) -> T,
+    ) -> (T, T) {
         let early = is_previous(left).then(|| evaluate(self, right));
         let pair = (evaluate(self, left), early.unwrap_or_else(|| evaluate(self, right)));
         self.at(at);
@@ -59,6 +64,9 @@ impl<'a> Lowering<'a, '_> {
     }
 
     fn dispatch(&mut self, node: Node<'a>) -> Values {
+        if let Some(values) = self.int128_operation(node) {
+            return values;
+        }
         let (lane, count) = node.ty.components();
         match node.kind {
             Kind::Constant(bits) => bits.iter().map(|&bits| self.b.constant(lane, bits)).collect(),

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod expression;
+mod int128;
 mod place;
 mod reach;
 mod statement;
@@ -18,9 +19,9 @@ use super::diagnostics::Diagnostics;
 use super::options::Options;
 use super::source::Sources;
 use super::token::{Loc, Timeline, Token};
-use super::tree::{Body, FunctionId, GlobalId, Label, LocalId, Node, Program};
+use super::tree::{Body, Function, FunctionId, GlobalId, Label, LocalId, Node, Program};
 use super::types::{self, Signature, Type};
-use crate::ir::{self, Block, Builder, Emit, Linkage, Space, Span, Value, Values};
+use crate::ir::{self, Block, Builder, Emit, Linkage, Sharing, Space, Span, Value, Values};
 
 /// What lowering reads.
 pub struct Input<'a, 'l> {
@@ -77,7 +78,7 @@ pub fn lower(input: &Input, log: &mut Diagnostics) -> Option<ir::Module> {
     for (id, function) in program.functions.iter().filter(|(_, function)| function.body.is_some()) {
         if function.kernel.is_some() {
             lowering.kernel(id);
-        } else if is_exported(function.linkage) && !function.is_inline {
+        } else if is_exported(function.linkage) && function.is_external {
             lowering.function(id);
         }
     }
@@ -96,6 +97,16 @@ pub fn lower(input: &Input, log: &mut Diagnostics) -> Option<ir::Module> {
     }
     lowering.check_reached(roots, log);
     (!log.has_errors()).then_some(lowering.module)
+}
+
+fn linkage(function: &Function) -> (Linkage, Option<Sharing>) {
+    match function.linkage {
+        _ if function.body.is_none() => (Linkage::Import, None),
+        // The host asks for a kernel by name, so a program keeps only one.
+        Linkage::Export if function.is_inline && function.kernel.is_some() => (Linkage::Weak, None),
+        Linkage::Export if function.is_inline => (Linkage::Internal, function.is_external.then_some(Sharing::Offered)),
+        linkage => (linkage, function.is_fallback.then_some(Sharing::Fallback)),
+    }
 }
 
 /// The IR types of the parameters and of the results.
@@ -150,10 +161,12 @@ impl<'a> Lowering<'a, '_> {
         };
         let (parameters, results) = flatten(function.signature);
         let mut declared = ir::Function::new(name, &parameters, &results);
-        declared.linkage = if function.body.is_some() { function.linkage } else { Linkage::Import };
-        (declared.inlining, declared.span) = (function.inlining, self.span(function.at));
+        let (linkage, sharing) = linkage(function);
+        (declared.linkage, declared.inlining, declared.span) = (linkage, function.inlining, self.span(function.at));
+        let target = self.module.functions.push(declared);
+        self.module.sharing.extend(sharing.map(|sharing| (target, sharing)));
         self.pending_functions.push(id);
-        *self.functions[id].insert(self.module.functions.push(declared))
+        *self.functions[id].insert(target)
     }
 
     fn define_function(&mut self, id: FunctionId) {

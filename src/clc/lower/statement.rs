@@ -3,11 +3,12 @@
 use super::Lowering;
 use super::reach::Step;
 use crate::clc::limits::with_stack;
-use crate::clc::tree::{Kind, Label, Node, Stmt};
+use crate::clc::tree::{Case, Kind, Label, Node, Stmt};
+use crate::clc::types::Type;
 use crate::ir::{Binary, Block, Emit, Values};
 
 impl<'a> Lowering<'a, '_> {
-    fn block(&mut self, label: Label) -> Block {
+    pub(super) fn block(&mut self, label: Label) -> Block {
         *self.blocks[label].get_or_insert_with(|| self.b.new_block())
     }
 
@@ -54,17 +55,22 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    fn switch(&mut self, node: Node<'a>, cases: &[(u64, u64, Label)], default: Label) {
-        if let Some(known) = node.integer() {
-            let case = cases.iter().find(|&&(first, more, _)| (known as u64).wrapping_sub(first) <= more);
-            let block = self.block(case.map_or(default, |case| case.2));
+    fn switch(&mut self, node: Node<'a>, cases: &[Case], default: Label) {
+        if let Some(known) = node.exact_integer() {
+            let case = cases.iter().find(|case| (case.first..=case.last).contains(&known));
+            let block = self.block(case.map_or(default, |case| case.label));
             return self.b.jump(block);
+        }
+        if let Type::Int128(wide) = node.ty {
+            let default = self.block(default);
+            return self.switch_int128(node, wide.is_signed, cases, default);
         }
         let value = self.scalar(node);
         self.at(node.at);
         let mut single = Vec::with_capacity(cases.len());
-        for &(first, more, label) in cases {
-            let block = self.block(label);
+        for case in cases {
+            let (first, more) = (case.first.bits as u64, case.last.bits.wrapping_sub(case.first.bits) as u64);
+            let block = self.block(case.label);
             if more == 0 {
                 single.push((first, block));
             } else {

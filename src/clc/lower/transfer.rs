@@ -1,6 +1,7 @@
 //! `__builtin_memcpy`, `__builtin_memmove` and `__builtin_memset`.
 
 use super::Lowering;
+use crate::builtins;
 use crate::clc::extensions::Transfer;
 use crate::clc::token::Loc;
 use crate::clc::tree::Node;
@@ -51,16 +52,11 @@ impl<'a> Lowering<'a, '_> {
             return to;
         }
         let ([start, step], count) = ([0, 1].map(|bits| b.constant(ir::Type::I64, bits)), b.lshr(size, piece.ilog2()));
-        let goes_down = (transfer == Transfer::Move).then(|| {
-            let [to, from] = [to, from].map(|pointer| b.bitcast(pointer, ir::Type::I64));
-            b.ugt(to, from)
-        });
-        b.count(start, count, step, |b, mut index| {
-            if let Some(goes_down) = goes_down {
-                let back = b.not(index);
-                let mirrored = b.add(count, back);
-                index = b.select(goes_down, mirrored, index);
-            }
+        if transfer == Transfer::Move {
+            builtins::memmove(b, (to, write), (from, read), count, ty);
+            return to;
+        }
+        b.count(start, count, step, |b, index| {
             let value = fetch(b, index);
             put(b, index, value);
         });

@@ -3,6 +3,7 @@
 use super::{Parsed, Parser, Role};
 use crate::builtins::Element;
 use crate::clc::extensions::{self, AttributeKind};
+use crate::clc::integer::Int128;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{
     Attribute, BaseType, Declaration, Expr, Name, Qualifiers, Specifiers, Stmt, StmtKind, Tagged, TypeName, TypeOrExpr,
@@ -31,16 +32,20 @@ impl Words {
     }
 
     fn base(&self) -> Option<BaseType<'static>> {
-        let by_sign = |signed, unsigned| if self.sign == Some(Keyword::Unsigned) { unsigned } else { signed };
+        let is_signed = self.sign != Some(Keyword::Unsigned);
+        let by_sign = |signed, unsigned| if is_signed { signed } else { unsigned };
         Some(BaseType::Scalar(match (self.main.unwrap_or(Keyword::Int), self.shorts, self.longs, self.sign) {
             (Keyword::Char, 0, 0, _) => by_sign(Element::Char, Element::UChar),
             (Keyword::Int, 1, 0, _) => by_sign(Element::Short, Element::UShort),
             (Keyword::Int, 0, 0, _) => by_sign(Element::Int, Element::UInt),
-            (Keyword::Int, 0, 1 | 2, _) => by_sign(Element::Long, Element::ULong),
+            (Keyword::Int, 0, 1, _) => by_sign(Element::Long, Element::ULong),
+            (Keyword::Int, 0, 2, _) => return Some(BaseType::Int128(Int128::long_long(is_signed))),
+            (Keyword::Int128, 0, 0, _) => return Some(BaseType::Int128(Int128::extended(is_signed))),
             (Keyword::Bool, 0, 0, None) => Element::Bool,
             (Keyword::Half, 0, 0, None) => Element::Half,
             (Keyword::Float, 0, 0, None) => Element::Float,
-            (Keyword::Double, 0, 0 | 1, None) => Element::Double,
+            (Keyword::Double, 0, 0, None) => Element::Double,
+            (Keyword::Double, 0, 1, None) => return Some(BaseType::LongDouble),
             (Keyword::Void, 0, 0, None) => return Some(BaseType::Void),
             _ => return None,
         }))
@@ -48,8 +53,8 @@ impl Words {
 }
 
 fn is_type_word(keyword: Keyword) -> bool {
-    use Keyword::{Bool, Char, Double, Float, Half, Int, Long, Short, Signed, Unsigned, Void};
-    matches!(keyword, Void | Bool | Char | Short | Int | Long | Half | Float | Double | Signed | Unsigned)
+    use Keyword::{Bool, Char, Double, Float, Half, Int, Int128, Long, Short, Signed, Unsigned, Void};
+    matches!(keyword, Void | Bool | Char | Short | Int | Long | Int128 | Half | Float | Double | Signed | Unsigned)
 }
 
 fn makes_vector(attributes: &[Attribute]) -> bool {
@@ -229,6 +234,9 @@ impl<'a> Parser<'a, '_> {
         let text = self.symbols.name(name.symbol);
         match extensions::attribute(text) {
             Some(AttributeKind::Hint) => {}
+            None if extensions::changes_meaning(text) => {
+                self.log.error(name.at, format!("the attribute '{text}' is not supported"));
+            }
             None => self.log.warning(name.at, format!("the attribute '{text}' is unknown, and is ignored")),
             Some(kind) => {
                 let operand = |this: &mut Self| this.nested(Self::type_or_expression);

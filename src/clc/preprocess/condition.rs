@@ -139,8 +139,13 @@ impl Evaluator<'_> {
                 self.expect(Kind::RightParen).map(|()| value)
             }
             Kind::Number => match literal::number(text, Element::Double).map_err(|message| (token, message))? {
-                (element, _) if element.ir().is_float() => Err((token, "#if takes integers only".into())),
-                (_, bits) => Ok(Integer { bits, unsigned: text.contains(['u', 'U']) || bits > i64::MAX as u64 }),
+                (ty, _) if !ty.is_integer() => Err((token, "#if takes integers only".into())),
+                (_, bits) => match u64::try_from(bits) {
+                    Ok(bits) => Ok(Integer { bits, unsigned: text.contains(['u', 'U']) || bits > i64::MAX as u64 }),
+                    Err(_) => {
+                        Err((token, format!("the number {text} does not fit in the 64 bits that #if works with")))
+                    }
+                },
             },
             Kind::Character => literal::character(text).map(Integer::signed).map_err(|message| (token, message)),
             Kind::Identifier => Ok(Integer::signed(self.symbols.word(token.text) == Word::Keyword(Keyword::True))),

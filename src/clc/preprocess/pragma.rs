@@ -19,7 +19,8 @@ impl Preprocessor<'_, '_> {
         }
     }
 
-    /// Pragmas that are not known here are meant for other compilers, and pass in silence.
+    /// Pragmas that are not known here are hints for other compilers, and pass in silence. Those that would change a
+    /// result there are refused.
     pub(super) fn pragma(&mut self, directive: Token, line: Vec<Token>) {
         let words: Vec<&str> = line.iter().map(|token| token.spelling(&self.symbols)).collect();
         match words[..] {
@@ -27,7 +28,24 @@ impl Preprocessor<'_, '_> {
             ["OPENCL" | "STDC", "FP_CONTRACT", switch @ ("ON" | "OFF" | "DEFAULT")] => {
                 self.pragmas.contract.change(self.loc(), switch != "OFF");
             }
-            ["clang", "fp", "contract", "(", switch, ")"] => self.pragmas.contract.change(self.loc(), switch != "off"),
+            ["clang", "fp", ref options @ ..] => {
+                for option in options.chunks(4) {
+                    match *option {
+                        ["contract", "(", switch, ")"] => self.pragmas.contract.change(self.loc(), switch != "off"),
+                        ["eval_method", "(", "double" | "extended", ")"] => {
+                            self.refuse(directive, "clang fp eval_method")
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            ["OPENCL", "SELECT_ROUNDING_MODE", "rte"] | ["STDC", "FENV_ROUND", "FE_TONEAREST" | "FE_DYNAMIC"] => {}
+            ["OPENCL", "SELECT_ROUNDING_MODE", ..]
+            | ["STDC", "FENV_ROUND", ..]
+            | ["options", "align", "=", "packed" | "mac68k"]
+            | ["align", "=", "packed" | "mac68k"]
+            | ["scalar_storage_order", "big", ..]
+            | ["redefine_extname", ..] => self.refuse(directive, &words.join(" ")),
             [verb @ ("push_macro" | "pop_macro"), "(", _, ")"] if let Some(name) = self.string_text(line[2]) => {
                 let name = self.symbols.intern(name.as_bytes());
                 let (meaning, saved) = (self.entry(name).meaning, self.saved_macros.entry(name).or_default());
@@ -37,7 +55,7 @@ impl Preprocessor<'_, '_> {
                     self.set_meaning(name, earlier);
                 }
             }
-            ["OPENCL", "FP_CONTRACT", ..] => self.warning(line[1], "FP_CONTRACT takes ON, OFF or DEFAULT"),
+            ["OPENCL" | "STDC", "FP_CONTRACT", ..] => self.warning(line[1], "FP_CONTRACT takes ON, OFF or DEFAULT"),
             ["OPENCL", "EXTENSION", name, ":", "enable"]
                 if !predefined::is_extension(name) || !self.options.has(name) =>
             {
@@ -55,6 +73,10 @@ impl Preprocessor<'_, '_> {
             }
             _ => {}
         }
+    }
+
+    fn refuse(&mut self, directive: Token, pragma: &str) {
+        self.error(directive, format!("'#pragma {pragma}' is not supported"));
     }
 
     fn pack(&mut self, words: &[&str]) -> Option<()> {

@@ -63,7 +63,9 @@ fn property_of_type(name: &str) -> Option<Cow<'static, str>> {
     Some(Cow::Borrowed(match name {
         "SIZEOF_SHORT" => "2",
         "SIZEOF_INT" | "SIZEOF_FLOAT" => "4",
-        "SIZEOF_LONG" | "SIZEOF_LONG_LONG" | "SIZEOF_DOUBLE" | "SIZEOF_POINTER" | "SIZEOF_SIZE_T" => "8",
+        "SIZEOF_LONG" | "SIZEOF_DOUBLE" | "SIZEOF_POINTER" | "SIZEOF_SIZE_T" => "8",
+        "SIZEOF_LONG_LONG" | "SIZEOF_INT128" => "16",
+        "LONG_LONG_MAX" => "0x7fffffffffffffffffffffffffffffffLL",
         "INT8_TYPE" => "signed char",
         "INT16_TYPE" => "short",
         "INT32_TYPE" => "int",

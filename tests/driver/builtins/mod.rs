@@ -6,6 +6,7 @@ mod common;
 mod conversions;
 mod groups;
 mod images;
+mod int128;
 mod integers;
 mod math;
 mod memory;

@@ -110,7 +110,7 @@ v + w; w * 0.5f; v % v; ~v; v = w; (int4)v;
 v.xq; v.s4; v.xx = 1; &v.x; (float4)(1, 2); if (v) {}
 g(p); g(); (local int *)p; as_int(v); sin(t); dot(v, w); nothing(1);
 *c = 1; k++; 1 = 2; t.b; t->a; p.a; k[1]; p[1.0f]; k(1);
-1e; 08; 1uu; 99999999999999999999; '';
+1e; 08; 1uu; 999999999999999999999999999999999999999; '';
 break; continue; case 1: goto nowhere; twice: twice: return;
 switch (k) { case 1: case 1: case k: default: default: ; } switch (1.0f) {}
 goto inside; ({ inside: 1; });

@@ -58,4 +58,18 @@ programs! {
     intrinsics: "", false;
     generic: "-cl-std=CL2.0", true;
     leniency: "-w", false;
+    // SPIR-V has no integers of 128 bits.
+    long_long: "", false;
+    // clang lets these hide the builtins.
+    namesakes: "", false;
+}
+
+#[test]
+fn contraction_is_turned_off_among_other_options() {
+    let source = "TEST {
+        #pragma clang fp reassociate(off) contract(off)
+        float x = 1 + 0x1p-13f + zero;
+        CHECK(x * x - 1 == 0x1p-12f);
+    }";
+    check(source, "", false);
 }

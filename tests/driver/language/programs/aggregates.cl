@@ -27,6 +27,12 @@ large doubled(large all) { for (int i = 0; i < 300; i++) all.values[i] *= 2; ret
 int corner(int (*grid)[3], int rows[][3]) { return grid[1][2] + (*rows)[1]; }
 
 TEST {
+    struct { int a[300]; } looped[2];
+    struct { int a, b; } unrolled[2] = { { 1, 2 } };
+    for (int i = 0; i < 300; i++) looped[0].a[i] = i;
+    looped[zero] = looped[0];
+    unrolled[0] = unrolled[zero];
+    CHECK(looped[0].a[zero + 299] == 299 && unrolled[0].a == 1 && unrolled[0].b == 2);
     CHECK(sizeof(shape) == 48 && OFFSET(shape, corners[1].y) == 16 && __builtin_offsetof(shape, normal) == 32);
     CHECK(sizeof(tight) == 7 && sizeof(struct spaced) == 32 && OFFSET(struct spaced, b) == 16 && __alignof__(shape) == 16);
     CHECK(sizeof(struct paired) == 10 && sizeof(struct natural) == 16);

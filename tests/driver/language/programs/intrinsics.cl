@@ -58,6 +58,8 @@ TEST {
     CHECK(__builtin_frexpf(HIDE(8), &i) == 0.5f && i == 4 && __builtin_ldexpf(1, HIDE(3)) == 8 && __builtin_powif(2, i) == 16);
     CHECK(__builtin_isinf(__builtin_huge_valf()) && __builtin_expect_with_probability(i, 0, 0.5) == 4);
     __asm__ volatile("" : "+r"(i) : : "memory");
+    int hints = 0;
+    CHECK(__builtin_expect(zero, hints++) == 0 && hints == 1);
     int once[4] = { [0 ... 3] = i++ };
     CHECK(once[0] == 4 && once[3] == 4 && i == 5);
 }

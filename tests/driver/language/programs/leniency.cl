@@ -14,10 +14,13 @@ TEST {
     ulong *each = &lanes;
     const int fixed = 3;
     int *dropped = &fixed;
-    CHECK(each[zero + 5] == 5 && *dropped == 3 && sizeof(long long) == 8 && implied_constant == 4);
+    CHECK(each[zero + 5] == 5 && *dropped == 3 && sizeof(ulong) == 8 && implied_constant == 4);
     CHECK(mix(5, 3) == 2 && max(1, 7, 3) == 7 && sqrt(16.0f) == 4 && *(int *)((void *)each + 8) == 1);
     SAME((float2)(1, 2) * 0.5, (float2)(0.5f, 1));
     SAME((char2)(1, 2) + 1, (char2)(2, 3));
+    SAME((float2)(1, 2) * 0.1, (float2)(0.1f, 0.2f));
+    SAME((ulong2)(7, 256) & (1ULL << zero + 8 | 1) & ~1ULL, (ulong2)(0, 256));
+    CHECK(popcount(7ULL << zero + 40) == 3 && as_double(0x3ffULL << zero + 52) == 1 && 1.5L * (long double)2 == 3);
     SAME(folded, (float2)(4.5f, 2.5f));
     float4 partial = { 1, 2 }, empty = {};
     SAME(partial + empty, (float4)(1, 2, 0, 0));
