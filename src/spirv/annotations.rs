@@ -13,6 +13,21 @@ use crate::ir::Linkage;
 /// The linkage type, outside the standard, that the LLVM translator gives to what no other module sees.
 const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
 
+#[derive(Clone, Copy)]
+pub enum Alignment {
+    Bytes(u32),
+    /// A constant, which is defined after the decoration.
+    Constant(Id),
+}
+
+/// Zero asks for nothing.
+pub fn checked_alignment(bytes: u64) -> Result<u32> {
+    match bytes.max(1) {
+        bytes if bytes.is_power_of_two() && bytes <= limits::ALIGNMENT => Ok(bytes as u32),
+        _ => Err(format!("an alignment is a power of two, up to the limit of {}", limits::ALIGNMENT)),
+    }
+}
+
 /// What a module says about an id, as far as it matters here.
 #[derive(Clone, Default)]
 pub struct Notes {
@@ -20,10 +35,11 @@ pub struct Notes {
     pub linkage: Option<(Rc<str>, Linkage)>,
     pub spec_id: Option<u32>,
     pub built_in: Option<BuiltIn>,
-    pub alignment: Option<u32>,
+    pub alignment: Option<Alignment>,
     pub rounding: Option<Rounding>,
     pub saturates: bool,
     pub is_packed: bool,
+    /// Of a struct: one of its members is.
     pub is_volatile: bool,
     pub no_signed_wrap: bool,
     pub by_value: bool,
@@ -85,14 +101,15 @@ impl Annotations {
         self.of(id).linkage.as_ref().map_or(Linkage::Internal, |linkage| linkage.1)
     }
 
-    /// `OpName`, `OpDecorate`, `OpMemberDecorate` or `OpGroupDecorate`
+    /// `OpName`, `OpDecorate`, `OpDecorateId`, `OpMemberDecorate` or `OpGroupDecorate`
     pub fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
         let notes = self.notes.entry(instruction.word()?).or_default();
         match instruction.op {
             Op::Name => notes.name = Some(instruction.string()?.into()),
-            Op::Decorate => notes.decorate(instruction)?,
+            Op::Decorate | Op::DecorateId => notes.decorate(instruction)?,
             Op::MemberDecorate => {
                 let [_, decoration] = instruction.words()?;
+                notes.is_volatile |= decoration == Decoration::Volatile as u32;
                 Decoration::from_u32(decoration).map_or(Ok(()), refuse_layout)?;
             }
             _ => {
@@ -109,7 +126,10 @@ impl Notes {
         match instruction.choice(Decoration::from_u32)? {
             Decoration::SpecId => self.spec_id = Some(instruction.word()?),
             Decoration::BuiltIn => self.built_in = Some(instruction.choice(BuiltIn::from_u32)?),
-            Decoration::Alignment => self.alignment = Some(instruction.word()?).filter(|&bytes| bytes > 0),
+            Decoration::Alignment => {
+                self.alignment = Some(Alignment::Bytes(checked_alignment(instruction.word()?.into())?));
+            }
+            Decoration::AlignmentId => self.alignment = Some(Alignment::Constant(instruction.word()?)),
             Decoration::FPRoundingMode => self.rounding = Some(rounding(instruction.choice(FPRoundingMode::from_u32)?)),
             Decoration::SaturatedConversion => self.saturates = true,
             Decoration::CPacked => self.is_packed = true,
@@ -126,9 +146,6 @@ impl Notes {
                 self.linkage = Some((instruction.string()?.into(), instruction.choice(linkage)?));
             }
             other => refuse_layout(other)?,
-        }
-        if self.alignment.is_some_and(|bytes| !bytes.is_power_of_two() || u64::from(bytes) > limits::ALIGNMENT) {
-            return Err(format!("an alignment is a power of two, up to the limit of {}", limits::ALIGNMENT));
         }
         Ok(())
     }

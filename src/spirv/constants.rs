@@ -6,6 +6,7 @@ use ::spirv::Op;
 
 use super::binary::{Id, Instruction};
 use super::function::Body;
+use super::local_initializer::LocalInitializer;
 use super::translator::{Entity, Translator};
 use super::types::{Type, TypeData};
 use super::{Result, limits};
@@ -58,21 +59,21 @@ impl Translator<'_> {
     }
 
     pub(super) fn declare_constant(&mut self, instruction: &mut Instruction) -> Result<()> {
-        let make: fn(&mut Self, &Type, &mut Instruction) -> Result<Constant> = match instruction.op {
-            Op::ConstantTrue | Op::SpecConstantTrue => |_, _, _| Ok(Constant::scalar(1)),
-            Op::ConstantFalse | Op::SpecConstantFalse => |_, _, _| Ok(Constant::scalar(0)),
+        let make: fn(&mut Self, &Type, Id, &mut Instruction) -> Result<Constant> = match instruction.op {
+            Op::ConstantTrue | Op::SpecConstantTrue => |_, _, _, _| Ok(Constant::scalar(1)),
+            Op::ConstantFalse | Op::SpecConstantFalse => |_, _, _, _| Ok(Constant::scalar(0)),
             Op::Constant | Op::SpecConstant => {
-                |_, ty, instruction| instruction.literal(ty.lane()?.bits()).map(Constant::scalar)
+                |_, ty, _, instruction| instruction.literal(ty.lane()?.bits()).map(Constant::scalar)
             }
-            Op::ConstantNull => |_, _, _| Ok(Constant::Zero),
-            Op::Undef => |_, _, _| Ok(Constant::Undefined),
-            Op::ConstantSampler => |_, _, instruction| literal_sampler(instruction.words()?),
+            Op::ConstantNull => |_, _, _, _| Ok(Constant::Zero),
+            Op::Undef => |_, _, _, _| Ok(Constant::Undefined),
+            Op::ConstantSampler => |_, _, _, instruction| literal_sampler(instruction.words()?),
             Op::ConstantComposite | Op::SpecConstantComposite => Self::composite_constant,
             Op::SpecConstantOp => Self::computed_constant,
             _ => return Err("it is not supported, or does not belong outside a function".into()),
         };
         let (ty, id) = (self.ty(instruction.word()?)?, instruction.word()?);
-        let mut constant = make(self, &ty, instruction)?;
+        let mut constant = make(self, &ty, id, instruction)?;
         let spec_id = self.annotations.of(id).spec_id;
         if let Some(&(_, bits)) = self.specialisations.iter().rfind(|given| Some(given.0) == spec_id) {
             constant = Constant::scalar(if ty.lane()?.is_bool() { (bits != 0).into() } else { bits });
@@ -83,7 +84,7 @@ impl Translator<'_> {
         self.define(id, Entity::Constant(ty, Rc::new(constant)))
     }
 
-    fn composite_constant(&mut self, ty: &Type, instruction: &mut Instruction) -> Result<Constant> {
+    fn composite_constant(&mut self, ty: &Type, _: Id, instruction: &mut Instruction) -> Result<Constant> {
         let (mut parts, mut inside) = (Vec::new(), 0);
         for (index, &id) in (0..).zip(instruction.operands) {
             let (given, constant) = self.constant(id)?;
@@ -105,11 +106,11 @@ impl Translator<'_> {
     }
 
     /// `OpSpecConstantOp`: the operation is written as in a function, and then evaluated.
-    fn computed_constant(&mut self, ty: &Type, instruction: &mut Instruction) -> Result<Constant> {
+    fn computed_constant(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Constant> {
         instruction.op = instruction.choice(Op::from_u32)?;
         let span = self.b.span;
         (self.b, self.body) = (Builder::new(ir::Function::new("", &[], &[])), Body::default());
-        let result = self.operation(ty, 0, instruction)?;
+        let result = self.operation(ty, id, instruction)?;
         self.b.span = span;
         let mut known = rustc_hash::FxHashMap::default();
         let function = &self.b.function;
@@ -189,9 +190,23 @@ impl Translator<'_> {
         if matches!(space, Space::Private | Space::Generic) {
             return Err("a variable outside a function is in global, constant or local memory".into());
         }
-        let object =
-            Some(self.add_global(id, space, &pointee, instruction.optional().filter(|_| space != Space::Local))?);
+        let initializer = instruction.optional();
+        let variable = self.add_global(id, space, &pointee, initializer.filter(|_| space != Space::Local))?;
+        if let Some(initializer) = initializer.filter(|_| space == Space::Local) {
+            self.add_local_initializer(variable, &pointee, initializer)?;
+        }
+        let object = Some(variable);
         self.define(id, Entity::Constant(ty, Rc::new(Constant::Parts(vec![Part { object, bits: 0 }]))))
+    }
+
+    fn add_local_initializer(&mut self, variable: GlobalId, ty: &TypeData, initializer: Id) -> Result<()> {
+        let table = match *self.constant(initializer)?.1 {
+            Constant::Undefined => return Ok(()),
+            Constant::Zero => None,
+            _ => Some(self.add_global(initializer, Space::Constant, ty, Some(initializer))?),
+        };
+        self.local_initializers.push(LocalInitializer { variable, table });
+        Ok(())
     }
 
     fn add_global(&mut self, id: Id, space: Space, ty: &TypeData, initializer: Option<Id>) -> Result<GlobalId> {
@@ -200,7 +215,7 @@ impl Translator<'_> {
             linkage: if space == Space::Local { Linkage::Internal } else { self.annotations.linkage(id) },
             space,
             size: ty.for_object()?.size,
-            align: self.annotations.of(id).alignment.unwrap_or(1).max(ty.align),
+            align: self.alignment(id, ty)?,
             bytes: Vec::new(),
             relocations: Vec::new(),
             span: self.b.span,

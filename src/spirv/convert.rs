@@ -8,25 +8,40 @@ use super::binary::{Id, Instruction};
 use super::library::with_sign;
 use super::translator::Translator;
 use super::types::{Kind, Type, TypeData};
-use crate::builtins;
+use crate::builtins::{self, Rounding};
 use crate::ir::{self, Emit, Space, Values};
 
+/// For the operand and for the result of a conversion: whether it is signed, or `None` for floating point.
+fn signs(op: Op) -> Option<(Option<bool>, Option<bool>)> {
+    Some(match op {
+        Op::ConvertFToU => (None, Some(false)),
+        Op::ConvertFToS => (None, Some(true)),
+        Op::ConvertUToF => (Some(false), None),
+        Op::ConvertSToF => (Some(true), None),
+        Op::UConvert => (Some(false), Some(false)),
+        Op::SConvert => (Some(true), Some(true)),
+        Op::SatConvertSToU => (Some(true), Some(false)),
+        Op::SatConvertUToS => (Some(false), Some(true)),
+        Op::FConvert => (None, None),
+        _ => return None,
+    })
+}
+
 impl Translator<'_> {
+    /// Only conversions can be told to round otherwise or to saturate. To ignore that elsewhere would change a result.
+    pub(super) fn refuse_unused_decorations(&self, id: Id, op: Op) -> Result<()> {
+        let notes = self.annotations.of(id);
+        match notes.rounding {
+            _ if signs(op).is_some() => Ok(()),
+            _ if notes.saturates => Err("only a conversion can have the decoration SaturatedConversion".into()),
+            None | Some(Rounding::NearestEven) => Ok(()),
+            Some(_) => Err("only a conversion can have an FPRoundingMode other than RTE".into()),
+        }
+    }
+
     pub(super) fn conversion(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
         let op = instruction.op;
-        // For the operand and for the result: whether it is signed, or `None` for floating point.
-        let (from, to) = match op {
-            Op::ConvertFToU => (None, Some(false)),
-            Op::ConvertFToS => (None, Some(true)),
-            Op::ConvertUToF => (Some(false), None),
-            Op::ConvertSToF => (Some(true), None),
-            Op::UConvert => (Some(false), Some(false)),
-            Op::SConvert => (Some(true), Some(true)),
-            Op::SatConvertSToU => (Some(true), Some(false)),
-            Op::SatConvertUToS => (Some(false), Some(true)),
-            Op::FConvert => (None, None),
-            _ => return self.cast(ty, instruction),
-        };
+        let Some((from, to)) = signs(op) else { return self.cast(ty, instruction) };
         let operand = self.operand(instruction)?;
         let element = |ty: &TypeData, signed: Option<bool>| match ty.number()? {
             number if number.element.ir().is_bool() || number.element.is_float() != signed.is_none() => {

@@ -19,6 +19,8 @@ pub struct Body {
     pub values: FxHashMap<Id, Operand>,
     /// What pointers pointed to before they were cast.
     pub origins: FxHashMap<Value, Type>,
+    /// The pointers that are derived from one that is decorated as volatile.
+    pub volatile: FxHashSet<Id>,
     /// By label, each with its position among the blocks.
     blocks: FxHashMap<Id, (Block, usize)>,
     /// The positions of blocks that jumps lead to.
@@ -203,6 +205,7 @@ impl Translator<'_> {
             (Op::GroupWaitEvents, _) => self.wait_for_events(instruction),
             _ => {
                 let (ty, id) = (self.ty(instruction.word()?)?, instruction.word()?);
+                self.inherit_volatility(id, instruction);
                 let parts = self.operation(&ty, id, instruction)?;
                 self.bind(id, &ty, parts)
             }
@@ -211,6 +214,7 @@ impl Translator<'_> {
 
     /// An instruction that has a result, after its type and its id.
     pub(super) fn operation(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
+        self.refuse_unused_decorations(id, instruction.op)?;
         let families = [
             Self::memory_operation,
             Self::arithmetic,

@@ -2,7 +2,7 @@
 
 use super::translator::Translator;
 use crate::builtins::{self, Element, Number, Ty};
-use crate::ir::{Builder, FuncId, Inlining, Linkage, Values};
+use crate::ir::{Builder, FuncId, Inlining, Linkage, Sharing, Values};
 
 /// How the Itanium C++ ABI writes each scalar type.
 const ELEMENTS: [(&str, Element); 12] = [
@@ -52,8 +52,8 @@ fn element(rest: &mut &str) -> Option<Element> {
 }
 
 impl Translator<'_> {
-    /// Defines an import that has the name and the type of one of the device's builtins. The definition is weak, so
-    /// that another module may still give its own.
+    /// Defines an import that has the name and the type of one of the device's builtins. Another module may still give
+    /// its own.
     pub(super) fn supply_builtin(&mut self, id: FuncId) {
         let import = self.module.functions[id].clone();
         let Some((name, numbers)) = demangle(&import.name) else { return };
@@ -71,9 +71,10 @@ impl Translator<'_> {
         let arguments: Vec<Values> =
             numbers.iter().map(|number| incoming.by_ref().take(number.width.into()).collect()).collect();
         let mut b = Builder::new(import);
-        (b.function.linkage, b.function.inlining) = (Linkage::Weak, Inlining::Always);
+        (b.function.linkage, b.function.inlining) = (Linkage::Internal, Inlining::Always);
         let results = overload.emit(&mut self.module, &mut b, &arguments);
         b.ret(&results);
         self.module.functions[id] = b.finish();
+        self.module.sharing.insert(id, Sharing::Fallback);
     }
 }

@@ -162,7 +162,13 @@ impl Translator<'_> {
             ExecutionMode::Initializer | ExecutionMode::Finalizer => {
                 return Err("the device has no program initialisers or finalisers".into());
             }
-            _ => return Ok(()),
+            // These hold anyway: nothing in a module is fused, flushed or reordered.
+            ExecutionMode::ContractionOff
+            | ExecutionMode::DenormPreserve
+            | ExecutionMode::SignedZeroInfNanPreserve
+            | ExecutionMode::RoundingModeRTE
+            | ExecutionMode::VecTypeHint => return Ok(()),
+            _ => return Err(format!("the device does not have the execution mode {mode:?}")),
         };
         kernel.attributes.extend([if kernel.attributes.is_empty() { "" } else { " " }, &attribute]);
         Ok(())

@@ -4,10 +4,11 @@ use ::spirv::{BuiltIn, MemoryAccess, Op};
 use smallvec::smallvec;
 
 use super::Result;
+use super::annotations::{Alignment, checked_alignment};
 use super::binary::{Id, Instruction};
 use super::translator::{Entity, Translator};
 use super::types::{Kind, Type, TypeData, lay_out};
-use crate::builtins::{Element, Number, Ty};
+use crate::builtins::{self, Element, Number, Ty};
 use crate::ir::{self, Access, Emit, Space, Value, Values};
 
 /// An aggregate of more scalars than this is copied by a loop.
@@ -57,7 +58,7 @@ impl Translator<'_> {
                 self.load(place, ty)?
             }
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
-                smallvec![self.access_chain(instruction)?]
+                smallvec![self.access_chain(id, instruction)?]
             }
             Op::SizeOf => {
                 let (_, pointee) = self.place(instruction)?;
@@ -76,9 +77,39 @@ impl Translator<'_> {
 
     /// The next operand, which is a pointer, and the type that it points to.
     pub(super) fn place(&mut self, instruction: &mut Instruction) -> Result<(Place, Type)> {
-        let pointer = self.operand(instruction)?;
+        let id = instruction.word()?;
+        let pointer = self.value(id)?;
         let (space, pointee) = self.pointee(&pointer.ty)?;
-        Ok(((pointer.parts[0], Access::new(space)), pointee))
+        let volatile = self.is_volatile(id) || self.is_volatile(pointee.id);
+        Ok(((pointer.parts[0], Access { volatile, ..Access::new(space) }), pointee))
+    }
+
+    fn is_volatile(&self, id: Id) -> bool {
+        self.annotations.of(id).is_volatile || self.body.volatile.contains(&id)
+    }
+
+    /// A pointer into a volatile object is volatile too. `instruction` has the operands that it is made from.
+    pub(super) fn inherit_volatility(&mut self, id: Id, instruction: &Instruction) {
+        let sources = match instruction.op {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 1,
+            Op::Bitcast | Op::CopyObject | Op::PtrCastToGeneric => 1,
+            Op::GenericCastToPtr | Op::GenericCastToPtrExplicit => 1,
+            Op::Select | Op::Phi => instruction.operands.len(),
+            _ => 0,
+        };
+        if instruction.operands.iter().take(sources).any(|&source| self.is_volatile(source)) {
+            self.body.volatile.insert(id);
+        }
+    }
+
+    /// That of a variable of this type.
+    pub(super) fn alignment(&self, id: Id, ty: &TypeData) -> Result<u32> {
+        let asked = match self.annotations.of(id).alignment {
+            None => 1,
+            Some(Alignment::Bytes(bytes)) => bytes,
+            Some(Alignment::Constant(constant)) => checked_alignment(self.integer_constant(constant)?)?,
+        };
+        Ok(asked.max(ty.align))
     }
 
     pub(super) fn temporary(&mut self, ty: &TypeData) -> Result<Value> {
@@ -89,7 +120,7 @@ impl Translator<'_> {
         let (Space::Private, ty) = self.pointee(pointer)? else {
             return Err("a variable in a function must be private".into());
         };
-        let align = self.annotations.of(id).alignment.unwrap_or(1).max(ty.align);
+        let align = self.alignment(id, &ty)?;
         let slot = self.b.slot(&self.annotations.name(id), ty.for_object()?.size, align);
         if let Some(&initializer) = instruction.operands.get(1) {
             let parts = self.value_of(&ty, initializer)?;
@@ -101,7 +132,7 @@ impl Translator<'_> {
     /// A private copy of an object.
     pub(super) fn snapshot(&mut self, place: Place, ty: &TypeData) -> Result<Value> {
         let copy = self.temporary(ty)?;
-        self.copy((copy, Access::new(Space::Private)), place, ty.size, Some(ty));
+        self.copy((copy, Access::new(Space::Private)), place, ty.size, Some(ty), false);
         Ok(copy)
     }
 
@@ -121,7 +152,7 @@ impl Translator<'_> {
     /// The parts are those of a value of the type.
     pub(super) fn store(&mut self, place: Place, ty: &TypeData, parts: &[Value]) {
         if ty.is_aggregate() {
-            return self.copy(place, (parts[0], Access::new(Space::Generic)), ty.size, Some(ty));
+            return self.copy(place, (parts[0], Access::new(Space::Generic)), ty.size, Some(ty), false);
         }
         let mut parts = parts.iter();
         ty.for_each_leaf(0, &mut |offset, leaf| {
@@ -143,7 +174,7 @@ impl Translator<'_> {
 
     /// Copies every byte, since a union has no type of its own here. Where the layout is known, scalars keep their
     /// types, so that the optimiser can hold them in registers.
-    fn copy(&mut self, to: Place, from: Place, size: u64, layout: Option<&TypeData>) {
+    fn copy(&mut self, to: Place, from: Place, size: u64, layout: Option<&TypeData>, may_overlap: bool) {
         let align = layout.map_or(to.1.align.min(from.1.align).into(), |layout| layout.align);
         let mut leaves = Vec::new();
         match layout {
@@ -151,9 +182,15 @@ impl Translator<'_> {
                 layout.for_each_leaf(0, &mut |offset, leaf| leaves.push((offset, leaf)))
             }
             _ if size / u64::from(align.min(8)) <= UNROLLED_LEAVES => {}
+            _ if may_overlap => {
+                let piece = 1 << (size | u64::from(align) | 8).trailing_zeros();
+                let (count, piece) = (self.b.constant(ir::Type::I64, size / piece), ir::Type::int(8 * piece as u32));
+                return builtins::memmove(&mut self.b, beyond_start(to), beyond_start(from), count, piece);
+            }
             _ => return self.b.copy_bytes(beyond_start(to), Some(beyond_start(from)), size, align),
         }
         let (mut leaves, mut offset) = (leaves.into_iter().peekable(), 0);
+        let mut delayed = Vec::new();
         while offset < size {
             let gap = leaves.peek().map_or(size, |leaf| leaf.0) - offset;
             let ty = match leaves.next_if(|_| gap == 0) {
@@ -162,11 +199,17 @@ impl Translator<'_> {
             };
             let ((source, read), (target, write)) = (beyond(from, offset), beyond(to, offset));
             let value = self.b.load(ty, source, read);
-            self.b.store(target, value, write.raw());
+            if may_overlap {
+                delayed.push((target, value, write));
+            } else {
+                self.b.store(target, value, write.raw());
+            }
             offset += u64::from(ty.bytes());
         }
+        delayed.into_iter().for_each(|(target, value, write)| self.b.store(target, value, write.raw()));
     }
 
+    /// LLVM writes `memmove` as these instructions too, so the ranges may overlap.
     pub(super) fn copy_memory(&mut self, instruction: &mut Instruction) -> Result<()> {
         let ((mut to, pointee), (mut from, _)) = (self.place(instruction)?, self.place(instruction)?);
         let size = match instruction.op {
@@ -174,24 +217,19 @@ impl Translator<'_> {
             _ => self.index(instruction, false)?,
         };
         memory_operands(instruction, &mut to.1)?;
-        from.1 = Access { space: from.1.space, ..to.1 };
+        from.1 = Access { space: from.1.space, volatile: from.1.volatile || to.1.volatile, ..to.1 };
         memory_operands(instruction, &mut from.1)?;
         if let Some(size) = self.b.function.as_const(size) {
             let origins = [to.0, from.0].map(|pointer| self.body.origins.get(&pointer).cloned());
             let layout = [Some(pointee)].into_iter().chain(origins).flatten().find(|ty| ty.size == size);
-            self.copy(to, from, size, layout.as_deref());
+            self.copy(to, from, size, layout.as_deref(), builtins::may_overlap(&self.b, to, from));
         } else {
-            let [start, step] = [0, 1].map(|number| self.b.constant(ir::Type::I64, number));
-            self.b.count(start, size, step, |b, index| {
-                let [source, target] = [from.0, to.0].map(|pointer| b.offset(pointer, index, 1));
-                let byte = b.load(ir::Type::I8, source, beyond_start(from).1);
-                b.store(target, byte, beyond_start(to).1);
-            });
+            builtins::memmove(&mut self.b, beyond_start(to), beyond_start(from), size, ir::Type::I8);
         }
         Ok(())
     }
 
-    fn access_chain(&mut self, instruction: &mut Instruction) -> Result<Value> {
+    fn access_chain(&mut self, id: Id, instruction: &mut Instruction) -> Result<Value> {
         let ((mut pointer, _), mut ty) = self.place(instruction)?;
         if matches!(instruction.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
             let index = self.index(instruction, true)?;
@@ -208,6 +246,7 @@ impl Translator<'_> {
                 _ => {
                     let index = self.b.function.as_const(index).ok_or("a member is chosen by a constant")?;
                     let (member, offset) = ty.member(index)?;
+                    self.body.volatile.extend(self.annotations.of(ty.id).is_volatile.then_some(id));
                     let offset = self.b.constant(ir::Type::I64, offset);
                     let start = self.moved(pointer, offset, 1);
                     // A last member of one element stands for as many as were allocated.

@@ -18,6 +18,7 @@ mod import;
 mod kernel;
 mod library;
 mod limits;
+mod local_initializer;
 mod memory;
 mod synchronization;
 mod translator;

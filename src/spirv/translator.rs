@@ -3,16 +3,17 @@
 use std::rc::Rc;
 
 use ::spirv::{AddressingModel, BuiltIn, Capability, MemoryModel, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::annotations::Annotations;
 use super::binary::{Binary, Id, Instruction};
 use super::constants::Constant;
 use super::function::Body;
+use super::local_initializer::LocalInitializer;
 use super::types::{Type, TypeData};
 use super::{EXTENSIONS, Options, Result, TOLERATED_CAPABILITIES, TOLERATED_EXTENSIONS};
 use crate::builtins::Dialect;
-use crate::ir::{self, Builder, Emit, FuncId, SourceFile, Span, Value, Values};
+use crate::ir::{self, Builder, Emit, FuncId, Linkage, Sharing, SourceFile, Span, Value, Values};
 
 /// What an id outside any function stands for.
 #[derive(Clone)]
@@ -45,6 +46,7 @@ pub struct Translator<'t> {
     pub module: ir::Module,
     /// The constant aggregates that have been given a place in memory.
     pub tables: FxHashMap<Id, ir::GlobalId>,
+    pub local_initializers: Vec<LocalInitializer>,
     pub initializer_parts: u64,
     pub initialized_bytes: usize,
     /// By the id of the file's name.
@@ -63,6 +65,7 @@ impl<'t> Translator<'t> {
             entities: FxHashMap::default(),
             module: ir::Module::default(),
             tables: FxHashMap::default(),
+            local_initializers: Vec::new(),
             initializer_parts: 0,
             initialized_bytes: 0,
             files: FxHashMap::default(),
@@ -96,7 +99,21 @@ impl<'t> Translator<'t> {
         }
         order.iter().try_for_each(|&id| self.define_function(id, functions[&id]))?;
         self.add_kernels(head, &functions)?;
+        self.keep_link_once_functions();
+        self.initialize_local_memory()?;
         Ok(self.module)
+    }
+
+    /// `LinkOnceODR` is what `inline` becomes. It allows a merge with an equivalent function, and one of the same
+    /// name need not be that. Variables are merged, since they are shared, and so are kernels, which the host names.
+    fn keep_link_once_functions(&mut self) {
+        let kernels: FxHashSet<_> = self.module.kernels.iter().map(|kernel| kernel.function).collect();
+        for (id, function) in &mut self.module.functions {
+            if function.linkage == Linkage::Weak && !kernels.contains(&id) {
+                function.linkage = Linkage::Internal;
+                self.module.sharing.insert(id, Sharing::Offered);
+            }
+        }
     }
 
     /// An instruction outside any function.
@@ -129,7 +146,9 @@ impl<'t> Translator<'t> {
             Op::String => self.define(instruction.word()?, Entity::String(instruction.string()?.into())),
             Op::Source => self.source(instruction),
             Op::Line | Op::NoLine => self.line(instruction),
-            Op::Name | Op::Decorate | Op::MemberDecorate | Op::GroupDecorate => self.annotations.add(instruction),
+            Op::Name | Op::Decorate | Op::DecorateId | Op::MemberDecorate | Op::GroupDecorate => {
+                self.annotations.add(instruction)
+            }
             Op::TypeVoid
             | Op::TypeBool
             | Op::TypeInt
@@ -156,7 +175,6 @@ impl<'t> Translator<'t> {
             | Op::MemberName
             | Op::ModuleProcessed
             | Op::DecorationGroup
-            | Op::DecorateId
             | Op::DecorateString
             | Op::MemberDecorateString
             | Op::GroupMemberDecorate

@@ -2,6 +2,8 @@
 
 mod assembled;
 mod compiled;
+mod copies;
+mod decorations;
 mod imports;
 mod limits;
 mod malformed;
