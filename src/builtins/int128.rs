@@ -20,7 +20,7 @@ pub fn binary(module: &mut Module, builder: &mut Builder, op: Binary, a: Words, 
     Code::write(module, builder, Dialect::default(), |code| {
         let [a, b] = [a, b].map(|words| Pair::new(code, words));
         let result = match op {
-            Binary::Add | Binary::AddNoWrap => a + b,
+            Binary::Add => a + b,
             Binary::Sub => a - b,
             Binary::Mul => a * b,
             Binary::UMulHi => a.mul_hi(b),

@@ -238,7 +238,7 @@ fn fold_int128(kind: Kind, value: Integer, ty: Type) -> Option<Bits> {
 fn binary_int128(op: Binary, a: u128, b: u128) -> Option<u128> {
     let (signed_a, signed_b, count) = (a as i128, b as i128, b % 128);
     Some(match op {
-        Binary::Add | Binary::AddNoWrap => a.wrapping_add(b),
+        Binary::Add => a.wrapping_add(b),
         Binary::Sub => a.wrapping_sub(b),
         Binary::Mul => a.wrapping_mul(b),
         Binary::SDiv => signed_a.checked_div(signed_b).unwrap_or(signed_a) as u128,

@@ -18,7 +18,7 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
                 b
             }
         }
-        (Op::AtMost(_), &[a]) => a,
+        (Op::AtMost(_) | Op::InBounds, &[a]) => a,
         (Op::Fma, &[a, b, c]) => fused(ty, [a, b, c])?,
         (Op::MulAdd, &[a, b, c]) => {
             let twice = binary(Binary::FAdd, ty, binary(Binary::FMul, ty, a, b), c);
@@ -87,7 +87,7 @@ fn binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
     let float = |function: fn(f64, f64) -> f64| from_f64(ty, function(to_f64(ty, a), to_f64(ty, b)));
     let pick = |first: bool| if first { a } else { b };
     match op {
-        Binary::Add | Binary::AddNoWrap => a.wrapping_add(b),
+        Binary::Add => a.wrapping_add(b),
         Binary::Sub => a.wrapping_sub(b),
         Binary::Mul => a.wrapping_mul(b),
         Binary::SMulHi => ((i128::from(signed_a) * i128::from(signed_b)) >> width) as u64,

@@ -145,7 +145,7 @@ pub enum Linkage {
     #[default]
     Internal,
     Export,
-    /// Exported, but gives way to another definition, as an `inline` function does.
+    /// Exported, but gives way to another definition.
     Weak,
     /// Declared here and defined by another module.
     Import,

@@ -30,8 +30,8 @@ pub enum Op {
     /// The address of a private object of this function. Addresses of objects belong to no block.
     SlotAddr(Slot),
     GlobalAddr(GlobalId),
-    /// `(pointer, index)`: `pointer + index * scale`, within the same object. The index is a signed `I64`;
-    /// only the optimiser narrows it to an `I32`.
+    /// `(pointer, index)`: `pointer + index * scale`, modulo 2^64. It may lie anywhere, but an access through it lies
+    /// in the object of `pointer`. The index is a signed `I64`; only the optimiser narrows it to an `I32`.
     Offset {
         scale: u32,
     },
@@ -66,6 +66,9 @@ pub enum Op {
     Input(Input),
     /// `(value)`: the same `I32`, which is known to lie in `0..=max`.
     AtMost(u32),
+    /// `(index)`: the same `I32`, for an `Offset` from the start of a small object that only accesses use. So for an
+    /// item that makes one of them, `index * scale` is far from the ends of an `I32`. For others it may be anything.
+    InBounds,
     /// `(value)`: hands a value that is the same in the whole group from a region to its successors.
     Output(u32),
     /// An operation of widened code.
@@ -98,8 +101,6 @@ pub enum Unary {
 #[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Binary {
     Add,
-    /// An `Add` whose source promises no signed overflow. It wraps all the same: only addresses use the promise.
-    AddNoWrap,
     Sub,
     Mul,
     /// The upper half of the double-width product.
@@ -177,7 +178,7 @@ pub struct Access {
     /// Bytes added to the pointer.
     pub offset: i32,
     pub space: Space,
-    /// The alignment that the source promises, for checking. Code never relies on it.
+    /// The alignment that the source promises. Results never rely on it.
     pub align: u8,
     pub volatile: bool,
     /// For checking: a store of bytes that a correct program may have left unset, such as padding.
@@ -417,10 +418,7 @@ impl Op {
 impl Binary {
     pub fn commutes(self) -> bool {
         use Binary::*;
-        matches!(
-            self,
-            Add | AddNoWrap | Mul | SMulHi | UMulHi | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul
-        )
+        matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul)
     }
 
     pub fn is_division(self) -> bool {

@@ -65,6 +65,7 @@ fn operation(name: &str, detail: &str) -> Op {
         "offset" => Op::Offset { scale: detail.parse().expect("a scale is a number") },
         "select" => Op::Select,
         "fma" => Op::Fma,
+        "inbounds" => Op::InBounds,
         _ => (named(name).map(Op::Binary).or(named(name).map(Op::Unary)))
             .or(named(name).map(Op::Compare).or(named(name).map(Op::Convert)))
             .unwrap_or_else(|| panic!("'{name}' is no operation")),

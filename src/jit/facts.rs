@@ -8,6 +8,7 @@ use super::closure::Closure;
 use super::geometry::{MOST_NARROW_ID, Sizes, Ties};
 use super::opt::Pointee;
 use super::opt::indices::SMALL_OBJECT;
+use super::opt::objects::TRUSTED_ALIGNMENT;
 use super::{Argument, Range};
 use crate::builtins::image::{Descriptor, Format, sampler};
 use crate::ir::{ArgKind, ImageAccess, Kernel, KernelArg, Op, Query, Space, Type};
@@ -66,24 +67,27 @@ impl Facts {
         };
         let has_images = arguments.iter().any(|argument| matches!(argument, Argument::Image(_)));
         let count = arguments.len() * if has_images { 2 } else { 1 };
-        let mut pointees: SmallVec<[Pointee; 16]> =
-            (0..count as u16).map(|class| Pointee { space: Space::Constant, class, is_small: true }).collect();
+        let mut pointees: SmallVec<[Pointee; 16]> = (0..count as u16)
+            .map(|class| Pointee { space: Space::Constant, class, is_small: true, is_aligned: false })
+            .collect();
         let mut extents = SmallVec::<[(usize, usize, usize); 16]>::new();
         let value = |(index, (argument, declared)): (usize, (&Argument, &KernelArg))| match (*argument, declared.kind) {
             (Argument::Memory { address, extent }, ArgKind::Pointer(space)) => {
-                pointees[index].space = space;
+                (pointees[index].space, pointees[index].is_aligned) =
+                    (space, address.is_multiple_of(TRUSTED_ALIGNMENT));
                 let (start, end) = extent.unwrap_or((0, usize::MAX));
                 extents.push((start, end, index));
                 let is_table = address == start && end - start <= LARGEST_TABLE;
                 (is_table && (space == Space::Constant || declared.is_const)).then_some((end - start) as u64)
             }
             (Argument::Local(_), _) => {
-                pointees[index].space = Space::Local;
+                (pointees[index].space, pointees[index].is_aligned) = (Space::Local, true);
                 None
             }
             (Argument::Image(descriptor), ArgKind::Image { access, .. }) => {
                 let ((start, end), index) = (texels(descriptor), arguments.len() + index);
                 pointees[index].space = if access == ImageAccess::ReadOnly { Space::Constant } else { Space::Global };
+                pointees[index].is_aligned = start.is_multiple_of(TRUSTED_ALIGNMENT);
                 extents.push((start, end, index));
                 Some(number(&descriptor[..Descriptor::FORMAT_BYTES]))
             }

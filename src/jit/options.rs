@@ -30,6 +30,8 @@ pub struct Options {
     pub backend: Backend,
     /// The most work-items in a register: 1, 4, 8 or 16. With 1, they run one at a time.
     pub lanes: u8,
+    /// Makes all code hot, and gives it this one of its shapes: the cost model's choice, its rivals, then the others.
+    pub shape: Option<u8>,
     /// Whether to name the code for `perf`.
     pub perf_map: bool,
     /// Whether each task must be one work-group, even where the kernel cannot tell.

@@ -168,8 +168,8 @@ impl Program {
         let recipe = self.recipe(kernel)?;
         let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.closure.ties);
         let work = likely_work(recipe.closure, range, arguments);
-        let (variant, stopwatch) =
-            lock(&self.kernels[kernel].variants).choose(&recipe, facts, work, work >= self.hot_launch)?;
+        let is_large = work >= self.hot_launch || self.options.shape.is_some();
+        let (variant, stopwatch) = lock(&self.kernels[kernel].variants).choose(&recipe, facts, work, is_large)?;
         Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments)? })
     }
 

@@ -14,10 +14,10 @@ use super::globals::Globals;
 use super::opt::Context;
 use super::parameters::{self, Field, Layout};
 use super::specialise::Specialiser;
-use super::spmd::{Demands, FRAME_ALIGN, Note, Plan, Shape, Unit};
+use super::spmd::{Demands, Note, Plan, Shape, Unit};
 use super::target::Target;
 use super::{Argument, Backend, Error, Launch, Options, Range, SUB_GROUP_SIZE, cranelift, legalise, x64};
-use crate::ir::{FuncId, Function, Kernel, Space, Span};
+use crate::ir::{FuncId, Function, Kernel, Space, Span, limits};
 
 /// Room around the objects in scratch memory, which widened code may read and write back for idle lanes.
 const MARGIN: u64 = 256;
@@ -93,8 +93,15 @@ impl Recipe<'_> {
         Lowered { functions: unit.functions, plan, notes: unit.notes, geometry, reserved: unit.reserved }
     }
 
+    fn forced_shape(&self, facts: &Facts) -> Option<Shape> {
+        let rank = self.options.shape?;
+        let plan = self.lower(facts, None).plan;
+        std::iter::once(plan.shape).chain(plan.alternatives).cycle().nth(rank.into())
+    }
+
     pub fn compile(&self, facts: Facts, shape: Option<Shape>, with_listing: bool) -> Result<Variant, Error> {
         let start = Instant::now();
+        let shape = shape.or_else(|| self.forced_shape(&facts));
         let Lowered { functions, plan, notes, geometry, reserved } = self.lower(&facts, shape);
         let code = match self.options.backend {
             Backend::Cranelift => cranelift::compile(&functions, with_listing)?,
@@ -111,7 +118,7 @@ impl Recipe<'_> {
 
 impl Variant {
     pub fn launch(self: Arc<Self>, layout: &Layout, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
-        let Plan { shape, regions, frame_bytes, item_cost, .. } = self.plan;
+        let Plan { shape, regions, frame_bytes, frame_align, item_cost, .. } = self.plan;
         let mut block = vec![0; layout.bytes as usize];
         let (tasks, tile) = self.geometry.tasks(range, shape, item_cost);
         for (axis, at) in (0..3).zip(0..) {
@@ -124,7 +131,7 @@ impl Variant {
         }
 
         let frames = if regions > 1 { self.geometry.vectors_in_group(range, shape) } else { shape.copies.into() };
-        let frames_start = (self.reserved + MARGIN).next_multiple_of(FRAME_ALIGN);
+        let frames_start = (self.reserved + MARGIN).next_multiple_of(frame_align);
         let mut end = frames_start.saturating_add(frames.saturating_mul(frame_bytes)).min(MOST_SCRATCH) + MARGIN;
         Field::Frames.write(&mut block, frames_start);
         Field::LocalStart.write(&mut block, end);
@@ -133,7 +140,8 @@ impl Variant {
                 Argument::Bytes(bytes) | Argument::Image(bytes) => parameters::put(&mut block, offset, bytes),
                 Argument::Memory { address, .. } => parameters::put(&mut block, offset, &address.to_ne_bytes()),
                 Argument::Local(size) => {
-                    let start = end.next_multiple_of(FRAME_ALIGN);
+                    // The size of its elements, and so its own, is a multiple of their alignment.
+                    let start = end.next_multiple_of(1 << (size | limits::ALIGNMENT).trailing_zeros().max(7));
                     parameters::put(&mut block, offset, &start.to_ne_bytes());
                     end = start + size.min(MOST_SCRATCH);
                 }

@@ -36,6 +36,7 @@ impl Settings {
         let jit = jit::Options {
             backend: variable("CRANECL_BACKEND", backend, &mut complaints).unwrap_or_else(Backend::best),
             lanes: variable("CRANECL_LANES", lanes, &mut complaints).unwrap_or(16),
+            shape: variable("CRANECL_SHAPE", rank, &mut complaints),
             perf_map: variable("CRANECL_PERF", switch, &mut complaints).unwrap_or(false),
             keeps_groups: testing.shuffle.is_some(),
         };
@@ -116,6 +117,10 @@ fn kinds(list: &str) -> Result<Kinds, String> {
 
 fn lanes(value: &str) -> Result<u8, String> {
     value.parse().ok().filter(|lanes| [1, 4, 8, 16].contains(lanes)).ok_or("it must be 1, 4, 8 or 16".into())
+}
+
+fn rank(value: &str) -> Result<u8, String> {
+    value.parse().map_err(|_| "it must be a whole number from 0 to 255".into())
 }
 
 fn count<const MOST: usize>(value: &str) -> Result<usize, String> {

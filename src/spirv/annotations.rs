@@ -41,7 +41,6 @@ pub struct Notes {
     pub is_packed: bool,
     /// Of a struct: one of its members is.
     pub is_volatile: bool,
-    pub no_signed_wrap: bool,
     pub by_value: bool,
     pub no_alias: bool,
     pub no_write: bool,
@@ -134,7 +133,6 @@ impl Notes {
             Decoration::SaturatedConversion => self.saturates = true,
             Decoration::CPacked => self.is_packed = true,
             Decoration::Volatile => self.is_volatile = true,
-            Decoration::NoSignedWrap => self.no_signed_wrap = true,
             Decoration::Restrict => self.no_alias = true,
             Decoration::FuncParamAttr => match instruction.choice(FunctionParameterAttribute::from_u32)? {
                 FunctionParameterAttribute::ByVal => self.by_value = true,
@@ -159,7 +157,6 @@ impl Notes {
         self.saturates |= group.saturates;
         self.is_packed |= group.is_packed;
         self.is_volatile |= group.is_volatile;
-        self.no_signed_wrap |= group.no_signed_wrap;
         self.by_value |= group.by_value;
         self.no_alias |= group.no_alias;
         self.no_write |= group.no_write;

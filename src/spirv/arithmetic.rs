@@ -89,14 +89,9 @@ fn opposite(op: Op) -> Option<Op> {
 }
 
 impl Translator<'_> {
-    pub(super) fn arithmetic(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
+    pub(super) fn arithmetic(&mut self, ty: &Type, _: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
         let (op, count) = (instruction.op, ty.parts().count());
         if let Some((class, binary)) = binary(op) {
-            let binary = if binary == Binary::Add && self.annotations.of(id).no_signed_wrap {
-                Binary::AddNoWrap
-            } else {
-                binary
-            };
             return self.binary(binary, class, count, instruction).map(Some);
         }
         if let Some((class, holds)) = predicate(opposite(op).unwrap_or(op)) {

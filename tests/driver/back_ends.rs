@@ -4,8 +4,9 @@ use cranecl::jit::Backend;
 
 use crate::client::command;
 
-const RESULT_TESTS: [&str; 7] = [
+const RESULT_TESTS: [&str; 8] = [
     "builtins::",
+    "compiler::",
     "language::lending",
     "language::long_indices",
     "language::programs",

@@ -5,6 +5,7 @@ mod api;
 mod back_ends;
 mod builtins;
 pub mod client;
+mod compiler;
 mod contest;
 mod language;
 mod random;

@@ -18,7 +18,6 @@ fn arithmetic(operator: Operator, ty: Type) -> Option<Binary> {
         (Operator::Minus, true) => Binary::FSub,
         (Operator::Star, true) => Binary::FMul,
         (Operator::Slash, true) => Binary::FDiv,
-        (Operator::Plus, false) if ty.is_scalar_number() => by_sign(Binary::AddNoWrap, Binary::Add),
         (Operator::Plus, false) => Binary::Add,
         (Operator::Minus, false) => Binary::Sub,
         (Operator::Star, false) => Binary::Mul,

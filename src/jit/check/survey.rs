@@ -327,8 +327,8 @@ fn ancestor(function: &Function, number: Value, depth: u32) -> Option<Value> {
     let deeper = |number| ancestor(function, number, depth.checked_sub(1)?);
     match (function.op(number), function.args(number)) {
         (Op::Convert(Convert::Bitcast), &[pointer]) => function.ty(pointer).is_ptr().then_some(pointer),
-        (Op::Binary(Binary::Add | Binary::AddNoWrap), &[a, b]) if is_plain(function, b, depth) => deeper(a),
-        (Op::Binary(Binary::Add | Binary::AddNoWrap), &[a, b]) if is_plain(function, a, depth) => deeper(b),
+        (Op::Binary(Binary::Add), &[a, b]) if is_plain(function, b, depth) => deeper(a),
+        (Op::Binary(Binary::Add), &[a, b]) if is_plain(function, a, depth) => deeper(b),
         (Op::Binary(Binary::Sub | Binary::And | Binary::Or), &[a, b]) if is_plain(function, b, depth) => deeper(a),
         _ => None,
     }

@@ -207,7 +207,7 @@ impl Translator<'_> {
     pub fn binary(&mut self, op: Binary, ty: Type, a: clif::Value, b: clif::Value) -> clif::Value {
         let ins = self.b.ins();
         match op {
-            Binary::Add | Binary::AddNoWrap => ins.iadd(a, b),
+            Binary::Add => ins.iadd(a, b),
             Binary::Sub => ins.isub(a, b),
             Binary::Mul => ins.imul(a, b),
             Binary::SMulHi | Binary::UMulHi if ty.is_vector() => self.multiply_high(op == Binary::SMulHi, a, b),

@@ -1,4 +1,6 @@
 //! Conversions in terms of the signed ones that every CPU has, and `half` without hardware for it.
+//!
+//! Each sequence rounds once: all its other steps are exact.
 
 use super::expand::Legal;
 use crate::ir::{Binary, Convert, Emit, Op, Type, Unary, Value, WideOp, eval};

@@ -1,4 +1,12 @@
 //! Writes each operation that the target lacks as a sequence of those that it has.
+//!
+//! ```text
+//! r = rotl.i32x8 x, 5      ->      r = or (shl x, 5), (lshr x, 27)
+//! ```
+//!
+//! Each sequence gives the bits of `ir::eval` for every input, those of idle lanes too. The bounds of a vector hold for
+//! all its lanes, since widening leaves `AtMost` only on scalars, whose item is real or whose results no live lane
+//! uses.
 
 use super::{convert, divide};
 use crate::ir::{Binary, Cond, Convert, Emit, Function, Op, Type, Unary, Value, Values, WideOp};

@@ -1,4 +1,10 @@
 //! Computes 8- and 16-bit values in 32 bits, where they lie with zeros above them. A `half` lies there as its bits.
+//!
+//! ```text
+//! r = sdiv.i8 a, b      ->      r = and.i32 (sdiv.i32 (signed a), (signed b)), 255
+//! ```
+//!
+//! Every result has its upper bits cleared again, and an operation that reads a sign gets it extended first.
 
 use cranelift_entity::SecondaryMap;
 
@@ -89,7 +95,6 @@ fn binary(s: &mut Simplifier, op: Binary, ty: Type, a: Value, b: Value) -> Value
             let spilled = s.lshr(raised, ty.bits());
             s.or(raised, spilled)
         }
-        AddNoWrap => s.add(a, b),
         _ => s.binary(op, a, b),
     };
     s.and(result, ty.all_ones())

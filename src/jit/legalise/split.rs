@@ -2,6 +2,12 @@
 //!
 //! An operation on them becomes the `Concat` of the same operation on each `Half`. Those two cancel wherever they
 //! meet, so that only conversions to and from 32 bits are left with any.
+//!
+//! ```text
+//! r = add.i64x16 a, b      ->      r = concat (add.i64x8 (half a, 0), (half b, 0)), (add.i64x8 (half a, 1), (half b, 1))
+//! ```
+//!
+//! The lower half goes first, so the highest lane of a scatter still wins.
 
 use crate::ir::{Block, Emit, Function, Op, Span, Type, Value, Values, WideOp};
 use crate::jit::opt::{Context, Simplifier, simplify_with};

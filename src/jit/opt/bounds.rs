@@ -1,4 +1,7 @@
 //! The range that an integer is known to lie in.
+//!
+//! A range follows from the operations alone, never from a branch or from what C leaves undefined. So it holds wherever
+//! the value is computed, also for an item that the source would not have let compute it.
 
 use crate::ir::{Binary, Convert, Function, Op, Type, Unary, Value, WideOp};
 
@@ -59,6 +62,7 @@ impl Bounds {
         let (min, max) = match (op, args) {
             (Op::Binary(op), &[a, b]) => binary(op, ty, a, b).unwrap_or((i128::MIN, i128::MAX)),
             (Op::Select, &[_, a, b]) => return a.union(b),
+            (Op::InBounds, &[a]) => return a,
             (Op::AtMost(max), &[a]) => (0, if a.is_natural() { a.max.min(max.into()) } else { max.into() }.into()),
             (Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcount), _) => (0, ty.bits().into()),
             (Op::Convert(Convert::ZExt), &[a]) if !a.is_natural() => (0, from.all_ones().into()),
@@ -86,7 +90,7 @@ fn binary(op: Binary, ty: Type, a: Bounds, b: Bounds) -> Option<(i128, i128)> {
     let natural = a.is_natural() && b.is_natural();
     let least_natural_max = || [a, b].iter().filter(|side| side.is_natural()).map(|side| side.max.into()).min();
     Some(match op {
-        Binary::Add | Binary::AddNoWrap => (a_min + b_min, a_max + b_max),
+        Binary::Add => (a_min + b_min, a_max + b_max),
         Binary::Sub => (a_min - b_max, a_max - b_min),
         Binary::Mul => {
             let corners = [a_min * b_min, a_min * b_max, a_max * b_min, a_max * b_max];

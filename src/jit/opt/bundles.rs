@@ -1,4 +1,13 @@
 //! Accesses at constant offsets from one pointer that can be made together: the fields of a struct or a vector.
+//!
+//! ```text
+//! a = load.i8[+0] p              w = load.i16 p
+//! b = load.i8[+1] p      ->      a = trunc.i8 w;  b = trunc.i8 (lshr.i16 w, 8)
+//! ```
+//!
+//! An access moves only within its block, and never past one that synchronises or that may touch its bytes while either
+//! writes. A store writes no byte that its members do not. A load may read more: the gaps between its members, which
+//! lie in their object, and the rest of an aligned word.
 
 use rustc_hash::FxHashMap;
 
@@ -76,9 +85,12 @@ pub fn find(
                 continue;
             }
         };
+        // Offsets stay well inside an `i32`, since widening adds to them.
+        let is_near = at.offset.unsigned_abs() < 1 << 30;
         let joins = |bundle: &Bundle| {
             let is_apart = |&(_, offset): &(Value, i32)| offset.abs_diff(at.offset) >= at.bytes;
             (bundle.is_store, bundle.extent.pointer, bundle.bytes) == (is_store, at.pointer, at.bytes)
+                && is_near
                 && bundle.members.len() < 256
                 && bundle.members.iter().all(is_apart)
         };
@@ -87,7 +99,7 @@ pub fn find(
             let reach = if bundle.is_store {
                 bundle.extent
             } else {
-                Location { offset: i32::MIN, bytes: u32::MAX, ..bundle.extent }
+                Location::around(bundle.extent.pointer, bundle.extent.space)
             };
             (is_store || bundle.is_store) && !joins(bundle) && objects.may_overlap(context, reach, at)
         }));
@@ -96,7 +108,7 @@ pub fn find(
             bundle.extent.offset = bundle.extent.offset.min(at.offset);
             bundle.extent.bytes = end.abs_diff(bundle.extent.offset);
             bundle.members.push((value, at.offset));
-        } else if at.offset.unsigned_abs() < 1 << 30 && wanted(at) {
+        } else if is_near && wanted(at) {
             open.push(Bundle { is_store, extent: at, bytes: at.bytes, members: vec![(value, at.offset)] });
             if open.len() > MOST_OPEN {
                 closed.push(open.remove(0));
@@ -118,7 +130,9 @@ pub fn merge_narrow(function: &mut Function, context: &Context) {
         // The source says that this is the start of a vector, so the rest of its word is there too.
         let first =
             word.members.iter().find(|member| member.1 == word.extent.offset).map(|member| function.op(member.0));
-        if let Some(Op::Load(Access { align: 4.., .. })) = first {
+        if matches!(first, Some(Op::Load(Access { align: 4.., .. })))
+            && objects.may_read_aligned(context, word.extent.pointer)
+        {
             word.extent.bytes = 4;
         }
     }

@@ -1,4 +1,6 @@
 //! Loops that count up to a bound, and test it at the bottom.
+//!
+//! Nothing is assumed about overflow: the distance to the bound is taken as unsigned, after a test that it lies ahead.
 
 use super::loop_form::{Ends, jump_of};
 use crate::ir::{Binary, Block, Builder, Cfg, Cond, Emit, Exit, Function, Loops, Op, Value};
@@ -18,7 +20,7 @@ pub fn step_of(function: &Function, ends: Ends, param: Value) -> Option<i64> {
     let back = jump_of(function, ends.latch);
     let next = back.args[function.blocks[back.to].params.iter().position(|&other| other == param)?];
     let scale = match function.op(next) {
-        Op::Binary(Binary::Add | Binary::AddNoWrap) => 1,
+        Op::Binary(Binary::Add) => 1,
         Op::Offset { scale } => scale.into(),
         _ => return None,
     };
@@ -74,7 +76,7 @@ impl Counter {
     /// About how often it runs, also where the bound is a constant beyond the start.
     pub fn likely_trips(&self, function: &Function) -> Option<u64> {
         match (function.op(self.bound), function.args(self.bound)) {
-            (Op::Binary(Binary::Add | Binary::AddNoWrap), &[start, length]) if start == self.start => {
+            (Op::Binary(Binary::Add), &[start, length]) if start == self.start => {
                 u64::try_from(function.as_signed(length)? / self.step).ok()
             }
             _ => self.trips(function),

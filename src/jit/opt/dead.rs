@@ -1,4 +1,13 @@
 //! Removes the instructions and block parameters that no effect depends on.
+//!
+//! ```text
+//! x = load.i32 p
+//! y = add.i32 x, 1       ->      ret
+//! ret
+//! ```
+//!
+//! A plain load may go, since only a wrong program could fault on it. Branches all stay, and so a loop that never ends
+//! does too.
 
 use cranelift_entity::SecondaryMap;
 

@@ -1,4 +1,13 @@
 //! Tidies control flow: needless parameters and blocks go, and short branches become selects.
+//!
+//! ```text
+//! branch c, b1, b2(x)
+//! b1: y = xor.i32 x, 5; jump b2(y)     ->     y = xor.i32 x, 5;  z = select.i32 c, y, x
+//! b2(z):
+//! ```
+//!
+//! Only pure operations run where they did not before, and those are defined for every input. An edge passes only a
+//! block that does nothing, and whose parameters no other block uses.
 
 use cranelift_entity::SecondaryMap;
 

@@ -1,4 +1,14 @@
 //! Replaces a load by the value that is known to be there, and drops a store that the next one overwrites.
+//!
+//! ```text
+//! store p, x
+//! store p, y        ->     store p, y
+//! z = load p               z = y
+//! ```
+//!
+//! What is known of a location is forgotten at each store that may overlap it, and at whatever synchronises. Other
+//! work-items change it in between only in a race. Nothing is known at the header of a loop, where a pointer may have
+//! taken a new value, except of memory that the whole function leaves alone.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -100,12 +110,7 @@ pub fn distinct_changes(
         if let Op::Store(access) = function.op(value)
             && seen.insert(Some((objects.of(function.args(value)[0]), access.space)))
         {
-            changes.push(Effect::Writes(Location {
-                pointer: function.args(value)[0],
-                offset: i32::MIN,
-                bytes: u32::MAX,
-                space: access.space,
-            }));
+            changes.push(Effect::Writes(Location::around(function.args(value)[0], access.space)));
         }
         if matches!(Effect::of(function, context, value), Effect::Synchronises) && seen.insert(None) {
             changes.push(Effect::Synchronises);

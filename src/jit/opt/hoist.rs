@@ -1,4 +1,14 @@
 //! Moves what does not change in a loop out of it, and keeps what a loop accumulates in memory in a value.
+//!
+//! ```text
+//!                                        x = load q;  sum = load p
+//! loop: store p, (load p) + (load q)  ->  loop: sum = sum + x
+//!                                        store p, sum
+//! ```
+//!
+//! A pure operation may always move. A load or a pure call moves only from a block that runs whenever the loop is
+//! entered, and a load only if nothing in the loop may change its bytes. An accumulator needs a store that is sure to
+//! run, so that no write is invented, and a loop that does not synchronise and touches those bytes in no other way.
 
 use cranelift_entity::SecondaryMap;
 

@@ -1,4 +1,10 @@
 //! Replaces calls by the bodies of their callees.
+//!
+//! ```text
+//! r = call f, x      ->      jump b1(x);  b1(a): .. jump b2(result);  b2(r):
+//! ```
+//!
+//! Each copy gets private objects of its own. Nothing is recursive, so one call never needs two.
 
 use rustc_hash::FxHashMap;
 

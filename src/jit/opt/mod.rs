@@ -14,6 +14,7 @@ pub mod loop_form;
 pub mod objects;
 pub mod promote;
 pub mod queries;
+mod reassociate;
 mod reducible;
 pub mod rewrite;
 mod rules;
@@ -50,6 +51,8 @@ pub struct Pointee {
     pub class: u16,
     /// Whether it has at most [`indices::SMALL_OBJECT`] bytes.
     pub is_small: bool,
+    /// Whether its address is a multiple of [`objects::TRUSTED_ALIGNMENT`]. The host's own memory need not be.
+    pub is_aligned: bool,
 }
 
 impl Context<'_> {
@@ -112,11 +115,12 @@ pub fn canonicalise(function: &mut Function, context: &Context) {
 pub fn optimise(function: &mut Function, context: &Context) {
     flow::tidy(function, true);
     indices::narrow(function, context);
+    checked(function, "narrowing indices");
     if unroll::rotate(function) {
         checked(function, "rotation");
         clean(function, context, true);
     }
-    indices::separate_invariants(function, context);
+    reassociate::reassociate(function, context);
     dead::remove(function, |callee| context.is_pure(callee));
     forward::forward(function, context);
     checked(function, "forwarding");

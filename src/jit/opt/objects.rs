@@ -1,10 +1,18 @@
 //! Which object a pointer points into, and so which accesses may meet.
+//!
+//! An access lies in the object from which its pointer was made, wherever the pointers in between have been. The one
+//! way to another object is to add the distance to it, and the result of that is of no known object.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 use super::Context;
-use crate::ir::{Cfg, Function, GlobalId, Input, Op, Slot, Space, Value};
+use crate::ir::{Binary, Cfg, Convert, Function, GlobalId, Input, Op, Slot, Space, Type, Value};
+
+/// The greatest alignment by which a load may read more than it needs.
+pub const TRUSTED_ALIGNMENT: usize = 16;
+/// How many levels of an index are searched for the distance between two objects.
+const MOST_LEVELS: u32 = 6;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Object {
@@ -32,6 +40,8 @@ pub struct Objects {
     of: SecondaryMap<Value, Object>,
     /// The private objects that an `Unknown` pointer may point into.
     escaped: FxHashSet<Slot>,
+    /// The offsets that add the distance to another object, as `a + (b - a)` does.
+    crossings: FxHashSet<Value>,
 }
 
 /// The bytes that one instruction touches.
@@ -41,6 +51,13 @@ pub struct Location {
     pub offset: i32,
     pub bytes: u32,
     pub space: Space,
+}
+
+impl Location {
+    /// All that any access through the pointer can touch.
+    pub fn around(pointer: Value, space: Space) -> Location {
+        Location { pointer, offset: i32::MIN, bytes: u32::MAX, space }
+    }
 }
 
 /// What an instruction does to memory.
@@ -75,6 +92,35 @@ impl Effect {
 /// What [`Objects::with_loans`] calls the object behind a parameter.
 pub fn borrowed_slot(function: &Function, parameter: usize) -> Slot {
     Slot::new(function.slots.len() + parameter)
+}
+
+fn crossings(function: &Function, of: &SecondaryMap<Value, Object>) -> FxHashSet<Value> {
+    let is_address =
+        |value| function.op(value) == Op::Convert(Convert::Bitcast) && function.ty(function.args(value)[0]).is_ptr();
+    if !function.placed().any(is_address) {
+        return FxHashSet::default();
+    }
+    let crosses = |&offset: &Value| {
+        let (Op::Offset { .. }, &[pointer, index]) = (function.op(offset), function.args(offset)) else { return false };
+        let (mut work, mut has_own, mut has_other) = (vec![(index, MOST_LEVELS)], false, false);
+        while let Some((value, levels)) = work.pop().filter(|_| function.ty(index) == Type::I64) {
+            use Binary::*;
+            let args = function.args(value);
+            if is_address(value) {
+                *(if of[args[0]] == of[pointer] && of[pointer] != Object::Unknown {
+                    &mut has_own
+                } else {
+                    &mut has_other
+                }) = true;
+            } else if levels > 0
+                && matches!(function.op(value), Op::Binary(Add | Sub | Mul | Shl | AShr | LShr | SDiv | UDiv))
+            {
+                work.extend(args.iter().map(|&arg| (arg, levels - 1)));
+            }
+        }
+        has_other && (has_own || of[pointer] == Object::Unknown)
+    };
+    function.placed().filter(crosses).collect()
 }
 
 impl Objects {
@@ -122,14 +168,22 @@ impl Objects {
         };
         let derives =
             |value| matches!(function.op(value), Op::Param | Op::Offset { .. } | Op::Member { .. } | Op::Select);
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            flows(&mut |from, to| {
-                if derives(to) {
-                    let merged = of[to].or(of[from]);
-                    changed |= std::mem::replace(&mut of[to], merged) != merged;
-                }
-            });
+        let propagate = |of: &mut SecondaryMap<Value, Object>| {
+            let mut changed = true;
+            while std::mem::take(&mut changed) {
+                flows(&mut |from, to| {
+                    if derives(to) {
+                        let merged = of[to].or(of[from]);
+                        changed |= std::mem::replace(&mut of[to], merged) != merged;
+                    }
+                });
+            }
+        };
+        propagate(&mut of);
+        let crossings = crossings(function, &of);
+        if !crossings.is_empty() {
+            crossings.iter().for_each(|&offset| of[offset] = Object::Unknown);
+            propagate(&mut of);
         }
 
         let mut escaped = FxHashSet::default();
@@ -150,7 +204,7 @@ impl Objects {
             }
         });
         order.iter().flat_map(|&block| function.blocks[block].exit.operands()).for_each(|&value| escape(value));
-        Objects { of, escaped }
+        Objects { of, escaped, crossings }
     }
 
     /// For a region, whose private objects may have escaped in another one.
@@ -187,11 +241,15 @@ impl Objects {
         }
     }
 
-    /// Whether 32 bits hold any distance within the object that `pointer` points into.
-    pub fn is_small(&self, context: &Context, pointer: Value) -> bool {
+    pub fn changes_object(&self, offset: Value) -> bool {
+        self.crossings.contains(&offset)
+    }
+
+    /// Whether a load may read all the bytes of its alignment, up to [`TRUSTED_ALIGNMENT`]. Those then lie in its page.
+    pub fn may_read_aligned(&self, context: &Context, pointer: Value) -> bool {
         match self.of(pointer) {
             Object::Private(_) | Object::Global(_) => true,
-            Object::Argument(index) => context.arguments[usize::from(index)].is_small,
+            Object::Argument(index) => context.arguments[usize::from(index)].is_aligned,
             Object::None | Object::Unknown => false,
         }
     }
@@ -204,6 +262,8 @@ impl Objects {
         }
     }
 
+    /// Two accesses through one pointer are taken to see the same value of it. Nothing may write what a launch reads
+    /// as constant.
     pub fn may_overlap(&self, context: &Context, a: Location, b: Location) -> bool {
         if a.pointer == b.pointer {
             let end = |at: Location| i64::from(at.offset) + i64::from(at.bytes);
@@ -219,6 +279,10 @@ impl Objects {
             (Object::Argument(x), Object::Argument(y)) => {
                 let class = |index: u16| context.arguments.get(usize::from(index)).map(|argument| argument.class);
                 class(x) == class(y)
+            }
+            // The host can pass the address of a program's variable back, as memory of no known size.
+            (Object::Argument(index), Object::Global(_)) | (Object::Global(_), Object::Argument(index)) => {
+                !context.arguments[usize::from(index)].is_small
             }
             (x, y) => x == y,
         }

@@ -1,6 +1,14 @@
 //! Turns private objects into variables, where every access has a constant offset.
 //!
 //! An object is cut wherever an access starts or ends, so unions and punned arrays are promoted too.
+//!
+//! ```text
+//! s = slot 8
+//! store[+4] s, x      ->      y = x
+//! y = load[+4] s
+//! ```
+//!
+//! That is right where the object's address is used for nothing but these accesses, so that no other can reach it.
 
 use std::collections::BTreeMap;
 

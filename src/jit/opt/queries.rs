@@ -1,4 +1,11 @@
 //! Lets a function that stays a call learn about its work-item, which only the kernel's own code can ask about.
+//!
+//! ```text
+//! fn f(x) { id = globalid(0) .. }      ->      fn f(x, id) { .. }
+//! call f, x                                    call f, x, globalid(0)
+//! ```
+//!
+//! An answer is the same throughout an item's run, so it does not matter where the question is asked.
 
 use super::rewrite::rewrite;
 use crate::ir::{Emit, FuncId, Function, Op, Query, Type};

@@ -1,10 +1,18 @@
 //! Gives each cycle a single entry. One that has several gets a block in front that picks among them.
+//!
+//! ```text
+//! branch c, b1, b2                 jump b0(select c, 0, 1)
+//! b1: .. jump b2          ->       b0(way): branch way == 0, b1, b2
+//! b2: .. jump b1                   b1: .. jump b0(1);  b2: .. jump b0(0)
+//! ```
+//!
+//! No block is copied, and each item runs the same blocks in the same order as before.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use super::ssa;
-use crate::ir::{Block, Builder, Cfg, Emit, Exit, Function, Op, Type, Value, Var};
+use crate::ir::{Block, Builder, Cfg, Emit, Exit, Function, Type};
 
 pub fn make_reducible(function: &mut Function) {
     let cfg = Cfg::new(function);
@@ -12,7 +20,7 @@ pub fn make_reducible(function: &mut Function) {
         return;
     }
     ssa::drop_unreached(function, &cfg);
-    use_variables_only(function);
+    ssa::use_variables_only(function);
     let cfg = Cfg::new(function);
     let mut b = Builder::take(function);
     let mut preds = SecondaryMap::<Block, Vec<Block>>::new();
@@ -32,38 +40,6 @@ pub fn make_reducible(function: &mut Function) {
     }
     *function = b.finish();
     ssa::construct(function);
-}
-
-/// Leaves no block parameter, and no value that is used outside its block, so that edges can go anywhere.
-fn use_variables_only(function: &mut Function) {
-    let mut passed = SecondaryMap::<Block, Vec<Var>>::new();
-    for block in function.blocks.keys().skip(1) {
-        let params = std::mem::take(&mut function.blocks[block].params);
-        for &param in &params {
-            let var = function.vars.push(function.ty(param));
-            function.insts[param].op = Op::Get(var);
-            passed[block].push(var);
-        }
-        function.blocks[block].insts.splice(0..0, params);
-    }
-    for block in function.blocks.keys() {
-        for index in 0..function.blocks[block].exit.edges().len() {
-            if !function.blocks[block].exit.edges()[index].args.is_empty() {
-                let middle = function.split_edge(block, index);
-                let edge = &mut function.blocks[middle].exit.edges_mut()[0];
-                let (to, args) = (edge.to, std::mem::take(&mut edge.args));
-                for (&var, arg) in passed[to].iter().zip(args) {
-                    function.append(middle, Op::Set(var), Type::VOID, &[arg]);
-                }
-            }
-        }
-    }
-    let homes = ssa::homes(function);
-    let is_foreign = |value: Value, block| homes[value].is_some_and(|home| home != block);
-    let mut shared = Vec::new();
-    ssa::for_each_use(function, |value, block| shared.extend(is_foreign(value, block).then_some(value)));
-    let vars = ssa::variables_for(function, shared);
-    ssa::demote(function, &vars, is_foreign);
 }
 
 /// The strongly connected sets of more than one block among `blocks` (Kosaraju).

@@ -2,6 +2,15 @@
 //!
 //! Each instruction is offered to the rules, which build their answers through [`Simplifier`], so that those are
 //! simplified and numbered in turn. Branches that fold take their dead targets out of the same walk.
+//!
+//! ```text
+//! a = mul.i32 x, y
+//! b = mul.i32 y, x         ->      ret 0
+//! ret (xor.i32 a, b)
+//! ```
+//!
+//! An instruction gives way to an equal one only if that dominates it and neither reads memory. What a branch has
+//! decided holds in the blocks that its edge dominates, and folds only later branches.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

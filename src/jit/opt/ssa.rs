@@ -1,4 +1,10 @@
 //! Turns variables into values (Cytron et al., 1991), and values back into variables for passes that rewire blocks.
+//!
+//! ```text
+//! b1: set x, 1; jump b3              b1: jump b3(1)
+//! b2: set x, 2; jump b3      ->      b2: jump b3(2)
+//! b3: ret (get x)                    b3(x): ret x
+//! ```
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -183,6 +189,38 @@ pub fn demote(function: &mut Function, vars: &SecondaryMap<Value, Option<Var>>, 
         exit.map_uses(|value| read(function, value));
         function.blocks[block].exit = exit;
     }
+}
+
+/// Leaves no block parameter, and no value that is used outside its block, so that edges can go anywhere.
+pub fn use_variables_only(function: &mut Function) {
+    let mut passed = SecondaryMap::<Block, Vec<Var>>::new();
+    for block in function.blocks.keys().skip(1) {
+        let params = std::mem::take(&mut function.blocks[block].params);
+        for &param in &params {
+            let var = function.vars.push(function.ty(param));
+            function.insts[param].op = Op::Get(var);
+            passed[block].push(var);
+        }
+        function.blocks[block].insts.splice(0..0, params);
+    }
+    for block in function.blocks.keys() {
+        for index in 0..function.blocks[block].exit.edges().len() {
+            if !function.blocks[block].exit.edges()[index].args.is_empty() {
+                let middle = function.split_edge(block, index);
+                let edge = &mut function.blocks[middle].exit.edges_mut()[0];
+                let (to, args) = (edge.to, std::mem::take(&mut edge.args));
+                for (&var, arg) in passed[to].iter().zip(args) {
+                    function.append(middle, Op::Set(var), Type::VOID, &[arg]);
+                }
+            }
+        }
+    }
+    let homes = homes(function);
+    let is_foreign = |value: Value, block| homes[value].is_some_and(|home| home != block);
+    let mut shared = Vec::new();
+    for_each_use(function, |value, block| shared.extend(is_foreign(value, block).then_some(value)));
+    let vars = variables_for(function, shared);
+    demote(function, &vars, is_foreign);
 }
 
 /// Calls `visit` with each use and the block that it is in.

@@ -1,4 +1,12 @@
 //! Unrolls loops whose count is known, and moves the test of the others from the top to the bottom.
+//!
+//! ```text
+//! loop(i = 0): if i == 2 exit; f(i); i += 1      ->      f(0); f(1)
+//! loop: if !c exit; body                         ->      if c { loop: body; if !c exit }
+//! ```
+//!
+//! The count comes from evaluating the loop's own operations, wrapping and all, up to an exit that each trip passes.
+//! The copies keep every test, so each item runs the instructions that it ran before.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

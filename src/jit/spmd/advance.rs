@@ -41,11 +41,11 @@ fn advance(function: &Function, value: Value, advances: &Advances) -> Option<i64
         op if op.is_pure() && args.iter().all(|&arg| advances[arg] == Some(0)) => Some(0),
         _ if args.iter().any(|&arg| function.ty(arg).bits() < 32) => None,
         Op::Binary(Binary::Sub) => of(0)?.checked_sub(of(1)?),
-        Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.checked_add(of(1)?),
+        Op::Binary(Binary::Add) => of(0)?.checked_add(of(1)?),
         Op::Binary(Binary::Mul) => of(0)?.checked_mul(function.as_signed(args[1])?),
         Op::Binary(Binary::Shl) => of(0)?.checked_mul(1 << function.as_const(args[1]).filter(|&count| count < 32)?),
         Op::Offset { scale } => of(0)?.checked_add(of(1)?.checked_mul(scale.into())?),
-        Op::Convert(Convert::SExt | Convert::ZExt | Convert::Trunc) => of(0),
+        Op::InBounds | Op::Convert(Convert::SExt | Convert::ZExt | Convert::Trunc) => of(0),
         _ => None,
     }
 }

@@ -1,8 +1,11 @@
 //! Decides which accesses of a block are made together, for lanes that are not consecutive in memory.
+//!
+//! Whole vectors are accessed only while all lanes are live, so that what lies between two lanes lies in their object.
+//! A store is bundled only if its members leave no gap.
 
 use super::divergence::Divergence;
 use super::nearness::nearness;
-use crate::ir::{Block, Function, Op};
+use crate::ir::{Block, Function, Op, Value};
 use crate::jit::opt::Context;
 use crate::jit::opt::bundles::{self, Bundle};
 use crate::jit::opt::objects::{Location, Objects};
@@ -36,7 +39,7 @@ pub struct Bundler<'a> {
 
 impl Bundler<'_> {
     pub fn plan(&self, block: Block) -> Vec<Planned> {
-        let lies_apart = |at: Location| match self.flow.steps(at.pointer).lane {
+        let lies_apart = |at: Location| match self.flow.likely_step(at.pointer) {
             Some(step) => step.unsigned_abs() > at.bytes.into(),
             None => nearness(self.function, self.flow, at.pointer, at.bytes).is_none(),
         };
@@ -49,7 +52,7 @@ impl Bundler<'_> {
                 left
             };
             let (factor, bytes) =
-                (stride_factor(self.flow.steps(bundle.extent.pointer).lane, bundle.bytes), bundle.bytes);
+                (stride_factor(self.flow.likely_step(bundle.extent.pointer), bundle.bytes), bundle.bytes);
             let mut left = vec![bundle];
             if let Some(factor) = factor {
                 left = take(left, Method::Strided(factor), factor * bytes);
@@ -75,10 +78,11 @@ impl Bundler<'_> {
 
     /// Whether the source says that a whole piece starts here, as it does for a `float3`.
     fn starts_vector(&self, window: &Bundle) -> bool {
-        window.members.iter().any(|&(member, offset)| {
+        let is_start = |&(member, offset): &(Value, i32)| {
             offset == window.extent.offset
                 && matches!(self.function.op(member), Op::Load(access) if u32::from(access.align) >= PIECE)
-        })
+        };
+        window.members.iter().any(is_start) && self.objects.may_read_aligned(self.context, window.extent.pointer)
     }
 }
 

@@ -1,15 +1,15 @@
 //! Chooses a kernel's shape among those that are right for it.
-
-use cranelift_entity::SecondaryMap;
+//!
+//! Any shape is right for a kernel without races in which no item waits for another. One that has sub-groups needs
+//! exactly one of them in each pass.
 
 use super::divergence::nests_too_deeply;
 use super::estimate::Model;
 use super::interleave::Usages;
 use super::likelihood::likelihoods;
 use super::{Shape, Unit};
-use crate::ir::{Access, Function, Loops, Op, Space, Unary, Value};
+use crate::ir::{Function, Op, Space, Unary};
 use crate::jit::geometry::Geometry;
-use crate::jit::opt::loop_form::Ends;
 use crate::jit::opt::objects::Objects;
 
 /// What limits the choice.
@@ -28,6 +28,7 @@ pub struct Choice {
     pub shape: Shape,
     pub item_cost: f32,
     pub rivals: Vec<Shape>,
+    pub alternatives: Vec<Shape>,
 }
 
 /// The most instructions of all copies together, which keeps them in the CPU's cache of decoded ones.
@@ -61,7 +62,7 @@ pub fn choose(
         Shape { lanes, copies: size as u8 / lanes, ..Shape::SCALAR }
     });
     if let Some(shape) = for_sub_groups.or(demands.shape) {
-        return Choice { shape, item_cost: model.item_cost(shape), rivals: Vec::new() };
+        return Choice { shape, item_cost: model.item_cost(shape), rivals: Vec::new(), alternatives: Vec::new() };
     }
     let ranking = |shapes: &mut dyn Iterator<Item = Shape>| {
         let mut rated: Vec<_> = shapes.map(|shape| (shape, model.item_cost(shape))).collect();
@@ -72,10 +73,10 @@ pub fn choose(
     let functions = || regions.iter().chain(unit.sources.values());
     let slots = regions[0].slots.values().chain(unit.sources.values().flat_map(|function| function.slots.values()));
     let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
-    let may_observe = functions().any(|function| function.placed().any(|value| observes(function.op(value))));
     let may_widen = demands.most_lanes > 1
         && most_items >= 4
-        && !functions().any(|function| (may_observe && waits_for_others(function)) || nests_too_deeply(function));
+        && !functions().any(nests_too_deeply)
+        && regions.iter().all(|region| unit.observers.waits(region, &unit.context).is_empty());
     let axes = || (0..3).filter(|&axis| geometry.extent(axis) != Some(1));
     let widest = |lane_axis| {
         // The fewest lanes that hold a short axis, or a whole number of vectors of it.
@@ -102,12 +103,13 @@ pub fn choose(
     let other_lanes = singles[1..].iter().filter(|rated| rated.1 <= LANES_DOUBT * item_cost);
     let other_copies = finalists[1..].iter().filter(|rated| rated.1 <= COPIES_DOUBT * item_cost);
     let may_change = demands.is_hot && regions.len() == 1 && !functions().any(could_show_its_shape);
-    let rivals = outsider.into_iter().chain(other_lanes.chain(other_copies).map(|rated| rated.0)).take(if may_change {
-        MOST_RIVALS
-    } else {
-        0
-    });
-    Choice { shape, item_cost, rivals: rivals.collect() }
+    let mut alternatives: Vec<_> =
+        outsider.into_iter().chain(other_lanes.chain(other_copies).map(|rated| rated.0)).collect();
+    let rivals = alternatives.iter().copied().take(if may_change { MOST_RIVALS } else { 0 }).collect();
+    for &(other, _) in finalists[1..].iter().chain(&singles[1..]) {
+        alternatives.extend((!alternatives.contains(&other)).then_some(other));
+    }
+    Choice { shape, item_cost, rivals, alternatives }
 }
 
 /// Whether results could differ between shapes. They must not hang on a measurement.
@@ -117,40 +119,5 @@ fn could_show_its_shape(function: &Function) -> bool {
         Op::Load(access) | Op::Store(access) => access.volatile || access.space == Space::Local,
         Op::Host(host) => !host.pure,
         _ => false,
-    })
-}
-
-/// Whether it can see what another work-item does meanwhile.
-fn observes(op: Op) -> bool {
-    matches!(op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }))
-}
-
-/// Whether a loop's exit hangs on an atomic or volatile read, or on a call that may have one. In lock-step, a lane
-/// could then wait for a neighbour that never gets its turn.
-fn waits_for_others(function: &Function) -> bool {
-    let (cfg, loops) = Loops::of(function);
-    (0..loops.all.len()).any(|index| {
-        let mut depends = SecondaryMap::<Value, bool>::new();
-        let mut has_branched = false;
-        // Twice, for what a trip hands to the next.
-        for data in loops.blocks(index).iter().chain(loops.blocks(index)).map(|&block| &function.blocks[block]) {
-            for &value in &data.insts {
-                let op = function.op(value);
-                depends[value] =
-                    observes(op) || matches!(op, Op::Call(_)) || function.args(value).iter().any(|&arg| depends[arg]);
-            }
-            has_branched |= data.exit.operands().iter().any(|&condition| depends[condition]);
-            for edge in data.exit.edges() {
-                let is_chosen = has_branched && !loops.is_header(edge.to) && cfg.preds(edge.to).len() > 1;
-                for (&param, &arg) in function.blocks[edge.to].params.iter().zip(&edge.args) {
-                    depends[param] |= depends[arg] || is_chosen;
-                }
-            }
-        }
-        let latch = Ends::of(&cfg, loops.all[index].header).latch;
-        loops.exits(function, index).iter().any(|&(block, _)| {
-            (has_branched && !cfg.dominates(block, latch))
-                || function.blocks[block].exit.operands().iter().any(|&condition| depends[condition])
-        })
     })
 }

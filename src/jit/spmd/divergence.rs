@@ -3,17 +3,24 @@
 //! Blocks run in a fixed order, and lanes that a divergent branch sends to a later block wait there (partial
 //! linearisation: Moll and Hack, PLDI 2018). The set of blocks where lanes may be waiting answers both questions:
 //! where control goes next, and which parameters get their lanes at different times and so cannot be uniform.
+//!
+//! A step is exact, modulo the width of the value, for every lane that holds a work-item, live or idle. The one
+//! exception is the address that comes of an index in bounds, which is exact for the lanes that access it.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Loops, Op, SubGroupOp, Type, Value};
+use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Input, Loops, Op, SubGroupOp, Type, Value};
 use crate::jit::opt::bounds::Bounds;
 
-/// The greatest step of a 32-bit index that counts as a step of its address, which it is unless it wraps around.
+/// The greatest step of an index in bounds that its address inherits. All lanes and copies together then stay within
+/// the room that a small object leaves.
 const MOST_INDEX_STEP: u64 = 1 << 20;
 /// How many levels of instructions are searched for the range of a value.
 const BOUNDS_DEPTH: u32 = 6;
+/// The same for the words that may wrap around in an address.
+const ADDRESS_DEPTH: u32 = 6;
 /// The most blocks at which lanes may be waiting, on average over a function, for it to be widened.
 const MOST_WAITING: usize = 128;
 
@@ -49,6 +56,8 @@ pub struct Divergence<'a> {
     waiting: Vec<Waiting>,
     /// The steps of a value about which nothing is known: zero where there is just one lane or copy.
     unknown: Steps,
+    /// Instructions that vary whatever their operands do.
+    sources: FxHashSet<Value>,
     changed: bool,
 }
 
@@ -74,6 +83,24 @@ impl<'a> Divergence<'a> {
     /// The function has one return, and its loops are simple and closed. `given` has the steps of its parameters and
     /// of the values that belong to no block.
     pub fn new(function: &'a Function, unknown: Steps, given: impl Fn(Value) -> Steps) -> Divergence<'a> {
+        Divergence::solve(function, unknown, given, FxHashSet::default())
+    }
+
+    /// Tells only what is the same for all the work-items of a group. The values of `sources` are not.
+    pub fn in_group(function: &'a Function, sources: FxHashSet<Value>) -> Divergence<'a> {
+        let given = |value| match function.op(value) {
+            Op::Input(Input::Item(_)) | Op::SlotAddr(_) | Op::Param => Steps::VARYING,
+            _ => Steps::UNIFORM,
+        };
+        Divergence::solve(function, Steps::VARYING, given, sources)
+    }
+
+    fn solve(
+        function: &'a Function,
+        unknown: Steps,
+        given: impl Fn(Value) -> Steps,
+        sources: FxHashSet<Value>,
+    ) -> Self {
         let (_, loops) = Loops::of(function);
         let waiting = vec![Waiting::new(); loops.order.len()];
         let mut this = Divergence {
@@ -82,6 +109,7 @@ impl<'a> Divergence<'a> {
             steps: SecondaryMap::with_capacity(function.insts.len()),
             waiting,
             unknown,
+            sources,
             changed: true,
         };
         let floating = function.insts.iter().filter(|(_, inst)| inst.op.is_floating()).map(|(value, _)| value);
@@ -96,6 +124,26 @@ impl<'a> Divergence<'a> {
 
     pub fn steps(&self, value: Value) -> Steps {
         self.steps[value].unwrap_or(self.unknown)
+    }
+
+    /// The step of an address from lane to lane, unless a 32-bit index in it wraps around between them. Where
+    /// [`Divergence::steps`] has none, code must test for that.
+    pub fn likely_step(&self, pointer: Value) -> Option<i64> {
+        self.steps(pointer).lane.or_else(|| self.step_unless_wrapping(pointer, ADDRESS_DEPTH).filter(|&step| step != 0))
+    }
+
+    fn step_unless_wrapping(&self, value: Value, depth: u32) -> Option<i64> {
+        use {Binary::*, Convert::*};
+        let is_linear = matches!(
+            self.function.op(value),
+            Op::Offset { .. } | Op::Binary(Add | Sub | Mul | Shl) | Op::Convert(SExt | ZExt)
+        );
+        match self.steps(value).lane {
+            None if is_linear && self.function.ty(value).bits() == 64 && depth > 0 => {
+                self.step(value, &|arg| self.step_unless_wrapping(arg, depth - 1), true)
+            }
+            exact => exact,
+        }
     }
 
     pub fn is_uniform(&self, value: Value) -> bool {
@@ -113,8 +161,13 @@ impl<'a> Divergence<'a> {
     fn visit(&mut self, position: usize) {
         let data = &self.function.blocks[self.loops.order[position]];
         for &value in &data.insts {
-            let lane = self.step(value, |steps| steps.lane);
-            self.steps[value] = Some(self.within(Steps::new(lane, self.step(value, |steps| steps.copy))));
+            let along =
+                |direction: fn(Steps) -> Option<i64>| self.step(value, &|arg| direction(self.steps(arg)), false);
+            let steps = match self.sources.contains(&value) {
+                true => Steps::VARYING,
+                false => Steps::new(along(|steps| steps.lane), along(|steps| steps.copy)),
+            };
+            self.steps[value] = Some(self.within(steps));
         }
         let mut pending = self.waiting[position].clone();
         match &data.exit {
@@ -160,37 +213,50 @@ impl<'a> Divergence<'a> {
         }
     }
 
-    /// The step of an instruction along one direction.
-    fn step(&self, value: Value, along: impl Fn(Steps) -> Option<i64>) -> Option<i64> {
+    /// The step of an instruction along one direction, from those of its operands. With `hopes`, words are taken not
+    /// to wrap around.
+    fn step(&self, value: Value, operand: &impl Fn(Value) -> Option<i64>, hopes: bool) -> Option<i64> {
         let function = self.function;
         let (ty, args) = (function.ty(value), function.args(value));
-        let of = |index: usize| along(self.steps(args[index]));
+        let of = |index: usize| operand(args[index]);
+        let extended = |index: usize, is_signed: bool| {
+            let is_hoped =
+                |step: i64| hopes && function.ty(args[index]) == Type::I32 && step.unsigned_abs() <= MOST_INDEX_STEP;
+            of(index).filter(|&step| is_hoped(step) || keeps_step(function, args[index], is_signed, step))
+        };
         let step = match function.op(value) {
             Op::SubGroup(SubGroupOp::Ballot) => return Some(0),
             Op::Load(access) if access.volatile => return None,
             Op::Atomic(_) | Op::SubGroup(_) | Op::Call(_) | Op::Result(_) => return None,
             Op::Host(host) if !host.pure => return None,
+            // Loads too: the lanes run it at one time.
             _ if (0..args.len()).all(|index| of(index) == Some(0)) => return Some(0),
-            Op::Binary(Binary::Add | Binary::AddNoWrap) => of(0)?.wrapping_add(of(1)?),
+            Op::Binary(Binary::Add) => of(0)?.wrapping_add(of(1)?),
             Op::Binary(Binary::Sub) => of(0)?.wrapping_sub(of(1)?),
             Op::Binary(Binary::Mul) => of(0)?.wrapping_mul(function.as_signed(args[1])?),
             Op::Binary(Binary::Shl) => of(0)?.wrapping_shl(function.as_const(args[1])? as u32 & (ty.bits() - 1)),
             Op::Binary(Binary::Xor) if function.as_signed(args[1]) == Some(-1) => of(0)?.wrapping_neg(),
-            Op::AtMost(_) | Op::Convert(Convert::Trunc) => of(0)?,
+            Op::AtMost(_) | Op::InBounds | Op::Convert(Convert::Trunc) => of(0)?,
             Op::Convert(Convert::Bitcast) if !ty.is_float() => of(0)?,
-            Op::Convert(Convert::ZExt | Convert::SExt) if matches!(function.op(args[0]), Op::AtMost(_)) => of(0)?,
-            // A word that is never negative cannot have wrapped around between two lanes.
-            Op::Convert(Convert::ZExt | Convert::SExt) if function.ty(args[0]) == Type::I32 => of(0)
-                .filter(|step| step.unsigned_abs() <= MOST_INDEX_STEP)
-                .filter(|_| Bounds::of_value(function, args[0], BOUNDS_DEPTH).is_natural())?,
+            Op::Convert(how @ (Convert::ZExt | Convert::SExt)) => extended(0, how == Convert::SExt)?,
             Op::Select if of(0) == Some(0) && of(1) == of(2) => of(1)?,
-            Op::Offset { scale } => {
-                let index =
-                    of(1).filter(|step| function.ty(args[1]) == Type::I64 || step.unsigned_abs() <= MOST_INDEX_STEP)?;
-                of(0)?.wrapping_add(index.wrapping_mul(scale.into()))
-            }
+            Op::Offset { scale } => of(0)?.wrapping_add(extended(1, true)?.wrapping_mul(scale.into())),
             _ => return None,
         };
         Some(ty.signed(step as u64))
+    }
+}
+
+/// Whether an integer still has its step once it is extended, because it cannot wrap around between neighbours.
+fn keeps_step(function: &Function, value: Value, is_signed: bool, step: i64) -> bool {
+    let ty = function.ty(value);
+    match function.op(value) {
+        _ if step == 0 || ty == Type::I64 => true,
+        Op::InBounds if step.unsigned_abs() <= MOST_INDEX_STEP => true,
+        // Two values that have wrapped lie further apart than the range allows.
+        _ => {
+            let bounds = Bounds::of_value(function, value, BOUNDS_DEPTH);
+            (is_signed || bounds.is_natural()) && bounds.max.abs_diff(bounds.min) + step.unsigned_abs() <= ty.all_ones()
+        }
     }
 }

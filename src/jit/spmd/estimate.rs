@@ -195,7 +195,7 @@ impl<'a> Estimate<'a> {
             Op::Binary(op) if op.is_division() => (registers * 7.0, 10.0),
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => (registers * 8.0, 13.0),
             Op::Binary(Binary::Mul) => (registers, 4.0),
-            Op::AtMost(_) | Op::Offset { .. } | Op::Result(_) => (0.1, 0.0),
+            Op::AtMost(_) | Op::InBounds | Op::Offset { .. } | Op::Result(_) => (0.1, 0.0),
             _ if ty.is_float() => (registers * 0.8, 4.0),
             _ => (registers * 0.5, 1.0),
         };
@@ -207,7 +207,7 @@ impl<'a> Estimate<'a> {
         let (pointer, lanes) = (self.function.args(access)[0], f32::from(self.shape.lanes));
         let is_store = matches!(self.function.op(access), Op::Store(_));
         let is_private = self.objects.slot_of(pointer).is_some();
-        match self.flow.steps(pointer).lane {
+        match self.flow.likely_step(pointer) {
             Some(0) => 0.5,
             Some(step) if step.unsigned_abs() == u64::from(bytes) => {
                 (lanes * bytes as f32 / 48.0).max(0.5) * if is_store || !is_private { 1.5 } else { 1.0 }

@@ -1,4 +1,7 @@
 //! The function that a launch calls: a loop over tasks, around a loop over regions, around loops over work-items.
+//!
+//! All items finish a region before any starts the next, which is what a barrier asks. With one region they can share a
+//! frame, since each has ended before the next starts.
 
 use rustc_hash::FxHashMap;
 

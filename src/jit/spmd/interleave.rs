@@ -3,6 +3,11 @@
 //! That takes an object whose address stays in sight, and whose accesses all keep to elements of one size. An access
 //! to 8 bytes may also be two to words, as in a struct of both. Callees count as in sight: each says how it uses its
 //! pointer parameters, and is widened anew for callers that lend it interleaved objects.
+//!
+//! ```text
+//! p = offset.ptr[4] s, i               p = offset.ptr[64] s, i       with 16 lanes, whose objects
+//! load.i32[+8] p               ->      load.i32[+128] p              start 4 bytes apart
+//! ```
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

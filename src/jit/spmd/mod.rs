@@ -13,8 +13,10 @@ mod nearness;
 mod regions;
 mod rows;
 mod shape;
+mod synchronisation;
 mod tables;
 mod trips;
+mod turns;
 mod widen;
 
 use std::collections::BTreeSet;
@@ -23,7 +25,6 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use choice::Demands;
-pub use frame::FRAME_ALIGN;
 pub use shape::Shape;
 
 use super::geometry::Geometry;
@@ -53,6 +54,7 @@ pub struct Unit<'a> {
     /// The functions that are still called.
     sources: &'a FxHashMap<FuncId, Function>,
     borrowers: interleave::Borrowers,
+    observers: synchronisation::Observers,
     /// Callees come before their callers.
     pub functions: PrimaryMap<FuncId, Function>,
     /// The scratch memory that has been given fixed uses.
@@ -84,9 +86,12 @@ pub struct Plan {
     pub shape: Shape,
     /// Other shapes that are worth a trial, the most promising one first.
     pub rivals: Vec<Shape>,
+    /// All the other shapes that the cost model has rated, the rivals first.
+    pub alternatives: Vec<Shape>,
     pub regions: usize,
     /// The private memory of one vector of items.
     pub frame_bytes: u64,
+    pub frame_align: u64,
     /// About how many cycles one item takes.
     pub item_cost: f32,
 }
@@ -107,6 +112,7 @@ impl<'a> Unit<'a> {
             table_sizes,
             sources,
             borrowers: interleave::Borrowers::new(sources),
+            observers: synchronisation::Observers::new(sources, &context),
             functions: PrimaryMap::new(),
             reserved,
             notes: BTreeSet::new(),
@@ -148,9 +154,13 @@ impl<'a> Unit<'a> {
             opt::clean(&mut kernel, &self.context, true);
             normalise(&mut kernel);
         }
-        let mut regions = regions::cut(kernel, &self.context);
+        let mut regions = regions::cut(kernel, &self.context, &self.observers);
+        if let Some(size) = demands.sub_group {
+            let waits = |region: &Function| self.observers.waits(region, &self.context);
+            regions.functions.iter_mut().for_each(|region| turns::take_turns(region, size, waits));
+        }
         let usages = self.borrowers.usages(&regions.functions);
-        let choice::Choice { shape, item_cost, rivals } =
+        let choice::Choice { shape, item_cost, rivals, alternatives } =
             choice::choose(&regions.functions, &usages, self, geometry, demands, spread.map(|_| along_trips));
         let frame = frame::Frame::lay_out(&regions.functions[0], &usages, shape.lanes);
         for region in &mut regions.functions {
@@ -159,7 +169,8 @@ impl<'a> Unit<'a> {
         }
         let function = group::Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
         self.functions.push(function);
-        Plan { shape, rivals, regions: regions.functions.len(), frame_bytes: frame.bytes, item_cost }
+        let (frame_bytes, frame_align) = (frame.bytes, frame.align);
+        Plan { shape, rivals, alternatives, regions: regions.functions.len(), frame_bytes, frame_align, item_cost }
     }
 }
 

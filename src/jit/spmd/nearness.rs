@@ -19,21 +19,27 @@ pub fn nearness(function: &Function, flow: &Divergence, pointer: Value, bytes: u
     while matches!(function.op(varying), Op::Offset { .. }) && flow.steps(function.args(varying)[1]).lane == Some(0) {
         varying = function.args(varying)[0];
     }
-    guess(function, flow, pointer, 8).filter(|_| bytes <= 4 && function.op(varying) == Op::Offset { scale: bytes })
+    let (Op::Offset { scale }, &[base, index]) = (function.op(varying), function.args(varying)) else { return None };
+    let may_be_near = bytes <= 4 && bytes.is_multiple_of(scale) && flow.steps(base).lane == Some(0);
+    may_be_near.then(|| guess(function, flow, index, (bytes / scale).into(), 9))?
 }
 
-fn guess(function: &Function, flow: &Divergence, value: Value, depth: u32) -> Option<Nearness> {
+/// The values of neighbouring elements lie `stride` apart.
+fn guess(function: &Function, flow: &Divergence, value: Value, stride: i64, depth: u32) -> Option<Nearness> {
     use Binary::*;
     match flow.steps(value).lane {
-        Some(step) if function.ty(value).is_ptr() => return (step == 0).then_some(Nearness::Same),
-        Some(step) => return [Nearness::Same, Nearness::Ascending].get(usize::try_from(step).ok()?).copied(),
+        Some(0) => return Some(Nearness::Same),
+        Some(step) => return (step == stride).then_some(Nearness::Ascending),
         None if depth == 0 => return None,
         None => {}
     }
     let args = function.args(value);
-    let of = |index: usize| guess(function, flow, args[index], depth - 1);
+    let of = |index: usize| guess(function, flow, args[index], stride, depth - 1);
     match function.op(value) {
-        Op::Offset { .. } | Op::Binary(Add | AddNoWrap) => {
+        Op::Binary(Shl) if function.as_const(args[1]) == Some(stride.ilog2().into()) => {
+            guess(function, flow, args[0], 1, depth - 1)
+        }
+        Op::Binary(Add) => {
             let (a, b) = (of(0)?, of(1)?);
             (a.min(b) == Nearness::Same).then_some(a.max(b))
         }
@@ -43,7 +49,7 @@ fn guess(function: &Function, flow: &Divergence, value: Value, depth: u32) -> Op
         Op::Binary(Sub | SRem | URem | LShr | AShr) if of(1)? == Nearness::Same => of(0),
         Op::Binary(SDiv | UDiv) if of(1)? == Nearness::Same => of(0).map(|_| Nearness::Same),
         Op::Binary(Mul | Shl) => (of(0)?.max(of(1)?) == Nearness::Same).then_some(Nearness::Same),
-        Op::Convert(_) | Op::AtMost(_) if function.ty(args[0]).is_int() => of(0),
+        Op::Convert(_) | Op::AtMost(_) | Op::InBounds if function.ty(args[0]).is_int() => of(0),
         _ => None,
     }
 }

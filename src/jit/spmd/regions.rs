@@ -3,11 +3,21 @@
 //! A region runs from one barrier to the next ones, and says which it reached. A value that lives across a barrier
 //! is computed again if that is cheap, kept once if it is the same in the whole group, and otherwise stored in a
 //! private object of its own.
+//!
+//! Items run a region one vector after another, so a load from one address is the same for all of them only if none
+//! can have synchronised with a writer since the last barrier.
+//!
+//! ```text
+//! x = load p[id]               region 0:  x = load p[id];  store kept, x;  next = 1
+//! barrier              ->      region 1:  x = load kept;  store q[id], x
+//! store q[id], x
+//! ```
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::divergence::{Divergence, Steps};
+use super::divergence::Divergence;
+use super::synchronisation::Observers;
 use crate::ir::{Access, Block, Builder, Cfg, Emit, Exit, Function, Input, Op, Space, Type, Value, Var};
 use crate::jit::opt::clone::Copies;
 use crate::jit::opt::{self, Context, ssa};
@@ -37,14 +47,13 @@ enum Keeping {
 }
 
 /// The kernel has one return, and its loops are simple and closed.
-pub fn cut(mut kernel: Function, context: &Context) -> Regions {
+pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Regions {
     let barriers = end_blocks_at_barriers(&mut kernel);
     if barriers.is_empty() {
         return Regions { functions: vec![kernel], successors: vec![vec![1]], outputs: vec![Type::I32] };
     }
-    let varies = |value| matches!(kernel.op(value), Op::Input(Input::Item(_)) | Op::SlotAddr(_));
-    let flow =
-        Divergence::new(&kernel, Steps::VARYING, |value| if varies(value) { Steps::VARYING } else { Steps::UNIFORM });
+    let resumes = barriers.iter().map(|&(_, after)| after).collect();
+    let flow = Divergence::in_group(&kernel, observers.loads_after(&kernel, &resumes));
     let all_arrive = barriers.iter().all(|&(before, _)| flow.waiting(before).is_empty());
     let mut barriers = barriers;
     barriers.sort_by_key(|&(before, _)| flow.loops.position(before));
@@ -54,7 +63,7 @@ pub fn cut(mut kernel: Function, context: &Context) -> Regions {
     for values in &mut live {
         *values = with_operands(&kernel, &costs, values);
     }
-    // A ballot is the same for a sub-group only, and a call may hide anything.
+    // A ballot is the same for a sub-group only.
     let has_sub_groups = kernel.placed().any(|value| matches!(kernel.op(value), Op::SubGroup(_)));
     let kept: Vec<_> = live.iter().flatten().map(|&value| (value, flow.is_uniform(value) && !has_sub_groups)).collect();
 
@@ -133,10 +142,14 @@ fn recompute_costs(kernel: &Function, flow: &Divergence) -> SecondaryMap<Value, 
     for &value in flow.loops.order.iter().flat_map(|&block| &kernel.blocks[block].insts) {
         let (op, ty) = (kernel.op(value), kernel.ty(value));
         // An address is worth keeping the parts of, since they tell its object and often its step.
+        let marker = if let Op::Offset { .. } = op { kernel.args(value)[1] } else { value };
+        let serves_access = kernel.op(marker) == Op::InBounds;
+        let is_address = ty.is_ptr() || serves_access;
         let is_free =
-            |arg| kernel.op(arg).is_floating() || (flow.is_uniform(arg) && !flow.is_uniform(value)) || ty.is_ptr();
+            |arg| kernel.op(arg).is_floating() || (flow.is_uniform(arg) && !flow.is_uniform(value)) || is_address;
         let operands = kernel.args(value).iter().map(|&arg| costs[arg].or(is_free(arg).then_some(0)));
-        let cost = operands.sum::<Option<u32>>().map(|cost| cost + 1).filter(|&cost| cost <= RECOMPUTE_LIMIT);
+        let cost = operands.sum::<Option<u32>>().map(|cost| cost + u32::from(!serves_access));
+        let cost = cost.filter(|&cost| cost <= RECOMPUTE_LIMIT);
         costs[value] = cost.filter(|_| {
             op.is_pure()
                 && !ty.is_float()

@@ -1,5 +1,12 @@
 //! Unrolls the loops in which each work-item walks along a row of its own. Lane by lane that is a gather in each trip,
 //! but several trips together access a bundle.
+//!
+//! ```text
+//! loop: sum += row[i]; i += 1      ->      while 4 trips are left: sum += row[i]; .. sum += row[i + 3]; i += 4
+//!                                          loop: sum += row[i]; i += 1
+//! ```
+//!
+//! The trips keep their order. The tests between them go only where the counter shows that they would all hold.
 
 use super::advance::{Advances, advances};
 use super::bundling::PIECE;
@@ -53,7 +60,7 @@ fn factor(kernel: &Function, flow: &Divergence, objects: &Objects, advances: &Ad
         match kernel.op(value) {
             Op::Load(access) | Op::Store(access) if !access.volatile => {
                 let bytes = i64::from(kernel.accessed_type(value).bytes());
-                let lies_apart = flow.steps(args[0]).lane.is_none_or(|step| step.unsigned_abs() > PIECE.into());
+                let lies_apart = flow.likely_step(args[0]).is_none_or(|step| step.unsigned_abs() > PIECE.into());
                 if lies_apart && advances[args[0]] == Some(bytes) && !matches!(objects.of(args[0]), Object::Private(_))
                 {
                     least = Some(bytes.min(least.unwrap_or(bytes)));

@@ -1,4 +1,8 @@
 //! Finds the loads that can only reach a few vectors' worth of memory. Shuffling those beats a gather.
+//!
+//! A load that happens lies within the bounds of its indices, and within its object. The vectors that cover this part
+//! must exist whether or not an item reads them, so they end inside the object or its margin, or are loaded under a
+//! mask.
 
 use super::Unit;
 use crate::ir::{Function, Input, Op, Value};
@@ -25,7 +29,7 @@ impl Table {
         // No element may straddle two words.
         let mut distances = low;
         while let (Op::Offset { scale }, &[base, index]) = (function.op(object), function.args(object)) {
-            let (bounds, scale) = (Bounds::of_value(function, index, 4), i128::from(scale));
+            let (bounds, scale) = (Bounds::of_value(function, index, 6), i128::from(scale));
             distances |= scale * function.as_signed(index).map_or(1, i128::from);
             (object, low, high) = (base, low + scale * i128::from(bounds.min), high + scale * i128::from(bounds.max));
         }

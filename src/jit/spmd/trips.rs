@@ -1,5 +1,14 @@
 //! Puts the trips of loops into lanes, for kernels that are written as for a CPU: few work-items, each with a long
 //! run of its own. All lanes then run one item, so everything outside those loops is uniform.
+//!
+//! ```text
+//! loop: to[i] = from[i]; i += 1      ->      while 16 trips are left: to[i + lane] = from[i + lane]; i += 16
+//!                                            loop: to[i] = from[i]; i += 1
+//! ```
+//!
+//! Trips are independent if each parameter of the loop grows by a constant, no value leaves it, and each store either
+//! cannot meet another access or shares its pointer and moves on by more than both touch. Addresses that differ modulo
+//! 2^32 do differ.
 
 use super::Shape;
 use super::advance::{Advances, add_advances};

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::case::Case;
+use super::case::{Case, Launch, Placement, SIGNATURE};
 
 /// The bytes of the output that each work-item has to itself.
 const ROWS: [usize; 3] = [256, 272, 328];
@@ -20,13 +20,15 @@ pub fn case(seed: u64) -> Case {
     let mut random = Rng::with_seed(seed);
     let items = [32, 45, 64, 100][random.usize(..4)];
     let words = [random.usize(70..260), 256, random.usize(3000..9000)][random.usize(..3)];
-    let (inputs, argument) = ((0..words).map(|_| random.u32(..)).collect(), random.i32(1..33));
+    let (inputs, placement) = ((0..words).map(|_| random.u32(..)).collect(), Placement::random(&mut random));
+    let launches = Launch::new(&[items], &[1], random.i32(1..33))
+        .repeated(&mut random, |random, launch| launch.n = random.i32(1..33));
     let row_bytes = ROWS[random.usize(..ROWS.len())];
     let mut generator = Generator { random, items, input_bytes: 4 * words, row_bytes, declarations: String::new() };
     let body: String = (0..5).map(|number| generator.statement(number)).collect();
     // The loop makes the launch large enough for hot code.
     let source = format!(
-        "{}kernel void k(global uint *out, global const uint *in, int n) {{
+        "{}{SIGNATURE} {{
             int id = get_global_id(0);
             global uchar *row = (global uchar *)out + id * {row_bytes};
             ulong sum = id;
@@ -34,7 +36,7 @@ pub fn case(seed: u64) -> Case {
             *(global ulong *)row += sum;\n}}",
         generator.declarations
     );
-    Case { seed, source, global: [items, 1], local: [1, 1], inputs, argument, outputs: items * row_bytes / 4 }
+    Case { seed, source, out: vec![0; items * row_bytes / 4], inputs, placement, launches }
 }
 
 impl Generator {

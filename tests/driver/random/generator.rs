@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use super::case::Case;
+use super::case::{Case, Launch, Placement, SIGNATURE};
 
 /// The words of the input buffer.
 pub const INPUTS: usize = 1024;
@@ -37,7 +37,9 @@ pub fn case(seed: u64, style: Style) -> Case {
     let local = shapes[random.usize(..shapes.len())];
     let global = [local[0] * random.usize(1..=if local[0] == 1 { 40 } else { 3 }), local[1] * random.usize(1..=2)];
     let inputs = [(); INPUTS].map(|()| random.u32(..) >> [0, 0, 16, 29][random.usize(..4)]);
-    let argument = random.i32(1..9);
+    let launches = Launch::new(&global, &local, random.i32(1..9))
+        .repeated(&mut random, |random, launch| launch.n = random.i32(1..9));
+    let placement = Placement::random(&mut random);
     let mut generator = Generator {
         random,
         style,
@@ -48,8 +50,8 @@ pub fn case(seed: u64, style: Style) -> Case {
         in_kernel: false,
     };
     generator.program();
-    let outputs = global[0] * global[1] * RESULTS + COUNTERS;
-    Case { seed, source: generator.text, global, local, inputs: inputs.to_vec(), argument, outputs }
+    let out = vec![0; global[0] * global[1] * RESULTS + COUNTERS];
+    Case { seed, source: generator.text, out, inputs: inputs.to_vec(), placement, launches }
 }
 
 pub struct Generator {
@@ -100,7 +102,7 @@ impl Generator {
             self.functions += 1;
         }
         self.in_kernel = true;
-        line!(self, "kernel void k(global uint *out, global const uint *in, int n) {{");
+        line!(self, "{SIGNATURE} {{");
         line!(
             self,
             "int items = get_global_size(0) * get_global_size(1), size = get_local_size(0) * get_local_size(1);"

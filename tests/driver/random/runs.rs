@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::case::Case;
+use super::case::{Case, Launch, Placement, SIGNATURE};
 
 const ROW_WORDS: usize = 512;
 /// A run, with its stride and its neighbours, fits a row at any element size.
@@ -13,21 +13,15 @@ pub fn case(seed: u64) -> Case {
     let items = [1, 3, 3, 20][random.usize(..4)];
     let body: String = (0..random.usize(1..4)).map(|_| run(&mut random)).collect();
     let source = format!(
-        "kernel void k(global uint *out, global const uint *in, int n) {{
+        "{SIGNATURE} {{
             int id = get_global_id(0);
             out += id * {ROW_WORDS}, in += id * 7;\n{body}}}"
     );
     let inputs = (0..2 * ROW_WORDS).map(|_| random.u32(..)).collect();
+    let first = Launch::new(&[items], &[1], random.i32(0..=MOST_TRIPS));
+    let launches = first.repeated(&mut random, |random, launch| launch.n = random.i32(0..=MOST_TRIPS));
     // The large output makes it a launch for hot code.
-    Case {
-        seed,
-        source,
-        global: [items, 1],
-        local: [1, 1],
-        inputs,
-        argument: random.i32(0..=MOST_TRIPS),
-        outputs: 1 << 19,
-    }
+    Case { seed, source, out: vec![0; 1 << 19], inputs, placement: Placement::random(&mut random), launches }
 }
 
 fn run(random: &mut Rng) -> String {

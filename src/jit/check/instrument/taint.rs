@@ -210,9 +210,7 @@ impl Instrumenter<'_> {
                 let bits = self.taint(a).bits;
                 Taint { origin, bits: self.b.convert(how, bits, ty) }
             }
-            (Op::Binary(Binary::Add | Binary::AddNoWrap | Binary::Sub), &[a, b]) if a != b => {
-                Taint { origin, bits: self.carried(a, b) }
-            }
+            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) if a != b => Taint { origin, bits: self.carried(a, b) },
             _ => match self.tainted_bits(flat, value) {
                 Some(bits) => self.partly(origin, bits),
                 None => self.wholly(origin, ty),

@@ -1,4 +1,8 @@
 //! Rules for comparisons and selects.
+//!
+//! Floating-point comparisons never fold or turn around, because of NaNs, and only `a < b ? a : b` to the letter is a
+//! minimum. An unsigned comparison becomes a signed or a shorter one only where the bounds of both sides keep their
+//! order.
 
 use super::super::Simplifier;
 use crate::ir::{Binary, Cond, Convert, Emit, Op, Type, Value, eval};

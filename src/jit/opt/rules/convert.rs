@@ -1,4 +1,8 @@
 //! Rules for conversions. Most of them shorten integers, because 64-bit lanes cost twice as much.
+//!
+//! The lower bits of a sum, a product or a bitwise operation depend on the lower bits of its operands alone. An
+//! extension after a truncation goes only where the bounds show that nothing was cut off, and two roundings merge only
+//! if the first is exact.
 
 use super::super::Simplifier;
 use crate::ir::Convert::{self, *};
@@ -57,7 +61,6 @@ fn as_wrapping(s: &Simplifier, value: Value) -> Option<Binary> {
     use Binary::*;
     match s.op(value) {
         Op::Binary(op @ (Add | Sub | Mul | And | Or | Xor)) => Some(op),
-        Op::Binary(AddNoWrap) => Some(Add),
         Op::Binary(Shl) if s.bounds(s.arg(value, 1)).is_within(31) => Some(Shl),
         _ => None,
     }

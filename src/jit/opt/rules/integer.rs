@@ -1,4 +1,7 @@
 //! Rules for integer and boolean arithmetic. A constant operand of a commutative operation is on the right.
+//!
+//! Each is an identity modulo the width, with the IR's meaning for a divisor of zero and for the count of a shift, or
+//! else it rests on the bounds of the operands. None assumes that a signed number does not overflow.
 
 use super::super::Simplifier;
 use crate::ir::Binary::{self, *};
@@ -21,11 +24,9 @@ pub fn binary(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Valu
     }
     s.as_const(b).and_then(|constant| with_constant(s, op, a, constant)).or_else(|| by_bounds(s, op, a, b)).or_else(
         || match op {
-            Or | Xor | Add | AddNoWrap if !s.context.is_legal => {
-                rotation(s, op, a, b).or_else(|| rotation(s, op, b, a))
-            }
+            Or | Xor | Add if !s.context.is_legal => rotation(s, op, a, b).or_else(|| rotation(s, op, b, a)),
             Sub => {
-                let (x, y) = as_sum(s, a)?;
+                let (x, y) = s.as_binary(a, Add)?;
                 [(x, y), (y, x)].into_iter().find(|&(_, gone)| gone == b).map(|(rest, _)| rest)
             }
             Shl | LShr | AShr | Rotl if !(s.context.is_legal && ty.is_vector()) => {
@@ -38,16 +39,12 @@ pub fn binary(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Valu
     )
 }
 
-pub fn as_sum(s: &Simplifier, value: Value) -> Option<(Value, Value)> {
-    s.as_binary(value, Add).or(s.as_binary(value, AddNoWrap))
-}
-
 fn with_constant(s: &mut Simplifier, op: Binary, a: Value, c: u64) -> Option<Value> {
     let ty = s.ty(a);
     let (ones, width) = (ty.all_ones(), u64::from(ty.bits()));
     let log = c.is_power_of_two().then_some(c.trailing_zeros());
     Some(match op {
-        Add | AddNoWrap | Sub | Or | Xor | Shl | LShr | AShr | Rotl | UMax if c == 0 => a,
+        Add | Sub | Or | Xor | Shl | LShr | AShr | Rotl | UMax if c == 0 => a,
         Mul if c == 1 => a,
         SDiv | UDiv if c <= 1 => a,
         And | UMin if c == ones => a,
@@ -68,12 +65,7 @@ fn with_constant(s: &mut Simplifier, op: Binary, a: Value, c: u64) -> Option<Val
         {
             inverse
         }
-        Add | AddNoWrap => {
-            let (x, inner) = as_sum(s, a)?;
-            let sum = s.as_const(inner)?.wrapping_add(c);
-            s.binary(if s.op(a) == Op::Binary(op) { op } else { Add }, x, sum)
-        }
-        Mul | And | Or | Xor if let Some((x, inner)) = s.as_binary_const(a, op) => {
+        Add | Mul | And | Or | Xor if let Some((x, inner)) = s.as_binary_const(a, op) => {
             s.binary(op, x, eval::evaluate(Op::Binary(op), ty, ty, &[inner, c])?)
         }
         Shl | LShr | AShr | Rotl if let Some((x, inner)) = s.as_binary_const(a, op) => match op {

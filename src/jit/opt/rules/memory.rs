@@ -1,12 +1,15 @@
 //! Rules for addresses and accesses. Constant displacements move outwards, until they are part of the access.
+//!
+//! Addresses and 64-bit indices wrap alike, so their terms may change places freely. A 32-bit index is extended after
+//! it has wrapped, so a constant leaves it only where the rest is known to fit.
 
 use super::super::Simplifier;
-use super::integer::as_sum;
-use crate::ir::{Binary, Convert, Emit, Op, Space, Type, Value, WideOp};
+use super::super::bounds::Bounds;
+use super::super::indices::MOST_DISPLACEMENT;
+use crate::ir::{Binary, Convert, Emit, Op, Space, Type, Value, Values, WideOp};
 
-/// The greatest constant that is taken out of a 32-bit index. An index so near to wrapping around that this would
-/// change it lies outside any object that such indices are made for.
-const SPLIT_LIMIT: i64 = 1 << 22;
+/// How many levels of an index are searched for constants.
+const MOST_LEVELS: u32 = 5;
 
 /// A pointer that is a constant number of bytes from another.
 fn as_displaced(s: &Simplifier, pointer: Value) -> Option<(Value, i64)> {
@@ -41,38 +44,62 @@ pub fn offset(s: &mut Simplifier, pointer: Value, index: Value, scale: u32) -> O
         }
         _ => {}
     }
-    let (rest, constant) = split_constant(s, index, 4).filter(|&(_, constant)| constant != 0)?;
-    let indexed = index_by(s, pointer, rest, scale);
-    Some(s.offset(indexed, constant.wrapping_mul(scale.into()), 1))
+    let (constant, bounds) = (constant_term(s, index, MOST_LEVELS), s.bounds(index));
+    let rest_fits = || {
+        let [min, max] = [bounds.min, bounds.max].map(|end| end - constant);
+        Bounds { min, max }.fits(Type::I32)
+    };
+    (constant != 0 && (s.ty(index).bits() == 64 || rest_fits())).then(|| {
+        let rest = without_constant_term(s, index, MOST_LEVELS);
+        let indexed = index_by(s, pointer, rest, scale);
+        s.offset(indexed, constant.wrapping_mul(scale.into()), 1)
+    })
 }
 
-/// An index as the sum of a value and a constant.
-fn split_constant(s: &mut Simplifier, index: Value, depth: u32) -> Option<(Value, i64)> {
-    let (Op::Binary(op), 1..) = (s.op(index), depth) else { return None };
-    let (a, b) = (s.arg(index, 0), s.arg(index, 1));
-    let wide = s.ty(index).bits() == 64;
-    let small = |constant: i64| (wide || constant.unsigned_abs() <= SPLIT_LIMIT as u64).then_some(constant);
-    match (op, s.function().as_signed(b)) {
-        (Binary::Mul | Binary::Shl, Some(factor)) => {
-            let (rest, constant) = split_constant(s, a, depth - 1)?;
-            let constant = small(constant.checked_mul(if op == Binary::Shl { 1 << factor } else { factor })?)?;
-            Some((s.binary(op, rest, b), constant))
-        }
-        (_, constant) if as_sum(s, index).is_some() || op == Binary::Sub => {
-            if let Some(constant) = constant {
-                return Some((a, small(constant)?));
-            }
-            let [x, y] = [a, b].map(|term| split_constant(s, term, depth - 1));
-            x.or(y)?;
-            let (x, y) = (x.unwrap_or((a, 0)), y.unwrap_or((b, 0)));
-            let constant = small(if op == Binary::Sub { x.1.checked_sub(y.1)? } else { x.1.checked_add(y.1)? })?;
-            Some((s.binary(op, x.0, y.0), constant))
-        }
-        _ => None,
+/// The constant that an index adds to its other terms, modulo its width.
+fn constant_term(s: &Simplifier, index: Value, levels: u32) -> i64 {
+    let (Op::Binary(op), 1..) = (s.op(index), levels) else { return s.function().as_signed(index).unwrap_or(0) };
+    let of = |operand| constant_term(s, s.arg(index, operand), levels - 1);
+    let constant = match (op, s.function().as_signed(s.arg(index, 1))) {
+        (Binary::Add, _) => of(0).wrapping_add(of(1)),
+        (Binary::Sub, _) => of(0).wrapping_sub(of(1)),
+        (Binary::Mul, Some(factor)) => of(0).wrapping_mul(factor),
+        (Binary::Shl, Some(count)) => of(0) << (count as u32 % s.ty(index).bits()),
+        _ => 0,
+    };
+    s.ty(index).signed(constant as u64)
+}
+
+/// The index less its [`constant_term`], modulo its width.
+fn without_constant_term(s: &mut Simplifier, index: Value, levels: u32) -> Value {
+    if constant_term(s, index, levels) == 0 {
+        return index;
     }
+    let Op::Binary(op) = s.op(index) else { return s.like(index, 0) };
+    let (a, mut b) = (without_constant_term(s, s.arg(index, 0), levels - 1), s.arg(index, 1));
+    if matches!(op, Binary::Add | Binary::Sub) {
+        b = without_constant_term(s, b, levels - 1);
+    }
+    s.binary(op, a, b)
+}
+
+/// Moves the constant term of an index that is in bounds to the access, while that leaves the rest in bounds too.
+fn displace_in_bounds(s: &mut Simplifier, mut op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+    let (Op::Load(access) | Op::Store(access), Op::Offset { scale }) = (&mut op, s.op(args[0])) else { return None };
+    let (start, marked) = (s.arg(args[0], 0), s.arg(args[0], 1));
+    let index = (s.op(marked) == Op::InBounds).then(|| s.arg(marked, 0))?;
+    let constant = constant_term(s, index, MOST_LEVELS);
+    let offset = constant.checked_mul(scale.into())?.checked_add(access.offset.into())?;
+    (constant != 0 && offset.unsigned_abs() <= MOST_DISPLACEMENT).then_some(())?;
+    access.offset = offset as i32;
+    let (rest, mut args) = (without_constant_term(s, index, MOST_LEVELS), Values::from_slice(args));
+    let rest = s.emit(Op::InBounds, Type::I32, &[rest]);
+    args[0] = s.emit(Op::Offset { scale }, Type::PTR, &[start, rest]);
+    Some(s.emit(op, ty, &args))
 }
 
 pub fn access(s: &mut Simplifier, mut op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+    // Nothing writes to constant memory, and only an address in it is not known before the program is loaded.
     if let (Op::Load(access), Op::GlobalAddr(id)) = (op, s.op(args[0])) {
         let global = s
             .context
@@ -89,7 +116,7 @@ pub fn access(s: &mut Simplifier, mut op: Op, ty: Type, args: &[Value]) -> Optio
     {
         return Some(s.emit(op, ty, rest));
     }
-    let (base, bytes) = as_displaced(s, args[0])?;
+    let Some((base, bytes)) = as_displaced(s, args[0]) else { return displace_in_bounds(s, op, ty, args) };
     let offset = match &mut op {
         Op::Load(access) | Op::Store(access) => &mut access.offset,
         Op::Wide(
@@ -101,7 +128,7 @@ pub fn access(s: &mut Simplifier, mut op: Op, ty: Type, args: &[Value]) -> Optio
     };
     // Well inside an `i32`, since widening adds to it.
     *offset = i32::try_from(bytes.checked_add((*offset).into())?).ok().filter(|sum| sum.unsigned_abs() < 1 << 30)?;
-    let mut args = crate::ir::Values::from_slice(args);
+    let mut args = Values::from_slice(args);
     args[0] = base;
     Some(s.emit(op, ty, &args))
 }

@@ -64,6 +64,7 @@ fn as_float(s: &Simplifier, value: Value) -> Option<f64> {
     s.as_const(value).map(|bits| eval::to_f64(s.ty(value), bits))
 }
 
+/// These hold for NaNs and for both zeros. Dividing by a power of two is multiplying by its inverse, if that is exact.
 fn float(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Value> {
     let number = as_float(s, b)?;
     match op {

@@ -1,4 +1,7 @@
 //! Widens atomic operations and fences, with as few locked instructions as will do.
+//!
+//! The lanes' operations may be combined because one after another in lane order is an order that they could have had,
+//! and integer operations are associative. Local and private memory need no lock, since a group lives on one thread.
 
 use super::Widener;
 use super::forms::Form;

@@ -48,11 +48,13 @@ impl Widener<'_, '_> {
                     this.load_together(&planned, mask, copy)
                 }
             };
-            let values = if takes_mask || self.is_full(mask) {
-                together(self)
-            } else {
-                let all = self.b.all(mask);
-                self.either(all, together, |this| this.one_by_one(bundle, mask, copy))
+            let mut conditions = Vec::from_iter((!takes_mask && !self.is_full(mask)).then(|| self.b.all(mask)));
+            if matches!(method, Method::Strided(_)) && self.lane_step(bundle.extent.pointer).is_none() {
+                conditions.push(self.first_lane(bundle.extent.pointer, copy).1);
+            }
+            let values = match conditions.into_iter().reduce(|a, b| self.b.and(a, b)) {
+                Some(suits) => self.either(suits, together, |this| this.one_by_one(bundle, mask, copy)),
+                None => together(self),
             };
             for (&(member, _), value) in bundle.members.iter().zip(values) {
                 self.forms[member].push(Form::Vector(value));

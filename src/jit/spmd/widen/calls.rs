@@ -7,7 +7,7 @@ use super::{PerCopy, Surroundings, Widener};
 use crate::ir::{Builder, Emit, FuncId, Function, Op, Type, Value};
 use crate::jit::opt::objects::{Objects, borrowed_slot};
 use crate::jit::spmd::divergence::Steps;
-use crate::jit::spmd::frame::{FRAME_ALIGN, Frame};
+use crate::jit::spmd::frame::Frame;
 use crate::jit::spmd::interleave::spread_addresses;
 use crate::jit::spmd::{Callee, Shape, Signature, Unit};
 
@@ -72,7 +72,7 @@ fn widen_callee(unit: &mut Unit, shape: Shape, signature: &Signature) -> Callee 
     spread_addresses(&mut source, &frame.elements, shape.lanes);
     let source = &source;
     let cells = unit.reserve(CELL * source.results.len().max(source.params().len() + 1) as u64, 64);
-    let frame_offset = unit.reserve(frame.bytes, FRAME_ALIGN);
+    let frame_offset = unit.reserve(frame.bytes, frame.align);
 
     let mut b = Builder::new(Function::new(source.name.clone(), &[Type::PTR], &[]));
     let scratch = b.function.params()[0];

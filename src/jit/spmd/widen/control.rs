@@ -1,5 +1,8 @@
 //! Widens control flow. Uniform branches stay branches. The lanes of a divergent one wait at its targets, as a mask
 //! and the values of the target's parameters, and each block passes on the state of all that are waiting.
+//!
+//! A lane is in one mask at a time, so a select under that mask changes no other lane's values. A block that may have
+//! no live lane is skipped, unless it only computes or accesses memory under its mask.
 
 use super::forms::Form;
 use super::{PerCopy, Widener};

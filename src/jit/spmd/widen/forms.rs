@@ -1,7 +1,7 @@
 //! The forms that a value takes in widened code, and masks.
 
 use super::Widener;
-use crate::ir::{Emit, Input, Op, Space, Type, Value};
+use crate::ir::{Cond, Convert, Emit, Input, Op, Space, Type, Value, Values};
 use crate::jit::spmd::Shape;
 
 #[derive(Clone, Copy, Debug)]
@@ -13,12 +13,25 @@ pub enum Form {
     Indexed(Indexed),
 }
 
-/// Pointers as `base + index * scale`, with a vector of signed 32-bit indices.
+/// Pointers as `base + index * scale`, with a vector of signed 32-bit indices. The scale is one that a gather takes,
+/// unless they are near.
 #[derive(Clone, Copy, Debug)]
 pub struct Indexed {
     pub base: Value,
     pub index: Value,
     pub scale: u32,
+    /// The most bytes between `base` and a lane that is accessed.
+    pub reach: u64,
+}
+
+/// A distance below this fits an `I32`, with room for a vector.
+pub const NEAR: u64 = (1 << 31) - 256;
+
+impl Indexed {
+    /// Whether the indices may be scaled in 32 bits.
+    pub fn is_near(self) -> bool {
+        self.reach < NEAR
+    }
 }
 
 impl Widener<'_, '_> {
@@ -80,11 +93,31 @@ impl Widener<'_, '_> {
         }
     }
 
+    /// The first lane of an address that has a likely step, and whether the other lanes do follow by that step.
+    pub(super) fn first_lane(&mut self, value: Value, copy: usize) -> (Value, Value) {
+        let mut is_regular = self.b.constant(Type::BOOL, 1);
+        if self.lane_step(value).is_some() {
+            return (self.scalar(value, copy), is_regular);
+        }
+        let (op, mut args) = (self.source.op(value), Values::from_slice(self.source.args(value)));
+        for arg in &mut args {
+            let (first, mut holds) = self.first_lane(*arg, copy);
+            if let (Type::I32, Some(step)) = (self.source.ty(*arg), self.lane_step(*arg)) {
+                let last = self.b.add(first, step * i64::from(self.lanes() - 1));
+                let (lower, upper) = if step > 0 { (first, last) } else { (last, first) };
+                holds =
+                    self.b.compare(if op == Op::Convert(Convert::ZExt) { Cond::ULe } else { Cond::SLe }, lower, upper);
+            }
+            (*arg, is_regular) = (first, self.b.and(is_regular, holds));
+        }
+        (self.b.emit(op, self.source.ty(value), &args), is_regular)
+    }
+
     pub(super) fn vector(&mut self, value: Value, copy: usize) -> Value {
         match self.form(value, copy) {
             Form::Scalar(first) => self.spread(first, self.lane_step(value).unwrap_or(0)),
             Form::Vector(vector) => vector,
-            Form::Indexed(Indexed { base, index, scale }) => {
+            Form::Indexed(Indexed { base, index, scale, .. }) => {
                 let (base, index) = (self.spread(base, 0), self.b.resize(index, Type::I64, true));
                 let distance = self.b.mul(index, scale);
                 self.b.add(base, distance)
@@ -131,6 +164,17 @@ impl Widener<'_, '_> {
         }
         let (is_wanted, harmless) = (self.b.any(mask), self.spare(0));
         self.b.select(is_wanted, pointer, harmless)
+    }
+
+    /// Runs one of two sequences that give no value. The second is the rare one.
+    pub(super) fn one_of(&mut self, is_usual: Value, usual: impl FnOnce(&mut Self), rare: impl FnOnce(&mut Self)) {
+        fn valueless<T>(run: impl FnOnce(&mut T)) -> impl FnOnce(&mut T) -> Vec<Value> {
+            |this| {
+                run(this);
+                Vec::new()
+            }
+        }
+        self.either(is_usual, valueless(usual), valueless(rare));
     }
 
     /// Runs one of two sequences, and gives its values. The second is the rare one.

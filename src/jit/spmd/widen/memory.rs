@@ -1,4 +1,7 @@
 //! Widens single loads and stores. An idle lane never touches global memory.
+//!
+//! Private and local memory belong to this thread and have a margin, so there an idle lane may be read and written
+//! back. The address of an idle lane may be wild, so one that stands for all lanes is used only if some lane is live.
 
 use super::Widener;
 use super::forms::{Form, Indexed};
@@ -61,6 +64,12 @@ impl Widener<'_, '_> {
                 let backwards = read(self.b, ty, lowest, access.offset);
                 self.b.permute(backwards, backwards, |lane| last - lane)
             }
+            None if self.flow.likely_step(pointer) == Some(bytes) => {
+                let (first, is_regular) = self.first_lane(pointer, copy);
+                self.prefetch(pointer, first, access);
+                let together = |this: &mut Self| vec![this.load_consecutive(value, access, first, mask, copy)];
+                self.either(is_regular, together, |this| vec![this.gather(value, access, mask, copy)])[0]
+            }
             _ => self.load_scattered(value, access, mask, copy),
         })
     }
@@ -75,7 +84,10 @@ impl Widener<'_, '_> {
 
     fn load_consecutive(&mut self, value: Value, access: Access, first: Value, mask: Value, copy: usize) -> Value {
         let (pointer, ty) = (self.source.args(value)[0], self.vector_type(self.source.ty(value)));
-        if self.is_full(mask) || matches!(self.source.op(pointer), Op::SlotAddr(_)) {
+        // A lane that is idle may read its own private object, but code that no lane runs may name a place far outside.
+        let is_inside = matches!(self.source.op(pointer), Op::SlotAddr(slot)
+            if u64::try_from(access.offset).is_ok_and(|at| at < self.source.slots[slot].size * u64::from(ty.lanes)));
+        if self.is_full(mask) || is_inside {
             read(self.b, ty, first, access.offset)
         } else if self.unit.target.has_masked_load(ty.bytes()) {
             self.b.wide(WideOp::Load(place(ty, access.offset)), ty, &[first, mask])
@@ -125,27 +137,34 @@ impl Widener<'_, '_> {
 
     /// Where each lane lies in the vector that starts at, or is aligned around, the first lane's address.
     fn window(&mut self, pointer: Value, ty: Type, mask: Value, copy: usize) -> Option<(Value, Window)> {
-        let Form::Indexed(Indexed { base, index, scale }) = self.form(pointer, copy) else { return None };
-        let nearness = nearness(self.source, &self.flow, pointer, ty.bytes()).filter(|_| scale == ty.bytes())?;
-        let mut first = self.b.wide(WideOp::First, Type::I32, &[index]);
+        let Form::Indexed(indexed @ Indexed { base, index, scale, .. }) = self.form(pointer, copy) else { return None };
+        let nearness = nearness(self.source, &self.flow, pointer, ty.bytes())?;
+        let stride = ty.bytes().is_multiple_of(scale).then(|| ty.bytes() / scale)?;
+        let (mut first, span) = (self.b.wide(WideOp::First, Type::I32, &[index]), stride as i32 * i32::from(ty.lanes));
         if nearness == Nearness::Aligned && self.is_in_scratch(pointer, Space::Generic) {
-            first = self.b.and(first, -i32::from(ty.lanes));
+            first = self.b.and(first, -span);
         }
         let firsts = self.b.splat(first, ty.lanes);
-        let at = self.b.sub(index, firsts);
+        let distances = self.b.sub(index, firsts);
+        // A lane that lies between two elements comes out far away.
+        let at = self.b.rotl(distances, 32 - stride.ilog2());
         let (is_inside, idle) = (self.b.ult(at, u32::from(ty.lanes)), self.b.not(mask));
         // The first lane must be live, or its address means nothing.
         let (inside, live) = (self.b.or(is_inside, idle), self.b.mask_bits(mask));
         let (inside, needed) = (self.b.mask_bits(inside), self.b.or(live, -2));
         let both = self.b.and(inside, needed);
-        let holds_all = self.b.equal(both, (1u32 << ty.lanes) - 1);
+        let mut holds_all = self.b.equal(both, (1u32 << ty.lanes) - 1);
+        if !indexed.is_near() {
+            let stays_unwrapped = self.b.sle(first, i32::MAX - span);
+            holds_all = self.b.and(holds_all, stays_unwrapped);
+        }
         Some((at, Window { start: self.b.emit(Op::Offset { scale }, Type::PTR, &[base, first]), holds_all }))
     }
 
     /// The operands that give a gather or a scatter its addresses, and its scale.
     pub(super) fn scattered_operands(&mut self, pointer: Value, copy: usize) -> (Value, Value, u8) {
         match self.indexed(pointer, copy) {
-            Some(Indexed { base, index, scale }) => {
+            Some(Indexed { base, index, scale, .. }) => {
                 let unit = 1 << (scale | 8).trailing_zeros();
                 (base, self.b.mul(index, scale / unit), unit as u8)
             }
@@ -160,10 +179,7 @@ impl Widener<'_, '_> {
             let (base, index, scale) = self.scattered_operands(pointer, copy);
             return self.b.wide(WideOp::Gather { place: place(ty, access.offset), scale }, ty, &[base, index, mask]);
         }
-        if (ty.bytes() == 1 || access.align >= 2)
-            && self.objects.is_small(&self.unit.context, pointer)
-            && let Some(indexed) = self.indexed(pointer, copy)
-        {
+        if let Some(indexed) = self.indexed(pointer, copy).filter(|indexed| indexed.is_near()) {
             return self.gather_from_words(indexed, access.offset, ty, mask);
         }
         let Form::Vector(loaded) =
@@ -174,7 +190,8 @@ impl Widener<'_, '_> {
         loaded
     }
 
-    /// Gathers the aligned words that hold narrow lanes. Such a word never reaches into another page.
+    /// Gathers the words that hold narrow lanes, whose indices are near. It reads only from the aligned words that a
+    /// lane touches, and so from no other page.
     fn gather_from_words(&mut self, indexed: Indexed, offset: i32, ty: Type, mask: Value) -> Value {
         let start = self.b.offset(indexed.base, offset, 1);
         let address = self.b.bitcast(start, Type::I64);
@@ -182,12 +199,18 @@ impl Widener<'_, '_> {
         let (aligned, rest) = (self.b.bitcast(aligned, Type::PTR), self.b.resize(rest, Type::I32, false));
         let (scaled, rest) = (self.b.mul(indexed.index, indexed.scale), self.b.splat(rest, ty.lanes));
         let distance = self.b.add(scaled, rest);
-        let (index, word) = (self.b.ashr(distance, 2), self.b.ty(distance));
-        let words = self.b.wide(WideOp::Gather { place: place(word, 0), scale: 4 }, word, &[aligned, index, mask]);
-        self.narrow_lanes(words, distance, ty)
+        let (mut index, word) = (self.b.and(distance, -4), self.b.ty(distance));
+        if ty.bytes() == 2 {
+            // At an odd address it may lie in two.
+            let least = self.b.sub(distance, 2);
+            index = self.b.smax(index, least);
+        }
+        let words = self.b.wide(WideOp::Gather { place: place(word, 0), scale: 1 }, word, &[aligned, index, mask]);
+        let within = if ty.bytes() == 2 { self.b.sub(distance, index) } else { distance };
+        self.narrow_lanes(words, within, ty)
     }
 
-    /// From each word, the element whose distance in bytes from an aligned address is given.
+    /// From each word, the element whose distance in bytes from its start is given, modulo four.
     pub(super) fn narrow_lanes(&mut self, words: Value, distance: Value, ty: Type) -> Value {
         let shift = self.b.shl(distance, 3);
         let lowered = self.b.lshr(words, shift);
@@ -211,32 +234,39 @@ impl Widener<'_, '_> {
                     let pointer = self.if_wanted(pointer, access.offset, mask);
                     write(self.b, pointer, 0, value);
                 }
-                Some(step) if step == bytes => self.store_consecutive(store, access, copy),
+                Some(step) if step == bytes => {
+                    let first = self.scalar(pointer, copy);
+                    self.store_consecutive(store, access, first, copy);
+                }
+                None if self.flow.likely_step(pointer) == Some(bytes) => {
+                    let (first, is_regular) = self.first_lane(pointer, copy);
+                    self.one_of(
+                        is_regular,
+                        |this| this.store_consecutive(store, access, first, copy),
+                        |this| this.scatter(store, access, copy),
+                    );
+                }
                 _ => self.store_scattered(store, access, copy),
             }
         }
     }
 
-    fn store_consecutive(&mut self, store: Value, access: Access, copy: usize) {
+    fn store_consecutive(&mut self, store: Value, access: Access, first: Value, copy: usize) {
         let (args, mask) = (self.source.args(store), self.masks[copy]);
-        let (first, value) = (self.scalar(args[0], copy), self.vector(args[1], copy));
+        let value = self.vector(args[1], copy);
         if self.is_full(mask) || self.unit.target.has_cheap_masked_store() || self.is_in_scratch(args[0], access.space)
         {
             return self.write_masked(first, access.offset, value, mask);
         }
         let all = self.b.all(mask);
-        let whole = |this: &mut Self| {
-            write(this.b, first, access.offset, value);
-            Vec::new()
-        };
-        self.either(all, whole, |this| {
+        let whole = |this: &mut Self| _ = write(this.b, first, access.offset, value);
+        self.one_of(all, whole, |this| {
             let ty = this.b.ty(value);
             if this.unit.target.has_masked_load(ty.bytes()) {
                 this.b.wide(WideOp::Store(place(ty, access.offset)), Type::VOID, &[first, value, mask]);
             } else {
                 this.scatter(store, access, copy);
             }
-            Vec::new()
         });
     }
 
@@ -274,12 +304,8 @@ impl Widener<'_, '_> {
             let [value, live] = [value, live].map(|lanes| this.b.wide(WideOp::Lookup, this.b.ty(lanes), &[lanes, at]));
             let mask = this.b.unequal(live, 0);
             this.write_masked(window.start, access.offset, value, mask);
-            Vec::new()
         };
-        self.either(is_swap, swapped, |this| {
-            this.scatter(store, access, copy);
-            Vec::new()
-        });
+        self.one_of(is_swap, swapped, |this| this.scatter(store, access, copy));
     }
 
     pub(super) fn scatter(&mut self, store: Value, access: Access, copy: usize) {

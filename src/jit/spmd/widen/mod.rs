@@ -1,4 +1,13 @@
 //! Puts work-items into lanes: writes a function of one item as code for a vector of them, in several copies.
+//!
+//! ```text
+//! p = offset.ptr[4] a, item              p = offset.ptr[4] a, first_item
+//! x = load.f32 p                 ->      x = load.f32x16 p, mask
+//! y = fmul.f32 x, factor                 y = fmul.f32x16 x, (splat factor)
+//! ```
+//!
+//! Each live lane does what its item would do, in the same order. An idle lane computes too, with any values, which is
+//! harmless because no pure operation traps.
 
 mod arithmetic;
 mod atomics;

@@ -8,7 +8,8 @@ use crate::jit::opt::bundles::Bundle;
 impl Widener<'_, '_> {
     /// The `factor` vectors in which all lanes of the bundle lie.
     pub(super) fn load_run(&mut self, bundle: &Bundle, factor: u64, copy: usize) -> Vec<Value> {
-        let (ty, first) = (self.vector_type(Type::int(8 * bundle.bytes)), self.scalar(bundle.extent.pointer, copy));
+        let (ty, first) =
+            (self.vector_type(Type::int(8 * bundle.bytes)), self.first_lane(bundle.extent.pointer, copy).0);
         let (lanes, bytes) = (u64::from(ty.lanes), u64::from(bundle.bytes));
         // Nothing is read past the last member of the last lane.
         let last_start = (lanes - 1) * factor + u64::from(bundle.extent.bytes) / bytes - lanes;
@@ -21,7 +22,8 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn store_run(&mut self, bundle: &Bundle, fields: &[Value], copy: usize) {
-        let (first, vector_bytes) = (self.scalar(bundle.extent.pointer, copy), bundle.bytes * u32::from(self.lanes()));
+        let (first, vector_bytes) =
+            (self.first_lane(bundle.extent.pointer, copy).0, bundle.bytes * u32::from(self.lanes()));
         for (index, part) in (0..).zip(interleave(self.b, fields)) {
             write(self.b, first, bundle.extent.offset + index * vector_bytes as i32, part);
         }

@@ -13,7 +13,7 @@ const OPERAND_TABLES: [u8; 3] = [0xf0, 0xcc, 0xaa];
 /// For lanes of 32 and of 64 bits.
 pub fn integer_opcodes(op: Binary) -> [Opcode; 2] {
     match op {
-        Binary::Add | Binary::AddNoWrap => [VPADDD, VPADDQ],
+        Binary::Add => [VPADDD, VPADDQ],
         Binary::Sub => [VPSUBD, VPSUBQ],
         Binary::Mul => [VPMULLD, VPMULLQ],
         Binary::SMin => [VPMINSD, VPMINSQ],

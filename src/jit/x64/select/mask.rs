@@ -85,7 +85,7 @@ impl Selector<'_> {
     /// The instruction for an operation on vectors, if a select can be done by giving it a mask.
     pub(super) fn maskable_opcode(&self, value: Value) -> Option<Opcode> {
         let opcodes = match self.f.op(value) {
-            Op::Binary(op @ (Binary::Add | Binary::AddNoWrap | Binary::Sub)) => integer_opcodes(op),
+            Op::Binary(op @ (Binary::Add | Binary::Sub)) => integer_opcodes(op),
             Op::Binary(op @ (Binary::FAdd | Binary::FSub | Binary::FMul)) => {
                 let [singles, doubles, ..] = float_opcodes(op);
                 [singles, doubles]

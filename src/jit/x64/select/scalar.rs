@@ -49,7 +49,7 @@ impl Selector<'_> {
         };
         let result = self.fresh(ty);
         let (with_rm, with_immediate) = match op {
-            Binary::Add | Binary::AddNoWrap if let Some(Immediate(number)) = self.immediate(b) => {
+            Binary::Add if let Some(Immediate(number)) = self.immediate(b) => {
                 let address = Address::new(Some(self.reg(a).sized(8)), number as i32);
                 return self.produce(by_size(ty, [Lea_r32_m, Lea_r64_m]), result, &[Memory(address)]);
             }
@@ -57,7 +57,7 @@ impl Selector<'_> {
                 let a = self.rm(a);
                 return self.produce(by_size(ty, [Imul_r32_rm32_imm32, Imul_r64_rm64_imm32]), result, &[a, factor]);
             }
-            Binary::Add | Binary::AddNoWrap => ([Add_r32_rm32, Add_r64_rm64], [Add_rm32_imm32, Add_rm64_imm32]),
+            Binary::Add => ([Add_r32_rm32, Add_r64_rm64], [Add_rm32_imm32, Add_rm64_imm32]),
             Binary::Sub => ([Sub_r32_rm32, Sub_r64_rm64], [Sub_rm32_imm32, Sub_rm64_imm32]),
             Binary::Mul => ([Imul_r32_rm32, Imul_r64_rm64], [INVALID; 2]),
             Binary::And => ([And_r32_rm32, And_r64_rm64], [And_rm32_imm32, And_rm64_imm32]),

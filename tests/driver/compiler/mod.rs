@@ -1,0 +1,5 @@
+//! Kernels at the edges of what the optimiser and the widener may assume.
+
+mod addresses;
+mod alignment;
+mod locks;
