@@ -24,7 +24,7 @@ const MOST_LEVELS: u32 = 16;
 /// A function that still makes this many calls is not copied. That would save one call in so many, and multiply the rest.
 const MANY_CALLS: usize = 16;
 /// The most instructions that a function may have after what has to be inlined into it.
-const MOST_INSTRUCTIONS: usize = 4_000_000;
+pub const MOST_INSTRUCTIONS: usize = 4_000_000;
 /// The same before anything is optimised, which can be counted without doing the work.
 const MOST_RAW_INSTRUCTIONS: usize = 64_000_000;
 
@@ -188,7 +188,7 @@ fn uses_local_memory(module: &Module, function: &Function) -> bool {
 }
 
 /// Whether a function does what only the kernel's own code can.
-fn needs_kernel(module: &Module, function: &Function) -> bool {
+pub fn needs_kernel(module: &Module, function: &Function) -> bool {
     let is_special = |value| matches!(function.op(value), Op::Barrier(_) | Op::SubGroup(_) | Op::InSpace(_));
     function.placed().any(is_special) || uses_local_memory(module, function)
 }

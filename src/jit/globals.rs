@@ -9,6 +9,8 @@ use crate::ir::{GlobalId, Module, Space};
 
 /// Room before and after the objects, so that a small overrun does not reach the allocator's own data.
 const MARGIN: u64 = 256;
+/// Room after each object. The checks can then tell an access past its end from one to the next object.
+pub const GAP: u64 = 128;
 
 pub struct Globals {
     /// Zero for local objects.
@@ -25,7 +27,7 @@ impl Globals {
             align = align.max(global.align);
             addresses[id] =
                 end.and_then(|end| end.checked_next_multiple_of(global.align.max(16).into())).unwrap_or(u64::MAX);
-            end = addresses[id].checked_add(global.size.max(global.bytes.len() as u64).max(1));
+            end = addresses[id].checked_add(global.size.max(global.bytes.len() as u64).saturating_add(GAP));
         }
         let refusal = || "there is not enough memory for the program's global variables".to_owned();
         let size = end.and_then(|end| usize::try_from(end.checked_add(MARGIN)?).ok()).ok_or_else(refusal)?;

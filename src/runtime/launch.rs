@@ -14,7 +14,7 @@ use super::watched::WatchedRun;
 use super::{DeviceKernel, Error, Executable, Result, Work, ensure, error, limits, now, on_large_stack};
 use crate::ir::{ArgKind, Space};
 use crate::jit;
-use crate::jit::check::{Finding, Kind, Observer, Place};
+use crate::jit::check::Observer;
 
 /// A launch that is ready sooner has found its code, and has no place among the builds of a timeline.
 const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;
@@ -155,14 +155,11 @@ impl DeviceKernel<'_> {
             match checker.prepare(code, self.index, range, arguments, held.iter().map(Held::target).collect()) {
                 Ok((launch, observer)) => return Ok((launch, Some(observer))),
                 Err(reason) => {
-                    let (name, module) = (&self.declaration().name, code.module());
-                    let place = Place::new(&module.files, module.functions[self.declaration().function].span);
-                    journal::report(Finding::new(
-                        Kind::Api,
-                        place,
-                        format!("the kernel '{name}' runs unchecked: {reason}"),
-                    ));
-                    held.iter().filter_map(Held::target).for_each(|target| target.shadow.set(target.addresses));
+                    checker.excuse(code, self.index, &reason).into_iter().for_each(journal::report);
+                    for target in held.iter().filter_map(Held::target) {
+                        target.shadow.set(target.addresses);
+                        target.shadow.expose();
+                    }
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::machine::{Fault, run_tasks};
+use super::machine::{Ceiling, Fault, memory_limit, run_tasks};
 use super::run::KernelRun;
 use super::schedule::{Pace, Permutation};
 use super::testing::Testing;
@@ -13,17 +13,33 @@ use super::testing::journal::{self, Entry};
 use super::{Result, Work, error};
 use crate::jit::check::{Finding, Kind, Observer, Place};
 
+/// Shadows up to this size are not worth asking the system about.
+const SMALL_SHADOWS: usize = 64 << 20;
+
 pub struct WatchedRun {
     /// It refers to the memory that the run holds, and so goes first.
     observer: Option<Box<Observer>>,
     run: KernelRun,
     start: OnceLock<Instant>,
     has_failed: AtomicBool,
+    /// For a launch whose shadows could fill the memory of the machine.
+    ceiling: OnceLock<Option<Ceiling>>,
 }
 
 impl WatchedRun {
     pub fn new(run: KernelRun, observer: Option<Box<Observer>>) -> WatchedRun {
-        WatchedRun { observer, run, start: OnceLock::new(), has_failed: AtomicBool::new(false) }
+        WatchedRun {
+            observer,
+            run,
+            start: OnceLock::new(),
+            has_failed: AtomicBool::new(false),
+            ceiling: OnceLock::new(),
+        }
+    }
+
+    fn run_as_asked(&self, tasks: Range<u64>) -> Result {
+        let Some(seed) = Testing::get().shuffle else { return self.run_in_order(tasks) };
+        Permutation::new(self.run.tasks(), seed).try_for_each(|group| self.run_in_order(group..group + 1))
     }
 
     fn run_in_order(&self, tasks: Range<u64>) -> Result {
@@ -64,14 +80,19 @@ impl Work for WatchedRun {
     }
 
     fn run(&self, tasks: Range<u64>) -> Result {
-        let Some(seed) = Testing::get().shuffle else { return self.run_in_order(tasks) };
-        Permutation::new(self.run.tasks(), seed).try_for_each(|group| self.run_in_order(group..group + 1))
+        let Some(observer) = &self.observer else { return self.run_as_asked(tasks) };
+        let is_large = || observer.cell_bytes() > SMALL_SHADOWS && observer.cell_bytes() > memory_limit() / 4;
+        match self.ceiling.get_or_init(|| is_large().then(Ceiling::above_present)) {
+            Some(ceiling) => ceiling.guard(|| observer.discard_cells(), || self.run_as_asked(tasks)),
+            None => self.run_as_asked(tasks),
+        }
     }
 
     fn conclude(&self, busy: Option<Duration>) {
         self.run.conclude(busy);
-        let findings =
-            self.observer.iter().flat_map(|observer| observer.findings(!self.has_failed.load(Ordering::Relaxed)));
+        let has_finished = !self.has_failed.load(Ordering::Relaxed);
+        let is_suppressed = |finding: &Finding| Testing::get().suppressions.cover(finding);
+        let findings = self.observer.iter().flat_map(|observer| observer.findings(has_finished, is_suppressed));
         findings.for_each(journal::report);
         let coverage = self.run.executable.checker.iter().filter_map(|checker| checker.coverage.as_ref());
         coverage.flat_map(|coverage| coverage.take()).for_each(|file| _ = journal::write(&Entry::Coverage(file)));

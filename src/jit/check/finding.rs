@@ -70,6 +70,14 @@ impl Finding {
         Finding { kind, place, sentence, kernel: None, item: None, related: None, count: 1 }
     }
 
+    /// Makes it one that says what was not checked, and adds how to allow that.
+    pub(super) fn into_unchecked(self) -> Finding {
+        let (said, kernel) = (&self.sentence, self.kernel.as_deref().unwrap_or("*"));
+        let sentence =
+            format!("{said}. To allow that, give --suppress a file with the line 'unchecked kernel:{kernel}'");
+        Finding { kind: Kind::Unchecked, sentence, ..self }
+    }
+
     /// Equal for findings that are reported as one. Without a line, the kernel or the sentence stands in for it.
     pub fn identity(&self) -> (Kind, Place, String) {
         let stand_in = if self.place.line == 0 { self.kernel.as_ref().unwrap_or(&self.sentence) } else { "" };
@@ -81,6 +89,12 @@ impl Finding {
         let item = self.item.as_ref().map_or(String::new(), |item| format!(", {item}"));
         Some(format!("in the kernel '{}'{item}", self.kernel.as_ref()?))
     }
+}
+
+/// Whether a pragma silences a kind of finding. It holds for its own line and the next.
+pub(super) fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
+    let holds = |(line, name): &(u32, String)| name == kind.name() && (*line..=line + 1).contains(&span.line);
+    files.get(usize::from(span.file)).is_some_and(|file| file.ignored.iter().any(holds))
 }
 
 /// Keeps a program's text from steering the terminal, or from starting a line that looks like ours.

@@ -1,7 +1,8 @@
 //! Makes one function of a kernel and all that it calls, without any optimisation that could erase a fault.
 //!
 //! In one function, the object behind nearly every pointer is known at compile time, and a barrier in a helper is
-//! another barrier for each call. Only builtins that merely compute, and those with a role, stay calls.
+//! another barrier for each call. Only builtins that merely compute, and those with a role, stay calls. Where the
+//! whole would be too large to compile soon, functions with many callers stay too, as subroutines.
 
 use std::rc::Rc;
 
@@ -9,50 +10,82 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::coverage::{self, Coverage};
+use super::flat::Flat;
 use super::marks::Mark;
 use super::runs::{self, Run};
 use crate::ir::{Access, Emit, Exit, FuncId, Function, Module, Op, Slot, Space, Type, Value};
 use crate::jit::Error;
-use crate::jit::closure::reachable;
+use crate::jit::closure::{MOST_INSTRUCTIONS, count_sites, needs_kernel, reachable};
 use crate::jit::opt::inline::{callees, inline};
 use crate::jit::opt::rewrite::rewrite;
 use crate::jit::opt::{clone, dead, flow, promote, ssa};
 
-/// With its checks, a larger kernel would take minutes to compile.
-const MOST_INSTRUCTIONS: usize = 300_000;
+/// A kernel up to this size is inlined whole.
+const MOST_WHOLE: usize = 100_000;
+/// In a larger one, how many instructions the further copies of one function may add.
+const GROWTH: usize = 1000;
+/// A function this small is no larger than a call with the companions of its arguments.
+const TINY: usize = 16;
 /// How deeply pointers to private objects are followed through other private objects.
 const MOST_ROUNDS: usize = 6;
 
-pub fn flatten(module: &Module, root: FuncId, coverage: Option<&Coverage>) -> Result<Function, Error> {
-    let mut bodies = FxHashMap::<FuncId, Rc<Function>>::default();
+pub fn flatten(module: &Module, root: FuncId, coverage: Option<&Coverage>) -> Result<Flat, Error> {
+    let (mut functions, mut whole_sizes) = (Vec::new(), SecondaryMap::<FuncId, usize>::new());
     for id in reachable(module, root)? {
-        let mut function = module.functions[id].clone();
-        if id != root && (function.pure || function.role.is_some()) {
+        let source = &module.functions[id];
+        if id != root && (source.pure || source.role.is_some()) {
             continue;
         }
+        let mut function = source.clone();
         if let Some(coverage) = coverage {
             coverage.mark(id, &mut function);
         }
         mark(&mut function);
         ssa::construct(&mut function);
         drop_unused_components(&mut function);
-        let inlined: usize = callees(&function).filter_map(|callee| bodies.get(&callee)).map(|body| body.size()).sum();
-        if function.size() + inlined > MOST_INSTRUCTIONS {
-            return Err(format!("it has more than {MOST_INSTRUCTIONS} instructions once its calls are inlined"));
-        }
-        inline(&mut function, |_, callee, _| bodies.get(&callee).cloned());
-        for _ in 0..MOST_ROUNDS {
-            flow::tidy(&mut function, false);
-            if !promote_soundly(&mut function) {
-                break;
-            }
-        }
+        whole_sizes[id] =
+            callees(&function).map(|callee| whole_sizes[callee]).fold(function.size(), usize::saturating_add);
+        functions.push((id, function));
+    }
+
+    let sites = count_sites(functions.iter().map(|(_, function)| function));
+    // Builtins take their place in the source from each call.
+    let library: FxHashSet<_> = module.library.values().copied().collect();
+    let (mut bodies, mut subroutines) = (FxHashMap::<FuncId, Rc<Function>>::default(), FxHashMap::default());
+    for (id, mut function) in functions {
+        inline_all(&mut function, &bodies)?;
         if id == root && coverage.is_some() {
             coverage::count_loops_privately(&mut function);
         }
-        bodies.insert(id, Rc::new(clone::compacted(&function)));
+        let (size, function) = (function.size(), clone::compacted(&function));
+        let multiplies = whole_sizes[root] > MOST_WHOLE && size > TINY && size * sites[id].saturating_sub(1) > GROWTH;
+        if multiplies && !library.contains(&id) && can_stay_a_call(module, &function) {
+            subroutines.insert(id, function);
+        } else {
+            bodies.insert(id, Rc::new(function));
+        }
     }
-    Ok(bodies.remove(&root).map(Rc::unwrap_or_clone).expect("a function reaches itself"))
+    Ok(Flat::new(bodies.remove(&root).map(Rc::unwrap_or_clone).expect("a function reaches itself"), &subroutines))
+}
+
+fn inline_all(function: &mut Function, bodies: &FxHashMap<FuncId, Rc<Function>>) -> Result<(), Error> {
+    let inlined: usize = callees(function).filter_map(|callee| bodies.get(&callee)).map(|body| body.size()).sum();
+    if function.size() + inlined > MOST_INSTRUCTIONS {
+        return Err(format!("it has more than {MOST_INSTRUCTIONS} instructions once its calls are inlined"));
+    }
+    inline(function, |_, callee, _| bodies.get(&callee).cloned());
+    for _ in 0..MOST_ROUNDS {
+        flow::tidy(function, false);
+        if !promote_soundly(function) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// What works with the group or with an image ends up in the kernel's own code, with checks or without.
+fn can_stay_a_call(module: &Module, function: &Function) -> bool {
+    !needs_kernel(module, function) && callees(function).all(|callee| module.functions[callee].role.is_none())
 }
 
 fn mark(function: &mut Function) {

@@ -1,6 +1,6 @@
 //! Puts the accesses that a front end has made of one vector together again, so that they are checked as one.
 
-use crate::ir::{Access, AtomicOp, Function, Op, Value};
+use crate::ir::{Access, AtomicOp, Function, Module, Op, Role, Space, Value};
 
 /// One atomic operation, or loads or stores of consecutive bytes.
 #[derive(Clone, Copy)]
@@ -47,4 +47,50 @@ impl<'a> Run<'a> {
         };
         Some(Run { members, pointer: function.args(members[0])[0], access, bytes: bytes(), reads, writes, atomic })
     }
+}
+
+/// What the survey needs to know of an access or an asynchronous copy.
+pub struct Use {
+    pub pointer: Value,
+    pub space: Space,
+    pub reads: bool,
+    pub writes: bool,
+    pub atomic: Option<AtomicOp>,
+    pub sizes: u32,
+    pub scalar_bytes: u32,
+}
+
+pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
+    let mut uses = Vec::new();
+    for members in function.blocks.values().flat_map(|block| pieces(function, &block.insts)) {
+        if let Some(Run { pointer, access, bytes, reads, writes, atomic, .. }) = Run::of(function, members) {
+            let scalar_bytes = function.accessed_type(members[0]).bytes();
+            let sizes = bytes | u32::from(access.align);
+            uses.push(Use {
+                pointer,
+                space: access.space,
+                reads: reads || atomic.is_some(),
+                writes,
+                atomic,
+                sizes,
+                scalar_bytes,
+            });
+        } else if let Op::Call(callee) = function.op(members[0])
+            && let Some(Role::AsyncCopy { element_bytes, is_to_local }) = module.functions[callee].role
+        {
+            for (&pointer, writes) in function.args(members[0]).iter().zip([true, false]) {
+                let space = if writes == is_to_local { Space::Local } else { Space::Global };
+                uses.push(Use {
+                    pointer,
+                    space,
+                    reads: !writes,
+                    writes,
+                    atomic: None,
+                    sizes: element_bytes.into(),
+                    scalar_bytes: 8,
+                });
+            }
+        }
+    }
+    uses
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
 use super::{Terms, lock};
@@ -11,11 +11,14 @@ use crate::jit::Error;
 /// Every allocation of the driver, by its address, for pointers whose object the compiler cannot tell.
 static ALLOCATIONS: RwLock<BTreeMap<usize, Weak<Shadow>>> = RwLock::new(BTreeMap::new());
 
+/// A shadow beyond this size gets no huge pages, and outlives no launch, so it costs just the pages that one touches.
+const LARGEST_KEPT: usize = 3 << 30;
+
 /// Zeros that take up memory only where they are written.
 pub struct Zeros(Range<usize>);
 
 impl Zeros {
-    fn new(bytes: usize) -> Result<Arc<Zeros>, Error> {
+    pub(super) fn new(bytes: usize) -> Result<Arc<Zeros>, Error> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: a new anonymous mapping disturbs nothing.
         let start =
@@ -23,11 +26,21 @@ impl Zeros {
         if start == libc::MAP_FAILED {
             return Err(format!("the system refused {bytes} bytes of shadow memory"));
         }
+        if bytes > LARGEST_KEPT {
+            // SAFETY: the advice changes no contents.
+            unsafe { libc::madvise(start, bytes, libc::MADV_NOHUGEPAGE) };
+        }
         Ok(Arc::new(Zeros(start as usize..start as usize + bytes)))
     }
 
     pub fn addresses(&self) -> Range<usize> {
         self.0.clone()
+    }
+
+    /// Makes it all zeros again, and gives its memory back.
+    pub(super) fn discard(&self) {
+        // SAFETY: the mapping is ours and stays in place, and its contents are only ever accessed as atomics.
+        unsafe { libc::madvise(self.0.start as *mut _, self.0.len(), libc::MADV_DONTNEED) };
     }
 
     fn bytes(&self) -> &[AtomicU8] {
@@ -48,9 +61,19 @@ pub struct Shadow {
     pub addresses: Range<usize>,
     /// Dropped once everything is set, because global memory never becomes unset again.
     unset: Mutex<Option<Unset>>,
-    /// The cells of the race check, and the era of their stamps.
-    cells: Mutex<Option<(u64, Arc<Zeros>)>>,
+    cells: Mutex<Cells>,
     terms: Mutex<Terms>,
+    is_exposed: AtomicBool,
+}
+
+/// Those of the race check.
+#[derive(Default)]
+struct Cells {
+    /// That of their stamps.
+    era: u64,
+    zeros: Weak<Zeros>,
+    /// Keeps them for the next launch.
+    _kept: Option<Arc<Zeros>>,
 }
 
 struct Unset {
@@ -64,7 +87,17 @@ impl Shadow {
     pub fn new(addresses: Range<usize>, is_set: bool) -> Result<Arc<Shadow>, Error> {
         let bits = (!is_set).then(|| Zeros::new(addresses.len())).transpose()?;
         let unset = Mutex::new(bits.map(|bits| Unset { bits, first: 0 }));
-        Ok(Arc::new(Shadow { addresses, unset, cells: Mutex::default(), terms: Mutex::default() }))
+        let (cells, terms, is_exposed) = Default::default();
+        Ok(Arc::new(Shadow { addresses, unset, cells, terms, is_exposed }))
+    }
+
+    /// Takes note that the host or a kernel knows its address, which may then turn up in any memory.
+    pub fn expose(&self) {
+        self.is_exposed.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_exposed(&self) -> bool {
+        self.is_exposed.load(Ordering::Relaxed)
     }
 
     /// Those of shared virtual memory, which hold however a kernel has come by its address.
@@ -122,10 +155,13 @@ impl Shadow {
 
     /// Room for cells that holds no stamp of another era.
     pub(super) fn cells(&self, era: u64, bytes: usize) -> Result<Arc<Zeros>, Error> {
-        match &mut *lock(&self.cells) {
-            Some((known, cells)) if *known == era && cells.0.len() >= bytes => Ok(cells.clone()),
-            outdated => Ok(outdated.insert((era, Zeros::new(bytes)?)).1.clone()),
+        let mut cells = lock(&self.cells);
+        if let Some(zeros) = cells.zeros.upgrade().filter(|zeros| cells.era == era && zeros.0.len() >= bytes) {
+            return Ok(zeros);
         }
+        let zeros = Zeros::new(bytes)?;
+        *cells = Cells { era, zeros: Arc::downgrade(&zeros), _kept: (bytes <= LARGEST_KEPT).then(|| zeros.clone()) };
+        Ok(zeros)
     }
 }
 
@@ -135,6 +171,21 @@ impl Drop for Shadow {
         if allocations.get(&self.addresses.start).is_some_and(|known| std::ptr::eq(known.as_ptr(), self)) {
             allocations.remove(&self.addresses.start);
         }
+    }
+}
+
+/// The shadows of a program's variables and constants.
+pub(super) struct Variables(Vec<Arc<Shadow>>);
+
+impl Variables {
+    /// They come in the order of their addresses.
+    pub fn new(variables: impl Iterator<Item = Range<usize>>) -> Result<Variables, Error> {
+        variables.map(|addresses| Shadow::new(addresses, true)).collect::<Result<_, _>>().map(Variables)
+    }
+
+    /// The last one that starts at or before an address.
+    pub fn before(&self, address: usize) -> Option<&Arc<Shadow>> {
+        self.0[..self.0.partition_point(|shadow| shadow.addresses.start <= address)].last()
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::cell::{Numbering, finest_granule, plane_bytes};
+use super::cell::{Numbering, plane_bytes};
+use super::family::LARGEST_GRANULE;
 use super::observer::{Observer, Watched};
 use super::plan::Hidden;
-use super::shadow::{Target, Zeros};
+use super::shadow::{Shadow, Target, Zeros};
 use super::survey::{Object, Root};
-use super::{Checker, Form, Given};
+use super::{Checker, Form, Given, Kind, Kinds};
 use crate::ir::{ArgKind, ImageAccess, Space};
-use crate::jit::{Argument, Error, Range};
+use crate::jit::{Argument, Error, Program, Range};
 
 pub struct Supply<'a> {
     arguments: &'a [Argument<'a>],
@@ -17,26 +18,55 @@ pub struct Supply<'a> {
     set_bits: Vec<Option<Arc<Zeros>>>,
 }
 
+/// Gives one shadow to objects that lie in the same memory of the host, or in the same SVM, so that they meet in its
+/// cells. Such memory counts as set, and so nothing else is lost.
+fn join_overlapping(targets: &mut [Option<Target>]) -> Result<(), Error> {
+    let mut shadows: Vec<_> = targets.iter_mut().flatten().map(|target| &mut target.shadow).collect();
+    shadows.sort_unstable_by_key(|shadow| shadow.addresses.start);
+    let mut reach = 0;
+    let overlap = |before: &&mut Arc<Shadow>, after: &&mut Arc<Shadow>| {
+        reach = reach.max(before.addresses.end);
+        after.addresses.start < reach
+    };
+    for run in shadows.chunk_by_mut(overlap).filter(|run| !run.iter().all(|other| Arc::ptr_eq(other, run[0]))) {
+        let end = run.iter().map(|shadow| shadow.addresses.end).fold(0, usize::max);
+        let joint = Shadow::new(run[0].addresses.start..end, true)?;
+        joint.expose();
+        run.iter_mut().for_each(|shadow| **shadow = joint.clone());
+    }
+    Ok(())
+}
+
 impl<'a> Supply<'a> {
-    pub fn new(arguments: &'a [Argument<'a>], targets: Vec<Option<Target>>) -> Supply<'a> {
-        let set_bits = targets.iter().map(|target| target.as_ref()?.shadow.set_bits()).collect();
-        Supply { arguments, targets, set_bits }
+    pub fn new(arguments: &'a [Argument<'a>], mut targets: Vec<Option<Target>>) -> Result<Supply<'a>, Error> {
+        join_overlapping(&mut targets)?;
+        let mut supply = Supply { arguments, targets, set_bits: Vec::new() };
+        for (index, target) in supply.targets.iter().enumerate() {
+            // Aliases must agree, whatever is written meanwhile.
+            let earlier = supply.set_bits.get(supply.first_alias(index)).cloned();
+            supply.set_bits.push(earlier.unwrap_or_else(|| target.as_ref()?.shadow.set_bits()));
+        }
+        Ok(supply)
     }
 
-    pub fn given(&self) -> Vec<Given> {
+    fn first_alias(&self, index: usize) -> usize {
+        let shadow = |index: usize| self.targets[index].as_ref().map(|target| Arc::as_ptr(&target.shadow));
+        shadow(index).and_then(|own| (0..index).find(|&other| shadow(other) == Some(own))).unwrap_or(index)
+    }
+
+    pub fn given(&self, kinds: Kinds) -> Vec<Given> {
         let given = |(index, argument): (usize, &Argument)| {
             let Some(target) = &self.targets[index] else {
                 let is_foreign = matches!(argument, Argument::Memory { extent: None, .. });
                 return Given { first_alias: index, is_foreign, ..Given::default() };
             };
-            let is_alias =
-                |other: &Option<Target>| other.as_ref().is_some_and(|other| Arc::ptr_eq(&other.shadow, &target.shadow));
             Given {
-                first_alias: self.targets.iter().position(is_alias).unwrap_or(index),
+                first_alias: self.first_alias(index),
                 is_foreign: false,
                 is_displaced: matches!(*argument, Argument::Memory { address, .. } if address != target.addresses.start),
-                is_partly_unset: self.set_bits[index].is_some(),
-                finest_granule: finest_granule(target.shadow.addresses.len()),
+                is_partly_unset: kinds.has(Kind::Uninitialised) && self.set_bits[index].is_some(),
+                is_exposed: target.shadow.is_exposed(),
+                phase: (target.addresses.start - target.shadow.addresses.start) as u32 % LARGEST_GRANULE,
                 limits_reads: target.terms.limit_reads(),
                 limits_writes: target.terms.limit_writes(),
             }
@@ -44,10 +74,15 @@ impl<'a> Supply<'a> {
         self.arguments.iter().enumerate().map(given).collect()
     }
 
-    pub fn observer(&mut self, form: Arc<Form>, checker: &Checker, range: &Range) -> Result<Box<Observer>, Error> {
-        let numbering =
-            Numbering::new(range, form.plan.means.has_groups).ok_or("it has too many work-items to check")?;
-        let watch = |object| self.watch(object, checker, numbering.era);
+    pub fn observer(
+        &mut self,
+        form: Arc<Form>,
+        checker: &Checker,
+        program: &Program,
+        range: &Range,
+    ) -> Result<Box<Observer>, Error> {
+        let numbering = Numbering::new(range, form.plan.means).ok_or("it has too many work-items")?;
+        let watch = |object| self.watch(object, checker, program, numbering.era);
         let objects = form.plan.objects.iter().map(watch).collect::<Result<_, _>>()?;
         for (arg, target) in form.code.module().kernels[0].args.iter().zip(&self.targets) {
             // Texels are not followed, so a buffer that an image shares counts as set.
@@ -57,10 +92,10 @@ impl<'a> Supply<'a> {
                 target.shadow.set(target.addresses.clone());
             }
         }
-        Ok(Box::new(Observer::new(form, checker.kinds, *range, numbering, objects, std::mem::take(&mut self.targets))))
+        Ok(Box::new(Observer::new(form, checker, *range, numbering, objects, std::mem::take(&mut self.targets))))
     }
 
-    fn watch(&self, object: &Object, checker: &Checker, era: u64) -> Result<Watched, Error> {
+    fn watch(&self, object: &Object, checker: &Checker, program: &Program, era: u64) -> Result<Watched, Error> {
         let (size, family) = (object.size.unwrap_or(0), object.family);
         let (shadow, addresses, set_bits) = match object.root {
             Root::Argument(index) if let Argument::Local(size) = self.arguments[index] => {
@@ -69,9 +104,17 @@ impl<'a> Supply<'a> {
             Root::Argument(index) if let Some(target) = &self.targets[index] => {
                 (&target.shadow, target.addresses.clone(), self.set_bits[index].clone())
             }
-            Root::Global(id) if let Some(shadow) = &checker.variables[id] => (shadow, shadow.addresses.clone(), None),
+            Root::Global(id)
+                if family.is_global()
+                    && let Some(shadow) = checker.variables.before(program.address_of(id)) =>
+            {
+                (shadow, shadow.addresses.clone(), None)
+            }
             _ => return Ok(Watched::plain(size)),
         };
+        if object.is_exposed {
+            shadow.expose();
+        }
         if family.is_written && !family.tracks_unset {
             shadow.set(addresses.clone());
         }
@@ -95,6 +138,7 @@ impl<'a> Supply<'a> {
         };
         let numbers = |&hidden: &Hidden| match hidden {
             Hidden::Launch => [std::ptr::from_ref(observer) as u64, numbering.first, numbering.span, numbering.epochs],
+            Hidden::ItemStep => [numbering.item_step(), 0, 0, 0],
             Hidden::Extent(index) => {
                 let displacement = match plan.objects[index].root {
                     Root::Argument(arg)
@@ -128,6 +172,14 @@ impl<'a> Supply<'a> {
                 ),
             }
         });
-        prepare(&self.arguments.iter().copied().chain(hidden).collect::<Vec<_>>())
+        let mut arguments: Vec<_> = self.arguments.iter().copied().chain(hidden).collect();
+        for object in &plan.objects {
+            if let Root::Argument(index) = object.root
+                && let Argument::Local(size) = &mut arguments[index]
+            {
+                *size += object.red_zone(*size);
+            }
+        }
+        prepare(&arguments)
     }
 }

@@ -7,10 +7,12 @@ mod arch;
 mod fault;
 mod hardware;
 mod pages;
+mod pressure;
 mod workspace;
 
 pub use arch::StandardFloatMode;
 pub use fault::{Fault, block_host_signals};
 pub use hardware::Hardware;
 pub use pages::{Pages, page_bytes};
-pub use workspace::{on_large_stack, run_tasks};
+pub use pressure::{Ceiling, memory_limit};
+pub use workspace::{is_in_scratch, on_large_stack, run_tasks};

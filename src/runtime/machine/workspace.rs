@@ -23,6 +23,17 @@ const GUARD_BYTES: usize = 1 << 20;
 /// An overrun of a private or local array by a few elements lands here, as harmlessly as on a GPU.
 const SLACK_BYTES: usize = 4096;
 
+thread_local! {
+    /// The start and the end of the scratch memory in which this thread runs a kernel, with its guards.
+    static SCRATCH: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
+
+/// For the checks, which a running kernel calls.
+pub fn is_in_scratch(address: usize) -> bool {
+    let (start, end) = SCRATCH.get();
+    (start..end).contains(&address)
+}
+
 #[derive(Default)]
 struct Workspace {
     stack: Option<Pages>,
@@ -63,7 +74,9 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) ->
     Workspace::lend(|workspace| {
         let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?;
         let margin = SLACK_BYTES.max(super::page_bytes());
-        let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?.start + margin;
+        let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?;
+        SCRATCH.set((scratch.start - GUARD_BYTES, scratch.end + GUARD_BYTES));
+        let scratch = scratch.start + margin;
         let watch = workspace.watch.get_or_insert_with(Watch::take);
         let refusal = || error!(CL_OUT_OF_HOST_MEMORY, "the system refused a timer");
         let _alarm = limit.map(|limit| Alarm::set(limit).ok_or_else(refusal)).transpose()?;

@@ -59,7 +59,8 @@ impl Backing {
             Storage::Apart(own, host) => (own.shadow.clone(), Mirror::Host(*host)),
             Storage::Host(_) => {
                 let shadow = is_checked.then(|| Shadow::new(addresses.clone(), true)).transpose();
-                (shadow.map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))?, Mirror::None)
+                let shadow = shadow.map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))?;
+                (shadow.inspect(|shadow| shadow.expose()), Mirror::None)
             }
         };
         Ok(Some(Arc::new(Backing { addresses, shadow, mapped: Mutex::default(), mirror: Mutex::new(mirror) })))

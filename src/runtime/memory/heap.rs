@@ -113,6 +113,14 @@ impl Allocation {
         self.addresses.clone()
     }
 
+    /// Gives the whole pages in it back to the system, and keeps their addresses.
+    pub(super) fn discard_contents(&mut self) {
+        let page = crate::runtime::machine::page_bytes();
+        let pages = self.addresses.start.next_multiple_of(page)..self.addresses.end / page * page;
+        // SAFETY: the pages are ours alone and stay mapped, and their contents are undefined.
+        unsafe { libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) };
+    }
+
     /// Gives its room on the device back.
     pub(super) fn stop_counting(&self) {
         if self.is_counted.swap(false, Ordering::Relaxed) {

@@ -13,15 +13,35 @@ use crate::runtime::machine::page_bytes;
 use crate::runtime::testing::{Call, Testing};
 use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
 
-/// The check `access` keeps freed allocations up to these limits, so that their addresses are not given out again.
-const FREED_BYTES: usize = 256 << 20;
-const FREED_ALLOCATIONS: usize = 1024;
+/// The check `access` keeps the addresses of freed allocations, so that they are not given out again. It gives their
+/// pages back, so the limits are those of the address space and of the system's count of mappings.
+const FREED_BYTES: usize = 1 << 40;
+const FREED_ALLOCATIONS: usize = 16384;
 
 #[derive(Default)]
 pub struct Svm {
     by_address: Mutex<BTreeMap<usize, Shared>>,
+    freed: Mutex<Freed>,
+}
+
+#[derive(Default)]
+struct Freed {
     /// Oldest first.
-    freed: Mutex<VecDeque<Arc<Allocation>>>,
+    allocations: VecDeque<Arc<Allocation>>,
+    bytes: usize,
+}
+
+impl Freed {
+    fn keep(&mut self, mut allocation: Arc<Allocation>) {
+        allocation.stop_counting();
+        // A launch that has it as an argument needs the contents.
+        Arc::get_mut(&mut allocation).into_iter().for_each(Allocation::discard_contents);
+        self.bytes += allocation.addresses().len();
+        self.allocations.push_back(allocation);
+        while self.allocations.len() > FREED_ALLOCATIONS || self.bytes > FREED_BYTES {
+            self.bytes -= self.allocations.pop_front().map_or(0, |oldest| oldest.addresses().len());
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -70,7 +90,10 @@ impl Svm {
         // The host writes to it unseen.
         let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), true)?;
         let address = allocation.addresses().start;
-        allocation.shadow.iter().for_each(|shadow| *shadow.terms() = access.terms());
+        if let Some(shadow) = &allocation.shadow {
+            *shadow.terms() = access.terms();
+            shadow.expose();
+        }
         lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), is_coarse });
         Ok(address)
     }
@@ -82,14 +105,7 @@ impl Svm {
             removed.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context"))?;
         if let Some(shadow) = allocation.shadow.as_ref().filter(|_| Testing::get().checks.has(Kind::Access)) {
             shadow.terms().is_freed = true;
-            allocation.stop_counting();
-            let mut freed = lock(&self.freed);
-            freed.push_back(allocation);
-            while freed.len() > FREED_ALLOCATIONS
-                || freed.iter().map(|allocation| allocation.addresses().len()).sum::<usize>() > FREED_BYTES
-            {
-                freed.pop_front();
-            }
+            lock(&self.freed).keep(allocation);
         }
         Ok(())
     }
@@ -106,7 +122,7 @@ impl Svm {
     }
 
     pub fn find_freed(&self, address: usize) -> Option<Arc<Allocation>> {
-        lock(&self.freed).iter().find(|allocation| allocation.addresses().contains(&address)).cloned()
+        lock(&self.freed).allocations.iter().find(|allocation| allocation.addresses().contains(&address)).cloned()
     }
 
     fn coarse_shadow(&self, address: usize) -> Option<Arc<Shadow>> {

@@ -7,6 +7,7 @@ use crate::ir::{self, Space};
 use crate::jit;
 use crate::jit::check::Checker;
 use crate::runtime::Settings;
+use crate::runtime::machine::is_in_scratch;
 use crate::runtime::testing::Count;
 use crate::runtime::testing::journal::{self, Entry};
 
@@ -32,8 +33,10 @@ impl Executable {
         let profiles = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, testing, .. } = Settings::get();
         let code = jit::Program::new(module, *jit)?;
-        let checker =
-            testing.instruments().then(|| Checker::new(&code, testing.checks, testing.has_coverage)).transpose()?;
+        let checker = testing
+            .instruments()
+            .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch))
+            .transpose()?;
         if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
             coverage.outline(code.module()).into_iter().for_each(|file| _ = journal::write(&Entry::Coverage(file)));
         }

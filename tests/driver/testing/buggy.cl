@@ -56,6 +56,20 @@ KERNEL(pointer_in_a_struct) {
     b[L] = 0;
     fill(&view, L);
 }
+KERNEL(stored_generic_pointer_into_the_next_object) {
+    local int a[64], b[64];
+    int *table[3] = {a, b, out};
+    table[in[0]][L + 1] = 1; // out-of-bounds
+}
+KERNEL(stored_generic_pointer_far_from_its_buffer) {
+    int own[2];
+    int *table[2] = {out, own};
+    table[in[0]][G - (1L << 40)] = 1; // out-of-bounds
+}
+KERNEL(array_in_a_struct_behind_a_stored_pointer) {
+    global Row *rows[2] = {(global Row *)in, (global Row *)in + 1};
+    out[G] = rows[G % 2]->values[L % 4]; // out-of-bounds
+}
 KERNEL(atomic_past_the_end) {
     atomic_inc(&out[in[G] + 1]); // out-of-bounds
 }
@@ -137,6 +151,48 @@ KERNEL(sub_group_barrier_for_the_group) {
     sub_group_barrier(LOCAL);
     if (L >= 32) out[G] = tile[63 - L]; // data-race
 }
+KERNEL(beside_a_stored_generic_pointer) {
+    local int cells[64];
+    int *table[2] = {out, cells};
+    cells[L] = L; // data-race
+    table[in[0]][G] = L < 32 ? 0 : cells[63 - L]; // data-race
+}
+KERNEL(through_a_stored_generic_pointer) {
+    local int cells[64];
+    int own[32], *table[3] = {out, cells, own};
+    table[in[1]][L / 2] = L; // data-race
+}
+KERNEL(through_a_chosen_generic_pointer) {
+    local char bytes[64];
+    char *p = in[1] ? (char *)out : bytes;
+    p[L] = G; // data-race
+}
+KERNEL(after_many_barriers) {
+    local int x;
+    for (int i = 0; i < 70000 * in[1]; i++) barrier(LOCAL);
+    x = L; // data-race
+}
+KERNEL(after_many_sub_group_barriers) {
+    local int tile[64];
+    for (int i = 0; i < in[100]; i++) sub_group_barrier(LOCAL);
+    tile[L / 2] = L; // data-race
+}
+KERNEL(in_a_sub_group_beside_a_release) {
+    local int tile[64];
+    sub_group_barrier(LOCAL);
+    tile[L / 2] = L; // data-race
+    mem_fence(GLOBAL);
+    out[G] = atomic_inc(in);
+}
+KERNEL(acquire_of_another_flag) {
+    global atomic_int *flags = (global atomic_int *)in;
+    if (G == 0) {
+        out[0] = 7; // data-race
+        atomic_store_explicit(flags, 1, memory_order_release, memory_scope_device);
+    } else if (G == 63 && atomic_load_explicit(flags + 8, memory_order_acquire, memory_scope_device)) {
+        out[1] = out[0]; // data-race
+    }
+}
 KERNEL(copy_out_without_a_barrier) {
     local int tile[64];
     tile[L] = 0;
@@ -155,6 +211,11 @@ KERNEL(unset_index) {
     int order[4];
     for (int i = 0; i < in[3]; i++) order[i] = i;
     out[G] = in[order[G % 4]]; // uninitialised
+}
+KERNEL(unset_behind_a_stored_generic_pointer) {
+    local int cells[64];
+    int *table[2] = {in, cells};
+    out[G] = table[in[1]][L]; // uninitialised
 }
 KERNEL(unset_lane) {
     int4 v;

@@ -23,6 +23,21 @@ KERNEL(tables_of_pointers) {
     barrier(LOCAL);
     out[G] = a[63 - L] + b[63 - L] + tables[G % 2][L % 2];
 }
+KERNEL(generic_pointers_to_all_spaces) {
+    local int cells[64];
+    int own[1], *table[3] = {out + G, cells + L, own};
+    for (int i = 0; i < in[3]; i++) *table[i] = G + i;
+    barrier(LOCAL);
+    int *p = L % 2 ? (int *)cells + (L ^ 2) : own;
+    *table[in[0]] += *p + table[in[1]][63 - 2 * L];
+}
+#define FOUR(n) &n##0, &n##1, &n##2, &n##3
+#define SET(n) n##0 = 0, n##1 = 1, n##2 = 2, n##3 = G
+KERNEL(many_objects_behind_stored_pointers) {
+    int SET(a), SET(b), SET(c), SET(d), SET(e), SET(f), SET(g), SET(h), SET(i);
+    int *table[] = {FOUR(a), FOUR(b), FOUR(c), FOUR(d), FOUR(e), FOUR(f), FOUR(g), FOUR(h), FOUR(i), out + G};
+    *table[in[36]] = *table[L % 36];
+}
 KERNEL(packed_and_open_structs) {
     out[G] = ((global Packed *)in)[L].value + ((global Open *)in)->values[L];
 }
@@ -62,6 +77,13 @@ KERNEL(sub_groups_trade) {
         tile[L] = theirs + 1;
     }
     out[G] = tile[L];
+}
+KERNEL(a_sub_group_trades_between_releases) {
+    local int tile[64];
+    for (int i = 0; i < L % 5; i++) mem_fence(LOCAL | GLOBAL);
+    tile[L] = G;
+    sub_group_barrier(LOCAL);
+    out[G] = tile[L ^ 7] + (atomic_inc(in) < 0);
 }
 KERNEL(the_last_group_sums_up) {
     local int is_last;

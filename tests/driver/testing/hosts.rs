@@ -28,7 +28,7 @@ fn doubling(context: &Context, line: usize) -> Kernel {
     context.build("\n".repeat(line - 1) + source, "").kernel("k")
 }
 
-fn errors(lines: &[usize], kind: &str) -> BTreeSet<(usize, String)> {
+pub fn errors(lines: &[usize], kind: &str) -> BTreeSet<(usize, String)> {
     lines.iter().map(|&line| (line, kind.to_owned())).collect()
 }
 
@@ -156,21 +156,6 @@ fn flags_mappings_and_the_end_of_svm_limit_kernels() {
     assert_eq!(outcome.errors(), errors(&[20, 21, 25, 26, 31, 36, 60, 65], "access"), "{}", outcome.stderr);
     outcome.says("read of 4 bytes in the buffer 'from' (16 bytes), which has been freed");
     outcome.says("write of 4 bytes at offset 0 of an allocation (16 bytes), which was made with CL_MEM_READ_ONLY");
-}
-
-#[test]
-fn a_buffer_with_too_many_elements_is_checked_for_all_but_races() {
-    let outcome = host(|| {
-        let context = Context::new();
-        let large = buffer(&context, 0, 200 << 20, null_mut()).unwrap();
-        let source = "kernel void bytes(global char *p) { p[0] = get_global_id(0); p[200 << 20] = 0; }
-            kernel void words(global int *p) { p[0] = get_global_id(0); }";
-        let program = context.build(source, "");
-        ["bytes", "words"].into_iter().for_each(|name| program.kernel(name).run(2, [object(&large)]));
-    })
-    .run(&["--check"]);
-    assert_eq!(outcome.errors(), &errors(&[1], "out-of-bounds") | &errors(&[2], "data-race"), "{}", outcome.stderr);
-    outcome.says("note[api]: 'bytes' is not checked for races in the buffer 'p' (209715200 bytes)");
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn kernel_name(line: &str) -> Option<&str> {
 }
 
 /// Prints what each kernel has written.
-fn run_all(source: &str) {
+pub fn run_all(source: &str) {
     let context = Context::new();
     let program = match std::env::var_os(FROM_SPIRV.0) {
         Some(_) => context.spirv(&clang_spirv(source, "-cl-std=CL2.0 -gline-tables-only")).unwrap().built(""),
@@ -31,16 +31,21 @@ fn run_all(source: &str) {
     }
 }
 
-fn ways() -> Vec<(&'static str, &'static str)> {
+pub fn ways() -> Vec<(&'static str, &'static str)> {
     let backends = Backend::ALL.into_iter().filter(|backend| backend.is_supported());
     backends.map(|backend| ("CRANECL_BACKEND", backend.name())).chain([("CRANECL_LANES", "1"), FROM_SPIRV]).collect()
+}
+
+/// The lines that name a kind of finding in a comment.
+pub fn marks(source: &str) -> BTreeSet<(usize, String)> {
+    let mark = |(line, text): (usize, &str)| Some((line, text.split_once("; // ")?.1.to_owned()));
+    (1..).zip(source.lines()).filter_map(mark).collect()
 }
 
 #[test]
 fn each_bug_is_found_at_its_line() {
     let host = host(|| run_all(BUGGY));
-    let mark = |(line, text): (usize, &str)| Some((line, text.split_once("; // ")?.1.to_owned()));
-    let marks: BTreeSet<_> = (1..).zip(BUGGY.lines()).filter_map(mark).collect();
+    let marks = marks(BUGGY);
     for way in ways() {
         let outcome = host.run_with(&["--check"], &[way]);
         let missed: Vec<_> = BUGGY

@@ -5,6 +5,7 @@ mod kernels;
 mod profiles;
 mod reports;
 mod shaking;
+mod thoroughness;
 mod verdicts;
 
 use std::collections::BTreeSet;

@@ -2,15 +2,15 @@
 
 use super::{Instrumenter, global_linear_id, linear, query};
 use crate::ir::{
-    Access, Atomic, AtomicOp, Builder, Emit, Function, Module, Op, Order, Ordering, Query, Role, Scope, Space,
-    SubGroupOp, Type, Value, Values, Var,
+    Access, Atomic, AtomicOp, Builder, Emit, Function, Module, Op, Order, Ordering, Query, Role, SUB_GROUP_SIZES,
+    Scope, Space, SubGroupOp, Type, Value, Values, Var,
 };
-use crate::jit::check::cell::{ITEM, LAST_TICK, TICK};
+use crate::jit::check::Kinds;
+use crate::jit::check::cell::TICK;
 use crate::jit::check::observer::calls;
 use crate::jit::check::plan::{Deed, Means, Purpose};
 use crate::jit::check::runs::Run;
 use crate::jit::check::survey::Survey;
-use crate::jit::check::{Kind, Kinds};
 use crate::jit::opt::dead;
 
 const BOTH: Ordering =
@@ -22,6 +22,8 @@ pub struct Clock {
     /// The least cell of the present epoch.
     pub epoch: Var,
     tick: Var,
+    /// The tick at which its sub-group last met. All that the others did at earlier ticks has happened.
+    pub met: Var,
     /// The time of the last fence, before which the next atomic write releases everything. Zero if there was none.
     fenced: Var,
     /// The kernel has a fence for this memory. Programs put one before a barrier in place of the barrier's flag.
@@ -33,6 +35,8 @@ pub struct Clocks {
     /// The cells of the launch.
     pub first: Value,
     pub span: Value,
+    /// The distance between the cells of neighbouring work-items.
+    pub item_step: Value,
     /// The least cell of the group, the cells of one epoch, and the least of the last one.
     pub group: Value,
     pub epoch_span: Value,
@@ -47,7 +51,8 @@ pub struct Clocks {
     /// Two counters in local memory, for even and odd barriers, and this work-item's part of the next and the other.
     arrivals: Option<Value>,
     parts: [Var; 2],
-    has_barriers: bool,
+    /// That of the last fence. A sub-group's barrier comes just after one, which has its flags.
+    last_ordering: Ordering,
     /// Atomic reads acquire whatever their order, as they do before a fence.
     always_acquires: bool,
 }
@@ -63,12 +68,15 @@ fn releases(order: Order) -> bool {
 }
 
 impl Clocks {
+    pub const CONSTANTS: usize = 6;
+    pub const VARIABLES: usize = 10;
+
     pub fn start(
         b: &mut Builder,
         module: &Module,
         flat: &Function,
         survey: &Survey,
-        launch: [Value; 3],
+        launch: [Value; 4],
         kinds: Kinds,
     ) -> (Clocks, Means) {
         let has = |test: &dyn Fn(Op) -> bool| flat.placed().any(|value| test(flat.op(value)));
@@ -82,9 +90,9 @@ impl Clocks {
         let always_acquires = has(&|op| is_fence(op).is_some())
             || (heeds(|space| space != Space::Local)
                 && has(&|op| matches!(op, Op::Barrier(ordering) if ordering.global)));
-        let has_releases = heeds(|_| true)
-            && survey.objects.iter().any(|object| object.family.has_cells)
-            && (always_acquires || has(&|op| matches!(op, Op::Atomic(atomic) if releases(atomic.order))));
+        let has_cells = survey.indirect.has_cells || survey.objects.iter().any(|object| object.family.has_cells);
+        let has_releasing_atomics = has(&|op| matches!(op, Op::Atomic(atomic) if releases(atomic.order)));
+        let has_releases = heeds(|_| true) && has_cells && (always_acquires || has_releasing_atomics);
         let has_sub_group_barriers = has(&|op| op == Op::SubGroup(SubGroupOp::Barrier));
         let has_local_memory = survey.objects.iter().any(|object| object.space == Space::Local);
         let has_groups =
@@ -93,8 +101,12 @@ impl Clocks {
         let is_wide = |atomic: Atomic| atomic.scope >= Scope::Device || atomic.order == Order::Relaxed;
         let spans_groups =
             has(&|op| matches!(op, Op::Atomic(atomic) if atomic.space != Space::Local && is_wide(atomic)));
+        let has_ticks = (has_cells && has_sub_group_barriers)
+            || (has_releases && (has_releasing_atomics || has(&|op| matches!(op, Op::Fence(_)))));
+        let has_epochs = has_barriers && has_groups;
 
-        let [first, span, epochs] = launch;
+        let [first, span, epochs, item_step] = launch;
+        let item_step = if has_ticks { item_step } else { b.constant(Type::I64, TICK) };
         let [zero, one] = [0, 1].map(|number| b.constant(Type::I64, number));
         let (mut number, mut item, mut items, mut size, mut last) = (global_linear_id(b), zero, one, one, zero);
         if has_groups {
@@ -106,12 +118,13 @@ impl Clocks {
             }
             (number, last) = (b.mul(number, epochs), b.sub(epochs, 2));
         }
-        let epoch_span = b.mul(items, ITEM);
+        let epoch_span = b.mul(items, item_step);
         let (before, until_last) = (b.mul(number, epoch_span), b.mul(last, epoch_span));
         let group = b.add(first, before);
         let mut clock = |flag: fn(Ordering) -> bool| Clock {
             epoch: b.variable(group),
             tick: b.variable(zero),
+            met: b.variable(zero),
             fenced: b.variable(zero),
             has_fence: has(&|op| is_fence(op).is_some_and(flag)),
         };
@@ -121,6 +134,7 @@ impl Clocks {
         let clocks = Clocks {
             first,
             span,
+            item_step,
             group,
             epoch_span,
             last_epoch,
@@ -132,10 +146,29 @@ impl Clocks {
             copies,
             arrivals: None,
             parts: [even, odd],
-            has_barriers: has_barriers && has_groups,
+            last_ordering: BOTH,
             always_acquires,
         };
-        (clocks, Means { has_groups, has_sub_group_barriers, has_releases, spans_groups })
+        (clocks, Means { has_groups, has_epochs, has_ticks, has_sub_group_barriers, has_releases, spans_groups })
+    }
+
+    /// The values that the checks of accesses use.
+    pub fn constants(&mut self) -> [&mut Value; Clocks::CONSTANTS] {
+        [&mut self.first, &mut self.span, &mut self.item_step, &mut self.group, &mut self.epoch_span, &mut self.item]
+    }
+
+    pub fn variables(&self) -> [Var; Clocks::VARIABLES] {
+        let Clocks { local: a, global: b, barriers, copies, .. } = *self;
+        [a.epoch, a.tick, a.met, a.fenced, b.epoch, b.tick, b.met, b.fenced, barriers, copies]
+    }
+
+    /// Adds the flags that fences elsewhere stand in for.
+    fn with_fences(&self, ordering: Ordering) -> Ordering {
+        Ordering {
+            local: ordering.local || self.local.has_fence,
+            global: ordering.global || self.global.has_fence,
+            ..ordering
+        }
     }
 
     pub fn of(&self, is_local: bool) -> Clock {
@@ -150,7 +183,7 @@ impl Clocks {
 impl Instrumenter<'_> {
     /// Clears the shadows in local memory, which hold what the thread's last group has left.
     pub(super) fn start_group(&mut self, mut shadows: Vec<[Value; 2]>) {
-        if self.clocks.has_barriers {
+        if self.plan.means.has_epochs {
             let arrivals = self.local_memory(16);
             self.clocks.arrivals = Some(arrivals);
             shadows.push([arrivals, self.b.constant(Type::I64, 16)]);
@@ -163,7 +196,8 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn now(&mut self, clock: Clock) -> Value {
-        let (epoch, tick, item) = (self.b.get(clock.epoch), self.b.get(clock.tick), self.b.mul(self.clocks.item, ITEM));
+        let (epoch, tick, item) =
+            (self.b.get(clock.epoch), self.b.get(clock.tick), self.b.mul(self.clocks.item, self.clocks.item_step));
         let own = self.b.add(epoch, item);
         self.b.add(own, tick)
     }
@@ -176,9 +210,9 @@ impl Instrumenter<'_> {
         new
     }
 
-    fn tick(&mut self, clock: Clock) {
-        let [step, limit] = [TICK, LAST_TICK * TICK].map(|number| self.b.constant(Type::I64, number));
-        self.advance(clock.tick, step, Some(limit));
+    fn tick(&mut self, clock: Clock) -> Value {
+        let (step, limit) = (self.b.constant(Type::I64, TICK), self.b.sub(self.clocks.item_step, TICK));
+        self.advance(clock.tick, step, Some(limit))
     }
 
     fn mark_fence(&mut self, clock: Clock) {
@@ -210,28 +244,25 @@ impl Instrumenter<'_> {
         let diverges = self.b.unequal(added, expected);
         self.observe_if(diverges, &calls::DIVERGED, site, &[added, size]);
 
-        let Clocks { local, global, epoch_span, last_epoch, .. } = self.clocks;
-        let ordering = Ordering {
-            local: ordering.local || local.has_fence,
-            global: ordering.global || global.has_fence,
-            ..ordering
-        };
+        let (Clocks { global, epoch_span, last_epoch, .. }, ordering) =
+            (self.clocks, self.clocks.with_fences(ordering));
         for clock in self.clocks.flagged(ordering) {
             let zero = self.b.constant(Type::I64, 0);
             self.advance(clock.epoch, epoch_span, Some(last_epoch));
             self.b.set(clock.tick, zero);
+            self.b.set(clock.met, zero);
         }
         if ordering.global && self.clocks.always_acquires {
             self.mark_fence(global);
         }
     }
 
-    /// That of a sub-group's barrier comes just before it, and has its flags.
     pub(super) fn fence(&mut self, value: Value, ordering: Ordering) {
         self.keep(value);
-        for clock in self.clocks.flagged(ordering) {
-            self.tick(clock);
-            if is_fence(Op::Fence(ordering)).is_some() {
+        self.clocks.last_ordering = ordering;
+        if self.plan.means.has_releases && is_fence(Op::Fence(ordering)).is_some() {
+            for clock in self.clocks.flagged(ordering) {
+                self.tick(clock);
                 self.mark_fence(clock);
             }
         }
@@ -239,19 +270,48 @@ impl Instrumenter<'_> {
 
     pub(super) fn sub_group_barrier(&mut self, value: Value) {
         self.keep(value);
-        if self.kinds.has(Kind::BarrierDivergence) {
+        let full = self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]);
+        let full = self.b.resize(full, Type::I64, false);
+        let lane = self.b.urem(self.clocks.item, full);
+        let first = self.b.sub(self.clocks.item, lane);
+        let rest = self.b.sub(self.clocks.size, first);
+        let size = self.b.umin(rest, full);
+        if self.kinds.concern_kernels() {
             let always = self.b.constant(Type::BOOL, 1);
             let present = self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[always]);
-            let (count, full) =
-                (self.b.popcount(present), self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]));
-            let [count, full] = [count, full].map(|number| self.b.resize(number, Type::I64, false));
-            let lane = self.b.urem(self.clocks.item, full);
-            let first = self.b.sub(self.clocks.item, lane);
-            let rest = self.b.sub(self.clocks.size, first);
-            let (size, site) = (self.b.umin(rest, full), self.site(Deed::SubGroupBarrier));
+            let count = self.b.popcount(present);
+            let (count, site) = (self.b.resize(count, Type::I64, false), self.site(Deed::SubGroupBarrier));
             let diverges = self.b.unequal(count, size);
             self.observe_if(diverges, &calls::DIVERGED, site, &[count, size]);
         }
+        let (means, ordering) = (self.plan.means, self.clocks.with_fences(self.clocks.last_ordering));
+        for clock in self.clocks.flagged(ordering).filter(|_| means.has_ticks) {
+            if means.has_releases {
+                self.catch_up(clock, lane, size);
+            }
+            let tick = self.tick(clock);
+            self.b.set(clock.met, tick);
+            if means.has_releases && self.clocks.always_acquires {
+                self.mark_fence(clock);
+            }
+        }
+    }
+
+    /// Releases let the ticks of a sub-group drift apart. All take on the latest, as Lamport's clocks do.
+    fn catch_up(&mut self, clock: Clock, lane: Value, size: Value) {
+        let [lane, size] = [lane, size].map(|number| self.b.resize(number, Type::I32, false));
+        let shuffle =
+            |b: &mut Builder, value, from| b.emit(Op::SubGroup(SubGroupOp::Shuffle), Type::I64, &[value, from]);
+        let own = self.b.get(clock.tick);
+        let latest = (0..SUB_GROUP_SIZES[SUB_GROUP_SIZES.len() - 1].ilog2()).fold(own, |latest, level| {
+            let other = self.b.add(lane, 1u32 << level);
+            let (theirs, exists) = (shuffle(&mut self.b, latest, other), self.b.ult(other, size));
+            let theirs = self.b.select(exists, theirs, 0);
+            self.b.umax(latest, theirs)
+        });
+        let first = self.b.constant(Type::I32, 0);
+        let latest = shuffle(&mut self.b, latest, first);
+        self.b.set(clock.tick, latest);
     }
 
     /// Tells the observer of a release before another work-item can see it.
@@ -268,7 +328,7 @@ impl Instrumenter<'_> {
         });
         let either = self.b.or(times[0], times[1]);
         let has_fenced = self.b.unequal(either, 0);
-        self.observe_if(has_fenced, &calls::RELEASE, 0, &times);
+        self.observe_if(has_fenced, &calls::RELEASE, 0, &[times[0], times[1], run.pointer]);
     }
 
     /// Only an operation whose result is heeded can make a work-item wait for another.
@@ -277,7 +337,7 @@ impl Instrumenter<'_> {
         let acquires =
             self.clocks.always_acquires || matches!(atomic.order, Order::Acquire | Order::AcqRel | Order::SeqCst);
         if self.plan.means.has_releases && acquires && self.uses[run.members[0]] > 0 {
-            let operands = [self.now(self.clocks.global), self.b.get(self.clocks.barriers)];
+            let operands = [self.now(self.clocks.global), self.b.get(self.clocks.barriers), run.pointer];
             self.observe(&calls::ACQUIRE, 0, &operands);
         }
     }
@@ -296,18 +356,32 @@ impl Instrumenter<'_> {
         let mut operands = vec![number, event, args[2], args[3], self.b.get(self.clocks.barriers)];
         for (pointer, writes) in [(args[0], true), (args[1], false)] {
             let space = if writes == is_to_local { Space::Local } else { Space::Global };
-            let (family, bounds) = (self.survey.family(pointer, space), self.bounds_for_access(pointer, space, 0));
-            let null = self.b.constant(Type::PTR, 0);
-            let [set_bits, cell] = [(family.tracks_unset, bounds.set_bits), (family.has_cells, bounds.cell)]
-                .map(|(exists, at)| if exists { at } else { null });
+            let [object, offset, set_bits, cell, plane] = self.side_of_copy(pointer, space, site, writes);
             let own = self.own_cell(self.clocks.of(space == Space::Local), site, false);
-            operands.extend([bounds.object, bounds.offset, pointer, set_bits, cell, bounds.plane, own]);
-            self.check_limits(bounds, site, !writes, writes);
+            operands.extend([object, offset, pointer, set_bits, cell, plane, own]);
         }
         let count = self.observe(&calls::COPY, site, &operands);
         let args = &mut self.b.function.insts[call].args;
         (args[2], args[4]) = (count, event);
         self.keep(call);
+    }
+
+    /// The object, the offset, the two shadows or else null, and the plane.
+    fn side_of_copy(&mut self, pointer: Value, space: Space, site: u32, writes: bool) -> [Value; 5] {
+        let (nowhere, null) = (self.nowhere(), self.b.constant(Type::PTR, 0));
+        let (mut side, families) = (None, self.survey.families(pointer, space));
+        for family in families {
+            let bounds = self.bounds_in(family, pointer, 0);
+            self.check_limits(family, bounds, site, !writes, writes);
+            let [set_bits, cell] = [(family.tracks_unset, bounds.set_bits), (family.has_cells, bounds.cell)]
+                .map(|(exists, at)| if exists { at } else { null });
+            let (own, is_there) =
+                ([bounds.object, bounds.offset, set_bits, cell, bounds.plane], self.b.unequal(bounds.size, 0));
+            side = Some(side.map_or(own, |other: [Value; 5]| {
+                std::array::from_fn(|at| self.b.select(is_there, own[at], other[at]))
+            }));
+        }
+        side.unwrap_or([nowhere.object, nowhere.offset, null, null, nowhere.plane])
     }
 
     /// The first work-item runs first, so the copies have landed before any other goes on.

@@ -4,33 +4,41 @@
 //! unset gets some that say so (`taint`). They are plain values, so the optimiser removes all that it can decide.
 
 mod access;
+mod environment;
 mod groups;
 mod images;
 mod pointers;
 mod races;
+mod strays;
+mod subroutines;
 mod taint;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use self::environment::Environment;
 use self::groups::Clocks;
 use self::pointers::Bounds;
+use self::strays::Lineage;
 use self::taint::{Suspicion, Taint};
+use super::flat::{self, Flat};
 use super::marks::Mark;
 use super::plan::{Deed, Hidden, Origin, Plan, Purpose, Site};
 use super::runs::{self, Run};
 use super::survey::Survey;
 use super::{Given, Kinds};
 use crate::ir::{
-    ArgKind, Atomic, AtomicOp, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Global, HostFn, Kernel, KernelArg,
+    ArgKind, Atomic, AtomicOp, Block, Builder, Emit, Exit, FuncId, Function, Global, HostFn, Kernel, KernelArg,
     Linkage, Module, Op, Order, Query, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
 };
-use crate::jit::closure::reachable;
+use crate::jit::Error;
+use crate::jit::closure::{MOST_INSTRUCTIONS, reachable};
 use crate::jit::opt::{dead, inline::callees};
 
 struct Instrumenter<'a> {
     b: Builder,
     source: &'a Module,
+    code: &'a Flat,
     survey: &'a Survey,
     given: &'a [Given],
     kinds: Kinds,
@@ -39,28 +47,43 @@ struct Instrumenter<'a> {
     module: Module,
     plan: Plan,
     sites: FxHashMap<Site, u32>,
+    /// The number by which cells know a site.
+    recorded: FxHashMap<u32, u64>,
     origins: FxHashMap<Origin, u32>,
     uses: SecondaryMap<Value, u32>,
     bounds: SecondaryMap<Value, Option<Bounds>>,
+    lineages: SecondaryMap<Value, Option<Lineage>>,
     suspicions: SecondaryMap<Value, Suspicion>,
     taints: SecondaryMap<Value, Option<Taint>>,
     observer: Value,
+    /// The work-item's, in a subroutine. The kernel works it out where it is needed.
+    linear_id: Option<Value>,
     clocks: Clocks,
+    environment: Option<Environment>,
+    /// For each call of a subroutine, what it gives for each parameter of the subroutine's exit.
+    results: FxHashMap<Value, FxHashMap<Value, Value>>,
 }
 
 /// Gives a module whose one kernel is the checked one.
-pub fn instrument(source: &Module, kernel: usize, flat: &Function, given: &[Given], kinds: Kinds) -> (Module, Plan) {
-    let kernel = &source.kernels[kernel];
-    let survey = Survey::new(source, kernel, flat, given, kinds);
+pub fn instrument(
+    source: &Module,
+    kernel: usize,
+    code: &Flat,
+    given: &[Given],
+    kinds: Kinds,
+) -> Result<(Module, Plan), Error> {
+    let (mut kernel, flat) = (source.kernels[kernel].clone(), &code.function);
+    let survey = Survey::new(source, &kernel, code, given, kinds);
     let mut b = Builder::new(flat.clone());
-    let order = Cfg::new(flat).order;
-    order.iter().for_each(|&block| b.function.blocks[block].insts.clear());
-    let mut kernel = kernel.clone();
-    let launch = add_argument(&mut b, &mut kernel, NUMBERS);
-    let (clocks, means) = Clocks::start(&mut b, source, flat, &survey, [launch[1], launch[2], launch[3]], kinds);
+    b.function.blocks.values_mut().for_each(|block| block.insts.clear());
+    let [launch, item_step] = [(); 2].map(|()| add_argument(&mut b, &mut kernel, NUMBERS));
+    let (clocks, means) =
+        Clocks::start(&mut b, source, flat, &survey, [launch[1], launch[2], launch[3], item_step[0]], kinds);
+    let environment = Environment::new(&mut b, code, &survey);
     let mut pass = Instrumenter {
         b,
         source,
+        code,
         survey: &survey,
         given,
         kinds,
@@ -68,29 +91,40 @@ pub fn instrument(source: &Module, kernel: usize, flat: &Function, given: &[Give
         module: Module { globals: source.globals.clone(), files: source.files.clone(), ..Module::default() },
         plan: Plan {
             objects: survey.objects.clone(),
+            indirect: survey.indirect,
+            recorded: vec![0],
             sites: vec![Site { span: Span::default(), deed: Deed::Unknown }],
             origins: vec![Origin::Unknown],
-            hidden: vec![Hidden::Launch],
+            hidden: vec![Hidden::Launch, Hidden::ItemStep],
             means,
         },
         sites: FxHashMap::default(),
+        recorded: FxHashMap::default(),
         origins: FxHashMap::default(),
         uses: dead::count_uses(flat),
         bounds: SecondaryMap::new(),
-        suspicions: taint::suspicions(flat, &survey, kinds),
+        lineages: SecondaryMap::new(),
+        suspicions: taint::suspicions(code, &survey, kinds),
         taints: SecondaryMap::new(),
         observer: launch[0],
+        linear_id: None,
         clocks,
+        environment,
+        results: FxHashMap::default(),
     };
     let local_shadows = pass.bind_objects();
+    pass.fill_table();
+    pass.share_state();
     pass.start_group(local_shadows);
-    let start = pass.b.block();
-    order[1..].iter().for_each(|&block| pass.add_companions(flat, block));
-    for &block in &order {
-        pass.b.switch_to(if block == Function::ENTRY { start } else { block });
-        pass.block(flat, block);
+    let in_subroutines = code.subroutines.values().flat_map(|subroutine| &subroutine.blocks);
+    code.blocks[1..].iter().chain(in_subroutines).for_each(|&block| pass.add_companions(flat, block));
+    pass.body(&code.blocks)?;
+    for subroutine in code.subroutines.values() {
+        pass.enter_subroutine(subroutine);
+        pass.body(&subroutine.blocks[..subroutine.blocks.len() - 1])?;
+        pass.leave_subroutine(subroutine);
     }
-    pass.finish()
+    Ok(pass.finish())
 }
 
 /// Numbers that code is never specialised on, because they are a vector.
@@ -155,7 +189,8 @@ impl Instrumenter<'_> {
 
     /// Calls the observer, and gives its answer.
     fn observe(&mut self, call: &'static HostFn, site: u32, operands: &[Value]) -> Value {
-        let common = [self.observer, self.b.number(Type::I32, site), global_linear_id(&mut self.b)];
+        let id = self.linear_id.unwrap_or_else(|| global_linear_id(&mut self.b));
+        let common = [self.observer, self.b.number(Type::I32, site), id];
         self.b.emit(Op::Host(call), Type::I64, &[&common, operands].concat())
     }
 
@@ -200,7 +235,24 @@ impl Instrumenter<'_> {
         }
     }
 
-    fn block(&mut self, flat: &Function, block: Block) {
+    /// Adds the companions of values that are passed to a block.
+    fn pass_companions(&mut self, args: &mut Values, to: Block) {
+        for (arg, &param) in args.clone().into_iter().zip(&self.code.function.blocks[to].params) {
+            args.extend(self.passed_bounds(arg, param));
+            args.extend(self.passed_taint(arg, param));
+        }
+    }
+
+    /// The blocks of the kernel or of a subroutine. The first goes on from the one that is being written.
+    fn body(&mut self, blocks: &[Block]) -> Result<(), Error> {
+        let (start, limit) = (self.b.block(), self.b.function.insts.len() + MOST_INSTRUCTIONS);
+        blocks.iter().try_for_each(|&block| {
+            self.b.switch_to(if block == blocks[0] { start } else { block });
+            self.block(&self.code.function, block, limit)
+        })
+    }
+
+    fn block(&mut self, flat: &Function, block: Block, limit: usize) -> Result<(), Error> {
         let (data, first_new) = (&flat.blocks[block], self.b.function.blocks.len());
         for members in runs::pieces(flat, &data.insts) {
             self.b.span = flat.insts[members[0]].span;
@@ -208,30 +260,34 @@ impl Instrumenter<'_> {
                 Some(run) => self.access(flat, run),
                 None => self.instruction(flat, members[0]),
             }
+            if self.b.function.insts.len() > limit {
+                return Err(format!("its checks would add more than {MOST_INSTRUCTIONS} instructions to one function"));
+            }
         }
         self.b.span = data.exit_span;
         let mut exit = data.exit.clone();
-        for edge in exit.edges_mut() {
-            for (arg, &param) in edge.args.clone().into_iter().zip(&flat.blocks[edge.to].params) {
-                edge.args.extend(self.passed_bounds(arg, param));
-                edge.args.extend(self.passed_taint(arg, param));
-            }
-        }
+        exit.edges_mut().iter_mut().for_each(|edge| self.pass_companions(&mut edge.args, edge.to));
         self.b.end(if exit == Exit::Unreachable { Exit::Return(Values::new()) } else { exit });
         self.b.function.blocks.values_mut().skip(first_new).for_each(|new| new.cold |= data.cold);
+        Ok(())
     }
 
     fn instruction(&mut self, flat: &Function, value: Value) {
         let args = flat.args(value);
         match (Mark::of(flat, value), flat.op(value)) {
             (Some(Mark::Unset), _) => self.declare(value),
-            (Some(Mark::Fresh), _) => self.forget_contents(args[0]),
+            (Some(Mark::Fresh), _) => {
+                self.enter_object(args[0]);
+                self.forget_contents(args[0]);
+            }
             (Some(Mark::Decision), _) => self.require_set(args, Purpose::Branch),
             (Some(Mark::Count), _) => self.count(args[0], args[1], args[2]),
             (Some(Mark::Whole), _) => self.check_whole(flat, args),
             (_, Op::Barrier(ordering)) => self.barrier(ordering, Deed::Barrier),
             (_, Op::Fence(ordering)) => self.fence(value, ordering),
             (_, Op::SubGroup(SubGroupOp::Barrier)) => self.sub_group_barrier(value),
+            (_, Op::Call(id)) if let Some(callee) = self.code.callee(value) => self.call(value, id, callee),
+            (_, Op::Result(_)) if let Some(callee) = self.code.callee(args[0]) => self.take_result(value, callee),
             (_, Op::Call(callee)) if let Some(role) = self.source.functions[callee].role => match role {
                 Role::ReadImage { dimensions } => self.image(flat, value, false, dimensions),
                 Role::WriteImage { dimensions } => self.image(flat, value, true, dimensions),
@@ -257,15 +313,24 @@ impl Instrumenter<'_> {
         self.b.when(condition, |b| _ = b.emit(Op::Atomic(add), Type::I64, &operands));
     }
 
-    /// Adds the builtins that the kernel still calls, under new numbers.
+    /// Parts the kernel from its subroutines, and adds the builtins that they still call, all under new numbers.
     fn finish(self) -> (Module, Plan) {
         let (mut function, mut module, source) = (self.b.finish(), self.module, self.source);
         let mut numbers = FxHashMap::<FuncId, FuncId>::default();
         let mut functions = PrimaryMap::<FuncId, Function>::new();
-        for callee in callees(&function) {
+        for callee in callees(&function).filter(|callee| !self.code.subroutines.contains_key(callee)) {
             for id in reachable(source, callee).unwrap_or_default() {
                 numbers.entry(id).or_insert_with(|| functions.push(source.functions[id].clone()));
             }
+        }
+        module.library = functions.iter().map(|(id, function)| (function.name.clone(), id)).collect();
+        for (&id, subroutine) in &self.code.subroutines {
+            let results = &function.blocks[subroutine.exit].params;
+            numbers
+                .insert(id, functions.push(flat::cut_out(&function, subroutine.entry, results, &source.functions[id])));
+        }
+        if !self.code.subroutines.is_empty() {
+            function = flat::cut_out(&function, Function::ENTRY, &[], &function);
         }
         for function in functions.values_mut().chain([&mut function]) {
             function.map_ops(|op| match op {
@@ -273,7 +338,6 @@ impl Instrumenter<'_> {
                 other => other,
             });
         }
-        module.library = functions.iter().map(|(id, function)| (function.name.clone(), id)).collect();
         module.kernels.push(Kernel { function: functions.push(function), ..self.kernel });
         (Module { functions, ..module }, self.plan)
     }

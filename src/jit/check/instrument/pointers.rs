@@ -4,12 +4,15 @@
 use super::{Instrumenter, NUMBERS};
 use crate::ir::{ArgKind, Block, Emit, Function, Op, Space, Type, Value};
 use crate::jit::check::cell::{CELL_BYTES, plane_bytes};
+use crate::jit::check::family::Family;
 use crate::jit::check::plan::{Hidden, NO_OBJECT};
-use crate::jit::check::survey::{Family, Root, Source, may_reach};
+use crate::jit::check::survey::{Root, Source};
 
 #[derive(Clone, Copy)]
 pub struct Bounds {
     pub object: Value,
+    /// That of the object, which only a pointer that can lead to several needs.
+    pub realm: Value,
     pub size: Value,
     /// Bytes from the object's start, like the next two.
     pub offset: Value,
@@ -24,26 +27,21 @@ pub struct Bounds {
     pub plane: Value,
 }
 
-const TYPES: [Type; 9] =
-    [Type::I32, Type::I64, Type::I64, Type::I64, Type::I64, Type::PTR, Type::PTR, Type::PTR, Type::I64];
+const TYPES: [Type; 10] =
+    [Type::I32, Type::I32, Type::I64, Type::I64, Type::I64, Type::I64, Type::PTR, Type::PTR, Type::PTR, Type::I64];
 
 impl Bounds {
-    fn from_values([object, size, offset, low, high, set_bits, cell, first_cell, plane]: [Value; 9]) -> Bounds {
-        Bounds { object, size, offset, low, high, set_bits, cell, first_cell, plane }
+    fn from_values([object, realm, size, offset, low, high, set_bits, cell, first_cell, plane]: [Value; 10]) -> Bounds {
+        Bounds { object, realm, size, offset, low, high, set_bits, cell, first_cell, plane }
     }
 
-    fn values(self) -> [Value; 9] {
-        [
-            self.object,
-            self.size,
-            self.offset,
-            self.low,
-            self.high,
-            self.set_bits,
-            self.cell,
-            self.first_cell,
-            self.plane,
-        ]
+    fn values(self) -> [Value; 10] {
+        let Bounds { object, realm, size, offset, low, high, set_bits, cell, first_cell, plane } = self;
+        [object, realm, size, offset, low, high, set_bits, cell, first_cell, plane]
+    }
+
+    pub fn map(self, map: impl FnMut(Value) -> Value) -> Bounds {
+        Bounds::from_values(self.values().map(map))
     }
 }
 
@@ -53,7 +51,13 @@ impl Instrumenter<'_> {
         let mut local_shadows = Vec::new();
         for (index, object) in self.survey.objects.iter().enumerate() {
             let (family, is_local) = (object.family, object.space == Space::Local);
-            let mut bounds = Bounds { object: self.b.number(Type::I32, index as u32), ..self.nowhere() };
+            let [number, realm] = [index as u32, family.realm as u32].map(|number| self.b.number(Type::I32, number));
+            let mut bounds = Bounds { object: number, realm, ..self.nowhere() };
+            match (object.root, object.size.map(|size| object.red_zone(size))) {
+                (Root::Slot(slot), Some(more)) => self.b.function.slots_mut()[slot].size += more,
+                (Root::Global(id), Some(more)) if is_local => self.module.globals[id].size += more,
+                _ => {}
+            }
             let mut displacement = None;
             match object.size {
                 Some(size) if object.space != Space::Global => {
@@ -91,13 +95,33 @@ impl Instrumenter<'_> {
     }
 
     /// The bounds within which nothing lies.
-    fn nowhere(&mut self) -> Bounds {
+    pub(super) fn nowhere(&mut self) -> Bounds {
         let nothing = TYPES.map(|ty| if ty.is_ptr() { self.b.undef(ty) } else { self.b.constant(ty, 0) });
         Bounds { object: self.b.number(Type::I32, NO_OBJECT), ..Bounds::from_values(nothing) }
     }
 
-    fn bounds_of(&mut self, pointer: Value) -> Bounds {
-        self.bounds[pointer].unwrap_or_else(|| self.nowhere())
+    pub(super) fn bounds_of(&mut self, pointer: Value) -> Bounds {
+        let is_out_of_sight = self.linear_id.is_some() && matches!(self.b.function.op(pointer), Op::GlobalAddr(_));
+        let read = if is_out_of_sight { self.bounds_from_table(pointer) } else { None };
+        read.or(self.bounds[pointer]).unwrap_or_else(|| self.nowhere())
+    }
+
+    /// Which shadows a pointer's companions follow. Families differ in their granules, so one that can lead to several
+    /// finds its cell only when it is followed.
+    fn followed(&self, pointer: Value) -> Family {
+        match self.survey.families(pointer, Space::Generic)[..] {
+            [only] => only,
+            ref several => {
+                let mut common = Family::default();
+                common.tracks_unset = several.iter().any(|family| family.tracks_unset);
+                common
+            }
+        }
+    }
+
+    fn cell_at(&mut self, bounds: Bounds, family: Family) -> Value {
+        let granules = self.b.ashr(bounds.offset, family.granule().ilog2());
+        self.b.offset(bounds.first_cell, granules, CELL_BYTES)
     }
 
     pub(super) fn moved(&mut self, bounds: Bounds, family: Family, index: Value, scale: u64) -> Bounds {
@@ -118,13 +142,12 @@ impl Instrumenter<'_> {
         if family.has_cells && scale.is_multiple_of(granule) {
             moved.cell = self.b.offset(bounds.cell, index, scale / granule * CELL_BYTES);
         } else if family.has_cells {
-            let granules = self.b.ashr(moved.offset, granule.ilog2());
-            moved.cell = self.b.offset(bounds.first_cell, granules, CELL_BYTES);
+            moved.cell = self.cell_at(moved, family);
         }
         moved
     }
 
-    fn chosen(&mut self, condition: Value, if_true: Bounds, if_false: Bounds) -> Bounds {
+    pub(super) fn chosen(&mut self, condition: Value, if_true: Bounds, if_false: Bounds) -> Bounds {
         let (a, b) = (if_true.values(), if_false.values());
         // A shadow of nothing is never reached, and leaving it out keeps the other's object known.
         Bounds::from_values(std::array::from_fn(|at| match [a[at], b[at]].map(|value| self.b.function.op(value)) {
@@ -135,7 +158,7 @@ impl Instrumenter<'_> {
     }
 
     /// The bounds of `pointer` as seen from another, and its distance from that.
-    fn seen_from(&mut self, other: Value, pointer: Value, family: Family) -> Bounds {
+    pub(super) fn seen_from(&mut self, other: Value, pointer: Value, family: Family) -> Bounds {
         let [from, to] = [other, pointer].map(|pointer| self.b.bitcast(pointer, Type::I64));
         let (bounds, distance) = (self.bounds_of(other), self.b.sub(to, from));
         self.moved(bounds, family, distance, 1)
@@ -158,8 +181,12 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn derive_bounds(&mut self, flat: &Function, value: Value) {
-        let Source::Object(object) = self.survey.sources[value] else { return };
-        let family = self.survey.objects[object].family;
+        match self.survey.sources[value] {
+            Source::Objects(_) => {}
+            Source::Stray => return self.derive_lineage(value),
+            Source::Nowhere | Source::Descriptor => return,
+        }
+        let family = self.followed(value);
         self.bounds[value] = Some(match (flat.op(value), flat.args(value)) {
             (Op::Offset { scale }, &[pointer, index]) => {
                 let bounds = self.bounds_of(pointer);
@@ -181,20 +208,30 @@ impl Instrumenter<'_> {
         });
     }
 
-    /// The bounds of a pointer that is about to be followed. A stray one belongs to whichever object it lies in.
-    pub(super) fn bounds_for_access(&mut self, pointer: Value, space: Space, offset: i32) -> Bounds {
-        let (family, offset) = (self.survey.family(pointer, space), self.b.number(Type::I64, offset));
-        if self.survey.sources[pointer] != Source::Stray {
-            let bounds = self.bounds_of(pointer);
-            return self.moved(bounds, family, offset, 1);
+    /// The bounds of a pointer that is about to be followed. Their size is zero unless it leads to this family.
+    pub(super) fn bounds_in(&mut self, family: Family, pointer: Value, offset: i32) -> Bounds {
+        if self.survey.sources[pointer] == Source::Stray {
+            return self.look_up(pointer, offset, family);
         }
-        let (address, mut found) = (self.b.offset(pointer, offset, 1), self.nowhere());
-        for object in self.survey.objects.iter().filter(|object| may_reach(space, object)) {
-            let bounds = self.seen_from(object.address, address, family);
-            let is_inside = self.b.ult(bounds.offset, bounds.size);
-            found = self.chosen(is_inside, bounds, found);
+        let (bounds, followed, offset) =
+            (self.bounds_of(pointer), self.followed(pointer), self.b.number(Type::I64, offset));
+        let mut bounds = self.moved(bounds, followed, offset, 1);
+        if followed.head != family.head {
+            let is_there = self.b.equal(bounds.realm, family.realm as u32);
+            bounds.size = self.b.select(is_there, bounds.size, 0);
+            bounds.cell = if family.has_cells { self.cell_at(bounds, family) } else { bounds.cell };
         }
-        found
+        bounds
+    }
+
+    /// Of the bounds of one access in two families, those that name an object.
+    pub(super) fn nearer(&mut self, a: Bounds, b: Bounds) -> Bounds {
+        let is_found = self.b.unequal(b.object, NO_OBJECT);
+        Bounds {
+            object: self.b.select(is_found, b.object, a.object),
+            offset: self.b.select(is_found, b.offset, a.offset),
+            ..a
+        }
     }
 
     /// Whether so many bytes from `offset` on lie in `0..size`.
@@ -205,7 +242,7 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn add_bounds_params(&mut self, block: Block, param: Value) {
-        if let Source::Object(_) = self.survey.sources[param] {
+        if let Source::Objects(_) = self.survey.sources[param] {
             self.bounds[param] = Some(Bounds::from_values(TYPES.map(|ty| self.b.function.add_param(block, ty))));
         }
     }

@@ -8,7 +8,7 @@ use super::access::Checked;
 use super::groups::Clock;
 use super::taint::bits_type;
 use crate::ir::{Access, Emit, Op, Type, Value};
-use crate::jit::check::cell::{ATOMIC, CELL_BYTES, ITEM, OTHER_READER, READER, SITES, WRITER};
+use crate::jit::check::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
 use crate::jit::check::observer::calls;
 use crate::jit::check::runs::data;
 
@@ -22,12 +22,16 @@ fn is_atomic(Checked { run, family, .. }: Checked) -> bool {
 
 impl Instrumenter<'_> {
     fn clock(&self, checked: Checked) -> Clock {
-        self.clocks.of(checked.family.is_local)
+        self.clocks.of(checked.family.is_local())
     }
 
     /// What a cell says of an access by this work-item, now.
     pub(super) fn own_cell(&mut self, clock: Clock, site: u32, is_atomic: bool) -> Value {
-        let site = Some(u64::from(site)).filter(|&site| site < SITES).unwrap_or(0);
+        let number = *self.recorded.entry(site).or_insert_with(|| {
+            self.plan.recorded.push(site);
+            self.plan.recorded.len() as u64 - 1
+        });
+        let site = if number < SITES { number } else { 0 };
         let now = self.now(clock);
         self.b.add(now, site + if is_atomic { ATOMIC } else { 0 })
     }
@@ -44,7 +48,7 @@ impl Instrumenter<'_> {
 
     fn is_another(&mut self, cell: Value, own: Value) -> Value {
         let differing = self.b.xor(cell, own);
-        self.b.uge(differing, ITEM)
+        self.b.uge(differing, self.clocks.item_step)
     }
 
     fn is_within(&mut self, cell: Value, first: Value, span: Value) -> Value {
@@ -55,7 +59,7 @@ impl Instrumenter<'_> {
     /// Whether a cell is another work-item's in this launch, with no barrier between that and this one.
     fn is_unordered(&mut self, checked: Checked, cell: Value, own: Value) -> Value {
         let (epoch, clocks) = (self.b.get(self.clock(checked).epoch), self.clocks);
-        let is_open = if checked.family.is_local {
+        let is_open = if checked.family.is_local() {
             self.b.uge(cell, epoch)
         } else if self.plan.means.has_groups {
             let (since_start, past) = (self.b.sub(cell, clocks.group), self.b.sub(epoch, clocks.group));
@@ -86,11 +90,12 @@ impl Instrumenter<'_> {
                 let is_equal = this.b.equal(old, new);
                 is_same = this.b.and(is_same, is_equal);
             }
-            let [barriers, copies] = [this.clocks.barriers, this.clocks.copies].map(|count| this.b.get(count));
+            let [barriers, copies, met] =
+                [this.clocks.barriers, this.clocks.copies, this.clock(checked).met].map(|count| this.b.get(count));
             this.observe(
                 &calls::CONFLICT,
                 site,
-                &[bounds.object, bounds.offset, bounds.cell, bounds.plane, own, barriers, copies, is_same],
+                &[bounds.object, bounds.offset, bounds.cell, bounds.plane, own, barriers, copies, met, is_same],
             );
         });
     }
@@ -144,7 +149,7 @@ impl Instrumenter<'_> {
         let cell = self.load_cell(writer);
         let (is_plain, is_live) = (self.is_plain(cell), self.is_within(cell, self.clocks.first, self.clocks.span));
         let (is_worth_it, epoch) = (self.b.and(is_plain, is_live), self.b.get(self.clock(checked).epoch));
-        let is_recent = if checked.family.is_local { self.b.uge(cell, epoch) } else { is_worth_it };
+        let is_recent = if checked.family.is_local() { self.b.uge(cell, epoch) } else { is_worth_it };
         let is_worth_it = self.b.and(is_worth_it, is_recent);
         self.rarely(is_worth_it, |this| this.b.store(reader.0, cell, reader.1));
     }

@@ -6,10 +6,11 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Instrumenter;
-use crate::ir::{Binary, Block, Cfg, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
+use crate::ir::{Binary, Block, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
+use crate::jit::check::flat::{Flat, Step};
 use crate::jit::check::marks::Mark;
 use crate::jit::check::observer::calls;
-use crate::jit::check::plan::{DIVISION, Deed, Origin, Purpose};
+use crate::jit::check::plan::{DIVISION, Deed, Origin, Purpose, SCRATCH};
 use crate::jit::check::survey::Survey;
 use crate::jit::check::{Kind, Kinds};
 
@@ -29,6 +30,8 @@ pub struct Suspicion {
     pub is_quotient: bool,
     /// It may be unset in another way than as a mere copy of global memory.
     is_original: bool,
+    /// It was loaded from global memory or from other, and only its origin tells which.
+    pub is_doubtful: bool,
 }
 
 impl Suspicion {
@@ -37,6 +40,7 @@ impl Suspicion {
             is_unset: self.is_unset | other.is_unset,
             is_quotient: self.is_quotient | other.is_quotient,
             is_original: self.is_original | other.is_original,
+            is_doubtful: self.is_doubtful | other.is_doubtful,
         }
     }
 
@@ -65,37 +69,41 @@ fn may_divide_by_zero(function: &Function, value: Value) -> bool {
 
 /// An anonymous `Undef` counts as unset only where it is passed to a block. Elsewhere it is the fourth lane of a
 /// vector of three, which compilers store on purpose.
-pub fn suspicions(function: &Function, survey: &Survey, kinds: Kinds) -> SecondaryMap<Value, Suspicion> {
+pub fn suspicions(flat: &Flat, survey: &Survey, kinds: Kinds) -> SecondaryMap<Value, Suspicion> {
+    let function = &flat.function;
     let unset =
         |holds| Suspicion { is_unset: holds && kinds.has(Kind::Uninitialised), ..Suspicion::default() }.computed();
-    let (mut all, order) = (SecondaryMap::<Value, Suspicion>::new(), Cfg::new(function).order);
-    let mut has_changed = true;
+    let stored = |pointer, space: Space| {
+        let families = survey.families(pointer, space);
+        let [in_global, in_scratch] = [true, false]
+            .map(|is_global| families.iter().any(|family| family.tracks_unset && family.is_global() == is_global));
+        Suspicion {
+            is_original: in_scratch && !in_global,
+            is_doubtful: in_scratch && in_global,
+            ..unset(in_global || in_scratch)
+        }
+    };
+    let computed = |all: &SecondaryMap<Value, Suspicion>, value| {
+        let args = function.args(value);
+        let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
+        match function.op(value) {
+            Op::Load(access) => stored(args[0], access.space),
+            Op::Atomic(atomic) => stored(args[0], atomic.space),
+            Op::Host(host) if !host.pure => unset(Mark::of(function, value) == Some(Mark::Unset)),
+            Op::SubGroup(SubGroupOp::Ballot) => Suspicion::default(),
+            Op::Convert(Convert::Bitcast) => all[args[0]],
+            Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
+            _ => args.iter().fold(Suspicion { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg])).computed(),
+        }
+    };
+    let (mut all, mut has_changed) = (SecondaryMap::<Value, Suspicion>::new(), true);
     while std::mem::take(&mut has_changed) {
-        for data in order.iter().map(|&block| &function.blocks[block]) {
-            for &value in &data.insts {
-                let args = function.args(value);
-                let stored = |space: Space| {
-                    let family = survey.family(args[0], space);
-                    Suspicion { is_original: family.tracks_unset && !family.is_global, ..unset(family.tracks_unset) }
-                };
-                let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
-                all[value] = match function.op(value) {
-                    Op::Load(access) => stored(access.space),
-                    Op::Atomic(atomic) => stored(atomic.space),
-                    Op::Host(host) if !host.pure => unset(Mark::of(function, value) == Some(Mark::Unset)),
-                    Op::SubGroup(SubGroupOp::Ballot) => Suspicion::default(),
-                    Op::Convert(Convert::Bitcast) => all[args[0]],
-                    Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
-                    _ => args
-                        .iter()
-                        .fold(Suspicion { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg]))
-                        .computed(),
-                };
-            }
-            for edge in data.exit.edges() {
-                for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.to].params) {
-                    let merged = all[param].or(all[arg]).or(unset(function.op(arg) == Op::Undef));
-                    has_changed |= std::mem::replace(&mut all[param], merged) != merged;
+        for &step in &flat.steps {
+            match step {
+                Step::Instruction(value) => all[value] = computed(&all, value),
+                Step::Pass { from, to } => {
+                    let merged = all[to].or(all[from]).or(unset(function.op(from) == Op::Undef));
+                    has_changed |= std::mem::replace(&mut all[to], merged) != merged;
                 }
             }
         }
@@ -104,12 +112,16 @@ pub fn suspicions(function: &Function, survey: &Survey, kinds: Kinds) -> Seconda
 }
 
 impl Instrumenter<'_> {
-    fn origin(&mut self, origin: Origin) -> Value {
-        let number = *self.origins.entry(origin).or_insert_with(|| {
+    /// 0 stands for no origin.
+    fn origin_number(&mut self, origin: Origin) -> u32 {
+        *self.origins.entry(origin).or_insert_with(|| {
             self.plan.origins.push(origin);
             self.plan.origins.len() as u32 - 1
-        });
-        // 0 stands for no origin.
+        })
+    }
+
+    fn origin(&mut self, origin: Origin) -> Value {
+        let number = self.origin_number(origin);
         self.b.number(Type::I32, number + if let Origin::Division(_) = origin { DIVISION } else { 0 })
     }
 
@@ -124,20 +136,21 @@ impl Instrumenter<'_> {
         Taint { origin, bits: self.b.convert(Convert::SExt, is_tainted, bits_type(ty)) }
     }
 
-    fn partly(&mut self, origin: Value, bits: Value) -> Taint {
+    pub(super) fn partly(&mut self, origin: Value, bits: Value) -> Taint {
         let is_tainted = self.b.unequal(bits, 0);
         Taint { origin: self.b.select(is_tainted, origin, 0), bits }
     }
 
     /// The origin of any of these values that is tainted, unless none can be.
-    fn origin_of(&mut self, values: &[Value]) -> Option<Value> {
+    pub(super) fn origin_of(&mut self, values: &[Value]) -> Option<Value> {
         let origins: Vec<_> = values.iter().filter_map(|&value| Some(self.taints[value]?.origin)).collect();
         origins.into_iter().reduce(|a, b| self.b.umax(a, b))
     }
 
-    pub(super) fn taint_of_memory(&mut self, bits: Value, object: Option<usize>) -> Taint {
-        let origin = self.origin(Origin::Memory(self.b.span, object));
-        self.partly(origin, bits)
+    /// That of a load. `is_marked` puts it among the origins from [`SCRATCH`] on.
+    pub(super) fn origin_in_memory(&mut self, object: Option<usize>, is_marked: bool) -> Value {
+        let number = self.origin_number(Origin::Memory(self.b.span, object));
+        self.b.number(Type::I32, number + if is_marked { SCRATCH } else { 0 })
     }
 
     pub(super) fn declare(&mut self, value: Value) {

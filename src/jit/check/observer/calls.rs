@@ -51,7 +51,7 @@ macro_rules! calls {
 
 calls! {
     OUTSIDE => outside,
-    STRAY => stray,
+    INDIRECT => indirect,
     BEYOND_MEMBER => beyond_member,
     OUTSIDE_IMAGE => outside_image,
     MISALIGNED => misaligned,

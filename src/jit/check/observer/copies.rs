@@ -2,9 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::indirect::Reach;
 use super::races::Touch;
 use super::{At, Observer, count_of};
-use crate::jit::check::cell::{CELL_BYTES, READER, WRITER};
+use crate::jit::check::cell::{CELL_BYTES, READER, WRITER, chunk_plane_bytes};
 use crate::jit::check::plan::Deed;
 use crate::jit::check::{Kind, lock};
 
@@ -31,6 +32,7 @@ struct Copy {
 #[derive(Clone, Copy)]
 struct Side {
     object: u64,
+    /// In indirect memory, the address.
     offset: u64,
     /// Null where the object has no such shadow, like `cell`.
     set_bits: u64,
@@ -76,15 +78,16 @@ impl Observer {
             });
             return 0;
         }
-        let sides = [true, false].map(|writes| {
-            let [object, offset, _, set_bits, cell, plane, own] =
+        let mut sides = [true, false].map(|writes| {
+            let [object, offset, address, set_bits, cell, plane, own] =
                 std::array::from_fn(|index| sides[index + 7 * usize::from(!writes)]);
             let element_bytes = u64::from(element_bytes);
             let step = element_bytes.saturating_mul(if writes == is_to_local { 1 } else { stride });
-            let (set_bits, cell) = if (object as usize) < self.objects.len() { (set_bits, cell) } else { (0, 0) };
+            let (offset, set_bits, cell) =
+                if (object as usize) < self.objects.len() { (offset, set_bits, cell) } else { (address, 0, 0) };
             Side { object, offset, set_bits, cell, plane, own, writes, count, element_bytes, step }
         });
-        let is_refused = !sides.iter().all(|&side| self.lies_inside(at, side));
+        let is_refused = count > 0 && !sides.iter_mut().all(|side| self.place(at, side, side.writes == is_to_local));
         let copy = Copy { at, number, event, arguments, is_refused, arrivals: 1, barriers, sides };
         if !is_refused {
             // SAFETY: both sides lie inside their objects.
@@ -104,9 +107,30 @@ impl Observer {
         lock(&self.copies).get(&self.group_of(at.item)).is_some_and(|copies| copies.in_flight.iter().any(is_it))
     }
 
-    fn lies_inside(&self, at: At, side: Side) -> bool {
-        let Some(watched) = self.objects.get(side.object as usize).filter(|_| side.count > 0) else { return true };
-        let fits = side.offset.checked_add(side.bytes()).is_some_and(|end| end <= watched.size);
+    /// Says whether a side may be accessed, and gives one in indirect memory its cells.
+    fn place(&self, at: At, side: &mut Side, is_local: bool) -> bool {
+        if !side.offset.is_multiple_of(side.element_bytes) {
+            self.misaligned(at, [side.object, side.offset]);
+        }
+        if let Some(watched) = self.objects.get(side.object as usize) {
+            return self.lies_inside(at, *side, watched.size);
+        }
+        if is_local {
+            self.outside(at, [side.object, 0, 1]);
+            return false;
+        }
+        let touched = side.offset as usize..side.offset.saturating_add(side.bytes()) as usize;
+        let is_admitted =
+            self.admit(at, &Reach { anchor: touched.start, touched, reads: !side.writes, writes: side.writes });
+        if is_admitted {
+            side.cell = self.indirect_cells(at, side.offset, side.bytes()).unwrap_or(0);
+            side.plane = chunk_plane_bytes(self.form.plan.indirect.granule());
+        }
+        is_admitted
+    }
+
+    fn lies_inside(&self, at: At, side: Side, size: u64) -> bool {
+        let fits = side.offset.checked_add(side.bytes()).is_some_and(|end| end <= size);
         if !fits {
             self.report(Kind::OutOfBounds, at, || {
                 let (bytes, way) = (count_of(side.bytes(), "byte"), if side.writes { "to" } else { "from" });
@@ -150,8 +174,7 @@ impl Observer {
 
     /// Each granule of a side, if it has cells.
     fn touches(&self, copy: &Copy, side: Side) -> impl Iterator<Item = Touch> {
-        let granule =
-            self.form.plan.objects.get(side.object as usize).map_or(1, |object| object.family.granule().into());
+        let granule = self.form.plan.family(side.object).granule().into();
         let has_cells = side.cell != 0 && !copy.is_refused && side.offset.is_multiple_of(granule);
         let (at, barriers, Side { object, plane, writes, .. }) = (copy.at, copy.barriers, side);
         let copies = copy.number;
@@ -160,7 +183,7 @@ impl Observer {
                 side.distances().flat_map(move |start| (start..start + side.element_bytes).step_by(granule as usize));
             distances.map(move |distance| {
                 let (offset, cell) = (side.offset + distance, side.cell + distance / granule * CELL_BYTES);
-                Touch { at, object, offset, cell, plane, own, barriers, copies, writes, is_same: false }
+                Touch { at, object, offset, cell, plane, own, barriers, copies, met: 0, writes, is_same: false }
             })
         })
     }

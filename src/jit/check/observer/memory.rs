@@ -3,14 +3,9 @@
 use std::ops::Range;
 
 use super::{At, Observer, count_of, tuple};
-use crate::jit::check::plan::{Deed, NO_OBJECT};
+use crate::jit::check::plan::Deed;
 use crate::jit::check::survey::Root;
-use crate::jit::check::{Kind, Shadow, lock};
-
-/// Nothing is ever mapped below this address.
-const NULL_PAGES: u64 = 1 << 16;
-/// So many bytes after each allocation of the driver belong to nothing else.
-const SLACK: usize = 128;
+use crate::jit::check::{Kind, lock};
 
 impl Observer {
     fn name_null(&self, site: usize, object: u64) -> String {
@@ -37,41 +32,6 @@ impl Observer {
         });
     }
 
-    /// Gives 1 if the access may go ahead. Memory that the driver has not allocated is the host's affair.
-    pub(super) fn stray(&self, at: At, [object, offset, address]: [u64; 3]) -> u64 {
-        let Deed::Access { bytes, reads, writes, .. } = self.site(at.site).deed else { return 0 };
-        if object != u64::from(NO_OBJECT) || address < NULL_PAGES {
-            self.outside(at, [object, offset, 0]);
-            return 0;
-        }
-        let touched = address as usize..(address as usize).saturating_add(bytes as usize);
-        let Some(shadow) = Shadow::before(touched.start).filter(|shadow| touched.start < shadow.addresses.end + SLACK)
-        else {
-            return 1;
-        };
-        let (offset, size) = (touched.start - shadow.addresses.start, shadow.addresses.len() as u64);
-        let sentence = |relation: &str| {
-            format!(
-                "{} at offset {offset} {relation} an allocation ({})",
-                self.name_deed(at.site),
-                count_of(size, "byte")
-            )
-        };
-        if touched.end > shadow.addresses.end {
-            self.report(Kind::OutOfBounds, at, || sentence("is past the end of"));
-            return 0;
-        }
-        let meets = |held: &Range<usize>| held.start < touched.end && touched.start < held.end;
-        let objection = shadow.terms().objection(reads, writes, meets);
-        if let Some(reason) = objection {
-            self.report(Kind::Access, at, || format!("{}, {reason}", sentence("of")));
-        }
-        if writes {
-            shadow.set(touched);
-        }
-        1
-    }
-
     pub(super) fn beyond_member(&self, at: At, [object, offset, within, length]: [u64; 4]) {
         self.report(Kind::OutOfBounds, at, || {
             let (access, within, length) =
@@ -94,7 +54,9 @@ impl Observer {
     }
 
     pub(super) fn misaligned(&self, at: At, [object, offset]: [u64; 2]) {
-        let Deed::Access { align, .. } = self.site(at.site).deed else { return };
+        let (Deed::Access { align, .. } | Deed::Copy { element_bytes: align, .. }) = self.site(at.site).deed else {
+            return;
+        };
         lock(&self.state).blurred.insert(object);
         self.report(Kind::Misaligned, at, || {
             format!("{} needs a multiple of {align}", self.name_access(at.site, object, offset))

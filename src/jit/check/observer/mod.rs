@@ -2,20 +2,25 @@
 
 pub mod calls;
 mod copies;
+mod doubts;
+mod indirect;
 mod memory;
 mod order;
 mod races;
 mod values;
 
-use std::sync::{Arc, Mutex};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, RwLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::doubts::Doubt;
 use super::cell::{Numbering, Record};
+use super::finding::is_ignored;
 use super::plan::{Deed, Site};
-use super::shadow::{Target, Zeros};
+use super::shadow::{Target, Variables, Zeros};
 use super::survey::Root;
-use super::{Finding, Form, Kind, Kinds, Place, lock};
+use super::{Checker, Finding, Form, Kind, Kinds, Place, lock};
 use crate::ir::{Space, Span};
 use crate::jit::Range;
 
@@ -57,6 +62,8 @@ struct State {
     diverged: FxHashSet<u64>,
     /// The objects whose cells a misaligned access may have blurred.
     blurred: FxHashSet<u64>,
+    /// With the first work-item and a count.
+    doubts: BTreeMap<(Span, Doubt), (Option<u64>, u64)>,
 }
 
 pub struct Observer {
@@ -67,6 +74,10 @@ pub struct Observer {
     pub(super) objects: Vec<Watched>,
     /// By argument.
     targets: Vec<Option<Target>>,
+    variables: Arc<Variables>,
+    is_in_scratch: fn(usize) -> bool,
+    /// The cells of each chunk of indirect memory that has been touched, unless the system refused them.
+    chunks: RwLock<FxHashMap<u64, Option<Arc<Zeros>>>>,
     state: Mutex<State>,
     order: Mutex<order::Order>,
     copies: Mutex<FxHashMap<u64, copies::Copies>>,
@@ -90,33 +101,43 @@ fn tuple<T: ToString>(numbers: &[T]) -> String {
 impl Observer {
     pub(super) fn new(
         form: Arc<Form>,
-        kinds: Kinds,
+        &Checker { kinds, ref variables, is_in_scratch, .. }: &Checker,
         range: Range,
         numbering: Numbering,
         objects: Vec<Watched>,
         targets: Vec<Option<Target>>,
     ) -> Observer {
-        let (state, order, copies) = Default::default();
-        Observer { form, kinds, range, numbering, objects, targets, state, order, copies }
+        let order = Mutex::new(order::Order::new(form.plan.means.has_epochs));
+        let (variables, (chunks, state, copies)) = (variables.clone(), Default::default());
+        Observer {
+            form,
+            kinds,
+            range,
+            numbering,
+            objects,
+            targets,
+            variables,
+            is_in_scratch,
+            chunks,
+            state,
+            order,
+            copies,
+        }
     }
 
     /// What the launch has done wrong, once no task runs any more. It may name one place more than once.
-    pub fn findings(&self, has_finished: bool) -> Vec<Finding> {
+    pub fn findings(&self, has_finished: bool, is_suppressed: impl Fn(&Finding) -> bool) -> Vec<Finding> {
         if has_finished {
             self.find_forgotten_copies();
         }
-        std::mem::take(&mut *lock(&self.state)).findings.into_iter().flatten().chain(self.note_on_size()).collect()
+        let mut findings: Vec<_> = std::mem::take(&mut lock(&self.state).findings).into_iter().flatten().collect();
+        findings.extend(self.voice_doubts(&findings, is_suppressed));
+        findings
     }
 
-    fn note_on_size(&self) -> Option<Finding> {
-        let objects = (0..).zip(&self.form.plan.objects).filter(|(_, object)| object.family.is_too_large);
-        let names: Vec<_> = objects.map(|(index, _)| self.name_object(index)).collect();
-        (!names.is_empty()).then(|| {
-            let module = self.form.code.module();
-            let (kernel, names) = (&module.kernels[0], names.join(" and "));
-            let sentence = format!("'{}' is not checked for races in {names}, for lack of memory", kernel.name);
-            Finding::new(Kind::Api, Place::new(&module.files, module.functions[kernel.function].span), sentence)
-        })
+    /// The site of the access that a cell records.
+    fn site_of(&self, record: Record) -> usize {
+        self.form.plan.recorded[record.site] as usize
     }
 
     fn site(&self, site: usize) -> Site {
@@ -134,26 +155,21 @@ impl Observer {
         let State { findings, numbers, .. } = &mut *lock(&self.state);
         let number = *numbers.entry(key).or_insert_with(|| {
             let module = self.form.code.module();
-            findings.push((!self.is_ignored(kind, span) && !self.is_ignored(kind, other)).then(|| {
-                let (sentence, remark) = word();
-                Finding {
-                    kernel: Some(module.kernels[0].name.clone()),
-                    item: Some(self.name_item(item)),
-                    related: remark.map(|remark| (Place::new(&module.files, other), remark)),
-                    count: 0,
-                    ..Finding::new(kind, Place::new(&module.files, span), sentence)
-                }
-            }));
+            findings.push((!is_ignored(&module.files, kind, span) && !is_ignored(&module.files, kind, other)).then(
+                || {
+                    let (sentence, remark) = word();
+                    Finding {
+                        kernel: Some(module.kernels[0].name.clone()),
+                        item: Some(self.name_item(item)),
+                        related: remark.map(|remark| (Place::new(&module.files, other), remark)),
+                        count: 0,
+                        ..Finding::new(kind, Place::new(&module.files, span), sentence)
+                    }
+                },
+            ));
             findings.len() - 1
         });
         findings[number].iter_mut().for_each(|finding| finding.count += 1);
-    }
-
-    /// A pragma holds for its own line and the next.
-    fn is_ignored(&self, kind: Kind, span: Span) -> bool {
-        let file = self.form.code.module().files.get(usize::from(span.file));
-        let holds = |(line, name): &(u32, String)| name == kind.name() && (*line..=line + 1).contains(&span.line);
-        file.is_some_and(|file| file.ignored.iter().any(holds))
     }
 
     fn group_counts(&self) -> [u64; 3] {
@@ -231,6 +247,9 @@ impl Observer {
 
     /// A deed and where in which object it happens.
     fn name_access(&self, site: usize, object: u64, offset: u64) -> String {
+        if object as usize >= self.objects.len() {
+            return self.name_indirect(site, offset as usize);
+        }
         format!("{} at offset {} of {}", self.name_deed(site), offset as i64, self.name_object(object))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::doubts::Doubt;
 use super::{At, Observer, count_of};
-use crate::ir::Space;
-use crate::jit::check::cell::{CELL_BYTES, LAST_TICK, OTHER_READER, READER, Record, WRITER};
+use crate::jit::check::cell::{CELL_BYTES, OTHER_READER, READER, Record, TICK, WRITER};
 use crate::jit::check::plan::Deed;
 use crate::jit::check::{Kind, lock};
 
@@ -21,6 +21,8 @@ pub struct Touch {
     /// How many of these the work-item has passed.
     pub barriers: u64,
     pub copies: u64,
+    /// The tick at which its sub-group last met.
+    pub met: u64,
     pub writes: bool,
     /// It writes what the memory holds already.
     pub is_same: bool,
@@ -41,14 +43,26 @@ impl Observer {
     pub(super) unsafe fn conflict(
         &self,
         at: At,
-        [object, offset, cell, plane, own, barriers, copies, is_same]: [u64; 8],
+        [object, offset, cell, plane, own, barriers, copies, met, is_same]: [u64; 9],
     ) {
         let (Deed::Access { writes, bytes, .. }, Some(own)) = (self.site(at.site).deed, self.numbering.read(own))
         else {
             return;
         };
-        let first = Touch { at, object, offset, cell, plane, own, barriers, copies, writes, is_same: is_same != 0 };
-        let granules = bytes / self.form.plan.objects[object as usize].family.granule();
+        let first = Touch {
+            at,
+            object,
+            offset,
+            cell,
+            plane,
+            own,
+            barriers,
+            copies,
+            met: met / TICK,
+            writes,
+            is_same: is_same != 0,
+        };
+        let granules = bytes / self.form.plan.family(object).granule();
         // SAFETY: as the caller promises.
         _ = (0..granules.into())
             .any(|index: u64| unsafe { self.races(Touch { cell: cell + index * CELL_BYTES, ..first }) });
@@ -74,48 +88,66 @@ impl Observer {
             .is_some()
     }
 
-    /// With sub-group barriers and releases both, ticks differ within a sub-group, which then counts as one item.
+    /// Whoever releases and acquires. With sub-group barriers, any work-item may do that for its whole sub-group.
     fn agent(&self, record: Record) -> Record {
-        let means = self.form.plan.means;
-        let is_merged = means.has_sub_group_barriers && means.has_releases;
-        if is_merged { Record { item: self.sub_group_of(record), tick: LAST_TICK, ..record } } else { record }
+        let is_merged = self.form.plan.means.has_sub_group_barriers;
+        if is_merged { Record { item: self.sub_group_of(record), ..record } } else { record }
+    }
+
+    fn has_run_out_of_ticks(&self, tick: u64) -> bool {
+        self.form.plan.means.has_ticks && tick == self.numbering.last_tick()
     }
 
     fn sub_group_of(&self, record: Record) -> u64 {
         record.item / u64::from(self.form.code.sub_group_size(0))
     }
 
-    fn is_ordered(&self, other: Record, Touch { at, own, object, barriers, .. }: Touch) -> bool {
+    /// Where a clock has run out, the accesses get the benefit of the doubt.
+    fn is_ordered(&self, other: Record, Touch { at, own, object, barriers, met, .. }: Touch) -> bool {
         let (means, is_copy) = (self.form.plan.means, matches!(self.site(at.site).deed, Deed::Copy { .. }));
-        if other.group == own.group {
-            if self.numbering.is_in_flight(other) {
-                return false;
-            }
-            let has_met = other.tick < own.tick || other.tick == LAST_TICK || means.has_releases;
-            let is_neighbour =
-                means.has_sub_group_barriers && has_met && self.sub_group_of(other) == self.sub_group_of(own);
-            // A copy is the whole group's deed, so not even its first work-item's own accesses come before it.
-            let is_kin = !is_copy && (other.item == own.item || is_neighbour);
-            if other.epoch != own.epoch || self.numbering.has_run_out(own) || is_kin {
-                return true;
-            }
+        let (is_same_group, is_late) = (other.group == own.group, self.has_run_out_of_ticks(other.tick));
+        // A copy is the whole group's deed, so not even its first work-item's own accesses come before it.
+        let is_kin = is_same_group
+            && !is_copy
+            && means.has_sub_group_barriers
+            && self.sub_group_of(other) == self.sub_group_of(own);
+        if is_same_group && self.numbering.is_in_flight(other) {
+            return false;
         }
-        let is_local = self.form.plan.objects[object as usize].space == Space::Local;
-        means.has_releases
-            && (other.group == own.group || means.spans_groups)
-            && lock(&self.order).holds(self.agent(other), self.agent(own), barriers, is_local)
+        if (is_same_group && (other.epoch != own.epoch || (!is_copy && other.item == own.item)))
+            || (is_kin && other.tick < met)
+        {
+            return true;
+        }
+        let may_be_handed_over = means.has_releases && (is_same_group || means.spans_groups);
+        let is_local = self.form.plan.family(object).is_local();
+        if may_be_handed_over && lock(&self.order).holds(self.agent(other), self.agent(own), barriers, is_local) {
+            return true;
+        }
+        let doubt = if self.numbering.has_run_out(other) && (is_same_group || may_be_handed_over) {
+            Doubt::Epochs
+        } else if is_late && (may_be_handed_over || (is_kin && self.has_run_out_of_ticks(met))) {
+            Doubt::Ticks
+        } else {
+            return false;
+        };
+        self.doubt(at, doubt);
+        true
     }
 
     fn report_race(&self, Touch { at, object, offset, own, copies, .. }: Touch, other: Record, other_writes: bool) {
         let state = lock(&self.state);
-        if state.blurred.contains(&object) || (other.group == own.group && state.diverged.contains(&own.group)) {
-            return;
-        }
+        let (is_blurred, has_parted) =
+            (state.blurred.contains(&object), other.group == own.group && state.diverged.contains(&own.group));
         drop(state);
-        let (site, other_site) = (self.site(at.site), self.site(other.site));
+        if is_blurred || has_parted {
+            return self.doubt(at, if is_blurred { Doubt::Misaligned } else { Doubt::Diverged });
+        }
+        let (site, other_site) = (self.site(at.site), self.site(self.site_of(other)));
         let access = || self.name_access(at.site, object, offset);
         // A work-item that has yet to reach the copy lacks a barrier, and not a wait.
-        let has_made_it = || matches!(site.deed, Deed::Copy { .. }) || self.has_made_copy(at, other.site, copies);
+        let has_made_it =
+            || matches!(site.deed, Deed::Copy { .. }) || self.has_made_copy(at, self.site_of(other), copies);
         if other.group == own.group && self.numbering.is_in_flight(other) && has_made_it() {
             return self.report_at((Kind::AsyncCopy, site.span, other_site.span), at.item, || {
                 let way = if other_writes { "to" } else { "from" };
@@ -140,15 +172,18 @@ impl Observer {
         });
     }
 
-    pub(super) fn release(&self, _: At, [local, global]: [u64; 2]) {
+    pub(super) fn release(&self, _: At, [local, global, address]: [u64; 3]) {
         let mut order = lock(&self.order);
         for (cell, is_local) in [(local, true), (global, false)] {
-            self.numbering.read(cell).into_iter().for_each(|until| order.release(self.agent(until), is_local));
+            self.numbering.read(cell).into_iter().for_each(|until| order.release(self.agent(until), is_local, address));
         }
     }
 
-    pub(super) fn acquire(&self, _: At, [own, barriers]: [u64; 2]) {
-        self.numbering.read(own).into_iter().for_each(|own| lock(&self.order).acquire(self.agent(own), barriers));
+    pub(super) fn acquire(&self, _: At, [own, barriers, address]: [u64; 3]) {
+        self.numbering
+            .read(own)
+            .into_iter()
+            .for_each(|own| lock(&self.order).acquire(self.agent(own), barriers, address));
     }
 
     /// Only a group's first such barrier counts: after it, its work-items are out of step at every one.

@@ -2,12 +2,12 @@
 
 use super::{At, Observer};
 use crate::ir::Span;
-use crate::jit::check::plan::{DIVISION, Deed, Origin, Purpose};
+use crate::jit::check::plan::{Deed, Origin, Purpose, SCRATCH};
 use crate::jit::check::{Kind, Place};
 
 impl Observer {
     pub(super) fn meaningless(&self, at: At, [origin]: [u64; 1]) {
-        let (site, origin) = (self.site(at.site), self.form.plan.origins[(origin % u64::from(DIVISION)) as usize]);
+        let (site, origin) = (self.site(at.site), self.form.plan.origins[(origin % u64::from(SCRATCH)) as usize]);
         let deed = match site.deed {
             Deed::Use(Purpose::Branch) => "decides a branch",
             Deed::Use(Purpose::Address) => "is part of an address",

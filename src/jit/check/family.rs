@@ -1,0 +1,114 @@
+//! Objects that one pointer may lead to form a family, and are all treated alike. A family that the kernel never
+//! writes cannot race, and one that is only ever accessed in whole `float4`s needs one cell for 16 bytes.
+
+use super::runs::Use;
+use super::{Kind, Kinds};
+use crate::ir::{Access, AtomicOp, Space};
+
+/// The most bytes that one cell stands for.
+pub const LARGEST_GRANULE: u32 = 16;
+
+/// Where objects lie, and whether they start set. That decides their shadows, so a family keeps to one realm, and an
+/// access that may lead to several has checks for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Realm {
+    #[default]
+    Private,
+    /// Structs that are passed to the kernel by value.
+    Parameter,
+    Local,
+    /// With constant memory, since one buffer can be a global argument and a constant one.
+    Global,
+    UnsetGlobal,
+}
+
+impl Realm {
+    pub const ALL: [Realm; 5] = [Realm::Private, Realm::Parameter, Realm::Local, Realm::Global, Realm::UnsetGlobal];
+
+    pub fn space(self) -> Space {
+        match self {
+            Realm::Private | Realm::Parameter => Space::Private,
+            Realm::Local => Space::Local,
+            Realm::Global | Realm::UnsetGlobal => Space::Global,
+        }
+    }
+
+    /// Whether a pointer that is declared in `space` can lead there.
+    pub fn lies_in(self, space: Space) -> bool {
+        space == Space::Generic || self.space() == if space == Space::Constant { Space::Global } else { space }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Family {
+    pub realm: Realm,
+    /// The object that stands for it. Indirect memory has none.
+    pub head: Option<usize>,
+    pub is_read: bool,
+    pub is_written: bool,
+    /// It is the target of a compare-and-exchange, whose loops start with a plain read.
+    pub is_swapped: bool,
+    has_plain_access: bool,
+    /// The bits of all sizes and alignments of its accesses.
+    sizes: u32,
+    /// The same of their scalars.
+    scalar_sizes: u32,
+    /// Whether a shadow says which of its bits are set.
+    pub tracks_unset: bool,
+    /// Whether a shadow says who has accessed it.
+    pub has_cells: bool,
+}
+
+impl Family {
+    pub fn new(realm: Realm) -> Family {
+        Family { realm, ..Family::default() }
+    }
+
+    pub fn is_local(self) -> bool {
+        self.realm == Realm::Local
+    }
+
+    pub fn is_global(self) -> bool {
+        self.realm.space() == Space::Global
+    }
+
+    /// How its shadows are accessed.
+    pub fn shadow_access(self) -> Access {
+        Access::new(self.realm.space())
+    }
+
+    /// The bytes that each access covers a whole number of.
+    pub fn granule(self) -> u32 {
+        1 << (self.sizes | LARGEST_GRANULE).trailing_zeros()
+    }
+
+    pub fn smallest_scalar(self) -> u32 {
+        1 << (self.scalar_sizes | 8).trailing_zeros()
+    }
+
+    pub fn note_use(&mut self, access: &Use) {
+        self.is_read |= access.reads;
+        self.is_written |= access.writes;
+        self.is_swapped |= access.atomic == Some(AtomicOp::CompareExchange);
+        self.has_plain_access |= access.atomic.is_none();
+        self.sizes |= access.sizes;
+        self.scalar_sizes |= access.scalar_bytes;
+    }
+
+    /// Makes a granule start where an object does, so many bytes into its allocation.
+    pub fn note_start(&mut self, bytes: u32) {
+        self.sizes |= bytes;
+    }
+
+    /// Once all uses are noted.
+    pub fn choose_shadows(&mut self, kinds: Kinds) {
+        let is_needed = match self.realm {
+            Realm::Private | Realm::Local => self.is_read,
+            Realm::UnsetGlobal => self.is_read || self.is_written,
+            Realm::Parameter | Realm::Global => false,
+        };
+        self.tracks_unset = kinds.has(Kind::Uninitialised) && is_needed;
+        let may_race = self.realm.space() != Space::Private && self.is_written && self.has_plain_access;
+        self.has_cells = may_race && (kinds.has(Kind::DataRace) || kinds.has(Kind::AsyncCopy));
+    }
+}
