@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
@@ -122,7 +123,7 @@ impl DeviceKernel<'_> {
             .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
             .map_err(|error| Error { reason: format!("the kernel '{name}' cannot be launched: {error}"), ..error })
             // Another driver would have failed the build, which is where a host looks.
-            .inspect_err(|error| journal::report_failure(Some(name), &error.reason))?;
+            .inspect_err(|error| journal::report_fault(journal::failure(Some(name), &error.reason)))?;
         if let Some(start) = start.filter(|start| now() - start > QUICKEST_COMPILE_NANOSECONDS) {
             Activity::record(Topic::Build, &format!("compile {name}"), String::new(), start);
         }
@@ -140,7 +141,17 @@ impl DeviceKernel<'_> {
         let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
         let ticket = Ticket::for_launch(testing, name, observer.is_some());
         let DeviceKernel { executable, index: kernel, .. } = self;
-        let run = KernelRun { launch, range, executable, kernel, pace, fingerprint, ticket, _held: held };
+        let run = KernelRun {
+            launch,
+            range,
+            executable,
+            kernel,
+            pace,
+            fingerprint,
+            ticket,
+            crash: OnceLock::new(),
+            _held: held,
+        };
         Ok(Some(if testing.watches_launches() { Box::new(WatchedRun::new(run, observer)) } else { Box::new(run) }))
     }
 

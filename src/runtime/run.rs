@@ -1,7 +1,7 @@
 //! A launch as the work of a command.
 
 use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use super::machine::{Fault, run_tasks};
 use super::schedule::Pace;
 use super::testing::progress::Ticket;
-use super::{Allocation, Executable, Memory, Result, Work, error};
+use super::{Allocation, Error, Executable, Memory, Result, Work, error};
 use crate::builtins::image::Descriptor;
-use crate::jit::check::Target;
+use crate::jit::check::{Finding, Kind, Place, Target};
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
@@ -45,6 +45,7 @@ pub struct KernelRun {
     /// Equal for launches that should take equally long.
     pub fingerprint: u64,
     pub ticket: Option<Ticket>,
+    pub crash: OnceLock<Box<Finding>>,
     pub _held: SmallVec<[Held; 8]>,
 }
 
@@ -57,15 +58,20 @@ impl KernelRun {
         name_items(&self.launch.items_at(&self.range, fault.trail))
     }
 
-    pub fn explain(&self, fault: Fault) -> String {
-        let module = self.executable.code.module();
-        let span = self.launch.locate(fault.instruction).filter(|span| span.line > 0);
-        let place = span.and_then(|span| {
-            let file = module.files.get(usize::from(span.file))?;
-            Some(format!("{}:{}:{}: ", file.name, span.line, span.column))
-        });
-        let (place, name, deed, items) = (place.unwrap_or_default(), self.name(), fault.deed(), self.name_items(fault));
-        format!("{place}the kernel '{name}' {deed} in {items}, and its command has failed")
+    pub fn finding(&self, kind: Kind, fault: Fault, sentence: String) -> Finding {
+        let span = self.launch.locate(fault.instruction).unwrap_or_default();
+        let place = Place::new(&self.executable.code.module().files, span);
+        let (kernel, item) = (Some(self.name().to_owned()), Some(self.name_items(fault)));
+        Finding { kernel, item, ..Finding::new(kind, place, sentence) }
+    }
+
+    /// Gives the error for the host, and keeps the first fault as a finding.
+    pub fn fail(&self, fault: Fault) -> Error {
+        let finding = self.finding(Kind::Fault, fault, format!("the kernel {}", fault.deed()));
+        let place = if finding.place.line > 0 { format!("{}: ", finding.place) } else { String::new() };
+        _ = self.crash.set(Box::new(finding));
+        let (name, deed, items) = (self.name(), fault.deed(), self.name_items(fault));
+        error!(CL_OUT_OF_RESOURCES, "{place}the kernel '{name}' {deed} in {items}, and its command has failed")
     }
 }
 
@@ -89,13 +95,16 @@ impl Work for KernelRun {
     }
 
     fn run(&self, tasks: Range<u64>) -> Result {
-        run_tasks(&self.launch, tasks, None)?
-            .map_or(Ok(()), |fault| Err(error!(CL_OUT_OF_RESOURCES, "{}", self.explain(fault))))
+        run_tasks(&self.launch, tasks, None)?.map_or(Ok(()), |fault| Err(self.fail(fault)))
     }
 
     fn describe(&self) -> (Option<&str>, String) {
         let (jit::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
         (Some(self.name()), format!("{:?} work-items in groups of {:?}", &global[used], &local[used]))
+    }
+
+    fn crash(&self) -> Option<Finding> {
+        self.crash.get().map(|finding| Finding::clone(finding))
     }
 
     fn conclude(&self, busy: Option<Duration>) {

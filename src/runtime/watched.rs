@@ -10,8 +10,8 @@ use super::run::KernelRun;
 use super::schedule::{Pace, Permutation};
 use super::testing::Testing;
 use super::testing::journal::{self, Entry};
-use super::{Result, Work, error};
-use crate::jit::check::{Finding, Kind, Observer, Place};
+use super::{Result, Work};
+use crate::jit::check::{Finding, Kind, Observer};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;
@@ -58,14 +58,11 @@ impl WatchedRun {
             }
             _ => {}
         }
-        Err(error!(CL_OUT_OF_RESOURCES, "{}", self.run.explain(fault)))
+        Err(self.run.fail(fault))
     }
 
     fn report(&self, kind: Kind, fault: Fault, sentence: String) {
-        let span = self.run.launch.locate(fault.instruction).unwrap_or_default();
-        let place = Place::new(&self.run.executable.code.module().files, span);
-        let (kernel, item) = (Some(self.run.name().to_owned()), Some(self.run.name_items(fault)));
-        journal::report(Finding { kernel, item, ..Finding::new(kind, place, sentence) });
+        journal::report(self.run.finding(kind, fault, sentence));
     }
 }
 
@@ -100,5 +97,9 @@ impl Work for WatchedRun {
 
     fn describe(&self) -> (Option<&str>, String) {
         self.run.describe()
+    }
+
+    fn crash(&self) -> Option<Finding> {
+        self.run.crash()
     }
 }

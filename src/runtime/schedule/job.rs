@@ -163,7 +163,9 @@ fn conclude(
     sequel: &mut Sequel,
 ) {
     work.conclude(busy.filter(|_| failure.is_none()));
-    failure.into_iter().for_each(|failure| journal::report_failure(work.describe().0, &failure.reason));
+    if let Some(failure) = failure {
+        journal::report_fault(work.crash().unwrap_or_else(|| journal::failure(work.describe().0, &failure.reason)));
+    }
     drop(work);
     if let Some(failure) = failure {
         event.lose();

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::jit::check::Finding;
 use crate::runtime::{Result, lock};
 
 /// What is known of how long some work takes.
@@ -31,6 +32,11 @@ pub trait Work: Send + Sync {
     /// For a timeline: the kernel if it runs one, and how much there is to do.
     fn describe(&self) -> (Option<&str>, String) {
         (None, String::new())
+    }
+
+    /// Where and how a kernel has crashed, if that is why a task has failed.
+    fn crash(&self) -> Option<Finding> {
+        None
     }
 }
 

@@ -56,10 +56,17 @@ pub fn report(finding: Finding) {
 }
 
 /// A command has not done its work, through no wish of the host's. That fails a test, whatever the host makes of it.
-pub fn report_failure(kernel: Option<&str>, reason: &str) {
+pub fn report_fault(finding: Finding) {
     if Testing::get().judges() {
-        let finding = Finding::new(Kind::Fault, Place::named("<device>"), reason.to_owned());
-        report(Finding { kernel: kernel.map(String::from), ..finding });
+        report(finding);
+    }
+}
+
+/// A fault that has no place in the source.
+pub fn failure(kernel: Option<&str>, reason: &str) -> Finding {
+    Finding {
+        kernel: kernel.map(String::from),
+        ..Finding::new(Kind::Fault, Place::named("<device>"), reason.to_owned())
     }
 }
 

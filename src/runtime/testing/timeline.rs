@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Testing;
 use super::journal::{self, Entry};
+use crate::jit::check::Finding;
 use crate::runtime::schedule::Pace;
 use crate::runtime::{Result, Work, now};
 
@@ -85,5 +86,13 @@ impl Work for Timed {
         let (topic, name) = kernel.map_or((Topic::Transfer, name_of(self.command_type)), |name| (Topic::Launch, name));
         Activity::record(topic, name, details, *self.start.get_or_init(now));
         self.work.conclude(busy);
+    }
+
+    fn describe(&self) -> (Option<&str>, String) {
+        self.work.describe()
+    }
+
+    fn crash(&self) -> Option<Finding> {
+        self.work.crash()
     }
 }

@@ -71,7 +71,7 @@ fn a_crash_fails_the_run_whatever_the_program_does() {
         }
     });
     for way in ["ignores", "never waits", "_exit"] {
-        host.run_with(&[], &[(WAY, way)]).fails_with("error[fault]: <source>:4:");
+        host.run_with(&[], &[(WAY, way)]).fails_with("<source>:4:8: error[fault]");
         host.run_with(&["--check"], &[(WAY, way)]).fails_with("error[out-of-bounds]");
     }
     host.run_with(&["--shuffle=1"], &[(WAY, "never waits")]).fails_with("error[fault]");
@@ -85,6 +85,7 @@ fn a_crash_fails_the_run_whatever_the_program_does() {
     host.run(&options).fails_with("error[fault]");
     std::fs::write(&known, "fault kernel:k").unwrap();
     host.run(&options).passes();
+    host.run(&[options[0], options[1], "--summary"]).passes();
 }
 
 #[test]
