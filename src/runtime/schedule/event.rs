@@ -208,17 +208,14 @@ impl Event {
         self.queue.iter().for_each(|queue| queue.halt());
     }
 
-    /// The status with which a command that has become due ends without running, if it must.
-    fn termination(&self) -> Option<i32> {
+    /// Whether a command that has become due ends without running.
+    fn terminates(&self) -> bool {
         if self.queue.as_ref().is_some_and(|queue| queue.terminates(self.position)) {
             self.is_lost.store(true, Relaxed);
         } else if self.is_lost.load(Relaxed) {
             self.lose();
         }
-        if self.doomed.load(Relaxed) {
-            return Some(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-        }
-        self.is_lost.load(Relaxed).then_some(cl::CL_OUT_OF_RESOURCES)
+        self.doomed.load(Relaxed) || self.is_lost.load(Relaxed)
     }
 
     /// Gives a command its work, once it has been linked to all that it waits for. `None` is no work at all.
@@ -240,8 +237,9 @@ impl Event {
     }
 
     fn unblock(self: &Arc<Self>, work: Option<Box<dyn Work>>, sequel: &mut Sequel) -> Due {
-        if let Some(status) = self.termination() {
-            return Due::End(status);
+        if self.terminates() {
+            // After `CL_OUT_OF_RESOURCES` PyOpenCL repeats a blocking call in silence, and would read stale data.
+            return Due::End(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         }
         self.advance(cl::CL_SUBMITTED, &mut sequel.notices);
         let Some(work) = work else {

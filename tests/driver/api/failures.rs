@@ -7,6 +7,8 @@ use cl_sys::*;
 use super::*;
 use crate::client::*;
 
+const NOT_RUN: cl_int = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+
 fn crash(context: &Context, queue: &Queue, after: &[&Event]) -> Event {
     let kernel = context.build(INCREMENT, "").kernel("k");
     check(kernel.set(0, &scalar(0usize)));
@@ -31,11 +33,13 @@ fn the_next_blocking_call_fails_and_the_one_after_it_works() {
     ];
     for flags in [0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE] {
         let queue = context.new_queue(flags);
-        for call in calls {
+        // PyOpenCL would hide `CL_OUT_OF_RESOURCES` from a transfer by trying again.
+        let codes = std::iter::once(CL_OUT_OF_RESOURCES).chain(std::iter::repeat(NOT_RUN));
+        for (call, code) in calls.into_iter().zip(codes) {
             let crashed = crash(&context, &queue, &[]);
             eventually(|| crashed.status() < 0);
             context.finish();
-            assert_eq!([call(queue.raw), call(queue.raw)], [CL_OUT_OF_RESOURCES, CL_SUCCESS]);
+            assert_eq!([call(queue.raw), call(queue.raw)], [code, CL_SUCCESS]);
         }
     }
 }
@@ -58,7 +62,7 @@ fn commands_behind_a_crash_do_not_run_in_any_queue() {
     assert_eq!(cl!(clFinish(other.raw)), CL_OUT_OF_RESOURCES);
     assert_eq!(cl!(clFinish(context.queue.raw)), CL_OUT_OF_RESOURCES);
     let statuses = [crashed, later, dependant].map(|event| event.wait());
-    assert_eq!(statuses, [CL_OUT_OF_RESOURCES, CL_OUT_OF_RESOURCES, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST]);
+    assert_eq!(statuses, [CL_OUT_OF_RESOURCES, NOT_RUN, NOT_RUN]);
     assert_eq!(buffer.read::<i32>(), [7]);
 }
 
@@ -70,5 +74,5 @@ fn a_command_that_the_host_cancels_does_not_halt_its_queue() {
     let later = enqueue!(clEnqueueMarkerWithWaitList(context.queue.raw)).unwrap();
     gate.set(CL_OUT_OF_RESOURCES);
     context.finish();
-    assert_eq!([cancelled.status(), later.status()], [CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_COMPLETE]);
+    assert_eq!([cancelled.status(), later.status()], [NOT_RUN, CL_COMPLETE]);
 }
