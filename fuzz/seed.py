@@ -63,8 +63,8 @@ def binaries(programs: list[bytes], spirv: list[bytes]) -> Iterator[bytes]:
     headers = b"\1" + counted(b"a.h") + counted(HEADER) + b"\0"
     from_source = [b"\0" + counted(b'#include "a.h"\n' + text) + headers + counted(OPTIONS) for text in programs]
     from_spirv = [b"\1" + counted(module) + b"\1\7\3" + counted(b"") for module in spirv]
-    yield from (b"\2\1" + part for part in from_source + from_spirv)
-    yield from (b"\1\2" + first + second for first, second in zip(from_source, from_spirv, strict=False))
+    yield from (b"\2\1" + part + b"\0" for part in from_source + from_spirv)
+    yield from (b"\1\2" + first + b"\0" + second + b"\1" for first, second in zip(from_source, from_spirv, strict=False))
     yield from (path.read_bytes()[44:] for path in sorted(ROOT.glob("tests/**/format-1*.bin")))
 
 

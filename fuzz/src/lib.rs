@@ -27,9 +27,13 @@ pub fn spirv(input: &[u8]) {
 
 /// What follows the checksum in a program binary. The checksum is made to fit, as someone could do on purpose.
 pub fn binary(input: &[u8]) {
+    [1, 2].into_iter().for_each(|format| binary_of_format(format, input));
+}
+
+fn binary_of_format(format: u32, input: &[u8]) {
     let devices = vec![Device::root().clone()];
     let context = Context::new(devices.clone(), Vec::new(), None);
-    let sealed = [b"CraneCL\0", &1_u32.to_le_bytes()[..], blake3::hash(input).as_bytes(), input].concat();
+    let sealed = [b"CraneCL\0", &format.to_le_bytes()[..], blake3::hash(input).as_bytes(), input].concat();
     let Some(Ok(binary)) = Binary::load_all(&[Ok(input), Ok(&sealed)]).pop() else { return };
     let program = Program::from_binaries(context, devices, vec![binary]);
     let _ = program.build(&[], "");

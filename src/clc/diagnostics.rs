@@ -39,6 +39,8 @@ struct Message {
 pub struct Diagnostics {
     /// What a warning counts as, if anything.
     warnings: Option<Severity>,
+    /// What a [`Diagnostics::refusal`] counts as.
+    refusals: Severity,
     messages: Vec<Message>,
     /// By severity, with those that were not kept.
     counts: [usize; 2],
@@ -47,7 +49,13 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub fn new(options: &Options) -> Diagnostics {
         let severity = if options.warnings_are_errors { Severity::Error } else { Severity::Warning };
-        Diagnostics { warnings: (!options.no_warnings).then_some(severity), messages: Vec::new(), counts: [0; 2] }
+        let refusals = if options.is_legacy { Severity::Warning } else { Severity::Error };
+        Diagnostics {
+            warnings: (!options.no_warnings).then_some(severity),
+            refusals,
+            messages: Vec::new(),
+            counts: [0; 2],
+        }
     }
 
     pub fn has_errors(&self) -> bool {
@@ -65,6 +73,11 @@ impl Diagnostics {
 
     pub fn warning(&mut self, site: impl Into<Site>, text: impl Into<String>) {
         self.report(Severity::Warning, site.into(), text.into(), None);
+    }
+
+    /// An error about something that legacy source may still have.
+    pub fn refusal(&mut self, site: impl Into<Site>, text: impl Into<String>) {
+        self.report(self.refusals, site.into(), text.into(), None);
     }
 
     /// An error about something that conflicts with what was said at `earlier`.

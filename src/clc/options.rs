@@ -63,6 +63,9 @@ pub struct Options {
     pub device_version: Option<u16>,
     /// The program has what OpenCL C 3.0 adds, though its macros say otherwise. No option sets it.
     pub is_widened: bool,
+    /// The source comes from a program binary of format 1, and keeps the language that it was built in: `long long` has
+    /// 64 bits, and what has been refused since has only a warning. No option sets it.
+    pub is_legacy: bool,
 }
 
 impl Options {

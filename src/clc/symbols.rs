@@ -4,6 +4,7 @@ use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::integer::Int128;
+use super::options::Options;
 use crate::builtins::{Element, Number};
 use crate::ir::{ImageAccess, ImageShape, Space};
 
@@ -245,14 +246,16 @@ pub enum Word {
 pub struct Symbols<'a> {
     arena: &'a Bump,
     version: u16,
+    has_int128: bool,
     by_name: FxHashMap<&'a [u8], Symbol>,
     entries: Vec<(&'a str, Word)>,
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(arena: &'a Bump, version: u16) -> Symbols<'a> {
+    pub fn new(arena: &'a Bump, options: &Options) -> Symbols<'a> {
+        let (version, has_int128) = (options.dialect(), !options.is_legacy);
         let by_name = FxHashMap::with_capacity_and_hasher(128, Default::default());
-        let mut symbols = Symbols { arena, version, by_name, entries: Vec::with_capacity(128) };
+        let mut symbols = Symbols { arena, version, has_int128, by_name, entries: Vec::with_capacity(128) };
         symbols.intern(b"");
         symbols
     }
@@ -269,6 +272,9 @@ impl<'a> Symbols<'a> {
         let (name, symbol) = (&*self.arena.alloc_str(name), Symbol(self.entries.len() as u32));
         let keyword = Keyword::named(name, self.version).map(Word::Keyword);
         let word = keyword.or_else(|| NamedType::named(name, self.version).map(Word::Type));
+        let word = word.filter(|word| {
+            self.has_int128 || !matches!(word, Word::Keyword(Keyword::Int128) | Word::Type(NamedType::Int128(_)))
+        });
         self.entries.push((name, word.unwrap_or(Word::Plain)));
         self.by_name.insert(name.as_bytes(), symbol);
         symbol

@@ -32,7 +32,7 @@ impl Translator<'_> {
     pub(super) fn refuse_unused_decorations(&self, id: Id, op: Op) -> Result<()> {
         let notes = self.annotations.of(id);
         match notes.rounding {
-            _ if signs(op).is_some() => Ok(()),
+            _ if signs(op).is_some() || self.options.is_legacy => Ok(()),
             _ if notes.saturates => Err("only a conversion can have the decoration SaturatedConversion".into()),
             None | Some(Rounding::NearestEven) => Ok(()),
             Some(_) => Err("only a conversion can have an FPRoundingMode other than RTE".into()),

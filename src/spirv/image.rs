@@ -16,16 +16,6 @@ fn shape_of(image: &Argument) -> Result<ImageShape> {
     if let Ty::Image { shape, .. } = image.0 { Ok(shape) } else { Err("it takes an image".into()) }
 }
 
-/// The image operands come next. To ignore one that moves the coordinates would reach another texel.
-fn refuse_offsets(instruction: &Instruction) -> Result<()> {
-    let offsets =
-        ImageOperands::CONST_OFFSET | ImageOperands::OFFSET | ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS;
-    match instruction.operands.first() {
-        Some(mask) if mask & offsets.bits() != 0 => Err("OpenCL has no offsets among the image operands".into()),
-        _ => Ok(()),
-    }
-}
-
 /// The first components of a vector.
 fn narrowed((ty, mut parts): Argument, width: u8) -> Argument {
     parts.truncate(width.into());
@@ -113,9 +103,21 @@ impl Translator<'_> {
         Ok(self.b.ule(index, CL_UNSIGNED_INT32 - CL_UNSIGNED_INT8))
     }
 
+    /// The image operands come next. To ignore one that moves the coordinates would reach another texel.
+    fn refuse_offsets(&self, instruction: &Instruction) -> Result<()> {
+        let offsets =
+            ImageOperands::CONST_OFFSET | ImageOperands::OFFSET | ImageOperands::CONST_OFFSETS | ImageOperands::OFFSETS;
+        match instruction.operands.first() {
+            Some(mask) if mask & offsets.bits() != 0 && !self.options.is_legacy => {
+                Err("OpenCL has no offsets among the image operands".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn read_image(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {
         let (arguments, result) = (self.texel(instruction)?, ty.number()?);
-        refuse_offsets(instruction)?;
+        self.refuse_offsets(instruction)?;
         let colour = match result.element {
             Element::Float => self.call("read_imagef", &arguments)?,
             Element::Half => self.call("read_imageh", &arguments)?,
@@ -137,7 +139,7 @@ impl Translator<'_> {
 
     pub(super) fn write_image(&mut self, instruction: &mut Instruction) -> Result<()> {
         let (texel, colour) = (self.texel(instruction)?, self.operand(instruction)?);
-        refuse_offsets(instruction)?;
+        self.refuse_offsets(instruction)?;
         let is_depth = matches!(shape_of(&texel[0])?, ImageShape::D2Depth | ImageShape::D2ArrayDepth);
         let write = |this: &mut Self, name: &str| {
             let colour =

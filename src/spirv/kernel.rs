@@ -168,6 +168,7 @@ impl Translator<'_> {
             | ExecutionMode::SignedZeroInfNanPreserve
             | ExecutionMode::RoundingModeRTE
             | ExecutionMode::VecTypeHint => return Ok(()),
+            _ if self.options.is_legacy => return Ok(()),
             _ => return Err(format!("the device does not have the execution mode {mode:?}")),
         };
         kernel.attributes.extend([if kernel.attributes.is_empty() { "" } else { " " }, &attribute]);

@@ -106,6 +106,9 @@ pub struct Options {
     pub uniform_groups: bool,
     /// The extensions and features of OpenCL C that the device lacks.
     pub absent: &'static [&'static str],
+    /// The module comes from a program binary of format 1. The modes, decorations and image offsets that were ignored
+    /// when that was built still are.
+    pub is_legacy: bool,
 }
 
 /// Whether a device that lacks these extensions and features of OpenCL C has a capability.

@@ -146,6 +146,7 @@ impl<'t> Translator<'t> {
             Op::String => self.define(instruction.word()?, Entity::String(instruction.string()?.into())),
             Op::Source => self.source(instruction),
             Op::Line | Op::NoLine => self.line(instruction),
+            Op::DecorateId if self.options.is_legacy => Ok(()),
             Op::Name | Op::Decorate | Op::DecorateId | Op::MemberDecorate | Op::GroupDecorate => {
                 self.annotations.add(instruction)
             }

@@ -6,6 +6,7 @@
 use super::Checker;
 use crate::builtins::{Element, Number};
 use crate::clc::integer::Int128;
+use crate::clc::token::Loc;
 use crate::clc::tree::Node;
 use crate::clc::types::Type;
 use crate::ir::eval;
@@ -44,8 +45,8 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn common_type(&mut self, left: Node<'a>, right: Node<'a>, usage: Use) -> Result<Type<'a>, Mismatch> {
         match (left.ty.as_vector(), right.ty.as_vector()) {
             (None, None) => common_scalar(left.ty, right.ty).ok_or_else(Mismatch::new),
-            (Some(vector), None) => self.join(right, vector, usage),
-            (None, Some(vector)) => self.join(left, vector, usage),
+            (Some(vector), None) => self.join_operand(right, vector, usage),
+            (None, Some(vector)) => self.join_operand(left, vector, usage),
             (Some(a), Some(b)) if a == b => Ok(left.ty),
             (Some(_), Some(_)) => Err(": vectors are never converted implicitly".into()),
         }
@@ -72,7 +73,24 @@ impl<'a> Checker<'a, '_> {
             element => element,
         };
         let vector = Number { element, width: mask.width };
-        self.join(left, vector, Use::Arithmetic).and(self.join(right, vector, Use::Arithmetic))
+        let joined = self.join(left, vector, Use::Arithmetic).and(self.join(right, vector, Use::Arithmetic));
+        joined.or_else(|reason| self.tolerate(reason, vector, left.at))
+    }
+
+    fn join_operand(&mut self, scalar: Node<'a>, vector: Number, usage: Use) -> Result<Type<'a>, Mismatch> {
+        match self.join(scalar, vector, usage) {
+            Err(reason) if scalar.constant().is_some() => self.tolerate(reason, vector, scalar.at),
+            joined => joined,
+        }
+    }
+
+    /// Legacy source may change a scalar to make it fit.
+    fn tolerate(&mut self, reason: Mismatch, vector: Number, at: Loc) -> Result<Type<'a>, Mismatch> {
+        if !self.options.is_legacy {
+            return Err(reason);
+        }
+        self.log.warning(at, format!("a scalar is converted to '{vector}'{reason}"));
+        Ok(Type::Number(vector))
     }
 
     /// The vector's type, if the scalar may be widened to it.

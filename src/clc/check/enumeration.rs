@@ -75,6 +75,7 @@ impl<'a> Checker<'a, '_> {
         let is_packed = tagged.attributes.iter().any(|attribute| attribute.kind == AttributeKind::Packed);
         let ty = fixed.or_else(|| first_holding(&narrow[if is_packed { 0 } else { 4 }..], [least, greatest]));
         let ty = ty.unwrap_or_else(|| self.error(tagged.at, "no integer type holds all of these enumerators").ty);
+        let ty = self.available(ty);
         tagged.tag.inspect(|&tag| self.define_enumeration(tag, ty));
         ty
     }

@@ -137,7 +137,10 @@ impl<'a> Checker<'a, '_> {
         let unsuffixed = if self.options.single_precision_constants { Element::Float } else { Element::Double };
         let text = self.text(symbol);
         match literal::number(text, unsuffixed) {
-            Ok((ty, bits)) if ty.is_integer() => self.integer(ty, Integer::natural(bits), at),
+            Ok((Type::Int128(_), bits)) if self.options.is_legacy && bits > i64::MAX as u128 => {
+                self.constant(Type::SIZE, bits as u64, at)
+            }
+            Ok((ty, bits)) if ty.is_integer() => self.integer(self.available(ty), Integer::natural(bits), at),
             Ok((ty, bits)) => {
                 if text.ends_with(['l', 'L']) {
                     self.warn_of_long_double(at);

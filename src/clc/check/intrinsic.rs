@@ -54,7 +54,7 @@ impl<'a> Checker<'a, '_> {
             self.warn_of_long_double(at);
         }
         let convert = |(index, &argument): (usize, &Node<'a>)| match intrinsic.parameter(index) {
-            Some(ty) => self.coerce(argument, ty, Purpose::Argument(index, name)),
+            Some(ty) => self.coerce(argument, self.available(ty), Purpose::Argument(index, name)),
             None => argument,
         };
         let arguments: Vec<_> = given.iter().enumerate().map(convert).collect();

@@ -9,7 +9,7 @@ use super::Checker;
 use super::convert::Purpose;
 use super::overloads::fit;
 use super::statement::Context;
-use crate::builtins::{self, Fit, Fits};
+use crate::builtins::{self, Element, Fit, Fits};
 use crate::clc::tree::{Body, FunctionId, Kind, Node, Stmt};
 use crate::clc::types::{Signature, Type};
 use crate::ir::{Inlining, Linkage};
@@ -34,6 +34,9 @@ impl<'a> Checker<'a, '_> {
         let Some(fits) = fits.collect::<Option<Fits>>().filter(|_| parameters.len() == arguments.len()) else {
             return Winner::Builtin;
         };
+        if self.hides_builtin(own, arguments) {
+            return self.break_tie(name, arguments, parameters);
+        }
         let best = self.resolve(name, arguments).ok().map(|id| self.program.overloads[id].fits.clone());
         match best {
             Some(best) if self.gives_way(own) && !best.contains(&Fit::Mismatch) => Winner::Builtin,
@@ -48,6 +51,18 @@ impl<'a> Checker<'a, '_> {
         self.program.functions[own].kernel.is_some() || self.context.function == Some(own)
     }
 
+    /// Legacy source was written for C's rule, and its function may do something else than the builtin. Only a call
+    /// that would make an integer of a real number cannot be meant for it.
+    fn hides_builtin(&self, own: FunctionId, arguments: &[Node<'a>]) -> bool {
+        let function = &self.program.functions[own];
+        let is_real = |ty: Type| ty.element().is_some_and(Element::is_float);
+        let mut pairs = arguments.iter().zip(function.signature.parameters);
+        self.options.is_legacy
+            && !function.is_overloadable
+            && !self.gives_way(own)
+            && !pairs.any(|(argument, parameter)| is_real(argument.ty) && parameter.is_integer())
+    }
+
     /// Where no candidate is best, C's choice stands, unless it is sure to cut an argument.
     fn break_tie(&mut self, name: &str, arguments: &[Node<'a>], parameters: &[Type<'a>]) -> Winner {
         for (argument, &parameter) in arguments.iter().zip(parameters) {
@@ -56,10 +71,11 @@ impl<'a> Checker<'a, '_> {
                 && from.is_float() == to.is_float()
                 && argument.ty.stride() > parameter.as_vector().map_or(parameter.stride(), |_| to.ir().bytes().into());
             let is_cut = is_narrowed && argument.exact_integer().is_some_and(|value| !value.fits(to.into()));
-            if is_cut || from.is_float() && !to.is_float() {
+            let is_changed = is_cut || from.is_float() && !to.is_float();
+            if is_changed && !self.options.is_legacy {
                 return Winner::Neither;
             }
-            if is_narrowed && argument.constant().is_none() {
+            if is_changed || is_narrowed && argument.constant().is_none() {
                 let message =
                     format!("this '{}' is narrowed to '{parameter}' for the program's own '{name}'", argument.ty);
                 self.log.warning(argument.at, message);
@@ -75,7 +91,7 @@ impl<'a> Checker<'a, '_> {
         let has_namesake = !is_overloadable && self.overloads.has(name);
         let is_repeated =
             self.overloads.taking(name, signature.parameters).is_some_and(|id| functions[id].signature == signature);
-        self.options.whole_program || signature.variadic || has_namesake && !is_repeated
+        self.options.whole_program || self.options.is_legacy || signature.variadic || has_namesake && !is_repeated
     }
 
     /// Programs repeat the prototypes of builtins. So one that is never defined stands for the builtin, unless the

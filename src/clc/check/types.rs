@@ -48,7 +48,7 @@ impl<'a> Checker<'a, '_> {
             }
             BaseType::Void => Type::Void.into(),
             BaseType::Scalar(element) => Type::scalar(element).into(),
-            BaseType::Int128(wide) => Type::Int128(wide).into(),
+            BaseType::Int128(wide) => self.available(Type::Int128(wide)).into(),
             BaseType::LongDouble => {
                 self.warn_of_long_double(at);
                 Type::scalar(Element::Double).into()
@@ -91,6 +91,14 @@ impl<'a> Checker<'a, '_> {
             ty: base,
             borrows_space: matches!(specifiers.base, BaseType::Typeof(_)) && specifiers.qualifiers.space.is_none(),
             parameters: Vec::new(),
+        }
+    }
+
+    /// The type itself, or what stands for it in legacy source.
+    pub(super) fn available(&self, ty: Type<'a>) -> Type<'a> {
+        match ty {
+            Type::Int128(wide) if self.options.is_legacy => Type::scalar(wide.narrowed()),
+            _ => ty,
         }
     }
 

@@ -99,12 +99,13 @@ pub fn lower(input: &Input, log: &mut Diagnostics) -> Option<ir::Module> {
     (!log.has_errors()).then_some(lowering.module)
 }
 
-fn linkage(function: &Function) -> (Linkage, Option<Sharing>) {
+fn linkage(function: &Function, options: &Options) -> (Linkage, Option<Sharing>) {
+    let is_offered = function.is_external || options.is_legacy;
     match function.linkage {
         _ if function.body.is_none() => (Linkage::Import, None),
         // The host asks for a kernel by name, so a program keeps only one.
         Linkage::Export if function.is_inline && function.kernel.is_some() => (Linkage::Weak, None),
-        Linkage::Export if function.is_inline => (Linkage::Internal, function.is_external.then_some(Sharing::Offered)),
+        Linkage::Export if function.is_inline => (Linkage::Internal, is_offered.then_some(Sharing::Offered)),
         linkage => (linkage, function.is_fallback.then_some(Sharing::Fallback)),
     }
 }
@@ -161,7 +162,7 @@ impl<'a> Lowering<'a, '_> {
         };
         let (parameters, results) = flatten(function.signature);
         let mut declared = ir::Function::new(name, &parameters, &results);
-        let (linkage, sharing) = linkage(function);
+        let (linkage, sharing) = linkage(function, self.input.options);
         (declared.linkage, declared.inlining, declared.span) = (linkage, function.inlining, self.span(function.at));
         let target = self.module.functions.push(declared);
         self.module.sharing.extend(sharing.map(|sharing| (target, sharing)));

@@ -235,7 +235,7 @@ impl<'a> Parser<'a, '_> {
         match extensions::attribute(text) {
             Some(AttributeKind::Hint) => {}
             None if extensions::changes_meaning(text) => {
-                self.log.error(name.at, format!("the attribute '{text}' is not supported"));
+                self.log.refusal(name.at, format!("the attribute '{text}' is not supported"));
             }
             None => self.log.warning(name.at, format!("the attribute '{text}' is unknown, and is ignored")),
             Some(kind) => {

@@ -80,7 +80,7 @@ pub fn preprocess<'a>(
         arena,
         options,
         log,
-        symbols: Symbols::new(arena, options.dialect()),
+        symbols: Symbols::new(arena, options),
         sources: Sources::default(),
         loader: Loader::new(files),
         open: Vec::new(),

@@ -1,6 +1,7 @@
 //! `#pragma` and `_Pragma`.
 
 use super::{Preprocessor, predefined};
+use crate::clc::diagnostics::Site;
 use crate::clc::token::Token;
 
 impl Preprocessor<'_, '_> {
@@ -76,7 +77,7 @@ impl Preprocessor<'_, '_> {
     }
 
     fn refuse(&mut self, directive: Token, pragma: &str) {
-        self.error(directive, format!("'#pragma {pragma}' is not supported"));
+        self.log.refusal(Site::Input(directive, self.loc()), format!("'#pragma {pragma}' is not supported"));
     }
 
     fn pack(&mut self, words: &[&str]) -> Option<()> {

@@ -40,6 +40,8 @@ pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         "__LITTLE_ENDIAN__" => "1",
         "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => "1234",
         "__ORDER_BIG_ENDIAN__" => "4321",
+        "__SIZEOF_LONG_LONG__" if options.is_legacy => "8",
+        "__SIZEOF_INT128__" | "__LONG_LONG_MAX__" if options.is_legacy => return None,
         "MAX_WORK_DIM" => "3",
         "NULL" => " ((void *)0)",
         "ATOMIC_VAR_INIT" if options.dialect() >= 200 => "(value) (value)",

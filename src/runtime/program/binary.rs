@@ -5,11 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::part::Part;
+use super::part::{LegacyPart, Part};
 use crate::runtime::{Result, ensure, error};
 
 const MAGIC: &[u8; 8] = b"CraneCL\0";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinaryType {
@@ -36,9 +36,16 @@ impl Contents {
             bytes.strip_prefix(MAGIC).ok_or_else(|| error!(CL_INVALID_BINARY, "the binary is not from CraneCL"))?;
         let (format, rest) = rest.split_first_chunk().ok_or_else(damaged)?;
         let format = u32::from_le_bytes(*format);
-        ensure!(format == FORMAT, CL_INVALID_BINARY, "the binary has format {format}, but this release reads {FORMAT}");
+        ensure!(
+            (1..=FORMAT).contains(&format),
+            CL_INVALID_BINARY,
+            "the binary has format {format}, but this release reads 1 to {FORMAT}"
+        );
         let (_, body) =
             rest.split_first_chunk().filter(|(hash, body)| blake3::hash(body) == **hash).ok_or_else(damaged)?;
-        postcard::from_bytes(body).map_err(|_| damaged())
+        let migrate =
+            |(kind, parts): (_, Vec<LegacyPart>)| Contents { kind, parts: parts.into_iter().map(Part::from).collect() };
+        let contents = if format == 1 { postcard::from_bytes(body).map(migrate) } else { postcard::from_bytes(body) };
+        contents.map_err(|_| damaged())
     }
 }

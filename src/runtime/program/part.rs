@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::product::logged;
 use crate::runtime::limits;
 use crate::{clc, ir, spirv};
 
@@ -9,6 +10,21 @@ use crate::{clc, ir, spirv};
 pub struct Part {
     code: Code,
     options: String,
+    /// It was first stored in format 1, and keeps the language of that time.
+    is_legacy: bool,
+}
+
+/// A part as format 1 has it.
+#[derive(Deserialize)]
+pub struct LegacyPart {
+    code: Code,
+    options: String,
+}
+
+impl From<LegacyPart> for Part {
+    fn from(LegacyPart { code, options }: LegacyPart) -> Part {
+        Part { code, options, is_legacy: true }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,17 +43,20 @@ pub struct Options<'a> {
 pub type Compiled = Option<(Part, ir::Module)>;
 
 impl Part {
+    fn new(code: Code, options: &Options) -> Part {
+        Part { code, options: options.text.to_owned(), is_legacy: false }
+    }
+
     pub fn from_source(text: &[u8], options: &Options, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
         let output = clc::compile(text, &options.parsed, headers);
         log.push_str(&output.log);
         let code = Code::Source { text: text.to_vec(), includes: output.includes };
-        Some((Part { code, options: options.text.to_owned() }, output.module?))
+        Some((Part::new(code, options), output.module?))
     }
 
     pub fn from_spirv(bytes: &[u8], specialisations: Vec<(u32, u64)>, options: &Options, log: &mut String) -> Compiled {
-        let part =
-            Part { code: Code::Spirv { bytes: bytes.to_vec(), specialisations }, options: options.text.to_owned() };
-        let module = part.module(options.parsed.whole_program).map_err(|errors| log.push_str(&errors)).ok()?;
+        let part = Part::new(Code::Spirv { bytes: bytes.to_vec(), specialisations }, options);
+        let module = part.module(options.parsed.whole_program, log)?;
         Some((part, module))
     }
 
@@ -45,16 +64,20 @@ impl Part {
         &self.options
     }
 
-    /// Compiles it without reading any file. The error is text for the log.
-    pub fn module(&self, whole_program: bool) -> Result<ir::Module, String> {
-        let as_log = |reason| format!("error: {reason}\n");
-        let options = clc::Options { whole_program, ..parse_options(&self.options).map_err(as_log)? };
+    /// Compiles it without reading any file. `None` stands for errors, which are in the log.
+    pub fn module(&self, whole_program: bool, log: &mut String) -> Option<ir::Module> {
+        let options = logged(parse_options(&self.options), log)?;
+        let options = clc::Options { whole_program, is_legacy: self.is_legacy, ..options };
         match &self.code {
             Code::Source { text, includes } => {
                 let output = clc::recompile(text, &options, includes);
-                output.module.ok_or(output.log)
+                // The first build has shown the warnings, unless they are newer than the binary.
+                if output.module.is_none() || self.is_legacy {
+                    log.push_str(&output.log);
+                }
+                output.module
             }
-            Code::Spirv { bytes, specialisations } => translate_spirv(bytes, specialisations, &options).map_err(as_log),
+            Code::Spirv { bytes, specialisations } => logged(translate_spirv(bytes, specialisations, &options), log),
         }
     }
 }
@@ -69,6 +92,7 @@ pub fn translate_spirv(
         unsafe_math: options.math.unsafe_optimizations,
         uniform_groups: options.uniform_groups,
         absent: options.absent,
+        is_legacy: options.is_legacy,
     };
     let module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
     limits::profile().into_iter().try_for_each(|profile| profile.admit_spirv(&module))?;

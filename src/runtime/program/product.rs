@@ -42,7 +42,7 @@ impl Product {
                 continue;
             }
             for part in &input.contents.parts {
-                modules.push(part.module(is_whole_program).map_err(|errors| log.push_str(&errors)).ok()?);
+                modules.push(part.module(is_whole_program, log)?);
             }
         }
         let module = logged(ir::link(modules), log)?;

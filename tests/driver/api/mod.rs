@@ -30,6 +30,7 @@ mod events;
 mod failures;
 mod images;
 mod kernels;
+mod migration;
 mod objects;
 mod parent;
 mod process;
