@@ -87,7 +87,9 @@ impl<'a> Divergence<'a> {
     }
 
     /// Tells only what is the same for all the work-items of a group. The values of `sources` are not.
-    pub fn in_group(function: &'a Function, sources: FxHashSet<Value>) -> Divergence<'a> {
+    pub fn in_group(function: &'a Function, mut sources: FxHashSet<Value>) -> Divergence<'a> {
+        // A ballot is the same for a sub-group only.
+        sources.extend(function.placed().filter(|&value| function.op(value) == Op::SubGroup(SubGroupOp::Ballot)));
         let given = |value| match function.op(value) {
             Op::Input(Input::Item(_)) | Op::SlotAddr(_) | Op::Param => Steps::VARYING,
             _ => Steps::UNIFORM,

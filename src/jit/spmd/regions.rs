@@ -63,9 +63,7 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Re
     for values in &mut live {
         *values = with_operands(&kernel, &costs, values);
     }
-    // A ballot is the same for a sub-group only.
-    let has_sub_groups = kernel.placed().any(|value| matches!(kernel.op(value), Op::SubGroup(_)));
-    let kept: Vec<_> = live.iter().flatten().map(|&value| (value, flow.is_uniform(value) && !has_sub_groups)).collect();
+    let kept: Vec<_> = live.iter().flatten().map(|&value| (value, flow.is_uniform(value))).collect();
 
     let mut cutter = Cutter {
         keeping: FxHashMap::default(),

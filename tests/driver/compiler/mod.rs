@@ -2,4 +2,5 @@
 
 mod addresses;
 mod alignment;
+mod barriers;
 mod locks;
