@@ -7,11 +7,14 @@
 //! shuffle(..)                     shuffle(..)
 //! ```
 //!
-//! Between the operations of their sub-group, items may run in any order, so this changes no result.
+//! Between the operations of their sub-group, items may run in any order, so this changes no result. A turn
+//! must last until the lock is free again, so it follows every path up to such an operation, or to the top of a loop
+//! that has one.
 
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Block, Builder, Edge, Emit, Exit, Function, Input, Loops, Op, SubGroupOp, Type, Var};
+use crate::jit::opt::clone::Copies;
 use crate::jit::opt::rewrite::rewrite;
 use crate::jit::opt::{self, ssa};
 
@@ -31,7 +34,7 @@ pub fn take_turns(region: &mut Function, sub_group_size: u32, waits: impl Fn(&Fu
     });
     let waits = waits(region);
     ssa::use_variables_only(region);
-    let stretches = stretches(region, &waits);
+    let stretches: Vec<_> = stretches(region, &waits).into_iter().map(|stretch| stretch.detach(region)).collect();
     let mut b = Builder::take(region);
     stretches.iter().for_each(|stretch| serialise(&mut b, stretch, sub_group_size));
     *region = b.finish();
@@ -40,9 +43,30 @@ pub fn take_turns(region: &mut Function, sub_group_size: u32, waits: impl Fn(&Fu
     super::normalise(region);
 }
 
-/// The runs of blocks that items go through alone. Each holds whole loops, and lies within the loops around it.
-fn stretches(region: &Function, waits: &FxHashSet<Block>) -> Vec<FxHashSet<Block>> {
-    let (_, loops) = Loops::of(region);
+/// Blocks that items go through alone.
+struct Stretch {
+    /// Neighbours in the order of blocks. They hold whole loops, and lie within the loops around them.
+    run: Vec<Block>,
+    /// The later blocks that those lead to, such as one that unlocks on the way out of a loop.
+    tail: Vec<Block>,
+}
+
+impl Stretch {
+    /// Gives it a copy of its tail, which other paths may join, and returns all its blocks.
+    fn detach(self, region: &mut Function) -> FxHashSet<Block> {
+        let copies = Copies::within(region, &self.tail).blocks;
+        for &block in &self.run {
+            for edge in region.blocks[block].exit.edges_mut() {
+                edge.to = copies.get(&edge.to).copied().unwrap_or(edge.to);
+            }
+        }
+        self.run.into_iter().chain(copies.into_values()).collect()
+    }
+}
+
+/// In the order of their blocks.
+fn stretches(region: &Function, waits: &FxHashSet<Block>) -> Vec<Stretch> {
+    let (cfg, loops) = Loops::of(region);
     let gathers = |block: &Block| {
         let data = &region.blocks[*block];
         matches!(data.exit, Exit::Return(_))
@@ -50,19 +74,29 @@ fn stretches(region: &Function, waits: &FxHashSet<Block>) -> Vec<FxHashSet<Block
     };
     let is_shared: Vec<_> = (0..loops.all.len()).map(|index| loops.blocks(index).iter().any(gathers)).collect();
     let shared_loop = |block| loops.enclosing(block).find(|&index| is_shared[index]);
+    // In a loop that gathers them, all lanes keep running.
+    let is_shared_header = |block| loops.is_header(block) && loops.innermost(block) == shared_loop(block);
     let (mut found, mut end) = (Vec::new(), 0);
     for (position, &block) in loops.order.iter().enumerate() {
-        // In a loop that gathers them, all lanes keep running.
-        let is_shared_header = loops.is_header(block) && loops.innermost(block) == shared_loop(block);
-        if position < end || !waits.contains(&block) || is_shared_header {
+        if position < end || !waits.contains(&block) || is_shared_header(block) {
             continue;
         }
         let (around, own) = (shared_loop(block), loops.enclosing(block).take_while(|&index| !is_shared[index]).last());
         let start = own.map_or(position, |index| loops.all[index].span.start);
         let is_alone = |block: &&Block| !gathers(block) && shared_loop(**block) == around;
-        let stretch: FxHashSet<_> = loops.order[start..].iter().take_while(is_alone).copied().collect();
-        end = start + stretch.len();
-        found.push(stretch);
+        let run: Vec<_> = loops.order[start..].iter().take_while(is_alone).copied().collect();
+        end = start + run.len();
+        let (mut reached, mut tail) = (FxHashSet::from_iter(run.iter().copied()), Vec::new());
+        for &later in &loops.order[end..] {
+            if !gathers(&later)
+                && !is_shared_header(later)
+                && cfg.preds(later).iter().any(|pred| reached.contains(pred))
+            {
+                reached.insert(later);
+                tail.push(later);
+            }
+        }
+        found.push(Stretch { run, tail });
     }
     found
 }
