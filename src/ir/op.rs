@@ -256,6 +256,17 @@ pub struct Ordering {
     pub scope: Scope,
 }
 
+impl Ordering {
+    /// It only keeps the compiler from moving accesses past it.
+    pub const OF_PROGRAM: Ordering =
+        Ordering { local: true, global: true, image: true, order: Order::SeqCst, scope: Scope::WorkItem };
+
+    /// A group lives on one thread, so only a fence towards other groups needs an instruction.
+    pub fn concerns_other_threads(self) -> bool {
+        (self.global || self.image) && self.scope >= Scope::Device && self.order != Order::Relaxed
+    }
+}
+
 /// The work-item functions. Those with a dimension, which is below 3, give an `I64`, and the others an `I32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Query {

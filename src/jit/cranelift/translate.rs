@@ -162,8 +162,10 @@ impl Translator<'_> {
             Op::Convert(how) => self.convert(how, self.source.ty(operands[0]), clif_type(ty), args[0]),
             Op::Offset { scale } => self.offset(args[0], args[1], scale),
             Op::Atomic(atomic) => self.atomic(atomic.op, clif_type(ty), &args),
-            Op::Fence(_) => {
-                self.b.ins().fence();
+            Op::Fence(ordering) => {
+                if ordering.concerns_other_threads() {
+                    self.b.ins().fence();
+                }
                 return None;
             }
             Op::Call(callee) => {

@@ -4,3 +4,4 @@ mod addresses;
 mod alignment;
 mod barriers;
 mod locks;
+mod volatiles;

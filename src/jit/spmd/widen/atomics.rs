@@ -1,4 +1,4 @@
-//! Widens atomic operations and fences, with as few locked instructions as will do.
+//! Widens atomic operations, with as few locked instructions as will do.
 //!
 //! The lanes' operations may be combined because one after another in lane order is an order that they could have had,
 //! and integer operations are associative. Local and private memory need no lock, since a group lives on one thread.
@@ -6,16 +6,9 @@
 use super::Widener;
 use super::forms::Form;
 use super::memory::{read, write};
-use crate::ir::{Atomic, AtomicOp, Binary, Builder, Edge, Emit, Op, Order, Ordering, Scope, Type, Value, WideOp};
+use crate::ir::{Atomic, AtomicOp, Binary, Builder, Edge, Emit, Op, Order, Type, Value, WideOp};
 
 impl Widener<'_, '_> {
-    /// A group lives on one thread, so only a fence towards other groups needs an instruction.
-    pub(super) fn fence(&mut self, ordering: Ordering) {
-        if (ordering.global || ordering.image) && ordering.scope >= Scope::Device && ordering.order != Order::Relaxed {
-            self.b.emit(Op::Fence(ordering), Type::VOID, &[]);
-        }
-    }
-
     /// Lanes that have one address take one turn together. Where that is not known, it is tested.
     pub(super) fn atomic(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
         let pointer = self.source.args(value)[0];

@@ -29,7 +29,7 @@ use super::advance::{Advances, advances};
 use super::divergence::{Divergence, Steps};
 use super::frame::Frame;
 use super::{Note, Shape, Unit};
-use crate::ir::{Builder, Function, Input, Op, Value, Var};
+use crate::ir::{Builder, Emit, Function, Input, Op, Ordering, Type, Value, Var};
 use crate::jit::opt::objects::Objects;
 use forms::Form;
 
@@ -133,7 +133,13 @@ impl<'a, 'u> Widener<'a, 'u> {
         self.b.span = self.source.insts[value].span;
         match self.source.op(value) {
             Op::Load(_) | Op::Store(_) if self.bundles.contains_key(&value) => self.bundled(value),
-            Op::Load(access) => self.define(value, |this, copy| this.load(value, access, copy)),
+            Op::Load(access) => {
+                self.define(value, |this, copy| this.load(value, access, copy));
+                // A back end may fold a load into its user, which must not take a volatile one past the next.
+                if access.volatile {
+                    self.fence(Ordering::OF_PROGRAM);
+                }
+            }
             Op::Store(access) => self.store(value, access),
             Op::Atomic(atomic) => self.define(value, |this, copy| this.atomic(value, atomic, copy)),
             Op::Host(host) => self.define(value, |this, copy| this.host(value, host, copy)),
@@ -148,6 +154,10 @@ impl<'a, 'u> Widener<'a, 'u> {
             Op::Output(index) => self.output(value, index),
             _ => self.define(value, |this, copy| this.arithmetic(value, copy)),
         }
+    }
+
+    fn fence(&mut self, ordering: Ordering) {
+        self.b.emit(Op::Fence(ordering), Type::VOID, &[]);
     }
 
     /// How many forms stand for a value.

@@ -172,6 +172,7 @@ impl Selector<'_> {
             Op::Wide(WideOp::StorePiece(piece)) => self.store_piece(piece, args),
             Op::Wide(WideOp::Prefetch(offset)) => self.prefetch(args[0], offset),
             Op::Wide(WideOp::Scatter { place, scale }) => self.scatter(place, scale, args),
+            Op::Fence(ordering) if !ordering.concerns_other_threads() => None,
             Op::Fence(_) | Op::Call(_) => self.effect(op, args),
             _ => Some(self.computation(value, op, ty, from, args)),
         };

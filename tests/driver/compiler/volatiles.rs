@@ -1,0 +1,19 @@
+//! Volatile reads happen in the order in which they are written. No run is sure to show that, so this reads the code.
+
+use cranecl::clc;
+use cranecl::jit::{Backend, Listing, Options, Program};
+
+#[test]
+fn a_read_is_not_folded_into_an_instruction_behind_the_next() {
+    let source = "kernel void k(volatile global int *p, global int *out) {
+        int early = p[0x1110 / 4], late = p[0x2220 / 4];
+        *out = late - early;
+    }";
+    for backend in Backend::ALL.into_iter().filter(|backend| backend.is_supported()) {
+        let module = clc::compile(source.as_bytes(), &clc::Options::default(), &[]).module.unwrap();
+        let options = Options { backend, lanes: 1, shape: None, perf_map: false, keeps_groups: false };
+        let code = Program::new(module, options).unwrap().listing(0, Listing::Assembly).unwrap();
+        let place = |offset| code.find(&format!("0x{offset}(")).or(code.find(&format!("+{offset}h"))).unwrap();
+        assert!(place(1110) < place(2220), "{code}");
+    }
+}
