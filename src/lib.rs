@@ -1,14 +1,16 @@
 //! CraneCL: an OpenCL driver for the CPU.
 //!
 //! Programs reach it through the ICD loader. The Rust modules are public for the command line and the tests, and
-//! are no stable interface. Imports point down this list, never up: `icd`, `runtime`, `jit`, `clc` and `spirv`,
-//! `builtins`, `ir`.
+//! are no stable interface. Imports point down this list, never up: `icd`, `runtime`, `jit`, `check`, `opt`,
+//! `clc` and `spirv`, `builtins`, `ir`.
 
 pub mod builtins;
+pub mod check;
 pub mod clc;
 pub mod icd;
 pub mod ir;
 pub mod jit;
+mod opt;
 pub mod runtime;
 pub mod spirv;
 

@@ -7,7 +7,7 @@ use super::expr::{Expr, Exprs};
 use super::synchronization::{order, scope};
 use super::table::Slot::{self, Gen, Mut, Void};
 use super::table::{BOOL, Body, Builtin, Call, INT, WRITABLE};
-use crate::ir::{Atomic, AtomicOp, Op, Order, Scope, Space};
+use crate::ir::{Atomic, AtomicOp, MemoryOrder, Op, Scope, Space};
 
 const INTEGERS: &[Element] = &[Int, UInt, Long, ULong];
 const NUMBERS: &[Element] = &[Int, UInt, Long, ULong, Float, Double];
@@ -17,20 +17,20 @@ const OBJECT: Slot = Mut(&Slot::Atomic, WRITABLE);
 
 /// One atomic access to the object that is a call's first argument.
 #[derive(Clone, Copy)]
-struct Object<'a, 'c> {
+struct AtomicObject<'a, 'c> {
     call: &'a Call<'c>,
-    order: Order,
+    order: MemoryOrder,
     scope: Scope,
 }
 
-impl<'a, 'c> Object<'a, 'c> {
+impl<'a, 'c> AtomicObject<'a, 'c> {
     fn relaxed(call: &'a Call<'c>) -> Self {
-        Object { call, order: Order::Relaxed, scope: Scope::Device }
+        AtomicObject { call, order: MemoryOrder::Relaxed, scope: Scope::Device }
     }
 
     /// With the order that the call gives at `index`, and the scope that follows it.
     fn ordered(call: &'a Call<'c>, index: usize) -> Self {
-        Object { call, order: order(call, index), scope: scope(call, index + 1, Scope::Device) }
+        AtomicObject { call, order: order(call, index), scope: scope(call, index + 1, Scope::Device) }
     }
 
     /// Gives what the object held before.
@@ -76,33 +76,43 @@ const fn legacy(name: &'static str, params: &[Slot], body: for<'c> fn(&Call<'c>)
     scalar(name, Gen, params, INTEGERS, Body::Whole(body))
 }
 
-const UPDATE: Builtin = legacy("", &[PLAIN, Gen], |call| Object::relaxed(call).update());
+const UPDATE: Builtin = legacy("", &[PLAIN, Gen], |call| AtomicObject::relaxed(call).update());
 const XCHG: Builtin = UPDATE.over(&[Int, UInt, Long, ULong, Float]).widths(&[1]);
-const INC: Builtin = legacy("", &[PLAIN], |call| smallvec![Object::relaxed(call).apply_number(AtomicOp::Add, 1)]);
-const DEC: Builtin = legacy("", &[PLAIN], |call| smallvec![Object::relaxed(call).apply_number(AtomicOp::Add, -1)]);
+const INC: Builtin = legacy("", &[PLAIN], |call| smallvec![AtomicObject::relaxed(call).apply_number(AtomicOp::Add, 1)]);
+const DEC: Builtin =
+    legacy("", &[PLAIN], |call| smallvec![AtomicObject::relaxed(call).apply_number(AtomicOp::Add, -1)]);
 const CMPXCHG: Builtin = legacy("", &[PLAIN, Gen, Gen], |call| {
-    smallvec![Object::relaxed(call).apply(AtomicOp::CompareExchange, &[call.scalar(1), call.scalar(2)])]
+    smallvec![AtomicObject::relaxed(call).apply(AtomicOp::CompareExchange, &[call.scalar(1), call.scalar(2)])]
 });
 
 const fn c11(result: Slot, params: &[Slot], elements: &'static [Element], body: Body) -> Builtin {
     scalar("", result, params, elements, body).since(200)
 }
 
-const FETCH: Builtin = c11(Gen, &[OBJECT, Gen], INTEGERS, Body::Whole(|call| Object::ordered(call, 2).update()));
+const FETCH: Builtin = c11(Gen, &[OBJECT, Gen], INTEGERS, Body::Whole(|call| AtomicObject::ordered(call, 2).update()));
 const EXCHANGE: Builtin = FETCH.over(NUMBERS).widths(&[1]);
-const STORE: Builtin = c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| _ = Object::ordered(call, 2).update()));
-const LOAD: Builtin =
-    c11(Gen, &[OBJECT], NUMBERS, Body::Whole(|call| smallvec![Object::ordered(call, 1).apply(AtomicOp::Load, &[])]));
+const STORE: Builtin =
+    c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| _ = AtomicObject::ordered(call, 2).update()));
+const LOAD: Builtin = c11(
+    Gen,
+    &[OBJECT],
+    NUMBERS,
+    Body::Whole(|call| smallvec![AtomicObject::ordered(call, 1).apply(AtomicOp::Load, &[])]),
+);
 const COMPARE_EXCHANGE: Builtin =
     c11(BOOL, &[OBJECT, Mut(&Gen, WRITABLE), Gen], NUMBERS, Body::Whole(compare_exchange));
 const TEST_AND_SET: Builtin = c11(
     BOOL,
     &[OBJECT],
     &[Int],
-    Body::Whole(|call| smallvec![Object::ordered(call, 1).apply_number(AtomicOp::Exchange, 1)]),
+    Body::Whole(|call| smallvec![AtomicObject::ordered(call, 1).apply_number(AtomicOp::Exchange, 1)]),
 );
-const CLEAR: Builtin =
-    c11(Void, &[OBJECT], &[Int], Body::Effect(|call| _ = Object::ordered(call, 1).apply_number(AtomicOp::Exchange, 0)));
+const CLEAR: Builtin = c11(
+    Void,
+    &[OBJECT],
+    &[Int],
+    Body::Effect(|call| _ = AtomicObject::ordered(call, 1).apply_number(AtomicOp::Exchange, 0)),
+);
 
 /// Each legacy function under both prefixes, and each C11 one also with orders and an optional scope.
 macro_rules! table {
@@ -165,7 +175,7 @@ pub fn implied_by(name: &str, arguments: usize) -> &'static [&'static str] {
 
 /// The order on failure is never stronger than that on success, which therefore serves for both.
 fn compare_exchange<'c>(call: &Call<'c>) -> Exprs<'c> {
-    let object = Object { call, order: order(call, 3), scope: scope(call, 5, Scope::Device) };
+    let object = AtomicObject { call, order: order(call, 3), scope: scope(call, 5, Scope::Device) };
     let expected = call.pointer(1).load(call.generic.element, 0);
     let found = object.apply(AtomicOp::CompareExchange, &[expected, call.scalar(2)]);
     let succeeded = found.unsigned().eq(expected.unsigned());

@@ -7,7 +7,7 @@ use super::code::Code;
 use super::expr::{Expr, Exprs};
 use super::table::Slot::{Anything, Const, Void, Within};
 use super::table::{Body, Builtin, Call, INT, UINT, WRITABLE};
-use crate::ir::{Builder, Emit, Op, Order, Ordering, Scope, Space, SubGroupOp, Type};
+use crate::ir::{Builder, Emit, MemoryOrder, Op, Ordering, Scope, Space, SubGroupOp, Type};
 
 const LOCAL_FENCE: u32 = 1;
 const GLOBAL_FENCE: u32 = 2;
@@ -28,9 +28,9 @@ pub const TABLE: &[Builtin] = &[
     BARRIER.named("work_group_barrier").taking(&[UINT, INT]).optional(1).since(200),
     Builtin::new("sub_group_barrier", Void, &[UINT, INT], Body::Effect(|call| wait_for(Scope::SubGroup, call)))
         .optional(1),
-    fence("mem_fence", |call| legacy_fence(call, Order::AcqRel)),
-    fence("read_mem_fence", |call| legacy_fence(call, Order::Acquire)),
-    fence("write_mem_fence", |call| legacy_fence(call, Order::Release)),
+    fence("mem_fence", |call| legacy_fence(call, MemoryOrder::AcqRel)),
+    fence("read_mem_fence", |call| legacy_fence(call, MemoryOrder::Acquire)),
+    fence("write_mem_fence", |call| legacy_fence(call, MemoryOrder::Release)),
     fence("atomic_work_item_fence", |call| {
         let (order, scope) = (order(call, 1), scope(call, 2, Scope::Device));
         call.code.effect(Op::Fence(ordering(call.literal(0), order, scope)));
@@ -44,13 +44,13 @@ pub const TABLE: &[Builtin] = &[
 ];
 
 /// A `memory_order` argument. One that is absent, or known only at run time, is taken as the strongest.
-pub fn order(call: &Call, index: usize) -> Order {
+pub fn order(call: &Call, index: usize) -> MemoryOrder {
     match call.literal(index) {
-        Some(0) => Order::Relaxed,
-        Some(2) => Order::Acquire,
-        Some(3) => Order::Release,
-        Some(4) => Order::AcqRel,
-        _ => Order::SeqCst,
+        Some(0) => MemoryOrder::Relaxed,
+        Some(2) => MemoryOrder::Acquire,
+        Some(3) => MemoryOrder::Release,
+        Some(4) => MemoryOrder::AcqRel,
+        _ => MemoryOrder::SeqCst,
     }
 }
 
@@ -67,7 +67,7 @@ pub fn scope(call: &Call, index: usize, if_absent: Scope) -> Scope {
 }
 
 /// Flags that are known only at run time are taken as all set.
-fn ordering(flags: Option<u32>, order: Order, scope: Scope) -> Ordering {
+fn ordering(flags: Option<u32>, order: MemoryOrder, scope: Scope) -> Ordering {
     let [local, global, image] =
         [LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE].map(|flag| flags.is_none_or(|flags| flags & flag != 0));
     Ordering { local, global, image, order, scope }
@@ -76,7 +76,7 @@ fn ordering(flags: Option<u32>, order: Order, scope: Scope) -> Ordering {
 /// Waits for a sub-group or a work-group. A barrier acquires and releases, whichever order `ordering` has: the LLVM
 /// translator writes it as sequentially consistent, but OpenCL gives it no such meaning.
 pub fn barrier(b: &mut Builder, group: Scope, ordering: Ordering) {
-    let ordering = Ordering { order: Order::AcqRel, ..ordering };
+    let ordering = Ordering { order: MemoryOrder::AcqRel, ..ordering };
     if group == Scope::SubGroup {
         b.emit(Op::Fence(ordering), Type::VOID, &[]);
         b.emit(Op::SubGroup(SubGroupOp::Barrier), Type::VOID, &[]);
@@ -86,17 +86,17 @@ pub fn barrier(b: &mut Builder, group: Scope, ordering: Ordering) {
 }
 
 fn wait_for(group: Scope, call: &Call) {
-    let ordering = ordering(call.literal(0), Order::AcqRel, scope(call, 1, group));
+    let ordering = ordering(call.literal(0), MemoryOrder::AcqRel, scope(call, 1, group));
     barrier(&mut call.code.builder(), group, ordering);
 }
 
 /// A barrier of the library's own, which orders local memory, and global memory too if asked.
 pub fn group_barrier(code: &Code, orders_global: bool) {
     let flags = if orders_global { LOCAL_FENCE | GLOBAL_FENCE } else { LOCAL_FENCE };
-    barrier(&mut code.builder(), Scope::WorkGroup, ordering(Some(flags), Order::AcqRel, Scope::WorkGroup));
+    barrier(&mut code.builder(), Scope::WorkGroup, ordering(Some(flags), MemoryOrder::AcqRel, Scope::WorkGroup));
 }
 
-fn legacy_fence(call: &Call, order: Order) {
+fn legacy_fence(call: &Call, order: MemoryOrder) {
     call.code.effect(Op::Fence(ordering(call.literal(0), order, Scope::WorkGroup)));
 }
 

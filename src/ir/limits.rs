@@ -14,3 +14,6 @@ pub const INITIALIZED_BYTES: u64 = 256 << 20;
 
 /// The greatest alignment that a program may ask for.
 pub const ALIGNMENT: u64 = 4096;
+
+/// Room after each object. The checks can then tell an access past its end from one to the next object.
+pub const GLOBALS_GAP: u64 = 128;

@@ -10,6 +10,7 @@ mod components;
 mod emit;
 pub mod eval;
 mod function;
+mod launch;
 pub mod limits;
 mod link;
 mod loops;
@@ -25,9 +26,13 @@ pub use builder::Builder;
 pub use cfg::Cfg;
 pub use emit::{Emit, Operand};
 pub use function::*;
+pub use launch::{Argument, Range};
 pub use link::link;
 pub use loops::{Loop, Loops};
 pub use module::*;
 pub use op::*;
 pub use types::*;
 pub use verify::{verify, verify_function};
+
+/// Why a program or a launch cannot run, as a sentence.
+pub type Error = String;

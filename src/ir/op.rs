@@ -206,7 +206,7 @@ impl Access {
 pub struct Atomic {
     pub op: AtomicOp,
     pub space: Space,
-    pub order: Order,
+    pub order: MemoryOrder,
     pub scope: Scope,
 }
 
@@ -229,7 +229,7 @@ pub enum AtomicOp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Order {
+pub enum MemoryOrder {
     Relaxed,
     Acquire,
     Release,
@@ -252,18 +252,18 @@ pub struct Ordering {
     pub local: bool,
     pub global: bool,
     pub image: bool,
-    pub order: Order,
+    pub order: MemoryOrder,
     pub scope: Scope,
 }
 
 impl Ordering {
     /// It only keeps the compiler from moving accesses past it.
     pub const OF_PROGRAM: Ordering =
-        Ordering { local: true, global: true, image: true, order: Order::SeqCst, scope: Scope::WorkItem };
+        Ordering { local: true, global: true, image: true, order: MemoryOrder::SeqCst, scope: Scope::WorkItem };
 
     /// A group lives on one thread, so only a fence towards other groups needs an instruction.
     pub fn concerns_other_threads(self) -> bool {
-        (self.global || self.image) && self.scope >= Scope::Device && self.order != Order::Relaxed
+        (self.global || self.image) && self.scope >= Scope::Device && self.order != MemoryOrder::Relaxed
     }
 }
 
@@ -365,9 +365,9 @@ pub enum WideOp {
     /// `(arguments: Ptr)`: the `I64` that one call gives.
     CallHost(&'static HostFn),
     /// `(pointer, mask?)`: one scalar, or consecutive lanes.
-    Load(Place),
+    Load(WideAccess),
     /// `(pointer, value, mask?)`.
-    Store(Place),
+    Store(WideAccess),
     /// `(pointer, vector)`: the vector with one piece from memory. The first piece leaves the others undefined.
     LoadPiece(Piece),
     /// `(pointer, vector)`.
@@ -375,14 +375,14 @@ pub enum WideOp {
     /// `(pointer)`: a hint that the memory at this offset will be read soon. Any address is harmless.
     Prefetch(i32),
     /// `(pointer, indices, mask)`: each lane from `pointer + index * scale`, with a signed index.
-    Gather { place: Place, scale: u8 },
+    Gather { place: WideAccess, scale: u8 },
     /// `(pointer, indices, value, mask)`. The highest lane wins.
-    Scatter { place: Place, scale: u8 },
+    Scatter { place: WideAccess, scale: u8 },
 }
 
 /// Where widened code finds a lane in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct WideAccess {
     pub offset: i32,
     /// A lane's size in memory. If that is less than its type's, loads extend it with zeros and stores truncate.
     pub bytes: u8,

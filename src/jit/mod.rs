@@ -1,31 +1,17 @@
 //! Compiles a kernel for the launch in hand.
 //!
-//! [`Program`] picks or builds a variant for each launch. A build takes the kernel's `closure` through
-//! `specialise`, `spmd` and `legalise` to a back end, with the passes of `opt` in between.
+//! `launch` picks or builds a variant for each launch. A build takes the kernel's call graph through `spmd` and
+//! `codegen`, and `abi` says how the code is called.
 
-pub mod check;
-mod closure;
-mod code;
-mod contest;
-mod cranelift;
-mod facts;
-mod geometry;
-mod globals;
+mod abi;
+mod codegen;
 mod launch;
-mod legalise;
-mod opt;
 mod options;
-mod parameters;
-mod program;
-mod report;
-mod specialise;
 mod spmd;
 mod target;
-mod trail;
-mod variant;
-mod x64;
 
-pub use launch::*;
+pub use abi::Entry;
+pub use abi::cursor::Cursor;
+pub use launch::prepared::Launch;
+pub use launch::program::{Listing, Program, Resources};
 pub use options::*;
-pub use program::*;
-pub use trail::Trail;

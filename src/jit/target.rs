@@ -1,6 +1,6 @@
 //! What a back end can do on this CPU, for the passes that come before it.
 
-use super::Backend;
+use super::options::Backend;
 use crate::ir::{Convert, Op, Type};
 
 #[derive(Clone, Copy, Debug)]
@@ -8,12 +8,8 @@ pub struct Target {
     pub backend: Backend,
     /// The most 32-bit lanes in a register.
     pub lanes: u8,
-    pub vector_registers: usize,
     pub has_fma: bool,
     pub has_vector_popcount: bool,
-    /// About how many cycles a gather takes for each lane.
-    pub gather_cost: f32,
-    pub scatter_cost: f32,
 }
 
 /// Whether the CPU has all these x86 features, and the operating system keeps their registers.
@@ -46,11 +42,8 @@ impl Target {
         Target {
             backend,
             lanes: [4, 8, 16][backend as usize],
-            vector_registers: if backend == Backend::Avx512 || !is_x86 { 32 } else { 16 },
             has_fma: !is_x86 || has_x86!("fma"),
             has_vector_popcount: backend == Backend::Avx512 && has_x86!("avx512vpopcntdq"),
-            gather_cost: 1.8,
-            scatter_cost: if backend == Backend::Avx2 { 3.5 } else { 2.5 },
         }
     }
 

@@ -13,9 +13,9 @@ use super::testing::progress::Ticket;
 use super::testing::{Activity, Call, Testing, Topic, journal};
 use super::watched::WatchedRun;
 use super::{DeviceKernel, Error, Executable, Result, Work, ensure, error, limits, now, on_large_stack};
-use crate::ir::{ArgKind, Space};
+use crate::check::Observer;
+use crate::ir::{self, ArgKind, Space};
 use crate::jit;
-use crate::jit::check::Observer;
 
 /// A launch that is ready sooner has found its code, and has no place among the builds of a timeline.
 const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;
@@ -31,7 +31,7 @@ pub struct Geometry {
 
 impl DeviceKernel<'_> {
     /// Checks a launch's geometry, and chooses a local size if it has none.
-    pub fn range(&self, geometry: &Geometry) -> Result<jit::Range> {
+    pub fn range(&self, geometry: &Geometry) -> Result<ir::Range> {
         let &Geometry { dimensions, offset, global, local } = geometry;
         let (kernel, used) = (self.declaration(), ..dimensions as usize);
         let name = &kernel.name;
@@ -87,7 +87,7 @@ impl DeviceKernel<'_> {
             &local[used],
             &global[used]
         );
-        Ok(jit::Range { dimensions, offset, global, local })
+        Ok(ir::Range { dimensions, offset, global, local })
     }
 
     /// Checks that a launch could use the arguments.
@@ -157,10 +157,10 @@ impl DeviceKernel<'_> {
 
     fn prepare(
         &self,
-        range: &jit::Range,
-        arguments: &[jit::Argument],
+        range: &ir::Range,
+        arguments: &[ir::Argument],
         held: &[Held],
-    ) -> std::result::Result<(jit::Launch, Option<Box<Observer>>), jit::Error> {
+    ) -> std::result::Result<(jit::Launch, Option<Box<Observer>>), ir::Error> {
         let Executable { code, checker, .. } = &*self.executable;
         if let Some(checker) = checker {
             match checker.prepare(code, self.index, range, arguments, held.iter().map(Held::target).collect()) {
@@ -226,21 +226,21 @@ fn group_of(count: u64, sub_group: u64, global: [u64; 3], limits: [u64; 3]) -> [
     groups.find(|group| group.iter().product::<u64>() > most - sub_group).unwrap_or([most, 1, 1])
 }
 
-fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> jit::Argument<'a> {
+fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> ir::Argument<'a> {
     let memory =
-        |address, extent: Range<usize>| jit::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
+        |address, extent: Range<usize>| ir::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
     match (binding, held) {
-        (Binding::Bytes(bytes), _) => jit::Argument::Bytes(bytes),
-        (Binding::Local(bytes), _) => jit::Argument::Local(*bytes),
+        (Binding::Bytes(bytes), _) => ir::Argument::Bytes(bytes),
+        (Binding::Local(bytes), _) => ir::Argument::Local(*bytes),
         (_, Held::Buffer(buffer)) => memory(buffer.address(), buffer.address()..buffer.address() + buffer.size()),
-        (_, Held::Image { descriptor, .. }) => jit::Argument::Image(descriptor.as_bytes()),
+        (_, Held::Image { descriptor, .. }) => ir::Argument::Image(descriptor.as_bytes()),
         (Binding::Address(address), Held::Svm(allocation)) => memory(*address, allocation.addresses()),
         (Binding::Address(0) | Binding::Object(_), _) => memory(0, 0..0),
-        (Binding::Address(address), _) => jit::Argument::Memory { address: *address, extent: None },
+        (Binding::Address(address), _) => ir::Argument::Memory { address: *address, extent: None },
     }
 }
 
-fn fingerprint(range: &jit::Range, bindings: &[Option<Binding>]) -> u64 {
+fn fingerprint(range: &ir::Range, bindings: &[Option<Binding>]) -> u64 {
     let mut hasher = FxHasher::default();
     (range.global, range.local).hash(&mut hasher);
     for binding in bindings {

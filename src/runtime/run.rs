@@ -11,7 +11,8 @@ use super::schedule::Pace;
 use super::testing::progress::Ticket;
 use super::{Allocation, Error, Executable, Memory, Result, Work, error};
 use crate::builtins::image::Descriptor;
-use crate::jit::check::{Finding, Kind, Place, Target};
+use crate::check::{Finding, Kind, SourceLocation, Target};
+use crate::ir;
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
@@ -29,8 +30,8 @@ impl Held {
             Held::Buffer(object) | Held::Image { object, .. } => object.target(),
             Held::Svm(allocation) => {
                 let shadow = allocation.shadow.clone()?;
-                let terms = shadow.terms().clone();
-                Some(Target { shadow, addresses: allocation.addresses(), terms })
+                let permissions = shadow.permissions().clone();
+                Some(Target { shadow, addresses: allocation.addresses(), permissions })
             }
         }
     }
@@ -38,7 +39,7 @@ impl Held {
 
 pub struct KernelRun {
     pub launch: jit::Launch,
-    pub range: jit::Range,
+    pub range: ir::Range,
     pub executable: Arc<Executable>,
     pub kernel: usize,
     pub pace: Pace,
@@ -55,12 +56,12 @@ impl KernelRun {
     }
 
     pub fn name_items(&self, fault: Fault) -> String {
-        name_items(&self.launch.items_at(&self.range, fault.trail))
+        name_items(&self.launch.items_at(&self.range, fault.cursor))
     }
 
     pub fn finding(&self, kind: Kind, fault: Fault, sentence: String) -> Finding {
         let span = self.launch.locate(fault.instruction).unwrap_or_default();
-        let place = Place::new(&self.executable.code.module().files, span);
+        let place = SourceLocation::new(&self.executable.code.module().files, span);
         let (kernel, item) = (Some(self.name().to_owned()), Some(self.name_items(fault)));
         Finding { kernel, item, ..Finding::new(kind, place, sentence) }
     }
@@ -99,7 +100,7 @@ impl Work for KernelRun {
     }
 
     fn describe(&self) -> (Option<&str>, String) {
-        let (jit::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
+        let (ir::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
         (Some(self.name()), format!("{:?} work-items in groups of {:?}", &global[used], &local[used]))
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::testing::{DeviceProfile, Suppressions, Testing, journal};
-use crate::jit::check::Kinds;
+use crate::check::Kinds;
 use crate::jit::{self, Backend};
 
 const MAX_THREADS: usize = 1024;

@@ -11,7 +11,7 @@ use super::schedule::{Pace, Permutation};
 use super::testing::Testing;
 use super::testing::journal::{self, Entry};
 use super::{Result, Work};
-use crate::jit::check::{Finding, Kind, Observer};
+use crate::check::{Finding, Kind, Observer};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;

@@ -4,14 +4,14 @@ use ::spirv::Op;
 use smallvec::smallvec;
 
 use super::binary::{Id, Instruction};
-use super::memory::{Place, beyond};
+use super::memory::{MemoryOperand, beyond};
 use super::translator::Translator;
 use super::types::{Type, TypeData};
 use super::{Result, limits};
 use crate::ir::{self, Access, Emit, Space, Value, Values};
 
 /// Where the bytes of an aggregate value are: in a temporary, among the constants, or in the caller.
-fn bytes_of(aggregate: Value) -> Place {
+fn bytes_of(aggregate: Value) -> MemoryOperand {
     (aggregate, Access::new(Space::Generic))
 }
 

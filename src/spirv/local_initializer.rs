@@ -5,7 +5,9 @@ use cranelift_entity::EntitySet;
 use super::Result;
 use super::translator::Translator;
 use crate::builtins;
-use crate::ir::{self, Access, Builder, Emit, FuncId, GlobalId, Inlining, Linkage, Op, Order, Ordering, Scope, Space};
+use crate::ir::{
+    self, Access, Builder, Emit, FuncId, GlobalId, Inlining, Linkage, MemoryOrder, Op, Ordering, Scope, Space,
+};
 
 #[derive(Clone, Copy)]
 pub struct LocalInitializer {
@@ -60,7 +62,11 @@ impl Translator<'_> {
             });
         }
         let scope = Scope::WorkGroup;
-        builtins::barrier(b, scope, Ordering { local: true, global: false, image: false, order: Order::AcqRel, scope });
+        builtins::barrier(
+            b,
+            scope,
+            Ordering { local: true, global: false, image: false, order: MemoryOrder::AcqRel, scope },
+        );
         let arguments = b.function.params().to_vec();
         b.call(body, &arguments, &[]);
         b.ret(&[]);

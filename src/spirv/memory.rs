@@ -15,10 +15,10 @@ use crate::ir::{self, Access, Emit, Space, Value, Values};
 const UNROLLED_LEAVES: u64 = 256;
 
 /// The operands of a load or a store.
-pub type Place = (Value, Access);
+pub type MemoryOperand = (Value, Access);
 
 /// The place so many bytes on, which is less than an object's size.
-pub fn beyond((pointer, access): Place, offset: u64) -> Place {
+pub fn beyond((pointer, access): MemoryOperand, offset: u64) -> MemoryOperand {
     let align = 1 << (offset | u64::from(access.align)).trailing_zeros();
     (pointer, Access { align, ..access.at(access.offset + offset as i32) })
 }
@@ -76,7 +76,7 @@ impl Translator<'_> {
     }
 
     /// The next operand, which is a pointer, and the type that it points to.
-    pub(super) fn place(&mut self, instruction: &mut Instruction) -> Result<(Place, Type)> {
+    pub(super) fn place(&mut self, instruction: &mut Instruction) -> Result<(MemoryOperand, Type)> {
         let id = instruction.word()?;
         let pointer = self.value(id)?;
         let (space, pointee) = self.pointee(&pointer.ty)?;
@@ -130,13 +130,13 @@ impl Translator<'_> {
     }
 
     /// A private copy of an object.
-    pub(super) fn snapshot(&mut self, place: Place, ty: &TypeData) -> Result<Value> {
+    pub(super) fn snapshot(&mut self, place: MemoryOperand, ty: &TypeData) -> Result<Value> {
         let copy = self.temporary(ty)?;
         self.copy((copy, Access::new(Space::Private)), place, ty.size, Some(ty), false);
         Ok(copy)
     }
 
-    pub(super) fn load(&mut self, place: Place, ty: &TypeData) -> Result<Values> {
+    pub(super) fn load(&mut self, place: MemoryOperand, ty: &TypeData) -> Result<Values> {
         if ty.is_aggregate() {
             return Ok(smallvec![self.snapshot(place, ty)?]);
         }
@@ -150,7 +150,7 @@ impl Translator<'_> {
     }
 
     /// The parts are those of a value of the type.
-    pub(super) fn store(&mut self, place: Place, ty: &TypeData, parts: &[Value]) {
+    pub(super) fn store(&mut self, place: MemoryOperand, ty: &TypeData, parts: &[Value]) {
         if ty.is_aggregate() {
             return self.copy(place, (parts[0], Access::new(Space::Generic)), ty.size, Some(ty), false);
         }
@@ -174,7 +174,14 @@ impl Translator<'_> {
 
     /// Copies every byte, since a union has no type of its own here. Where the layout is known, scalars keep their
     /// types, so that the optimiser can hold them in registers.
-    fn copy(&mut self, to: Place, from: Place, size: u64, layout: Option<&TypeData>, may_overlap: bool) {
+    fn copy(
+        &mut self,
+        to: MemoryOperand,
+        from: MemoryOperand,
+        size: u64,
+        layout: Option<&TypeData>,
+        may_overlap: bool,
+    ) {
         let align = layout.map_or(to.1.align.min(from.1.align).into(), |layout| layout.align);
         let mut leaves = Vec::new();
         match layout {
@@ -308,6 +315,6 @@ impl Translator<'_> {
 }
 
 /// The place, for accesses that are not at its start and so have none of its alignment.
-fn beyond_start((pointer, access): Place) -> Place {
+fn beyond_start((pointer, access): MemoryOperand) -> MemoryOperand {
     (pointer, Access { align: 1, ..access })
 }

@@ -8,7 +8,7 @@ use super::binary::{Id, Instruction};
 use super::translator::Translator;
 use super::types::Type;
 use crate::builtins;
-use crate::ir::{self, Atomic, AtomicOp, Emit, Order, Ordering, Scope, Space, Value, Values};
+use crate::ir::{self, Atomic, AtomicOp, Emit, MemoryOrder, Ordering, Scope, Space, Value, Values};
 
 /// What an atomic instruction does, and its operand if that is fixed.
 fn atomic_op(op: Op) -> Option<(AtomicOp, Option<i32>)> {
@@ -51,16 +51,19 @@ impl Translator<'_> {
         let semantics =
             MemorySemantics::from_bits_retain(self.b.function.as_const(semantics).map_or(u32::MAX, |bits| bits as u32));
         let orders = [
-            (MemorySemantics::SEQUENTIALLY_CONSISTENT, Order::SeqCst),
-            (MemorySemantics::ACQUIRE_RELEASE, Order::AcqRel),
-            (MemorySemantics::ACQUIRE, Order::Acquire),
-            (MemorySemantics::RELEASE, Order::Release),
+            (MemorySemantics::SEQUENTIALLY_CONSISTENT, MemoryOrder::SeqCst),
+            (MemorySemantics::ACQUIRE_RELEASE, MemoryOrder::AcqRel),
+            (MemorySemantics::ACQUIRE, MemoryOrder::Acquire),
+            (MemorySemantics::RELEASE, MemoryOrder::Release),
         ];
         Ok(Ordering {
             local: semantics.contains(MemorySemantics::WORKGROUP_MEMORY),
             global: semantics.contains(MemorySemantics::CROSS_WORKGROUP_MEMORY),
             image: semantics.contains(MemorySemantics::IMAGE_MEMORY),
-            order: orders.into_iter().find(|order| semantics.contains(order.0)).map_or(Order::Relaxed, |order| order.1),
+            order: orders
+                .into_iter()
+                .find(|order| semantics.contains(order.0))
+                .map_or(MemoryOrder::Relaxed, |order| order.1),
             scope,
         })
     }

@@ -2,11 +2,11 @@
 
 #[macro_use]
 mod api;
+mod autotuner;
 mod back_ends;
 mod builtins;
 pub mod client;
 mod compiler;
-mod contest;
 mod language;
 mod random;
 mod spirv;

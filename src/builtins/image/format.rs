@@ -11,12 +11,12 @@ pub struct Format {
     pub data_type: u32,
 }
 
-/// In [`Order::sources`], a component that no channel holds and that reads as 0.
+/// In [`ChannelOrder::sources`], a component that no channel holds and that reads as 0.
 pub(super) const ZERO: u8 = 4;
-/// In [`Order::sources`], a component that no channel holds and that reads as 1.
+/// In [`ChannelOrder::sources`], a component that no channel holds and that reads as 1.
 pub(super) const ONE: u8 = 5;
 
-pub(super) struct Order {
+pub(super) struct ChannelOrder {
     pub code: u32,
     /// The channel that red, green, blue and alpha are read from.
     pub sources: [u8; 4],
@@ -25,7 +25,7 @@ pub(super) struct Order {
     data_types: &'static [u32],
 }
 
-impl Order {
+impl ChannelOrder {
     pub fn channels(&self) -> usize {
         self.sources.iter().filter(|&&source| source < ZERO).max().map_or(0, |&last| usize::from(last) + 1)
     }
@@ -63,11 +63,11 @@ const ANY: &[u32] = &{
     codes
 };
 
-const fn order(code: u32, sources: [u8; 4], data_types: &'static [u32]) -> Order {
-    Order { code, sources, is_srgb: matches!(code, cl::CL_sRGBA | cl::CL_sBGRA), data_types }
+const fn order(code: u32, sources: [u8; 4], data_types: &'static [u32]) -> ChannelOrder {
+    ChannelOrder { code, sources, is_srgb: matches!(code, cl::CL_sRGBA | cl::CL_sBGRA), data_types }
 }
 
-pub(super) const ORDERS: &[Order] = &[
+pub(super) const ORDERS: &[ChannelOrder] = &[
     order(cl::CL_R, [0, ZERO, ZERO, ONE], ANY),
     order(cl::CL_A, [ZERO, ZERO, ZERO, 0], ANY),
     order(cl::CL_RG, [0, 1, ZERO, ONE], ANY),
@@ -109,7 +109,7 @@ impl Format {
             .flat_map(|order| order.data_types.iter().map(|&data_type| Format { order: order.code, data_type }))
     }
 
-    fn parts(self) -> Option<(&'static Order, &'static DataType)> {
+    fn parts(self) -> Option<(&'static ChannelOrder, &'static DataType)> {
         let order =
             ORDERS.iter().find(|order| order.code == self.order && order.data_types.contains(&self.data_type))?;
         Some((order, DATA_TYPES.iter().find(|data_type| data_type.code == self.data_type)?))

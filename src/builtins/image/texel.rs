@@ -5,7 +5,7 @@
 
 use std::array;
 
-use super::format::{DATA_TYPES, DataType, Encoding, ONE, ORDERS, Order, ZERO};
+use super::format::{ChannelOrder, DATA_TYPES, DataType, Encoding, ONE, ORDERS, ZERO};
 use crate::builtins::Element::{self, Float, Half, Int, UChar, UInt, ULong, UShort};
 use crate::builtins::code::Effects;
 use crate::builtins::expr::{Expr, Pointer};
@@ -33,7 +33,7 @@ fn look_up(code: Expr, entries: impl Iterator<Item = (u32, usize)> + Clone) -> E
 }
 
 impl<'c> Codec<'c> {
-    fn of_order(self, property: impl Fn(&Order) -> usize + Copy) -> Expr<'c> {
+    fn of_order(self, property: impl Fn(&ChannelOrder) -> usize + Copy) -> Expr<'c> {
         look_up(self.order, ORDERS.iter().map(move |order| (order.code, property(order))))
     }
 
@@ -69,7 +69,7 @@ impl<'c> Codec<'c> {
 
     /// Runs `access` with the size of a texel, as the type and the number of the pieces that it is moved in.
     fn with_texel_size<const N: usize>(self, access: impl Fn(Element, usize) -> [Expr<'c>; N]) -> [Expr<'c>; N] {
-        let (code, bits) = (self.order.code, self.of_order(Order::channels) * self.channel_bits());
+        let (code, bits) = (self.order.code, self.of_order(ChannelOrder::channels) * self.channel_bits());
         let small = || code.choose(bits.eq(8), || access(UChar, 1), || access(UShort, 1));
         let large = || code.choose(bits.eq(64), || access(UInt, 2), || access(UInt, 4));
         code.choose(bits.eq(32), || access(UInt, 1), || code.choose(bits.lt(32), small, large))

@@ -1,84 +1,24 @@
 //! From the code of one work-item to the code of a launch: regions between barriers, and widening over items.
 
-mod advance;
-mod bundling;
-mod choice;
-mod divergence;
-mod estimate;
-mod frame;
-mod group;
-mod interleave;
-mod likelihood;
-mod nearness;
-mod regions;
-mod rows;
-mod shape;
-mod synchronisation;
-mod tables;
-mod trips;
-mod turns;
+mod analysis;
+pub mod cost;
+pub mod passes;
+pub mod unit;
 mod widen;
 
-use std::collections::BTreeSet;
-
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
-
-pub use choice::Demands;
-pub use shape::Shape;
-
-use super::geometry::Geometry;
-use super::opt::{self, Context, loop_form};
-use super::parameters::Layout;
-use super::target::Target;
-use crate::ir::{Builder, Edge, Emit, Exit, FuncId, Function, GlobalId, Input, Span, Type};
-
-/// Something slow that widening had to do, for the report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Note {
-    Diverges,
-    Gathers,
-    Scatters,
-    TestsNeighbours,
-    LaneByLane,
-}
-
-/// The widened functions of one launch, and what making them needs.
-pub struct Unit<'a> {
-    context: Context<'a>,
-    target: &'a Target,
-    /// The address of each global, or for a local one its offset in scratch memory.
-    addresses: &'a SecondaryMap<GlobalId, u64>,
-    /// For each argument that points to the start of a small buffer, the size of that.
-    table_sizes: &'a [Option<u64>],
-    /// The functions that are still called.
-    sources: &'a FxHashMap<FuncId, Function>,
-    borrowers: interleave::Borrowers,
-    observers: synchronisation::Observers,
-    /// Callees come before their callers.
-    pub functions: PrimaryMap<FuncId, Function>,
-    /// The scratch memory that has been given fixed uses.
-    pub reserved: u64,
-    pub notes: BTreeSet<(Span, Note)>,
-    callees: FxHashMap<Signature, Callee>,
-}
-
-/// A function is widened once for each way in which its arguments differ between lanes.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Signature {
-    callee: FuncId,
-    lane_steps: Vec<Option<i64>>,
-    /// For each argument that points into an interleaved object, the size of its elements.
-    elements: Vec<Option<u32>>,
-    is_masked: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Callee {
-    id: FuncId,
-    /// Where its arguments and results lie in scratch memory.
-    cells: u64,
-}
+use self::cost::choice::{Choice, Demands, choose};
+use self::passes::normalise::normalise;
+use self::passes::tails::guard_tails;
+use self::passes::{interleave, regions, rows, trips, turns};
+use self::unit::Unit;
+use self::widen::frame::Frame;
+use self::widen::group::Group;
+use super::abi::geometry::Geometry;
+use super::abi::parameters::Layout;
+use super::abi::shape::Shape;
+use crate::ir::Function;
+use crate::opt;
+use crate::opt::passes::merge::merge_narrow;
 
 /// What a launch needs to know about the code that was made for it.
 #[derive(Clone, Debug)]
@@ -96,36 +36,7 @@ pub struct Plan {
     pub item_cost: f32,
 }
 
-impl<'a> Unit<'a> {
-    pub fn new(
-        context: Context<'a>,
-        target: &'a Target,
-        addresses: &'a SecondaryMap<GlobalId, u64>,
-        table_sizes: &'a [Option<u64>],
-        sources: &'a FxHashMap<FuncId, Function>,
-        reserved: u64,
-    ) -> Self {
-        Unit {
-            context,
-            target,
-            addresses,
-            table_sizes,
-            sources,
-            borrowers: interleave::Borrowers::new(sources),
-            observers: synchronisation::Observers::new(sources, &context),
-            functions: PrimaryMap::new(),
-            reserved,
-            notes: BTreeSet::new(),
-            callees: FxHashMap::default(),
-        }
-    }
-
-    fn reserve(&mut self, bytes: u64, align: u64) -> u64 {
-        let offset = self.reserved.next_multiple_of(align);
-        self.reserved = offset + bytes;
-        offset
-    }
-
+impl Unit<'_> {
     /// Adds the function that runs `kernel`, as the last one.
     pub fn add_kernel(
         &mut self,
@@ -150,7 +61,7 @@ impl<'a> Unit<'a> {
         } else if may_reshape && rows::unroll(&mut kernel) {
             opt::checked(&kernel, "unrolling along rows");
             opt::clean(&mut kernel, &self.context, true);
-            opt::bundles::merge_narrow(&mut kernel, &self.context);
+            merge_narrow(&mut kernel, &self.context);
             opt::clean(&mut kernel, &self.context, true);
             normalise(&mut kernel);
         }
@@ -159,63 +70,17 @@ impl<'a> Unit<'a> {
             let waits = |region: &Function| self.observers.waits(region, &self.context);
             regions.functions.iter_mut().for_each(|region| turns::take_turns(region, size, waits));
         }
-        let usages = self.borrowers.usages(&regions.functions);
-        let choice::Choice { shape, item_cost, rivals, alternatives } =
-            choice::choose(&regions.functions, &usages, self, geometry, demands, spread.map(|_| along_trips));
-        let frame = frame::Frame::lay_out(&regions.functions[0], &usages, shape.lanes);
+        let usages = self.summaries.usages(&regions.functions);
+        let Choice { shape, item_cost, rivals, alternatives } =
+            choose(&regions.functions, &usages, self, geometry, demands, spread.map(|_| along_trips));
+        let frame = Frame::lay_out(&regions.functions[0], &usages, shape.lanes);
         for region in &mut regions.functions {
             guard_tails(region, geometry, shape);
             interleave::spread_addresses(region, &frame.elements, shape.lanes);
         }
-        let function = group::Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
+        let function = Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
         self.functions.push(function);
         let (frame_bytes, frame_align) = (frame.bytes, frame.align);
         Plan { shape, rivals, alternatives, regions: regions.functions.len(), frame_bytes, frame_align, item_cost }
     }
-}
-
-/// Gives a function the form that the analysis of divergence needs: one return, and loops that are simple and closed.
-pub fn normalise(function: &mut Function) {
-    let cfg = crate::ir::Cfg::new(function);
-    let last = function.new_block();
-    let results = function.results.clone().into_iter().map(|ty| function.add_param(last, ty)).collect();
-    function.blocks[last].exit = Exit::Return(results);
-    for block in cfg.order {
-        let args = match function.blocks[block].exit.clone() {
-            Exit::Return(values) => values,
-            Exit::Unreachable => function.results.clone().into_iter().map(|ty| function.constant(ty, 0)).collect(),
-            _ => continue,
-        };
-        function.blocks[block].exit = Exit::Jump(Edge { to: last, args });
-    }
-    let (cfg, loops) = loop_form::simplify_loops(function);
-    loop_form::close_loops(function, &cfg, &loops);
-    opt::checked(function, "closing loops");
-}
-
-/// Keeps out the lanes and copies that lie beyond the last item, where there can be any.
-fn guard_tails(region: &mut Function, geometry: &Geometry, shape: Shape) {
-    let ragged: Vec<_> = (0..3).filter(|&axis| !geometry.divides_evenly(axis, shape.step(axis))).collect();
-    if ragged.is_empty() {
-        return;
-    }
-    let mut b = Builder::take(region);
-    let (body, done) = (b.new_block(), b.new_block());
-    b.function.blocks[body] = std::mem::take(&mut b.function.blocks[Function::ENTRY]);
-    b.function
-        .blocks
-        .values_mut()
-        .filter(|block| matches!(block.exit, Exit::Return(_)))
-        .for_each(|block| block.exit = Exit::Jump(done.into()));
-    b.span = Span::default();
-    let inside = |axis| {
-        let (item, end) = (b.input(Input::Item(axis), Type::I32), geometry.item_end(&mut b, axis));
-        b.slt(item, end)
-    };
-    let conditions: Vec<_> = ragged.into_iter().map(inside).collect();
-    let inside = conditions[1..].iter().fold(conditions[0], |all, &one| b.and(all, one));
-    b.branch(inside, body, done);
-    b.switch_to(done);
-    b.ret(&[]);
-    *region = b.finish();
 }

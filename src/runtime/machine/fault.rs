@@ -11,7 +11,7 @@ use std::sync::{Once, OnceLock};
 
 use super::alarm::Alarm;
 use super::arch;
-use crate::jit::{Launch, Trail};
+use crate::jit::{Cursor, Launch};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -27,7 +27,7 @@ pub struct Fault {
     pub is_memory_fault: bool,
     /// Nothing was wrong but that its time was up.
     pub is_overdue: bool,
-    pub trail: Trail,
+    pub cursor: Cursor,
 }
 
 impl Fault {
@@ -106,10 +106,10 @@ impl Watch {
         let is_memory_fault = matches!(self.signal.load(Relaxed), libc::SIGSEGV | libc::SIGBUS);
         let knows_address = is_memory_fault && self.code.load(Relaxed) != libc::SI_KERNEL;
         let address = knows_address.then(|| self.address.load(Relaxed));
-        // SAFETY: scratch memory is aligned and starts with a trail, and any bytes are one.
-        let trail = unsafe { *(scratch as *const Trail) };
+        // SAFETY: scratch memory is aligned and starts with a cursor, and any bytes are one.
+        let cursor = unsafe { *(scratch as *const Cursor) };
         let is_overdue = self.code.load(Relaxed) == libc::SI_TIMER;
-        Err(Fault { is_overdue, instruction: self.instruction.load(Relaxed), address, is_memory_fault, trail })
+        Err(Fault { is_overdue, instruction: self.instruction.load(Relaxed), address, is_memory_fault, cursor })
     }
 
     /// The watch of the thread that is in a kernel with this stack pointer.

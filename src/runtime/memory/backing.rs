@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
-use crate::jit::check::{Mapped, Shadow, Target, Terms};
+use crate::check::{Mapped, Permissions, Shadow, Target};
 use crate::runtime::schedule::Pace;
 use crate::runtime::testing::Testing;
 use crate::runtime::{Result, Work, error, limits, lock};
@@ -125,7 +125,7 @@ impl Memory {
         Some(Target {
             shadow: backing.shadow.clone()?,
             addresses: own.clone(),
-            terms: Terms { mapped, ..self.flags.terms() },
+            permissions: Permissions { mapped, ..self.flags.permissions() },
         })
     }
 }

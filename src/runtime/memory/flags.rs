@@ -2,7 +2,7 @@
 
 use opencl_sys as cl;
 
-use crate::jit::check::Terms;
+use crate::check::Permissions;
 use crate::runtime::{Result, ensure};
 
 const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
@@ -63,9 +63,9 @@ impl MemFlags {
         self.0 & any_of != 0
     }
 
-    pub(super) fn terms(self) -> Terms {
+    pub(super) fn permissions(self) -> Permissions {
         let (is_read_only, is_write_only) = (self.has(cl::CL_MEM_READ_ONLY), self.has(cl::CL_MEM_WRITE_ONLY));
-        Terms { is_read_only, is_write_only, ..Terms::default() }
+        Permissions { is_read_only, is_write_only, ..Permissions::default() }
     }
 
     /// The flags of a sub-buffer or an image that shares the memory of an object with the flags `parent`.

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use crate::jit::check::Shadow;
+use crate::check::Shadow;
 use crate::runtime::machine::Pages;
 use crate::runtime::testing::Testing;
 use crate::runtime::{PerProcess, Result, error, limits, lock};

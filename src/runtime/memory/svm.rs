@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use opencl_sys as cl;
 
 use super::{Allocation, HostAccess, MemFlags};
-use crate::jit::check::{Kind, Mapped, Shadow};
+use crate::check::{Kind, Mapped, Shadow};
 use crate::runtime::machine::page_bytes;
 use crate::runtime::testing::{Call, Testing};
 use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
@@ -91,7 +91,7 @@ impl Svm {
         let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), true)?;
         let address = allocation.addresses().start;
         if let Some(shadow) = &allocation.shadow {
-            *shadow.terms() = access.terms();
+            *shadow.permissions() = access.permissions();
             shadow.expose();
         }
         lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), is_coarse });
@@ -104,7 +104,7 @@ impl Svm {
         let Shared { allocation, .. } =
             removed.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context"))?;
         if let Some(shadow) = allocation.shadow.as_ref().filter(|_| Testing::get().checks.has(Kind::Access)) {
-            shadow.terms().is_freed = true;
+            shadow.permissions().is_freed = true;
             lock(&self.freed).keep(allocation);
         }
         Ok(())
@@ -137,14 +137,14 @@ impl Svm {
             is_for_writing: access.writes,
             is_active: false.into(),
         });
-        shadow.terms().mapped.push(mapped.clone());
+        shadow.permissions().mapped.push(mapped.clone());
         Some(Box::new(HostCall::new(move || mapped.is_active.store(true, Ordering::Relaxed))))
     }
 
     /// Mappings of SVM are not counted, so all from this address end. If there is none, all of the allocation do.
     pub fn unmap(&self, address: usize) -> Option<Box<dyn Work>> {
         let shadow = self.coarse_shadow(address)?;
-        let all = &mut shadow.terms().mapped;
+        let all = &mut shadow.permissions().mapped;
         let is_known = all.iter().any(|mapped| mapped.addresses.start == address);
         let ended: Vec<_> = all.extract_if(.., |mapped| !is_known || mapped.addresses.start == address).collect();
         let end = move || ended.iter().for_each(|mapped| mapped.is_active.store(false, Ordering::Relaxed));

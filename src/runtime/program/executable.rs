@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 
 use super::profile::Profile;
+use crate::check::Checker;
 use crate::ir::{self, Space};
 use crate::jit;
-use crate::jit::check::Checker;
 use crate::runtime::Settings;
 use crate::runtime::machine::is_in_scratch;
 use crate::runtime::testing::Count;

@@ -72,12 +72,12 @@ enum Due {
 
 /// What a change of status leaves to be done once no lock is held.
 #[derive(Default)]
-pub(super) struct Sequel {
+pub(super) struct Continuation {
     pub jobs: SmallVec<[Arc<Job>; 1]>,
     pub notices: Vec<Notice>,
 }
 
-impl Sequel {
+impl Continuation {
     pub fn follow(self) {
         if !self.jobs.is_empty() {
             match Shuffler::get() {
@@ -137,9 +137,9 @@ impl Event {
         ensure!(self.queue.is_none(), CL_INVALID_EVENT, "event is not a user event");
         ensure!(status <= cl::CL_COMPLETE, CL_INVALID_VALUE, "execution_status must be CL_COMPLETE or negative");
         ensure!(self.blockers.swap(0, AcqRel) == 1, CL_INVALID_OPERATION, "the status of event has been set before");
-        let mut sequel = Sequel::default();
-        self.end(status, &mut sequel);
-        sequel.follow();
+        let mut continuation = Continuation::default();
+        self.end(status, &mut continuation);
+        continuation.follow();
         Ok(())
     }
 
@@ -227,21 +227,21 @@ impl Event {
             }
             work = lock(&self.links).work.take();
         }
-        let mut sequel = Sequel::default();
-        match self.unblock(work, &mut sequel) {
-            Due::Work(work) => Job::start(self, work, host_waits, &mut sequel),
-            Due::End(status) => self.end(status, &mut sequel),
+        let mut continuation = Continuation::default();
+        match self.unblock(work, &mut continuation) {
+            Due::Work(work) => Job::start(self, work, host_waits, &mut continuation),
+            Due::End(status) => self.end(status, &mut continuation),
             Due::Never => {}
         }
-        sequel.follow();
+        continuation.follow();
     }
 
-    fn unblock(self: &Arc<Self>, work: Option<Box<dyn Work>>, sequel: &mut Sequel) -> Due {
+    fn unblock(self: &Arc<Self>, work: Option<Box<dyn Work>>, continuation: &mut Continuation) -> Due {
         if self.terminates() {
             // After `CL_OUT_OF_RESOURCES` PyOpenCL repeats a blocking call in silence, and would read stale data.
             return Due::End(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         }
-        self.advance(cl::CL_SUBMITTED, &mut sequel.notices);
+        self.advance(cl::CL_SUBMITTED, &mut continuation.notices);
         let Some(work) = work else {
             self.note_time(cl::CL_RUNNING);
             return Due::End(cl::CL_COMPLETE);
@@ -269,17 +269,17 @@ impl Event {
     }
 
     /// Ends this event, and all those that waited for nothing else and have nothing to do.
-    pub(super) fn end(self: &Arc<Self>, status: i32, sequel: &mut Sequel) {
+    pub(super) fn end(self: &Arc<Self>, status: i32, continuation: &mut Continuation) {
         let mut ending = Vec::new();
-        self.end_alone(status, &mut ending, sequel);
+        self.end_alone(status, &mut ending, continuation);
         while let Some((event, status)) = ending.pop() {
-            event.end_alone(status, &mut ending, sequel);
+            event.end_alone(status, &mut ending, continuation);
         }
     }
 
-    fn end_alone(self: &Arc<Self>, status: i32, ending: &mut Vec<(Arc<Event>, i32)>, sequel: &mut Sequel) {
+    fn end_alone(self: &Arc<Self>, status: i32, ending: &mut Vec<(Arc<Event>, i32)>, continuation: &mut Continuation) {
         let mut links = lock(&self.links);
-        self.set_status(&mut links, status, &mut sequel.notices);
+        self.set_status(&mut links, status, &mut continuation.notices);
         let (dependants, has_sleepers) = (std::mem::take(&mut links.dependants), links.has_sleepers);
         drop(links);
         if has_sleepers {
@@ -289,8 +289,8 @@ impl Event {
             dependant.inherit(self, dependence);
             if dependant.blockers.fetch_sub(1, AcqRel) == 1 {
                 let work = lock(&dependant.links).work.take();
-                match dependant.unblock(work, sequel) {
-                    Due::Work(work) => sequel.jobs.push(Job::new(dependant, work, 0)),
+                match dependant.unblock(work, continuation) {
+                    Due::Work(work) => continuation.jobs.push(Job::new(dependant, work, 0)),
                     Due::End(status) => ending.push((dependant, status)),
                     Due::Never => {}
                 }

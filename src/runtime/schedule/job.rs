@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use opencl_sys as cl;
 
 use super::callback::deliver;
-use super::event::Sequel;
+use super::event::Continuation;
 use super::{Event, Pace, Shuffler, Work};
 use crate::runtime::testing::journal;
 use crate::runtime::{Error, Result};
@@ -75,17 +75,17 @@ impl Job {
         })
     }
 
-    /// Starts work that is due as it is enqueued. What is not done here and now becomes a job of the sequel.
-    pub fn start(event: &Arc<Event>, work: Box<dyn Work>, host_waits: bool, sequel: &mut Sequel) {
+    /// Starts work that is due as it is enqueued. What is not done here and now becomes a job of the continuation.
+    pub fn start(event: &Arc<Event>, work: Box<dyn Work>, host_waits: bool, continuation: &mut Continuation) {
         let (tasks, pace) = (work.tasks(), work.pace());
         let is_whole = pace == Pace::Brief || (host_waits && tasks == 1);
         if (!is_whole && pace == Pace::Unknown) || Shuffler::get().is_some() {
-            return sequel.jobs.push(Job::new(event.clone(), work, 0));
+            return continuation.jobs.push(Job::new(event.clone(), work, 0));
         }
-        event.advance(cl::CL_RUNNING, &mut sequel.notices);
+        event.advance(cl::CL_RUNNING, &mut continuation.notices);
         if is_whole {
             let failure = attempt(&*work, 0..tasks).err();
-            return conclude(event, work, None, failure.as_ref(), sequel);
+            return conclude(event, work, None, failure.as_ref(), continuation);
         }
         let (start, mut done) = (Instant::now(), 0);
         loop {
@@ -94,12 +94,12 @@ impl Job {
             let busy = start.elapsed();
             done = end;
             if done == tasks || failure.is_some() {
-                return conclude(event, work, Some(busy), failure.as_ref(), sequel);
+                return conclude(event, work, Some(busy), failure.as_ref(), continuation);
             }
             if busy > ENQUEUE_BUDGET {
                 let job = Job::new(event.clone(), work, done);
                 job.add_time(busy);
-                return sequel.jobs.push(job);
+                return continuation.jobs.push(job);
             }
         }
     }
@@ -143,10 +143,10 @@ impl Job {
     }
 
     /// Ends the command, when the last thread has left it.
-    pub fn finish(&self, sequel: &mut Sequel) {
+    pub fn finish(&self, continuation: &mut Continuation) {
         if let Some(work) = self.work.write().ok().and_then(|mut work| work.take()) {
             let busy = Duration::from_nanos(self.busy_nanoseconds.load(Relaxed));
-            conclude(&self.event, work, Some(busy), self.failure.get(), sequel);
+            conclude(&self.event, work, Some(busy), self.failure.get(), continuation);
         }
     }
 }
@@ -160,7 +160,7 @@ fn conclude(
     work: Box<dyn Work>,
     busy: Option<Duration>,
     failure: Option<&Error>,
-    sequel: &mut Sequel,
+    continuation: &mut Continuation,
 ) {
     work.conclude(busy.filter(|_| failure.is_none()));
     if let Some(failure) = failure {
@@ -171,5 +171,5 @@ fn conclude(
         event.lose();
         event.context.alert(&failure.reason);
     }
-    event.end(failure.map_or(cl::CL_COMPLETE, |failure| failure.code), sequel);
+    event.end(failure.map_or(cl::CL_COMPLETE, |failure| failure.code), continuation);
 }

@@ -14,7 +14,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Event;
 use super::callback::deliver;
-use super::event::Sequel;
+use super::event::Continuation;
 use super::job::Job;
 use crate::runtime::machine::block_host_signals;
 use crate::runtime::{PerProcess, Settings, lock};
@@ -239,19 +239,19 @@ impl Pool {
         drop(state);
         job.work(seat);
         let is_last = lock(&self.state).leave(&job);
-        let mut sequel = Sequel::default();
+        let mut continuation = Continuation::default();
         if is_last {
-            job.finish(&mut sequel);
+            job.finish(&mut continuation);
         }
         // This may be the last reference to a context, whose destructors must not run under the lock.
         drop(job);
-        if !sequel.notices.is_empty() {
-            self.submit(sequel.jobs.drain(..));
-            deliver(sequel.notices);
+        if !continuation.notices.is_empty() {
+            self.submit(continuation.jobs.drain(..));
+            deliver(continuation.notices);
         }
         let mut state = lock(&self.state);
-        if !sequel.jobs.is_empty() {
-            self.post(&mut state, sequel.jobs);
+        if !continuation.jobs.is_empty() {
+            self.post(&mut state, continuation.jobs);
         }
         state
     }

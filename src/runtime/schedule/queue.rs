@@ -24,14 +24,14 @@ pub struct Queue {
     pub flags: cl::cl_command_queue_properties,
     /// As the host gave them.
     pub properties: Vec<u64>,
-    order: Mutex<Order>,
+    order: Mutex<Sequence>,
     /// The position of the first command that may still start: [`HALTED`] until the host has been told of a failure.
     first_live: AtomicU64,
 }
 
 /// An event that has not ended is kept alive by what it waits for or by its job, so one that is gone has ended.
 #[derive(Default)]
-struct Order {
+struct Sequence {
     commands: u64,
     /// What every later command waits for: the last barrier, which in order is every command.
     barrier: Weak<Event>,
@@ -135,7 +135,7 @@ impl Queue {
     }
 }
 
-impl Order {
+impl Sequence {
     fn add_loose(&mut self, event: &Arc<Event>) {
         if self.loose.len() == self.loose.capacity() {
             self.loose.retain(|loose| loose.strong_count() > 0);

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::Event;
-use super::event::Sequel;
+use super::event::Continuation;
 use super::job::Job;
 use crate::runtime::machine::block_host_signals;
 use crate::runtime::testing::Testing;
@@ -60,10 +60,10 @@ impl Shuffler {
         let job = state.due.swap_remove(drawn);
         state.running += 1;
         drop(state);
-        let mut sequel = Sequel::default();
+        let mut continuation = Continuation::default();
         job.work(0);
-        job.finish(&mut sequel);
-        sequel.follow();
+        job.finish(&mut continuation);
+        continuation.follow();
         lock(&self.0).running -= 1;
         true
     }

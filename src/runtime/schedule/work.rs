@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::jit::check::Finding;
+use crate::check::Finding;
 use crate::runtime::{Result, lock};
 
 /// What is known of how long some work takes.

@@ -1,7 +1,7 @@
 //! Refuses the programs that the GPU of a profile could not build.
 
 use super::DeviceProfile;
-use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, Op, Order, Scope, Space, Type};
+use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, MemoryOrder, Op, Scope, Space, Type};
 
 impl DeviceProfile {
     fn supply<'a>(&self, mut needs: impl Iterator<Item = (&'a str, &'static str)>) -> Result<(), String> {
@@ -47,10 +47,10 @@ impl DeviceProfile {
 fn ordering_needs(op: Op) -> [Option<&'static str>; 2] {
     let (order, scope) = match op {
         // Translators make this of the atomics of OpenCL 1.x, which every device has.
-        Op::Atomic(Atomic { order: Order::Relaxed, scope: Scope::Device, .. }) => return [None; 2],
+        Op::Atomic(Atomic { order: MemoryOrder::Relaxed, scope: Scope::Device, .. }) => return [None; 2],
         Op::Atomic(Atomic { order, scope, .. }) => (order, scope),
         // They also give every barrier the strongest order.
-        Op::Fence(ordering) | Op::Barrier(ordering) => (Order::AcqRel, ordering.scope),
+        Op::Fence(ordering) | Op::Barrier(ordering) => (MemoryOrder::AcqRel, ordering.scope),
         _ => return [None; 2],
     };
     let of_scope = match scope {
@@ -58,7 +58,7 @@ fn ordering_needs(op: Op) -> [Option<&'static str>; 2] {
         Scope::AllDevices => Some("__opencl_c_atomic_scope_all_devices"),
         _ => None,
     };
-    [(order == Order::SeqCst).then_some("__opencl_c_atomic_order_seq_cst"), of_scope]
+    [(order == MemoryOrder::SeqCst).then_some("__opencl_c_atomic_order_seq_cst"), of_scope]
 }
 
 /// The optional capabilities that show in the IR, each after the name of what uses it. Types show only in a front end.
@@ -67,7 +67,7 @@ fn needs(module: &ir::Module) -> impl Iterator<Item = (&str, &'static str)> {
         let needed = function.placed().filter_map(|value| match function.op(value) {
             Op::SubGroup(_) | Op::Query(ir::Query::MaxSubGroupSize) => Some("__opencl_c_subgroups"),
             Op::Atomic(_) if function.ty(value) == Type::I64 => Some("cl_khr_int64_base_atomics"),
-            Op::Atomic(atomic) if !matches!(atomic.order, Order::Relaxed | Order::SeqCst) => {
+            Op::Atomic(atomic) if !matches!(atomic.order, MemoryOrder::Relaxed | MemoryOrder::SeqCst) => {
                 Some("__opencl_c_atomic_order_acq_rel")
             }
             _ => None,

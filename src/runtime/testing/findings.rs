@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::jit::check::{Finding, Kind, Place, printable};
+use crate::check::{Finding, Kind, SourceLocation, printable};
 
 #[derive(Default)]
 pub struct Findings {
     list: Vec<Finding>,
-    numbers: HashMap<(Kind, Place, String), usize>,
+    numbers: HashMap<(Kind, SourceLocation, String), usize>,
 }
 
 impl Findings {

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Census, Count, Findings, Testing};
-use crate::jit::check::{FileCoverage, Finding, Kind, Place};
+use crate::check::{FileCoverage, Finding, Kind, SourceLocation};
 use crate::runtime::{PerProcess, lock};
 
 /// A line of JSON.
@@ -66,14 +66,14 @@ pub fn report_fault(finding: Finding) {
 pub fn failure(kernel: Option<&str>, reason: &str) -> Finding {
     Finding {
         kernel: kernel.map(String::from),
-        ..Finding::new(Kind::Fault, Place::named("<device>"), reason.to_owned())
+        ..Finding::new(Kind::Fault, SourceLocation::named("<device>"), reason.to_owned())
     }
 }
 
 /// A note of the kind `api`, if that is checked.
 pub fn note(sentence: impl FnOnce() -> String) {
     if Testing::get().checks.has(Kind::Api) {
-        report(Finding::new(Kind::Api, Place::named("<host>"), sentence()));
+        report(Finding::new(Kind::Api, SourceLocation::named("<host>"), sentence()));
     }
 }
 

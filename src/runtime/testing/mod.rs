@@ -23,7 +23,7 @@ pub use self::profile::DeviceProfile;
 pub use self::suppressions::Suppressions;
 pub use self::timeline::{Activity, Timed, Topic};
 use super::Settings;
-use crate::jit::check::Kinds;
+use crate::check::Kinds;
 
 /// What the user has switched on.
 #[derive(Debug, Default)]

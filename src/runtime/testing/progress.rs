@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::journal::count;
 use super::{Count, Testing};
-use crate::jit::check::{Finding, Kind, Place};
+use crate::check::{Finding, Kind, SourceLocation};
 
 pub fn note_start() {
     count([(Count::Processes, 1), (Count::Refused, Testing::get().is_refused.into())]);
@@ -38,7 +38,7 @@ impl Ticket {
             }
             return None;
         }
-        let unchecked = Finding::new(Kind::Unchecked, Place::default(), String::new());
+        let unchecked = Finding::new(Kind::Unchecked, SourceLocation::default(), String::new());
         let is_excused = testing.suppressions.cover(&Finding { kernel: Some(kernel.to_owned()), ..unchecked });
         count([(Count::Pending, (!is_excused).into())]);
         Some(Ticket { has_checks, is_excused, has_run: AtomicBool::new(false) })

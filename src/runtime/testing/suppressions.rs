@@ -1,6 +1,6 @@
 //! A file of findings that the user knows of. Each line is a kind, and then `kernel:NAME` or `FILE[:LINE]`.
 
-use crate::jit::check::{Finding, Kind, Place};
+use crate::check::{Finding, Kind, SourceLocation};
 
 #[derive(Debug)]
 enum Where {
@@ -46,8 +46,9 @@ impl Suppressions {
         let applies = |kind: &Option<Kind>| kind.map_or(finding.kind != Kind::Fault, |kind| kind == finding.kind);
         self.0.iter().filter(|(kind, _)| applies(kind)).any(|(_, place)| match place {
             Where::Kernel(pattern) => finding.kernel.as_ref().is_some_and(|name| matches(pattern, name)),
-            Where::File(pattern, line) => places()
-                .any(|place: &Place| matches(pattern, &place.file) && line.is_none_or(|line| line == place.line)),
+            Where::File(pattern, line) => places().any(|place: &SourceLocation| {
+                matches(pattern, &place.file) && line.is_none_or(|line| line == place.line)
+            }),
         })
     }
 }

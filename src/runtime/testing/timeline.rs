@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Testing;
 use super::journal::{self, Entry};
-use crate::jit::check::Finding;
+use crate::check::Finding;
 use crate::runtime::schedule::Pace;
 use crate::runtime::{Result, Work, now};
 

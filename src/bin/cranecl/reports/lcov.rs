@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cranecl::jit::check::{FileCoverage, Point};
+use cranecl::check::{FileCoverage, Point};
 
 #[derive(Default)]
 struct File {

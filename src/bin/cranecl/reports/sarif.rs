@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use cranecl::jit::check::{Finding, Kind, Place};
+use cranecl::check::{Finding, Kind, SourceLocation};
 use serde_json::{Value, json};
 
 fn level(kind: Kind) -> &'static str {
@@ -26,7 +26,7 @@ fn uri(file: &str) -> String {
     (if path.starts_with('/') { "file://" } else { "" }).to_owned() + &encoded.collect::<String>()
 }
 
-fn location(place: &Place) -> Value {
+fn location(place: &SourceLocation) -> Value {
     let mut physical = json!({ "artifactLocation": { "uri": uri(&place.file) } });
     if place.line > 0 {
         let column =

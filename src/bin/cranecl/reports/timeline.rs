@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use cranecl::jit::check::printable;
+use cranecl::check::printable;
 use cranecl::runtime::testing::{Activity, Topic};
 use serde_json::json;
 

@@ -3,8 +3,8 @@
 use super::Widener;
 use super::forms::{Form, Indexed, NEAR};
 use crate::ir::{Convert, Emit, Op, Type, Value, Values};
-use crate::jit::opt::bounds::Bounds;
-use crate::jit::opt::indices::{MOST_DISPLACEMENT, SMALL_OBJECT};
+use crate::opt::analysis::bounds::Bounds;
+use crate::opt::context::{MOST_DISPLACEMENT, SMALL_OBJECT};
 
 impl Widener<'_, '_> {
     pub(super) fn arithmetic(&mut self, value: Value, copy: usize) -> Form {

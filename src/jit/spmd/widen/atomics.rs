@@ -6,7 +6,7 @@
 use super::Widener;
 use super::forms::Form;
 use super::memory::{read, write};
-use crate::ir::{Atomic, AtomicOp, Binary, Builder, Edge, Emit, Op, Order, Type, Value, WideOp};
+use crate::ir::{Atomic, AtomicOp, Binary, Builder, Edge, Emit, MemoryOrder, Op, Type, Value, WideOp};
 
 impl Widener<'_, '_> {
     /// Lanes that have one address take one turn together. Where that is not known, it is tested.
@@ -163,7 +163,7 @@ fn shared(b: &mut Builder, atomic: Atomic, ty: Type, args: &[Value]) -> Value {
         AtomicOp::CompareExchange => true,
         AtomicOp::Load | AtomicOp::Exchange | AtomicOp::Add | AtomicOp::Xor => false,
         // A release publishes earlier stores, even where it writes the value that is there.
-        _ => matches!(atomic.order, Order::Relaxed | Order::Acquire),
+        _ => matches!(atomic.order, MemoryOrder::Relaxed | MemoryOrder::Acquire),
     };
     if !may_look_first {
         return b.emit(Op::Atomic(atomic), ty, args);

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::Widener;
 use super::forms::Form;
 use crate::ir::{Block, Emit, Op, Type, Value};
-use crate::jit::opt::bundles::Bundle;
-use crate::jit::spmd::Note;
-use crate::jit::spmd::bundling::{Bundler, Method, Planned};
+use crate::jit::spmd::cost::bundling::{Bundler, Method, Planned};
+use crate::jit::spmd::unit::Note;
+use crate::opt::analysis::bundles::Bundle;
 
 /// The bundles of the block in hand, by their members.
 pub type Bundles = FxHashMap<Value, Rc<Planned>>;
@@ -18,7 +18,8 @@ impl Widener<'_, '_> {
     pub(super) fn plan_bundles(&mut self, block: Block) {
         self.bundles.clear();
         let (context, target) = (&self.unit.context, self.unit.target);
-        let bundler = Bundler { function: self.source, context, objects: &self.objects, flow: &self.flow, target };
+        let bundler =
+            Bundler { function: self.source, context, objects: &self.objects, uniformity: &self.uniformity, target };
         for planned in bundler.plan(block).into_iter().map(Rc::new) {
             self.bundles.extend(planned.bundle.members.iter().map(|&(member, _)| (member, planned.clone())));
         }

@@ -2,14 +2,15 @@
 //! places in scratch memory, and a widened function takes just the address of that.
 
 use super::forms::Form;
+use super::frame::Frame;
 use super::memory::{read, write};
 use super::{PerCopy, Surroundings, Widener};
 use crate::ir::{Builder, Emit, FuncId, Function, Op, Type, Value};
-use crate::jit::opt::objects::{Objects, borrowed_slot};
-use crate::jit::spmd::divergence::Steps;
-use crate::jit::spmd::frame::Frame;
-use crate::jit::spmd::interleave::spread_addresses;
-use crate::jit::spmd::{Callee, Shape, Signature, Unit};
+use crate::jit::abi::shape::Shape;
+use crate::jit::spmd::analysis::uniformity::Steps;
+use crate::jit::spmd::passes::interleave::spread_addresses;
+use crate::jit::spmd::unit::{Callee, Signature, Unit};
+use crate::opt::analysis::alias::{AliasAnalysis, borrowed_slot};
 
 /// The room for each argument and result: a vector of 64-bit lanes.
 const CELL: u64 = 128;
@@ -27,7 +28,7 @@ fn take(b: &mut Builder, cells: Value, index: usize, ty: Type) -> Value {
 impl Widener<'_, '_> {
     pub(super) fn call(&mut self, call: Value, callee: FuncId) {
         let args = self.source.args(call);
-        let loans = self.loans.get_or_insert_with(|| Objects::with_loans(self.source));
+        let loans = self.loans.get_or_insert_with(|| AliasAnalysis::with_loans(self.source));
         let signature = Signature {
             callee,
             elements: args.iter().map(|&arg| self.around.frame.elements[loans.slot_of(arg)?]).collect(),
@@ -65,7 +66,7 @@ impl Widener<'_, '_> {
 
 fn widen_callee(unit: &mut Unit, shape: Shape, signature: &Signature) -> Callee {
     let mut source = unit.sources[&signature.callee].clone();
-    let mut frame = Frame::lay_out(&source, &unit.borrowers.usages(std::slice::from_ref(&source)), shape.lanes);
+    let mut frame = Frame::lay_out(&source, &unit.summaries.usages(std::slice::from_ref(&source)), shape.lanes);
     for (index, &element) in signature.elements.iter().enumerate() {
         frame.elements[borrowed_slot(&source, index)] = element;
     }

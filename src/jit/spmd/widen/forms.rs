@@ -2,7 +2,7 @@
 
 use super::Widener;
 use crate::ir::{Cond, Convert, Emit, Input, Op, Space, Type, Value, Values};
-use crate::jit::spmd::Shape;
+use crate::jit::abi::shape::Shape;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Form {
@@ -40,11 +40,11 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn lane_step(&self, value: Value) -> Option<i64> {
-        self.flow.steps(value).lane
+        self.uniformity.steps(value).lane
     }
 
     pub(super) fn form(&mut self, value: Value, copy: usize) -> Form {
-        let Some(step) = self.flow.steps(value).copy else { return self.forms[value][copy] };
+        let Some(step) = self.uniformity.steps(value).copy else { return self.forms[value][copy] };
         let first =
             if self.source.op(value).is_floating() { Form::Scalar(self.floating(value)) } else { self.forms[value][0] };
         let distance = step.wrapping_mul(copy as i64);

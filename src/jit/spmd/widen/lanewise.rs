@@ -4,7 +4,8 @@ use super::Widener;
 use super::forms::{Form, Indexed};
 use super::memory::{read, write};
 use crate::ir::{Builder, Edge, Emit, HostFn, Op, SubGroupOp, Type, Value, WideOp};
-use crate::jit::spmd::{Note, regions};
+use crate::jit::spmd::passes::regions;
+use crate::jit::spmd::unit::Note;
 
 /// How a loop over lanes finds one operand.
 enum Source {
@@ -122,7 +123,7 @@ impl Widener<'_, '_> {
     pub(super) fn output(&mut self, output: Value, index: u32) {
         let (value, var) = (self.source.args(output)[0], self.around.outputs[index as usize]);
         let mut same = self.last_live_lane(value, 0);
-        for copy in (1..self.copies()).filter(|_| !self.flow.is_uniform(value)).collect::<Vec<_>>() {
+        for copy in (1..self.copies()).filter(|_| !self.uniformity.is_uniform(value)).collect::<Vec<_>>() {
             let (is_live, other) = (self.b.any(self.masks[copy]), self.last_live_lane(value, copy));
             same = self.b.select(is_live, other, same);
         }

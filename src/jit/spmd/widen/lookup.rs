@@ -4,7 +4,7 @@ use super::Widener;
 use super::forms::Indexed;
 use super::memory::{place, read};
 use crate::ir::{Access, Emit, Type, Value, WideOp};
-use crate::jit::spmd::tables::Table;
+use crate::jit::spmd::cost::lookup::Table;
 
 impl Widener<'_, '_> {
     /// Idle lanes need no mask, since no index leads outside the table.

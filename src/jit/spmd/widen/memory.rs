@@ -5,18 +5,18 @@
 
 use super::Widener;
 use super::forms::{Form, Indexed};
-use crate::ir::{Access, Builder, Emit, Op, Place, Space, Type, Value, WideOp};
-use crate::jit::spmd::Note;
-use crate::jit::spmd::nearness::{Nearness, nearness};
-use crate::jit::spmd::tables::Table;
+use crate::ir::{Access, Builder, Emit, Op, Space, Type, Value, WideAccess, WideOp};
+use crate::jit::spmd::analysis::nearness::{Nearness, nearness};
+use crate::jit::spmd::cost::lookup::Table;
+use crate::jit::spmd::unit::Note;
 
 /// The CPU's own prefetchers stay within a page.
 const FAR_ADVANCES: std::ops::Range<u64> = 4096..1 << 27;
 /// Such lines often share a set of the cache, so only a few may be on their way.
 const TRIPS_AHEAD: i32 = 4;
 
-pub fn place(ty: Type, offset: i32) -> Place {
-    Place { offset, bytes: ty.bytes() as u8 }
+pub fn place(ty: Type, offset: i32) -> WideAccess {
+    WideAccess { offset, bytes: ty.bytes() as u8 }
 }
 
 /// Loads a scalar, or consecutive lanes.
@@ -64,7 +64,7 @@ impl Widener<'_, '_> {
                 let backwards = read(self.b, ty, lowest, access.offset);
                 self.b.permute(backwards, backwards, |lane| last - lane)
             }
-            None if self.flow.likely_step(pointer) == Some(bytes) => {
+            None if self.uniformity.likely_step(pointer) == Some(bytes) => {
                 let (first, is_regular) = self.first_lane(pointer, copy);
                 self.prefetch(pointer, first, access);
                 let together = |this: &mut Self| vec![this.load_consecutive(value, access, first, mask, copy)];
@@ -107,7 +107,7 @@ impl Widener<'_, '_> {
     /// Lanes that are likely to lie within one vector's reach of the first are loaded together and shuffled.
     fn load_scattered(&mut self, value: Value, access: Access, mask: Value, copy: usize) -> Value {
         let (pointer, ty) = (self.source.args(value)[0], self.vector_type(self.source.ty(value)));
-        let is_near = nearness(self.source, &self.flow, pointer, ty.bytes()).is_some();
+        let is_near = nearness(self.source, &self.uniformity, pointer, ty.bytes()).is_some();
         if let Some(table) = Table::behind(self.source, self.unit, value, ty.lanes)
             && (!is_near || table.vectors <= 4)
             && let Some(at) = self.indexed(pointer, copy)
@@ -138,7 +138,7 @@ impl Widener<'_, '_> {
     /// Where each lane lies in the vector that starts at, or is aligned around, the first lane's address.
     fn window(&mut self, pointer: Value, ty: Type, mask: Value, copy: usize) -> Option<(Value, Window)> {
         let Form::Indexed(indexed @ Indexed { base, index, scale, .. }) = self.form(pointer, copy) else { return None };
-        let nearness = nearness(self.source, &self.flow, pointer, ty.bytes())?;
+        let nearness = nearness(self.source, &self.uniformity, pointer, ty.bytes())?;
         let stride = ty.bytes().is_multiple_of(scale).then(|| ty.bytes() / scale)?;
         let (mut first, span) = (self.b.wide(WideOp::First, Type::I32, &[index]), stride as i32 * i32::from(ty.lanes));
         if nearness == Nearness::Aligned && self.is_in_scratch(pointer, Space::Generic) {
@@ -221,7 +221,7 @@ impl Widener<'_, '_> {
     pub(super) fn store(&mut self, store: Value, access: Access) {
         let &[pointer, value] = self.source.args(store) else { unreachable!("a store has two operands") };
         let bytes = i64::from(self.source.ty(value).bytes());
-        if self.flow.is_uniform(pointer) && self.flow.is_uniform(value) {
+        if self.uniformity.is_uniform(pointer) && self.uniformity.is_uniform(value) {
             let (pointer, value) = (self.scalar(pointer, 0), self.scalar(value, 0));
             write(self.b, pointer, access.offset, value);
             return;
@@ -238,7 +238,7 @@ impl Widener<'_, '_> {
                     let first = self.scalar(pointer, copy);
                     self.store_consecutive(store, access, first, copy);
                 }
-                None if self.flow.likely_step(pointer) == Some(bytes) => {
+                None if self.uniformity.likely_step(pointer) == Some(bytes) => {
                     let (first, is_regular) = self.first_lane(pointer, copy);
                     self.one_of(
                         is_regular,
@@ -287,7 +287,7 @@ impl Widener<'_, '_> {
     fn store_scattered(&mut self, store: Value, access: Access, copy: usize) {
         let (args, mask) = (self.source.args(store), self.masks[copy]);
         let ty = self.vector_type(self.source.ty(args[1]));
-        let is_swap = nearness(self.source, &self.flow, args[0], ty.bytes()) == Some(Nearness::Aligned)
+        let is_swap = nearness(self.source, &self.uniformity, args[0], ty.bytes()) == Some(Nearness::Aligned)
             && self.is_in_scratch(args[0], Space::Generic);
         let Some((at, window)) = is_swap.then(|| self.window(args[0], ty, mask, copy)).flatten() else {
             self.note(Note::Scatters);

@@ -13,24 +13,27 @@ mod arithmetic;
 mod atomics;
 mod bundled;
 mod calls;
-mod control;
 mod forms;
+pub mod frame;
+pub mod group;
 mod lanewise;
 mod lookup;
 mod memory;
 mod pieces;
+mod predication;
 mod strided;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::advance::{Advances, advances};
-use super::divergence::{Divergence, Steps};
-use super::frame::Frame;
-use super::{Note, Shape, Unit};
+use self::frame::Frame;
+use super::analysis::advance::{Advances, advances};
+use super::analysis::uniformity::{Steps, Uniformity};
+use super::unit::{Note, Unit};
 use crate::ir::{Builder, Emit, Function, Input, Op, Ordering, Type, Value, Var};
-use crate::jit::opt::objects::Objects;
+use crate::jit::abi::shape::Shape;
+use crate::opt::analysis::alias::AliasAnalysis;
 use forms::Form;
 
 /// One mask, or one form of a value, for each copy.
@@ -54,12 +57,12 @@ struct Widener<'a, 'u> {
     unit: &'a mut Unit<'u>,
     around: &'a Surroundings<'a>,
     source: &'a Function,
-    flow: Divergence<'a>,
+    uniformity: Uniformity<'a>,
     /// Unknown on a target that does not prefetch.
     advances: Advances,
-    objects: Objects,
+    objects: AliasAnalysis,
     /// The same with loans, once a call needs them.
-    loans: Option<Objects>,
+    loans: Option<AliasAnalysis>,
     use_counts: SecondaryMap<Value, u32>,
     /// One form where the other copies follow from the first by their step.
     forms: SecondaryMap<Value, PerCopy<Form>>,
@@ -86,8 +89,8 @@ impl<'a, 'u> Widener<'a, 'u> {
         source: &'a Function,
         params: &[Steps],
     ) -> Self {
-        let flow = Divergence::new(source, around.shape.unknown_steps(), |value| match source.op(value) {
-            Op::Input(Input::Item(axis)) => around.shape.item_steps(axis),
+        let uniformity = Uniformity::new(source, Steps::unknown(around.shape), |value| match source.op(value) {
+            Op::Input(Input::Item(axis)) => Steps::of_item(around.shape, axis),
             Op::SlotAddr(slot) => {
                 Steps { lane: Some(around.frame.lane_step(slot) as i64), copy: Some(around.frame.bytes as i64) }
             }
@@ -100,15 +103,15 @@ impl<'a, 'u> Widener<'a, 'u> {
             _ => Steps::UNIFORM,
         });
         Widener {
-            advances: if unit.target.has_prefetch() { advances(source, &flow.loops) } else { Advances::new() },
+            advances: if unit.target.has_prefetch() { advances(source, &uniformity.loops) } else { Advances::new() },
             b,
             unit,
             around,
             source,
-            flow,
-            objects: Objects::new(source).with_escaped(&around.frame.escaped),
+            uniformity,
+            objects: AliasAnalysis::new(source).with_escaped(&around.frame.escaped),
             loans: None,
-            use_counts: crate::jit::opt::dead::count_uses(source),
+            use_counts: crate::opt::passes::dead::count_uses(source),
             forms: SecondaryMap::new(),
             masks: PerCopy::new(),
             may_be_idle: false,
@@ -162,7 +165,7 @@ impl<'a, 'u> Widener<'a, 'u> {
 
     /// How many forms stand for a value.
     fn form_count(&self, value: Value) -> usize {
-        if self.flow.steps(value).copy.is_some() { 1 } else { self.copies() }
+        if self.uniformity.steps(value).copy.is_some() { 1 } else { self.copies() }
     }
 
     fn define(&mut self, value: Value, mut make: impl FnMut(&mut Self, usize) -> Form) {

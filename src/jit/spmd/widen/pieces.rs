@@ -3,8 +3,8 @@
 use super::Widener;
 use super::memory::{place, read, write};
 use crate::ir::{Builder, Emit, Piece, Type, Value, WideOp};
-use crate::jit::opt::bundles::Bundle;
-use crate::jit::spmd::bundling::PIECE;
+use crate::jit::spmd::cost::bundling::PIECE;
+use crate::opt::analysis::bundles::Bundle;
 
 impl Widener<'_, '_> {
     /// The address of each lane. An idle lane gets one that is harmless to read, if the pointer has no step.

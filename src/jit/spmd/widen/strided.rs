@@ -3,7 +3,7 @@
 use super::Widener;
 use super::memory::{read, write};
 use crate::ir::{Builder, Emit, Type, Value};
-use crate::jit::opt::bundles::Bundle;
+use crate::opt::analysis::bundles::Bundle;
 
 impl Widener<'_, '_> {
     /// The `factor` vectors in which all lanes of the bundle lie.

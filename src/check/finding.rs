@@ -1,0 +1,124 @@
+//! What a check has found, and how a terminal shows it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+use crate::ir::{SourceFile, Span};
+
+/// How much of a long line is shown on each side of the caret.
+const EXCERPT: usize = 80;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SourceLocation {
+    pub file: String,
+    /// 0 if it is unknown.
+    pub line: u32,
+    /// In bytes, from 1.
+    pub column: u32,
+    /// The line, if the source is known. It also tells programs apart, which mostly have the same file name.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub place: SourceLocation,
+    pub sentence: String,
+    pub kernel: Option<String>,
+    /// The first work-item that it happened to.
+    pub item: Option<String>,
+    /// The other side of a race, or where a value came from.
+    pub related: Option<(SourceLocation, String)>,
+    pub count: u64,
+}
+
+impl SourceLocation {
+    pub fn new(files: &[SourceFile], span: Span) -> SourceLocation {
+        let Some(file) = files.get(usize::from(span.file)).filter(|_| span.line > 0) else {
+            return SourceLocation::named("<unknown>");
+        };
+        let text = file.text.lines().nth(span.line as usize - 1).unwrap_or_default().to_owned();
+        SourceLocation { file: file.name.clone(), line: span.line, column: span.column.into(), text }
+    }
+
+    /// A place that has no lines.
+    pub fn named(name: &str) -> SourceLocation {
+        SourceLocation { file: name.to_owned(), ..SourceLocation::default() }
+    }
+
+    /// The text before the column, and from it on.
+    pub fn halves(&self) -> (&str, &str) {
+        self.text.split_at(self.text.floor_char_boundary((self.column as usize).saturating_sub(1)))
+    }
+
+    fn excerpt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        if self.text.is_empty() {
+            return Ok(());
+        }
+        let (before, after) = self.halves();
+        let before = printable(&before[before.ceil_char_boundary(before.len().saturating_sub(EXCERPT))..]);
+        let after = printable(&after[..after.floor_char_boundary(EXCERPT)]);
+        let (line, indent) = (self.line, before.chars().count());
+        writeln!(formatter, "{line:5} | {before}{after}\n{:5} | {:indent$}^", "", "")
+    }
+}
+
+impl Finding {
+    pub fn new(kind: Kind, place: SourceLocation, sentence: String) -> Finding {
+        Finding { kind, place, sentence, kernel: None, item: None, related: None, count: 1 }
+    }
+
+    /// Makes it one that says what was not checked, and adds how to allow that.
+    pub(super) fn into_unchecked(self) -> Finding {
+        let (said, kernel) = (&self.sentence, self.kernel.as_deref().unwrap_or("*"));
+        let sentence =
+            format!("{said}. To allow that, give --suppress a file with the line 'unchecked kernel:{kernel}'");
+        Finding { kind: Kind::Unchecked, sentence, ..self }
+    }
+
+    /// Equal for findings that are reported as one. Without a line, the kernel or the sentence stands in for it.
+    pub fn identity(&self) -> (Kind, SourceLocation, String) {
+        let stand_in = if self.place.line == 0 { self.kernel.as_ref().unwrap_or(&self.sentence) } else { "" };
+        (self.kind, self.place.clone(), stand_in.to_owned())
+    }
+
+    /// The kernel and the work-item.
+    pub fn circumstances(&self) -> Option<String> {
+        let item = self.item.as_ref().map_or(String::new(), |item| format!(", {item}"));
+        Some(format!("in the kernel '{}'{item}", self.kernel.as_ref()?))
+    }
+}
+
+/// Whether a pragma silences a kind of finding. It holds for its own line and the next.
+pub(super) fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
+    let holds = |(line, name): &(u32, String)| name == kind.name() && (*line..=line + 1).contains(&span.line);
+    files.get(usize::from(span.file)).is_some_and(|file| file.ignored.iter().any(holds))
+}
+
+/// Keeps a program's text from steering the terminal, or from starting a line that looks like ours.
+pub fn printable(text: &str) -> String {
+    text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
+}
+
+impl fmt::Display for SourceLocation {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}:{}:{}", printable(&self.file), self.line, self.column)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let (level, sentence) = (if self.kind.is_error() { "error" } else { "note" }, printable(&self.sentence));
+        writeln!(formatter, "{}: {level}[{}]: {sentence}", self.place, self.kind.name())?;
+        self.place.excerpt(formatter)?;
+        if let Some(circumstances) = self.circumstances() {
+            let times = if self.count > 1 { format!("; {} times in this launch", self.count) } else { String::new() };
+            writeln!(formatter, "  {}{times}", printable(&circumstances))?;
+        }
+        let Some((place, remark)) = &self.related else { return Ok(()) };
+        writeln!(formatter, "{place}: note: {}", printable(remark))?;
+        place.excerpt(formatter)
+    }
+}

@@ -1,0 +1,412 @@
+//! Keeps each work-item's clocks, and checks what a group does together: barriers and asynchronous copies.
+
+use super::{Instrumenter, global_linear_id, linear, query};
+use crate::check::Kinds;
+use crate::check::cell::TICK;
+use crate::check::observer::calls;
+use crate::check::plan::{Purpose, SiteKind, Synchronisation};
+use crate::check::runs::Run;
+use crate::check::survey::Survey;
+use crate::ir::{
+    Access, Atomic, AtomicOp, Builder, Emit, Function, MemoryOrder, Module, Op, Ordering, Query, Role, SUB_GROUP_SIZES,
+    Scope, Space, SubGroupOp, Type, Value, Values, Var,
+};
+use crate::opt::passes::dead;
+
+const BOTH: Ordering =
+    Ordering { local: true, global: true, image: false, order: MemoryOrder::AcqRel, scope: Scope::WorkGroup };
+
+/// A work-item's time in local or in global memory, as parts of a cell.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// The least cell of the present epoch.
+    pub epoch: Var,
+    tick: Var,
+    /// The tick at which its sub-group last met. All that the others did at earlier ticks has happened.
+    pub met: Var,
+    /// The time of the last fence, before which the next atomic write releases everything. Zero if there was none.
+    fenced: Var,
+    /// The kernel has a fence for this memory. Programs put one before a barrier in place of the barrier's flag.
+    has_fence: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Clocks {
+    /// The cells of the launch.
+    pub first: Value,
+    pub span: Value,
+    /// The distance between the cells of neighbouring work-items.
+    pub item_step: Value,
+    /// The least cell of the group, the cells of one epoch, and the least of the last one.
+    pub group: Value,
+    pub epoch_span: Value,
+    last_epoch: Value,
+    /// The local linear id, and the work-items of this very group.
+    item: Value,
+    size: Value,
+    local: Clock,
+    global: Clock,
+    pub barriers: Var,
+    pub copies: Var,
+    /// Two counters in local memory, for even and odd barriers, and this work-item's part of the next and the other.
+    arrivals: Option<Value>,
+    parts: [Var; 2],
+    /// That of the last fence. A sub-group's barrier comes just after one, which has its flags.
+    last_ordering: Ordering,
+    /// Atomic reads acquire whatever their order, as they do before a fence.
+    always_acquires: bool,
+}
+
+/// Its order is not asked for, because translators to SPIR-V make a relaxed fence of `mem_fence`.
+fn is_fence(op: Op) -> Option<Ordering> {
+    let Op::Fence(ordering) = op else { return None };
+    (ordering.scope >= Scope::WorkGroup).then_some(ordering)
+}
+
+fn releases(order: MemoryOrder) -> bool {
+    matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel | MemoryOrder::SeqCst)
+}
+
+impl Clocks {
+    pub const CONSTANTS: usize = 6;
+    pub const VARIABLES: usize = 10;
+
+    pub fn start(
+        b: &mut Builder,
+        module: &Module,
+        flat: &Function,
+        survey: &Survey,
+        launch: [Value; 4],
+        kinds: Kinds,
+    ) -> (Clocks, Synchronisation) {
+        let has = |test: &dyn Fn(Op) -> bool| flat.placed().any(|value| test(flat.op(value)));
+        let is_copying = |op| matches!(op, Op::Call(id) if matches!(module.functions[id].role, Some(Role::AsyncCopy { .. } | Role::WaitForCopies { .. })));
+        let has_barriers = has(&|op| matches!(op, Op::Barrier(_)) || is_copying(op));
+        let uses = dead::count_uses(flat);
+        let heeds = |test: fn(Space) -> bool| {
+            flat.placed()
+                .any(|value| uses[value] > 0 && matches!(flat.op(value), Op::Atomic(atomic) if test(atomic.space)))
+        };
+        let always_acquires = has(&|op| is_fence(op).is_some())
+            || (heeds(|space| space != Space::Local)
+                && has(&|op| matches!(op, Op::Barrier(ordering) if ordering.global)));
+        let has_cells = survey.indirect.has_cells || survey.objects.iter().any(|object| object.family.has_cells);
+        let has_releasing_atomics = has(&|op| matches!(op, Op::Atomic(atomic) if releases(atomic.order)));
+        let has_releases = heeds(|_| true) && has_cells && (always_acquires || has_releasing_atomics);
+        let has_sub_group_barriers = has(&|op| op == Op::SubGroup(SubGroupOp::Barrier));
+        let has_local_memory = survey.objects.iter().any(|object| object.space == Space::Local);
+        let has_groups =
+            kinds.concern_kernels() && (has_barriers || has_local_memory || has_releases || has_sub_group_barriers);
+        // They also give the atomics of OpenCL 1.x, which are relaxed and reach the whole device, the scope of a group.
+        let is_wide = |atomic: Atomic| atomic.scope >= Scope::Device || atomic.order == MemoryOrder::Relaxed;
+        let spans_groups =
+            has(&|op| matches!(op, Op::Atomic(atomic) if atomic.space != Space::Local && is_wide(atomic)));
+        let has_ticks = (has_cells && has_sub_group_barriers)
+            || (has_releases && (has_releasing_atomics || has(&|op| matches!(op, Op::Fence(_)))));
+        let has_epochs = has_barriers && has_groups;
+
+        let [first, span, epochs, item_step] = launch;
+        let item_step = if has_ticks { item_step } else { b.constant(Type::I64, TICK) };
+        let [zero, one] = [0, 1].map(|number| b.constant(Type::I64, number));
+        let (mut number, mut item, mut items, mut size, mut last) = (global_linear_id(b), zero, one, one, zero);
+        if has_groups {
+            let [groups, ids] = [Query::GroupId, Query::LocalId].map(|id| [0, 1, 2].map(|axis| query(b, id(axis))));
+            (number, item) = (linear(b, groups, Query::GroupCount), linear(b, ids, Query::LocalSize));
+            for axis in 0..3 {
+                let (full, own) = (query(b, Query::EnqueuedLocalSize(axis)), query(b, Query::LocalSize(axis)));
+                (items, size) = (b.mul(items, full), b.mul(size, own));
+            }
+            (number, last) = (b.mul(number, epochs), b.sub(epochs, 2));
+        }
+        let epoch_span = b.mul(items, item_step);
+        let (before, until_last) = (b.mul(number, epoch_span), b.mul(last, epoch_span));
+        let group = b.add(first, before);
+        let mut clock = |flag: fn(Ordering) -> bool| Clock {
+            epoch: b.variable(group),
+            tick: b.variable(zero),
+            met: b.variable(zero),
+            fenced: b.variable(zero),
+            has_fence: has(&|op| is_fence(op).is_some_and(flag)),
+        };
+        let (local, global) = (clock(|ordering| ordering.local), clock(|ordering| ordering.global));
+        let [barriers, copies, even, odd] = [zero; 4].map(|zero| b.variable(zero));
+        let last_epoch = b.add(group, until_last);
+        let clocks = Clocks {
+            first,
+            span,
+            item_step,
+            group,
+            epoch_span,
+            last_epoch,
+            item,
+            size,
+            local,
+            global,
+            barriers,
+            copies,
+            arrivals: None,
+            parts: [even, odd],
+            last_ordering: BOTH,
+            always_acquires,
+        };
+        (
+            clocks,
+            Synchronisation { has_groups, has_epochs, has_ticks, has_sub_group_barriers, has_releases, spans_groups },
+        )
+    }
+
+    /// The values that the checks of accesses use.
+    pub fn constants(&mut self) -> [&mut Value; Clocks::CONSTANTS] {
+        [&mut self.first, &mut self.span, &mut self.item_step, &mut self.group, &mut self.epoch_span, &mut self.item]
+    }
+
+    pub fn variables(&self) -> [Var; Clocks::VARIABLES] {
+        let Clocks { local: a, global: b, barriers, copies, .. } = *self;
+        [a.epoch, a.tick, a.met, a.fenced, b.epoch, b.tick, b.met, b.fenced, barriers, copies]
+    }
+
+    /// Adds the flags that fences elsewhere stand in for.
+    fn with_fences(&self, ordering: Ordering) -> Ordering {
+        Ordering {
+            local: ordering.local || self.local.has_fence,
+            global: ordering.global || self.global.has_fence,
+            ..ordering
+        }
+    }
+
+    pub fn of(&self, is_local: bool) -> Clock {
+        if is_local { self.local } else { self.global }
+    }
+
+    fn flagged(&self, ordering: Ordering) -> impl Iterator<Item = Clock> + use<> {
+        [ordering.local.then_some(self.local), ordering.global.then_some(self.global)].into_iter().flatten()
+    }
+}
+
+impl Instrumenter<'_> {
+    /// Clears the shadows in local memory, which hold what the thread's last group has left.
+    pub(super) fn start_group(&mut self, mut shadows: Vec<[Value; 2]>) {
+        if self.plan.synchronisation.has_epochs {
+            let arrivals = self.local_memory(16);
+            self.clocks.arrivals = Some(arrivals);
+            shadows.push([arrivals, self.b.constant(Type::I64, 16)]);
+        }
+        if !shadows.is_empty() {
+            let is_first = self.b.equal(self.clocks.item, 0);
+            self.when(is_first, |this| shadows.iter().for_each(|shadow| _ = this.observe(&calls::CLEAR, 0, shadow)));
+            self.b.emit(Op::Barrier(BOTH), Type::VOID, &[]);
+        }
+    }
+
+    pub(super) fn now(&mut self, clock: Clock) -> Value {
+        let (epoch, tick, item) =
+            (self.b.get(clock.epoch), self.b.get(clock.tick), self.b.mul(self.clocks.item, self.clocks.item_step));
+        let own = self.b.add(epoch, item);
+        self.b.add(own, tick)
+    }
+
+    fn advance(&mut self, var: Var, step: Value, limit: Option<Value>) -> Value {
+        let old = self.b.get(var);
+        let new = self.b.add(old, step);
+        let new = limit.map_or(new, |limit| self.b.umin(new, limit));
+        self.b.set(var, new);
+        new
+    }
+
+    fn tick(&mut self, clock: Clock) -> Value {
+        let (step, limit) = (self.b.constant(Type::I64, TICK), self.b.sub(self.clocks.item_step, TICK));
+        self.advance(clock.tick, step, Some(limit))
+    }
+
+    fn mark_fence(&mut self, clock: Clock) {
+        let now = self.now(clock);
+        self.b.set(clock.fenced, now);
+    }
+
+    /// Each work-item adds a number that stands for the barrier to a counter, and knows what all should have added.
+    pub(super) fn barrier(&mut self, ordering: Ordering, deed: SiteKind) {
+        let Clocks { arrivals: Some(arrivals), parts, size, .. } = self.clocks else {
+            self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
+            return;
+        };
+        let name = u64::from(self.b.block().as_u32()).wrapping_mul(0x9e37_79b9) << 32;
+        let [one, weight] = [1, name | 1].map(|number| self.b.constant(Type::I64, number));
+        let count = self.advance(self.clocks.barriers, one, None);
+        let parity = self.b.and(count, 1);
+        let counter = self.b.offset(arrivals, parity, 8);
+        let add =
+            Atomic { op: AtomicOp::Add, space: Space::Local, order: MemoryOrder::Relaxed, scope: Scope::WorkGroup };
+        self.b.emit(Op::Atomic(add), Type::I64, &[counter, weight]);
+        self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
+
+        let ([part, other], total) =
+            (parts.map(|part| self.b.get(part)), self.b.load(Type::I64, counter, Access::new(Space::Local)));
+        let (before, expected, part) = (self.b.mul(part, size), self.b.mul(size, weight), self.b.add(part, weight));
+        let (added, site) = (self.b.sub(total, before), self.site(deed));
+        self.b.set(parts[0], other);
+        self.b.set(parts[1], part);
+        let diverges = self.b.unequal(added, expected);
+        self.observe_if(diverges, &calls::DIVERGED, site, &[added, size]);
+
+        let (Clocks { global, epoch_span, last_epoch, .. }, ordering) =
+            (self.clocks, self.clocks.with_fences(ordering));
+        for clock in self.clocks.flagged(ordering) {
+            let zero = self.b.constant(Type::I64, 0);
+            self.advance(clock.epoch, epoch_span, Some(last_epoch));
+            self.b.set(clock.tick, zero);
+            self.b.set(clock.met, zero);
+        }
+        if ordering.global && self.clocks.always_acquires {
+            self.mark_fence(global);
+        }
+    }
+
+    pub(super) fn fence(&mut self, value: Value, ordering: Ordering) {
+        self.keep(value);
+        self.clocks.last_ordering = ordering;
+        if self.plan.synchronisation.has_releases && is_fence(Op::Fence(ordering)).is_some() {
+            for clock in self.clocks.flagged(ordering) {
+                self.tick(clock);
+                self.mark_fence(clock);
+            }
+        }
+    }
+
+    pub(super) fn sub_group_barrier(&mut self, value: Value) {
+        self.keep(value);
+        let full = self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]);
+        let full = self.b.resize(full, Type::I64, false);
+        let lane = self.b.urem(self.clocks.item, full);
+        let first = self.b.sub(self.clocks.item, lane);
+        let rest = self.b.sub(self.clocks.size, first);
+        let size = self.b.umin(rest, full);
+        if self.kinds.concern_kernels() {
+            let always = self.b.constant(Type::BOOL, 1);
+            let present = self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[always]);
+            let count = self.b.popcount(present);
+            let (count, site) = (self.b.resize(count, Type::I64, false), self.site(SiteKind::SubGroupBarrier));
+            let diverges = self.b.unequal(count, size);
+            self.observe_if(diverges, &calls::DIVERGED, site, &[count, size]);
+        }
+        let (synchronisation, ordering) =
+            (self.plan.synchronisation, self.clocks.with_fences(self.clocks.last_ordering));
+        for clock in self.clocks.flagged(ordering).filter(|_| synchronisation.has_ticks) {
+            if synchronisation.has_releases {
+                self.catch_up(clock, lane, size);
+            }
+            let tick = self.tick(clock);
+            self.b.set(clock.met, tick);
+            if synchronisation.has_releases && self.clocks.always_acquires {
+                self.mark_fence(clock);
+            }
+        }
+    }
+
+    /// Releases let the ticks of a sub-group drift apart. All take on the latest, as Lamport's clocks do.
+    fn catch_up(&mut self, clock: Clock, lane: Value, size: Value) {
+        let [lane, size] = [lane, size].map(|number| self.b.resize(number, Type::I32, false));
+        let shuffle =
+            |b: &mut Builder, value, from| b.emit(Op::SubGroup(SubGroupOp::Shuffle), Type::I64, &[value, from]);
+        let own = self.b.get(clock.tick);
+        let latest = (0..SUB_GROUP_SIZES[SUB_GROUP_SIZES.len() - 1].ilog2()).fold(own, |latest, level| {
+            let other = self.b.add(lane, 1u32 << level);
+            let (theirs, exists) = (shuffle(&mut self.b, latest, other), self.b.ult(other, size));
+            let theirs = self.b.select(exists, theirs, 0);
+            self.b.umax(latest, theirs)
+        });
+        let first = self.b.constant(Type::I32, 0);
+        let latest = shuffle(&mut self.b, latest, first);
+        self.b.set(clock.tick, latest);
+    }
+
+    /// Tells the observer of a release before another work-item can see it.
+    pub(super) fn before_atomic(&mut self, flat: &Function, run: Run) {
+        let (Op::Atomic(atomic), true) =
+            (flat.op(run.members[0]), run.writes && self.plan.synchronisation.has_releases)
+        else {
+            return;
+        };
+        let times = [self.clocks.local, self.clocks.global].map(|clock| {
+            if releases(atomic.order) {
+                self.tick(clock);
+                self.mark_fence(clock);
+            }
+            self.b.get(clock.fenced)
+        });
+        let either = self.b.or(times[0], times[1]);
+        let has_fenced = self.b.unequal(either, 0);
+        self.observe_if(has_fenced, &calls::RELEASE, 0, &[times[0], times[1], run.pointer]);
+    }
+
+    /// Only an operation whose result is heeded can make a work-item wait for another.
+    pub(super) fn after_atomic(&mut self, flat: &Function, run: Run) {
+        let Op::Atomic(atomic) = flat.op(run.members[0]) else { return };
+        let acquires = self.clocks.always_acquires
+            || matches!(atomic.order, MemoryOrder::Acquire | MemoryOrder::AcqRel | MemoryOrder::SeqCst);
+        if self.plan.synchronisation.has_releases && acquires && self.uses[run.members[0]] > 0 {
+            let operands = [self.now(self.clocks.global), self.b.get(self.clocks.barriers), run.pointer];
+            self.observe(&calls::ACQUIRE, 0, &operands);
+        }
+    }
+
+    /// The observer checks and marks the whole of a copy at once. It gets the copy's number as its event, unless it
+    /// is to share one.
+    pub(super) fn copy(&mut self, call: Value, element_bytes: u32, is_to_local: bool) {
+        let args = Values::from_slice(self.b.function.args(call));
+        if !self.kinds.concern_kernels() {
+            return self.keep(call);
+        }
+        self.require_set(&args[..4], Purpose::Argument);
+        let (site, one) = (self.site(SiteKind::Copy { element_bytes, is_to_local }), self.b.constant(Type::I64, 1));
+        let (number, shares) = (self.advance(self.clocks.copies, one, None), self.b.unequal(args[4], 0));
+        let event = self.b.select(shares, args[4], number);
+        let mut operands = vec![number, event, args[2], args[3], self.b.get(self.clocks.barriers)];
+        for (pointer, writes) in [(args[0], true), (args[1], false)] {
+            let space = if writes == is_to_local { Space::Local } else { Space::Global };
+            let [object, offset, set_bits, cell, plane] = self.side_of_copy(pointer, space, site, writes);
+            let own = self.own_cell(self.clocks.of(space == Space::Local), site, false);
+            operands.extend([object, offset, pointer, set_bits, cell, plane, own]);
+        }
+        let count = self.observe(&calls::COPY, site, &operands);
+        let args = &mut self.b.function.insts[call].args;
+        (args[2], args[4]) = (count, event);
+        self.keep(call);
+    }
+
+    /// The object, the offset, the two shadows or else null, and the plane.
+    fn side_of_copy(&mut self, pointer: Value, space: Space, site: u32, writes: bool) -> [Value; 5] {
+        let (nowhere, null) = (self.nowhere(), self.b.constant(Type::PTR, 0));
+        let (mut side, families) = (None, self.survey.families(pointer, space));
+        for family in families {
+            let bounds = self.bounds_in(family, pointer, 0);
+            self.check_limits(family, bounds, site, !writes, writes);
+            let [set_bits, cell] = [(family.tracks_unset, bounds.set_bits), (family.has_cells, bounds.cell)]
+                .map(|(exists, at)| if exists { at } else { null });
+            let (own, is_there) =
+                ([bounds.object, bounds.offset, set_bits, cell, bounds.plane], self.b.unequal(bounds.size, 0));
+            side = Some(side.map_or(own, |other: [Value; 5]| {
+                std::array::from_fn(|at| self.b.select(is_there, own[at], other[at]))
+            }));
+        }
+        side.unwrap_or([nowhere.object, nowhere.offset, null, null, nowhere.plane])
+    }
+
+    /// The first work-item runs first, so the copies have landed before any other goes on.
+    pub(super) fn wait(&mut self, count: Value, events: Value, space: Space) {
+        self.barrier(BOTH, SiteKind::Wait);
+        if self.kinds.concern_kernels() {
+            let (is_first, site) = (self.b.equal(self.clocks.item, 0), self.site(SiteKind::Wait));
+            let count = self.b.resize(count, Type::I64, true);
+            let count = self.b.smax(count, 0);
+            let [start, step] = [0, 1].map(|number| self.b.constant(Type::I64, number));
+            let common = [self.observer, self.b.number(Type::I32, site), global_linear_id(&mut self.b)];
+            self.b.when(is_first, |b| {
+                b.count(start, count, step, |b, index| {
+                    let address = b.offset(events, index, 8);
+                    let event = b.load(Type::I64, address, Access::new(space));
+                    b.emit(Op::Host(&calls::WAIT), Type::I64, &[&common[..], &[event]].concat());
+                });
+            });
+        }
+    }
+}

@@ -1,0 +1,343 @@
+//! Puts the checks into a flattened kernel.
+//!
+//! Each pointer gets companions that say where it stands in its object (`pointers`), and each value that may be
+//! unset gets some that say so (`taint`). They are plain values, so the optimiser removes all that it can decide.
+
+mod access;
+mod environment;
+mod groups;
+mod images;
+mod pointers;
+mod races;
+mod strays;
+mod subroutines;
+mod taint;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use self::environment::Environment;
+use self::groups::Clocks;
+use self::pointers::Bounds;
+use self::strays::Lineage;
+use self::taint::{Suspicion, Taint};
+use super::flat::{self, Flat};
+use super::marks::Mark;
+use super::plan::{Hidden, Origin, Plan, Purpose, Site, SiteKind};
+use super::runs::{self, Run};
+use super::survey::Survey;
+use super::{Given, Kinds};
+use crate::ir::{
+    ArgKind, Atomic, AtomicOp, Block, Builder, Emit, Error, Exit, FuncId, Function, Global, HostFn, Kernel, KernelArg,
+    Linkage, MemoryOrder, Module, Op, Query, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
+};
+use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, reachable};
+use crate::opt::passes::dead;
+
+struct Instrumenter<'a> {
+    b: Builder,
+    source: &'a Module,
+    code: &'a Flat,
+    survey: &'a Survey,
+    given: &'a [Given],
+    kinds: Kinds,
+    /// What is being made: the kernel with its hidden arguments, and the globals with their local shadows.
+    kernel: Kernel,
+    module: Module,
+    plan: Plan,
+    sites: FxHashMap<Site, u32>,
+    /// The number by which cells know a site.
+    recorded: FxHashMap<u32, u64>,
+    origins: FxHashMap<Origin, u32>,
+    uses: SecondaryMap<Value, u32>,
+    bounds: SecondaryMap<Value, Option<Bounds>>,
+    lineages: SecondaryMap<Value, Option<Lineage>>,
+    suspicions: SecondaryMap<Value, Suspicion>,
+    taints: SecondaryMap<Value, Option<Taint>>,
+    observer: Value,
+    /// The work-item's, in a subroutine. The kernel works it out where it is needed.
+    linear_id: Option<Value>,
+    clocks: Clocks,
+    environment: Option<Environment>,
+    /// For each call of a subroutine, what it gives for each parameter of the subroutine's exit.
+    results: FxHashMap<Value, FxHashMap<Value, Value>>,
+}
+
+/// Gives a module whose one kernel is the checked one.
+pub fn instrument(
+    source: &Module,
+    kernel: usize,
+    code: &Flat,
+    given: &[Given],
+    kinds: Kinds,
+) -> Result<(Module, Plan), Error> {
+    let (mut kernel, flat) = (source.kernels[kernel].clone(), &code.function);
+    let survey = Survey::new(source, &kernel, code, given, kinds);
+    let mut b = Builder::new(flat.clone());
+    b.function.blocks.values_mut().for_each(|block| block.insts.clear());
+    let [launch, item_step] = [(); 2].map(|()| add_argument(&mut b, &mut kernel, NUMBERS));
+    let (clocks, synchronisation) =
+        Clocks::start(&mut b, source, flat, &survey, [launch[1], launch[2], launch[3], item_step[0]], kinds);
+    let environment = Environment::new(&mut b, code, &survey);
+    let mut pass = Instrumenter {
+        b,
+        source,
+        code,
+        survey: &survey,
+        given,
+        kinds,
+        kernel,
+        module: Module { globals: source.globals.clone(), files: source.files.clone(), ..Module::default() },
+        plan: Plan {
+            objects: survey.objects.clone(),
+            indirect: survey.indirect,
+            recorded: vec![0],
+            sites: vec![Site { span: Span::default(), deed: SiteKind::Unknown }],
+            origins: vec![Origin::Unknown],
+            hidden: vec![Hidden::Launch, Hidden::ItemStep],
+            synchronisation,
+        },
+        sites: FxHashMap::default(),
+        recorded: FxHashMap::default(),
+        origins: FxHashMap::default(),
+        uses: dead::count_uses(flat),
+        bounds: SecondaryMap::new(),
+        lineages: SecondaryMap::new(),
+        suspicions: taint::suspicions(code, &survey, kinds),
+        taints: SecondaryMap::new(),
+        observer: launch[0],
+        linear_id: None,
+        clocks,
+        environment,
+        results: FxHashMap::default(),
+    };
+    let local_shadows = pass.bind_objects();
+    pass.fill_table();
+    pass.share_state();
+    pass.start_group(local_shadows);
+    let in_subroutines = code.subroutines.values().flat_map(|subroutine| &subroutine.blocks);
+    code.blocks[1..].iter().chain(in_subroutines).for_each(|&block| pass.add_companions(flat, block));
+    pass.body(&code.blocks)?;
+    for subroutine in code.subroutines.values() {
+        pass.enter_subroutine(subroutine);
+        pass.body(&subroutine.blocks[..subroutine.blocks.len() - 1])?;
+        pass.leave_subroutine(subroutine);
+    }
+    Ok(pass.finish())
+}
+
+/// Numbers that code is never specialised on, because they are a vector.
+const NUMBERS: ArgKind = ArgKind::Numbers { ty: Type::I64, count: 4 };
+
+fn add_argument(b: &mut Builder, kernel: &mut Kernel, kind: ArgKind) -> Values {
+    let (name, type_name) = (String::new(), String::new());
+    kernel.args.push(KernelArg { name, type_name, kind, is_const: false, is_restrict: false, is_volatile: false });
+    let (ty, count) = if let ArgKind::Numbers { ty, count } = kind { (ty, count) } else { (Type::PTR, 1) };
+    (0..count).map(|_| b.function.add_param(Function::ENTRY, ty)).collect()
+}
+
+fn query(b: &mut Builder, query: Query) -> Value {
+    b.emit(Op::Query(query), Type::I64, &[])
+}
+
+/// The position of an id among all, where the first dimension counts fastest.
+fn linear(b: &mut Builder, ids: [Value; 3], size: fn(u8) -> Query) -> Value {
+    (0..2).rfold(ids[2], |outer, axis| {
+        let size = query(b, size(axis));
+        let before = b.mul(outer, size);
+        b.add(before, ids[usize::from(axis)])
+    })
+}
+
+fn global_linear_id(b: &mut Builder) -> Value {
+    let ids = [0, 1, 2].map(|axis| {
+        let (id, offset) = (query(b, Query::GlobalId(axis)), query(b, Query::GlobalOffset(axis)));
+        b.sub(id, offset)
+    });
+    linear(b, ids, Query::GlobalSize)
+}
+
+impl Instrumenter<'_> {
+    fn hidden(&mut self, hidden: Hidden, kind: ArgKind) -> Values {
+        self.plan.hidden.push(hidden);
+        add_argument(&mut self.b, &mut self.kernel, kind)
+    }
+
+    fn local_memory(&mut self, size: u64) -> Value {
+        let global = self.module.globals.push(Global {
+            name: "shadow".into(),
+            linkage: Linkage::Internal,
+            space: Space::Local,
+            size,
+            align: 64,
+            bytes: Vec::new(),
+            relocations: Vec::new(),
+            span: Span::default(),
+        });
+        self.b.global(global)
+    }
+
+    /// The number of a deed at the position in hand.
+    fn site(&mut self, deed: SiteKind) -> u32 {
+        let site = Site { span: self.b.span, deed };
+        *self.sites.entry(site).or_insert_with(|| {
+            self.plan.sites.push(site);
+            self.plan.sites.len() as u32 - 1
+        })
+    }
+
+    /// Calls the observer, and gives its answer.
+    fn observe(&mut self, call: &'static HostFn, site: u32, operands: &[Value]) -> Value {
+        let id = self.linear_id.unwrap_or_else(|| global_linear_id(&mut self.b));
+        let common = [self.observer, self.b.number(Type::I32, site), id];
+        self.b.emit(Op::Host(call), Type::I64, &[&common, operands].concat())
+    }
+
+    fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
+        let (then, done) = (self.b.new_block(), self.b.new_block());
+        self.b.branch(condition, then, done);
+        self.b.switch_to(then);
+        body(self);
+        self.b.jump(done);
+        self.b.switch_to(done);
+    }
+
+    fn rarely(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
+        self.when(condition, |this| {
+            this.b.mark_cold();
+            body(this);
+        });
+    }
+
+    fn observe_if(&mut self, condition: Value, call: &'static HostFn, site: u32, operands: &[Value]) {
+        self.rarely(condition, |this| _ = this.observe(call, site, operands));
+    }
+
+    /// Puts an instruction of the source back as it is.
+    fn keep(&mut self, value: Value) {
+        let block = self.b.block();
+        self.b.function.blocks[block].insts.push(value);
+    }
+
+    /// Puts it back as a copy of another value.
+    fn redefine(&mut self, value: Value, equal: Value) {
+        let args = [self.b.constant(Type::BOOL, 1), equal, equal];
+        let inst = &mut self.b.function.insts[value];
+        (inst.op, inst.args) = (Op::Select, args[..].into());
+        self.keep(value);
+    }
+
+    fn add_companions(&mut self, flat: &Function, block: Block) {
+        for &param in &flat.blocks[block].params {
+            self.add_bounds_params(block, param);
+            self.add_taint_params(block, param);
+        }
+    }
+
+    /// Adds the companions of values that are passed to a block.
+    fn pass_companions(&mut self, args: &mut Values, to: Block) {
+        for (arg, &param) in args.clone().into_iter().zip(&self.code.function.blocks[to].params) {
+            args.extend(self.passed_bounds(arg, param));
+            args.extend(self.passed_taint(arg, param));
+        }
+    }
+
+    /// The blocks of the kernel or of a subroutine. The first goes on from the one that is being written.
+    fn body(&mut self, blocks: &[Block]) -> Result<(), Error> {
+        let (start, limit) = (self.b.block(), self.b.function.insts.len() + MOST_INSTRUCTIONS);
+        blocks.iter().try_for_each(|&block| {
+            self.b.switch_to(if block == blocks[0] { start } else { block });
+            self.block(&self.code.function, block, limit)
+        })
+    }
+
+    fn block(&mut self, flat: &Function, block: Block, limit: usize) -> Result<(), Error> {
+        let (data, first_new) = (&flat.blocks[block], self.b.function.blocks.len());
+        for members in runs::pieces(flat, &data.insts) {
+            self.b.span = flat.insts[members[0]].span;
+            match Run::of(flat, members) {
+                Some(run) => self.access(flat, run),
+                None => self.instruction(flat, members[0]),
+            }
+            if self.b.function.insts.len() > limit {
+                return Err(format!("its checks would add more than {MOST_INSTRUCTIONS} instructions to one function"));
+            }
+        }
+        self.b.span = data.exit_span;
+        let mut exit = data.exit.clone();
+        exit.edges_mut().iter_mut().for_each(|edge| self.pass_companions(&mut edge.args, edge.to));
+        self.b.end(if exit == Exit::Unreachable { Exit::Return(Values::new()) } else { exit });
+        self.b.function.blocks.values_mut().skip(first_new).for_each(|new| new.cold |= data.cold);
+        Ok(())
+    }
+
+    fn instruction(&mut self, flat: &Function, value: Value) {
+        let args = flat.args(value);
+        match (Mark::of(flat, value), flat.op(value)) {
+            (Some(Mark::Unset), _) => self.declare(value),
+            (Some(Mark::Fresh), _) => {
+                self.enter_object(args[0]);
+                self.forget_contents(args[0]);
+            }
+            (Some(Mark::Decision), _) => self.require_set(args, Purpose::Branch),
+            (Some(Mark::Count), _) => self.count(args[0], args[1], args[2]),
+            (Some(Mark::Whole), _) => self.check_whole(flat, args),
+            (_, Op::Barrier(ordering)) => self.barrier(ordering, SiteKind::Barrier),
+            (_, Op::Fence(ordering)) => self.fence(value, ordering),
+            (_, Op::SubGroup(SubGroupOp::Barrier)) => self.sub_group_barrier(value),
+            (_, Op::Call(id)) if let Some(callee) = self.code.callee(value) => self.call(value, id, callee),
+            (_, Op::Result(_)) if let Some(callee) = self.code.callee(args[0]) => self.take_result(value, callee),
+            (_, Op::Call(callee)) if let Some(role) = self.source.functions[callee].role => match role {
+                Role::ReadImage { dimensions } => self.image(flat, value, false, dimensions),
+                Role::WriteImage { dimensions } => self.image(flat, value, true, dimensions),
+                Role::AsyncCopy { element_bytes, is_to_local } => self.copy(value, element_bytes.into(), is_to_local),
+                Role::WaitForCopies { events } => self.wait(args[0], args[1], events),
+            },
+            (_, op) => {
+                match op {
+                    Op::Host(host) if !host.pure => self.require_set(args, Purpose::Argument),
+                    Op::SubGroup(SubGroupOp::Ballot) => self.require_set(args, Purpose::Argument),
+                    _ => {}
+                }
+                self.keep(value);
+                self.derive_bounds(flat, value);
+                self.derive_taint(flat, value);
+            }
+        }
+    }
+
+    fn count(&mut self, address: Value, condition: Value, amount: Value) {
+        let add = Atomic { op: AtomicOp::Add, space: Space::Global, order: MemoryOrder::Relaxed, scope: Scope::Device };
+        let operands = [self.b.bitcast(address, Type::PTR), amount];
+        self.b.when(condition, |b| _ = b.emit(Op::Atomic(add), Type::I64, &operands));
+    }
+
+    /// Parts the kernel from its subroutines, and adds the builtins that they still call, all under new numbers.
+    fn finish(self) -> (Module, Plan) {
+        let (mut function, mut module, source) = (self.b.finish(), self.module, self.source);
+        let mut numbers = FxHashMap::<FuncId, FuncId>::default();
+        let mut functions = PrimaryMap::<FuncId, Function>::new();
+        for callee in callees(&function).filter(|callee| !self.code.subroutines.contains_key(callee)) {
+            for id in reachable(source, callee).unwrap_or_default() {
+                numbers.entry(id).or_insert_with(|| functions.push(source.functions[id].clone()));
+            }
+        }
+        module.library = functions.iter().map(|(id, function)| (function.name.clone(), id)).collect();
+        for (&id, subroutine) in &self.code.subroutines {
+            let results = &function.blocks[subroutine.exit].params;
+            numbers
+                .insert(id, functions.push(flat::cut_out(&function, subroutine.entry, results, &source.functions[id])));
+        }
+        if !self.code.subroutines.is_empty() {
+            function = flat::cut_out(&function, Function::ENTRY, &[], &function);
+        }
+        for function in functions.values_mut().chain([&mut function]) {
+            function.map_ops(|op| match op {
+                Op::Call(callee) => Op::Call(numbers.get(&callee).copied().unwrap_or(callee)),
+                other => other,
+            });
+        }
+        module.kernels.push(Kernel { function: functions.push(function), ..self.kernel });
+        (Module { functions, ..module }, self.plan)
+    }
+}

@@ -1,0 +1,182 @@
+//! Compares an access with the cells of its bytes, and records it there.
+//!
+//! Lanes run in lock-step, so two that meet in one instruction both find the old cell. They notice each other when
+//! they read back what they have stored.
+
+use super::Instrumenter;
+use super::access::Checked;
+use super::groups::Clock;
+use super::taint::bits_type;
+use crate::check::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
+use crate::check::observer::calls;
+use crate::check::runs::data;
+use crate::ir::{Access, Emit, Op, Type, Value};
+
+/// Where a cell is.
+type Cell = (Value, Access);
+
+/// A read by which a program watches what atomic operations do counts as one of them.
+fn is_atomic(Checked { run, family, .. }: Checked) -> bool {
+    run.atomic.is_some() || (!run.writes && (run.access.volatile || family.is_swapped))
+}
+
+impl Instrumenter<'_> {
+    fn clock(&self, checked: Checked) -> Clock {
+        self.clocks.of(checked.family.is_local())
+    }
+
+    /// What a cell says of an access by this work-item, now.
+    pub(super) fn own_cell(&mut self, clock: Clock, site: u32, is_atomic: bool) -> Value {
+        let number = *self.recorded.entry(site).or_insert_with(|| {
+            self.plan.recorded.push(site);
+            self.plan.recorded.len() as u64 - 1
+        });
+        let site = if number < SITES { number } else { 0 };
+        let now = self.now(clock);
+        self.b.add(now, site + if is_atomic { ATOMIC } else { 0 })
+    }
+
+    fn cells(&mut self, Checked { run, family, bounds, .. }: Checked, plane: u64) -> Vec<Cell> {
+        let first = self.b.offset(bounds.cell, bounds.plane, plane);
+        let cell = |index| (first, family.shadow_access().at((u64::from(index) * CELL_BYTES) as i32));
+        (0..run.bytes / family.granule()).map(cell).collect()
+    }
+
+    fn load_cell(&mut self, (pointer, access): Cell) -> Value {
+        self.b.load(Type::I64, pointer, access)
+    }
+
+    fn is_another(&mut self, cell: Value, own: Value) -> Value {
+        let differing = self.b.xor(cell, own);
+        self.b.uge(differing, self.clocks.item_step)
+    }
+
+    fn is_within(&mut self, cell: Value, first: Value, span: Value) -> Value {
+        let distance = self.b.sub(cell, first);
+        self.b.ult(distance, span)
+    }
+
+    /// Whether a cell is another work-item's in this launch, with no barrier between that and this one.
+    fn is_unordered(&mut self, checked: Checked, cell: Value, own: Value) -> Value {
+        let (epoch, clocks) = (self.b.get(self.clock(checked).epoch), self.clocks);
+        let is_open = if checked.family.is_local() {
+            self.b.uge(cell, epoch)
+        } else if self.plan.synchronisation.has_groups {
+            let (since_start, past) = (self.b.sub(cell, clocks.group), self.b.sub(epoch, clocks.group));
+            let (is_live, is_not_past) =
+                (self.is_within(cell, clocks.first, clocks.span), self.b.uge(since_start, past));
+            self.b.and(is_live, is_not_past)
+        } else {
+            self.is_within(cell, clocks.first, clocks.span)
+        };
+        let is_another = self.is_another(cell, own);
+        self.b.and(is_open, is_another)
+    }
+
+    fn any_of(&mut self, conditions: Vec<Value>) -> Value {
+        conditions.into_iter().reduce(|a, b| self.b.or(a, b)).expect("an access has a granule")
+    }
+
+    /// Has the observer look at the cells where `condition` holds, and tells it whether a store changes nothing.
+    fn look_closer(&mut self, condition: Value, checked: Checked, own: Value) {
+        let Checked { flat, run, bounds, site, .. } = checked;
+        self.rarely(condition, |this| {
+            let mut is_same = this.b.constant(Type::BOOL, (run.writes && run.atomic.is_none()).into());
+            for &member in run.members {
+                let Op::Store(access) = flat.op(member) else { continue };
+                let (new, ty) = (data(flat, member), bits_type(flat.accessed_type(member)));
+                let old = this.b.load(ty, run.pointer, Access { rereads: true, volatile: false, ..access });
+                let new = this.b.bitcast(new, ty);
+                let is_equal = this.b.equal(old, new);
+                is_same = this.b.and(is_same, is_equal);
+            }
+            let [barriers, copies, met] =
+                [this.clocks.barriers, this.clocks.copies, this.clock(checked).met].map(|count| this.b.get(count));
+            this.observe(
+                &calls::CONFLICT,
+                site,
+                &[bounds.object, bounds.offset, bounds.cell, bounds.plane, own, barriers, copies, met, is_same],
+            );
+        });
+    }
+
+    pub(super) fn check_race(&mut self, checked: Checked) {
+        if !checked.family.has_cells {
+            return;
+        }
+        let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
+        let has_readers = checked.run.writes && checked.family.is_read;
+        let planes = if has_readers { &[WRITER, READER, OTHER_READER][..] } else { &[WRITER] };
+        let cells: Vec<_> = planes.iter().flat_map(|&plane| self.cells(checked, plane)).collect();
+        let conflicts = |cell| {
+            let cell = self.load_cell(cell);
+            let is_unordered = self.is_unordered(checked, cell, own);
+            if !is_atomic(checked) {
+                return is_unordered;
+            }
+            let is_plain = self.is_plain(cell);
+            self.b.and(is_unordered, is_plain)
+        };
+        let conflicts = cells.into_iter().map(conflicts).collect();
+        let conflicts = self.any_of(conflicts);
+        self.look_closer(conflicts, checked, own);
+    }
+
+    pub(super) fn record_access(&mut self, checked: Checked) {
+        if !checked.family.has_cells {
+            return;
+        }
+        let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
+        if !checked.run.writes {
+            let readers = self.cells(checked, READER).into_iter().zip(self.cells(checked, OTHER_READER));
+            return readers.for_each(|(reader, other)| self.record_read(checked, own, reader, other));
+        }
+        let writers = self.cells(checked, WRITER);
+        if checked.run.atomic.is_some() {
+            let readers = self.cells(checked, READER);
+            writers.iter().zip(readers).for_each(|(&writer, reader)| self.save_plain_write(checked, writer, reader));
+        }
+        writers.iter().for_each(|&(pointer, access)| self.b.store(pointer, own, access));
+        if checked.run.atomic.is_none() {
+            let lost = writers.into_iter().map(|writer| self.has_lost(writer, own)).collect();
+            let lost = self.any_of(lost);
+            self.look_closer(lost, checked, own);
+        }
+    }
+
+    /// Atomic operations pass each other, so one must not hide a plain write from the next. It does meet readers.
+    fn save_plain_write(&mut self, checked: Checked, writer: Cell, reader: Cell) {
+        let cell = self.load_cell(writer);
+        let (is_plain, is_live) = (self.is_plain(cell), self.is_within(cell, self.clocks.first, self.clocks.span));
+        let (is_worth_it, epoch) = (self.b.and(is_plain, is_live), self.b.get(self.clock(checked).epoch));
+        let is_recent = if checked.family.is_local() { self.b.uge(cell, epoch) } else { is_worth_it };
+        let is_worth_it = self.b.and(is_worth_it, is_recent);
+        self.rarely(is_worth_it, |this| this.b.store(reader.0, cell, reader.1));
+    }
+
+    fn is_plain(&mut self, cell: Value) -> Value {
+        let flag = self.b.and(cell, ATOMIC);
+        self.b.equal(flag, 0)
+    }
+
+    /// Whether a cell is another work-item's, after this one has tried to take it.
+    fn has_lost(&mut self, (pointer, access): Cell, own: Value) -> Value {
+        let cell = self.load_cell((pointer, Access { rereads: true, ..access }));
+        self.is_another(cell, own)
+    }
+
+    /// Two readers in one epoch are enough: whoever writes is not both.
+    fn record_read(&mut self, checked: Checked, own: Value, reader: Cell, other: Cell) {
+        let (epoch, second) = (self.b.get(self.clock(checked).epoch), self.load_cell(other));
+        let is_settled = self.is_within(second, epoch, self.clocks.epoch_span);
+        let is_open = self.b.not(is_settled);
+        self.when(is_open, |this| {
+            let first = this.load_cell(reader);
+            let is_taken = this.is_unordered(checked, first, own);
+            let is_free = this.b.not(is_taken);
+            this.b.when(is_free, |b| b.store(reader.0, own, reader.1));
+            let has_lost = this.has_lost(reader, own);
+            this.b.when(has_lost, |b| b.store(other.0, own, other.1));
+        });
+    }
+}

@@ -1,0 +1,101 @@
+//! Calls that stay. The companions of arguments and results travel beside them, as they do along an edge, and the
+//! last argument is the work-item's environment.
+
+use super::environment::word;
+use super::groups::Clocks;
+use super::taint::Taint;
+use super::{Instrumenter, global_linear_id};
+use crate::check::flat::Subroutine;
+use crate::ir::{Emit, Exit, FuncId, Op, Type, Value, Values};
+
+const OBSERVER: usize = 0;
+const LINEAR_ID: usize = 1;
+const FIRST_CONSTANT: usize = 2;
+const FIRST_VARIABLE: usize = FIRST_CONSTANT + Clocks::CONSTANTS;
+
+impl Instrumenter<'_> {
+    fn environment_address(&self) -> Value {
+        self.environment.as_ref().expect("a kernel with subroutines has an environment").address
+    }
+
+    /// Leaves in the environment what subroutines need of the kernel's start.
+    pub(super) fn share_state(&mut self) {
+        if self.code.subroutines.is_empty() {
+            return;
+        }
+        let (address, id) = (self.environment_address(), global_linear_id(&mut self.b));
+        self.b.store(address, self.observer, word(OBSERVER));
+        self.b.store(address, id, word(LINEAR_ID));
+        for (index, &mut constant) in (FIRST_CONSTANT..).zip(self.clocks.constants()) {
+            self.b.store(address, constant, word(index));
+        }
+        self.save_clocks();
+    }
+
+    fn save_clocks(&mut self) {
+        for (index, variable) in (FIRST_VARIABLE..).zip(self.clocks.variables()) {
+            let value = self.b.get(variable);
+            self.b.store(self.environment_address(), value, word(index));
+        }
+    }
+
+    fn restore_clocks(&mut self) {
+        for (index, variable) in (FIRST_VARIABLE..).zip(self.clocks.variables()) {
+            let value = self.b.load(Type::I64, self.environment_address(), word(index));
+            self.b.set(variable, value);
+        }
+    }
+
+    /// Starts the entry block. The optimiser drops whatever the checks do not use of this.
+    pub(super) fn enter_subroutine(&mut self, subroutine: &Subroutine) {
+        self.b.switch_to(subroutine.entry);
+        let address = self.b.function.add_param(subroutine.entry, Type::PTR);
+        self.environment.iter_mut().for_each(|environment| environment.address = address);
+        self.observer = self.b.load(Type::I64, address, word(OBSERVER));
+        self.linear_id = Some(self.b.load(Type::I64, address, word(LINEAR_ID)));
+        for (index, constant) in (FIRST_CONSTANT..).zip(self.clocks.constants()) {
+            if !self.b.function.op(*constant).is_floating() {
+                *constant = self.b.load(Type::I64, address, word(index));
+            }
+        }
+        self.restore_clocks();
+    }
+
+    /// A subroutine has no barriers, so only releases move its clocks.
+    pub(super) fn leave_subroutine(&mut self, subroutine: &Subroutine) {
+        self.b.switch_to(subroutine.exit);
+        if self.plan.synchronisation.has_releases {
+            self.save_clocks();
+        }
+        let results = Values::from_slice(&self.b.function.blocks[subroutine.exit].params);
+        self.b.end(Exit::Return(results));
+    }
+
+    pub(super) fn call(&mut self, call: Value, id: FuncId, callee: &Subroutine) {
+        let mut args = Values::from_slice(self.code.function.args(call));
+        self.pass_companions(&mut args, callee.entry);
+        args.push(self.environment_address());
+        let (synchronisation, is_in_kernel) = (self.plan.synchronisation, self.linear_id.is_none());
+        if synchronisation.has_releases || (synchronisation.has_groups && is_in_kernel) {
+            self.save_clocks();
+        }
+        let types: Vec<_> = self.b.function.blocks[callee.exit].params.iter().map(|&param| self.b.ty(param)).collect();
+        let results = self.b.call(id, &args, &types);
+        self.results.insert(call, self.b.function.blocks[callee.exit].params.iter().copied().zip(results).collect());
+        if synchronisation.has_releases {
+            self.restore_clocks();
+        }
+    }
+
+    /// Gives a result of the source's call the value and the companions that the new call has returned for it.
+    pub(super) fn take_result(&mut self, value: Value, callee: &Subroutine) {
+        let flat = &self.code.function;
+        let Op::Result(index) = flat.op(value) else { return };
+        let (param, results) =
+            (flat.blocks[callee.exit].params[usize::from(index)], &self.results[&flat.args(value)[0]]);
+        self.bounds[value] = self.bounds[param].map(|bounds| bounds.map(|companion| results[&companion]));
+        self.taints[value] =
+            self.taints[param].map(|Taint { origin, bits }| Taint { origin: results[&origin], bits: results[&bits] });
+        self.redefine(value, results[&param]);
+    }
+}

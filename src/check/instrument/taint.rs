@@ -1,0 +1,333 @@
+//! Follows values that mean nothing: those that were never set, and quotients of a division by zero.
+//!
+//! Computing with one is harmless, since programs carry unset lanes and padding along, and OpenCL lets a division by
+//! zero give any value. It is a finding where it decides a branch, forms an address, or leaves the kernel.
+
+use cranelift_entity::SecondaryMap;
+
+use super::Instrumenter;
+use crate::check::flat::{Flat, Step};
+use crate::check::marks::Mark;
+use crate::check::observer::calls;
+use crate::check::plan::{DIVISION, Origin, Purpose, SCRATCH, SiteKind};
+use crate::check::survey::Survey;
+use crate::check::{Kind, Kinds};
+use crate::ir::{Binary, Block, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
+
+/// Most operations need only the origin, and then the bits are dead code.
+#[derive(Clone, Copy)]
+pub struct Taint {
+    /// An `I32` that is zero exactly if `bits` is.
+    pub origin: Value,
+    /// The bits of the value that mean nothing.
+    pub bits: Value,
+}
+
+/// What a value may be. One that is neither has no taint.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Suspicion {
+    pub is_unset: bool,
+    pub is_quotient: bool,
+    /// It may be unset in another way than as a mere copy of global memory.
+    is_original: bool,
+    /// It was loaded from global memory or from other, and only its origin tells which.
+    pub is_doubtful: bool,
+}
+
+impl Suspicion {
+    fn or(self, other: Suspicion) -> Suspicion {
+        Suspicion {
+            is_unset: self.is_unset | other.is_unset,
+            is_quotient: self.is_quotient | other.is_quotient,
+            is_original: self.is_original | other.is_original,
+            is_doubtful: self.is_doubtful | other.is_doubtful,
+        }
+    }
+
+    /// That of something that is computed from the value.
+    fn computed(self) -> Suspicion {
+        Suspicion { is_original: self.is_unset, ..self }
+    }
+
+    pub fn is_copy_of_global(self) -> bool {
+        self.is_unset && !self.is_original
+    }
+
+    fn is_any(self) -> bool {
+        self.is_unset || self.is_quotient
+    }
+}
+
+pub fn bits_type(ty: Type) -> Type {
+    if ty.is_bool() { ty } else { ty.as_int() }
+}
+
+fn may_divide_by_zero(function: &Function, value: Value) -> bool {
+    matches!(function.op(value), Op::Binary(op) if op.is_division())
+        && function.as_const(function.args(value)[1]).is_none_or(|divisor| divisor == 0)
+}
+
+/// An anonymous `Undef` counts as unset only where it is passed to a block. Elsewhere it is the fourth lane of a
+/// vector of three, which compilers store on purpose.
+pub fn suspicions(flat: &Flat, survey: &Survey, kinds: Kinds) -> SecondaryMap<Value, Suspicion> {
+    let function = &flat.function;
+    let unset =
+        |holds| Suspicion { is_unset: holds && kinds.has(Kind::Uninitialised), ..Suspicion::default() }.computed();
+    let stored = |pointer, space: Space| {
+        let families = survey.families(pointer, space);
+        let [in_global, in_scratch] = [true, false]
+            .map(|is_global| families.iter().any(|family| family.tracks_unset && family.is_global() == is_global));
+        Suspicion {
+            is_original: in_scratch && !in_global,
+            is_doubtful: in_scratch && in_global,
+            ..unset(in_global || in_scratch)
+        }
+    };
+    let computed = |all: &SecondaryMap<Value, Suspicion>, value| {
+        let args = function.args(value);
+        let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
+        match function.op(value) {
+            Op::Load(access) => stored(args[0], access.space),
+            Op::Atomic(atomic) => stored(args[0], atomic.space),
+            Op::Host(host) if !host.pure => unset(Mark::of(function, value) == Some(Mark::Unset)),
+            Op::SubGroup(SubGroupOp::Ballot) => Suspicion::default(),
+            Op::Convert(Convert::Bitcast) => all[args[0]],
+            Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
+            _ => args.iter().fold(Suspicion { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg])).computed(),
+        }
+    };
+    let (mut all, mut has_changed) = (SecondaryMap::<Value, Suspicion>::new(), true);
+    while std::mem::take(&mut has_changed) {
+        for &step in &flat.steps {
+            match step {
+                Step::Instruction(value) => all[value] = computed(&all, value),
+                Step::Pass { from, to } => {
+                    let merged = all[to].or(all[from]).or(unset(function.op(from) == Op::Undef));
+                    has_changed |= std::mem::replace(&mut all[to], merged) != merged;
+                }
+            }
+        }
+    }
+    all
+}
+
+impl Instrumenter<'_> {
+    /// 0 stands for no origin.
+    fn origin_number(&mut self, origin: Origin) -> u32 {
+        *self.origins.entry(origin).or_insert_with(|| {
+            self.plan.origins.push(origin);
+            self.plan.origins.len() as u32 - 1
+        })
+    }
+
+    fn origin(&mut self, origin: Origin) -> Value {
+        let number = self.origin_number(origin);
+        self.b.number(Type::I32, number + if let Origin::Division(_) = origin { DIVISION } else { 0 })
+    }
+
+    pub(super) fn taint(&mut self, value: Value) -> Taint {
+        let ty = bits_type(self.b.ty(value));
+        self.taints[value]
+            .unwrap_or_else(|| Taint { origin: self.b.constant(Type::I32, 0), bits: self.b.constant(ty, 0) })
+    }
+
+    fn wholly(&mut self, origin: Value, ty: Type) -> Taint {
+        let is_tainted = self.b.unequal(origin, 0);
+        Taint { origin, bits: self.b.convert(Convert::SExt, is_tainted, bits_type(ty)) }
+    }
+
+    pub(super) fn partly(&mut self, origin: Value, bits: Value) -> Taint {
+        let is_tainted = self.b.unequal(bits, 0);
+        Taint { origin: self.b.select(is_tainted, origin, 0), bits }
+    }
+
+    /// The origin of any of these values that is tainted, unless none can be.
+    pub(super) fn origin_of(&mut self, values: &[Value]) -> Option<Value> {
+        let origins: Vec<_> = values.iter().filter_map(|&value| Some(self.taints[value]?.origin)).collect();
+        origins.into_iter().reduce(|a, b| self.b.umax(a, b))
+    }
+
+    /// That of a load. `is_marked` puts it among the origins from [`SCRATCH`] on.
+    pub(super) fn origin_in_memory(&mut self, object: Option<usize>, is_marked: bool) -> Value {
+        let number = self.origin_number(Origin::Memory(self.b.span, object));
+        self.b.number(Type::I32, number + if is_marked { SCRATCH } else { 0 })
+    }
+
+    pub(super) fn declare(&mut self, value: Value) {
+        let ty = self.b.ty(value);
+        let zero = self.b.constant(ty, 0);
+        self.redefine(value, zero);
+        if self.suspicions[value].is_unset {
+            let origin = self.origin(Origin::Declaration(self.b.span));
+            self.taints[value] = Some(self.wholly(origin, ty));
+        }
+    }
+
+    pub(super) fn require_set(&mut self, values: &[Value], purpose: Purpose) {
+        if let Some(origin) = self.origin_of(values) {
+            self.report_from(origin, 1, purpose);
+        }
+    }
+
+    /// For values that go where an unset one is harmless or is followed on, but the origin is lost.
+    pub(super) fn require_no_quotient(&mut self, values: &[Value]) {
+        let quotients: Vec<_> = values.iter().copied().filter(|&value| self.suspicions[value].is_quotient).collect();
+        if let Some(origin) = self.origin_of(&quotients) {
+            self.report_from(origin, DIVISION, Purpose::Store);
+        }
+    }
+
+    pub(super) fn report_from(&mut self, origin: Value, least: u32, purpose: Purpose) {
+        let (is_wrong, site) = (self.b.uge(origin, least), self.site(SiteKind::Use(purpose)));
+        self.observe_if(is_wrong, &calls::MEANINGLESS, site, &[origin]);
+    }
+
+    /// The bits that a store of the value sets in a shadow.
+    pub(super) fn set_bits_of(&mut self, value: Value) -> Value {
+        let Taint { origin, mut bits } = self.taint(value);
+        if self.suspicions[value].is_quotient {
+            let is_unreported = self.b.ult(origin, DIVISION);
+            bits = self.b.select(is_unreported, bits, 0);
+        }
+        self.b.not(bits)
+    }
+
+    pub(super) fn derive_taint(&mut self, flat: &Function, value: Value) {
+        let (op, ty, args) = (flat.op(value), flat.ty(value), flat.args(value));
+        if !self.suspicions[value].is_any() || ty == Type::VOID {
+            return;
+        }
+        let operands = match (op, args) {
+            (Op::Result(_), &[call]) if matches!(flat.op(call), Op::Call(id) if self.source.functions[id].pure) => {
+                flat.args(call)
+            }
+            _ => args,
+        };
+        let mut origin = self.origin_of(operands).unwrap_or_else(|| self.b.constant(Type::I32, 0));
+        if self.kinds.has(Kind::DivisionByZero) && may_divide_by_zero(flat, value) {
+            let (divisor, here) = (self.taint(args[1]), self.origin(Origin::Division(self.b.span)));
+            let (is_zero, is_set) = (self.b.equal(args[1], 0), self.b.equal(divisor.origin, 0));
+            let is_fault = self.b.and(is_zero, is_set);
+            origin = self.b.select(is_fault, here, origin);
+        }
+        self.taints[value] = Some(match (op, args) {
+            (Op::Select, &[condition, a, b]) => self.selected(condition, a, b),
+            (Op::SubGroup(SubGroupOp::Shuffle), &[offered, index]) => {
+                let offered = self.taint(offered);
+                let [origin, bits] =
+                    [offered.origin, offered.bits].map(|own| self.b.emit(op, self.b.ty(own), &[own, index]));
+                Taint { origin, bits }
+            }
+            (Op::Convert(Convert::Bitcast) | Op::Unary(Unary::FNeg | Unary::FAbs), &[a]) => self.taint(a),
+            (Op::Convert(how @ (Convert::ZExt | Convert::SExt)), &[a]) => {
+                let bits = self.taint(a).bits;
+                Taint { origin, bits: self.b.convert(how, bits, ty) }
+            }
+            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) if a != b => Taint { origin, bits: self.carried(a, b) },
+            _ => match self.tainted_bits(flat, value) {
+                Some(bits) => self.partly(origin, bits),
+                None => self.wholly(origin, ty),
+            },
+        });
+    }
+
+    fn selected(&mut self, condition: Value, a: Value, b: Value) -> Taint {
+        let (ty, if_true, if_false) = (self.b.ty(a), self.taint(a), self.taint(b));
+        let origin = self.b.select(condition, if_true.origin, if_false.origin);
+        let bits = self.b.select(condition, if_true.bits, if_false.bits);
+        let Some(choice) = self.taints[condition] else { return Taint { origin, bits } };
+        // Where both sides agree, the choice does not matter. Compilers make `a && b` of such a select.
+        let [a, b] = [a, b].map(|side| self.b.bitcast(side, bits_type(ty)));
+        let (differing, either) = (self.b.xor(a, b), self.b.or(if_true.bits, if_false.bits));
+        let open = if ty.is_bool() { self.b.or(differing, either) } else { self.b.like(bits, -1) };
+        let (origin, bits) = (self.b.umax(origin, choice.origin), self.b.select(choice.bits, open, bits));
+        self.partly(origin, bits)
+    }
+
+    /// The bits from the lowest tainted one of either operand up.
+    fn carried(&mut self, a: Value, b: Value) -> Value {
+        let (a, b) = (self.taint(a).bits, self.taint(b).bits);
+        let either = self.b.or(a, b);
+        let above = self.b.neg(either);
+        self.b.or(either, above)
+    }
+
+    /// For an operation whose result may be clean though an operand is not.
+    fn tainted_bits(&mut self, flat: &Function, value: Value) -> Option<Value> {
+        let (op, ty) = (flat.op(value), flat.ty(value));
+        if let Op::Convert(Convert::Trunc) = op {
+            let bits = self.taint(flat.args(value)[0]).bits;
+            return Some(self.b.convert(Convert::Trunc, bits, ty));
+        }
+        let (Op::Binary(_) | Op::Compare(_), &[a, b]) = (op, flat.args(value)) else { return None };
+        let (in_a, in_b) = (self.taint(a).bits, self.taint(b).bits);
+        let either = self.b.or(in_a, in_b);
+        Some(match op {
+            Op::Binary(Binary::Xor | Binary::Sub) if a == b => self.b.constant(ty, 0),
+            Op::Binary(Binary::Xor) if let Some((other, mask)) = blended(flat, a, b) => {
+                let (in_other, in_mask) = (self.taint(other).bits, self.taint(mask).bits);
+                let differing = self.b.xor(in_a, in_other);
+                let taken = self.b.and(differing, mask);
+                let bits = self.b.xor(in_a, taken);
+                self.b.or(bits, in_mask)
+            }
+            Op::Binary(Binary::Xor) => either,
+            // A clean bit decides an `and` if it is zero, and an `or` if it is one.
+            Op::Binary(op @ (Binary::And | Binary::Or)) => {
+                [(a, in_a), (b, in_b)].into_iter().fold(either, |bits, (side, own)| {
+                    let yields = if op == Binary::And { side } else { self.b.not(side) };
+                    let yields = self.b.or(yields, own);
+                    self.b.and(bits, yields)
+                })
+            }
+            Op::Binary(Binary::Mul) => {
+                [(a, in_a), (b, in_b)].into_iter().fold(self.carried(a, b), |bits, (side, own)| {
+                    let possible = self.b.or(side, own);
+                    let may_be_nonzero = self.b.unequal(possible, 0);
+                    self.b.select(may_be_nonzero, bits, 0)
+                })
+            }
+            Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr | Binary::Rotl)) => {
+                let (shifted, is_count_tainted) = (self.b.binary(op, in_a, b), self.b.unequal(in_b, 0));
+                let all = self.b.convert(Convert::SExt, is_count_tainted, ty);
+                self.b.or(shifted, all)
+            }
+            Op::Compare(Cond::Eq | Cond::Ne) if flat.ty(a).is_int() => {
+                let (differing, clean) = (self.b.xor(a, b), self.b.not(either));
+                let sure = self.b.and(differing, clean);
+                let (is_open, is_tainted) = (self.b.equal(sure, 0), self.b.unequal(either, 0));
+                self.b.and(is_open, is_tainted)
+            }
+            _ => return None,
+        })
+    }
+
+    pub(super) fn add_taint_params(&mut self, block: Block, param: Value) {
+        if self.suspicions[param].is_any() {
+            let [origin, bits] =
+                [Type::I32, bits_type(self.b.ty(param))].map(|ty| self.b.function.add_param(block, ty));
+            self.taints[param] = Some(Taint { origin, bits });
+        }
+    }
+
+    pub(super) fn passed_taint(&mut self, arg: Value, param: Value) -> Vec<Value> {
+        let taint = match self.b.function.op(arg) {
+            _ if !self.suspicions[param].is_any() => return Vec::new(),
+            Op::Undef if self.suspicions[param].is_unset => {
+                let origin = self.origin(Origin::Unknown);
+                self.wholly(origin, self.b.ty(arg))
+            }
+            _ => self.taint(arg),
+        };
+        vec![taint.origin, taint.bits]
+    }
+}
+
+/// The `other` and the `mask` of `a ^ ((a ^ other) & mask)`, which is how `bitselect` takes bits from either.
+fn blended(function: &Function, a: Value, right: Value) -> Option<(Value, Value)> {
+    let (Op::Binary(Binary::And), &[differing, mask]) = (function.op(right), function.args(right)) else { return None };
+    match (function.op(differing), function.args(differing)) {
+        (Op::Binary(Binary::Xor), &[first, other]) if first == a => Some((other, mask)),
+        _ => None,
+    }
+}

@@ -1,0 +1,94 @@
+//! Accesses to memory that the kernel may not touch, or not in that way.
+
+use std::ops::Range;
+
+use super::{At, Observer, count_of, tuple};
+use crate::check::plan::SiteKind;
+use crate::check::survey::Root;
+use crate::check::{Kind, lock};
+
+impl Observer {
+    fn name_null(&self, site: usize, object: u64) -> String {
+        let argument = match self.form.plan.objects.get(object as usize).map(|object| object.root) {
+            Some(Root::Argument(arg)) => format!(": the buffer{} is NULL", self.name_argument(arg as u64)),
+            _ => String::new(),
+        };
+        format!("{} through a null pointer{argument}", self.name_deed(site))
+    }
+
+    pub(super) fn outside(&self, at: At, [object, offset, is_stray]: [u64; 3]) {
+        self.report(Kind::OutOfBounds, at, || match self.objects.get(object as usize).map(|watched| watched.size) {
+            None if is_stray != 0 => format!("{} through a pointer that leads to no object", self.name_deed(at.site)),
+            None | Some(0) => self.name_null(at.site, object),
+            Some(_) => {
+                let side = if (offset as i64) < 0 { "before the start" } else { "past the end" };
+                format!(
+                    "{} at offset {} is {side} of {}",
+                    self.name_deed(at.site),
+                    offset as i64,
+                    self.name_object(object)
+                )
+            }
+        });
+    }
+
+    pub(super) fn beyond_member(&self, at: At, [object, offset, within, length]: [u64; 4]) {
+        self.report(Kind::OutOfBounds, at, || {
+            let (access, within, length) =
+                (self.name_access(at.site, object, offset), within as i64, count_of(length, "byte"));
+            format!("{access} leaves its array in the struct: it is at offset {within} of {length}")
+        });
+    }
+
+    pub(super) fn outside_image(&self, at: At, [arg, numbers @ ..]: [u64; 7]) {
+        let SiteKind::Image { dimensions, .. } = self.site(at.site).deed else { return };
+        self.report(Kind::OutOfBounds, at, || {
+            let numbers = numbers.map(|number| number as i32);
+            let [position, sizes] = [0, 3].map(|first| tuple(&numbers[first..][..dimensions.into()]));
+            format!(
+                "{} at {position} is outside the image{}, whose size is {sizes}",
+                self.name_deed(at.site),
+                self.name_argument(arg)
+            )
+        });
+    }
+
+    pub(super) fn misaligned(&self, at: At, [object, offset]: [u64; 2]) {
+        let (SiteKind::Access { align, .. } | SiteKind::Copy { element_bytes: align, .. }) = self.site(at.site).deed
+        else {
+            return;
+        };
+        lock(&self.state).blurred.insert(object);
+        self.report(Kind::Misaligned, at, || {
+            format!("{} needs a multiple of {align}", self.name_access(at.site, object, offset))
+        });
+    }
+
+    pub(super) fn limited(&self, at: At, [arg, offset]: [u64; 2]) {
+        let Some(target) = &self.targets[arg as usize] else { return };
+        let start = target.addresses.start.wrapping_add(offset as usize);
+        let (noun, reads, writes, bytes) = match self.site(at.site).deed {
+            SiteKind::Access { reads, writes, bytes, .. } => ("buffer", reads, writes, bytes as usize),
+            SiteKind::Copy { is_to_local, .. } => ("buffer", is_to_local, !is_to_local, 0),
+            SiteKind::Image { writes, .. } => ("image", !writes, writes, 0),
+            _ => return,
+        };
+        // Where the bytes are not known, only a mapping of the whole is sure to hold them.
+        let meets = |held: &Range<usize>| match bytes {
+            0 => held.start <= target.addresses.start && target.addresses.end <= held.end,
+            _ => held.start < start + bytes && start < held.end,
+        };
+        let Some(reason) = target.permissions.objection(reads, writes, meets) else { return };
+        self.report(Kind::Access, at, || {
+            let (deed, size) = (self.name_deed(at.site), count_of(target.addresses.len() as u64, "byte"));
+            format!("{deed} in the {noun}{} ({size}), {reason}", self.name_argument(arg))
+        });
+    }
+
+    /// # Safety
+    /// They are the address and the size of a shadow in this group's local memory.
+    pub(super) unsafe fn clear(&self, _: At, [address, bytes]: [u64; 2]) {
+        // SAFETY: as the caller promises.
+        unsafe { (address as *mut u8).write_bytes(0, bytes as usize) };
+    }
+}

@@ -1,0 +1,31 @@
+//! How many work-items run together, and along which axes.
+
+/// `lanes` items along one axis in each register, times `copies` of the code along the same or another axis.
+/// Copies hide latency, and share what does not depend on their axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub lanes: u8,
+    pub lane_axis: u8,
+    pub copies: u8,
+    pub copy_axis: u8,
+}
+
+impl Shape {
+    /// The axis of lanes that hold the trips of loops, and not work-items.
+    pub const TRIPS: u8 = 3;
+    pub const MOST_LANES: u8 = 16;
+    pub const SCALAR: Shape = Shape { lanes: 1, lane_axis: 0, copies: 1, copy_axis: 0 };
+
+    /// How many items one pass of the code covers along an axis.
+    pub fn step(self, axis: u8) -> u32 {
+        let along = |count: u8, own| if own == axis { u32::from(count) } else { 1 };
+        along(self.lanes, self.lane_axis) * along(self.copies, self.copy_axis)
+    }
+
+    /// The axes of the item loops, from the outermost one in.
+    pub fn loop_order(self) -> [u8; 3] {
+        let mut axes = [2, 1, 0];
+        axes.sort_by_key(|&axis| axis == self.lane_axis);
+        axes
+    }
+}

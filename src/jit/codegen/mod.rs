@@ -1,0 +1,6 @@
+//! From widened IR to machine code: `legalise`, and then one of two back ends.
+
+pub mod code;
+pub mod cranelift;
+pub mod legalise;
+pub mod x64;

@@ -1,0 +1,10 @@
+//! From a launch to the variant that runs it: its facts, the builds for them, and the autotuner.
+
+mod autotuner;
+mod facts;
+pub mod globals;
+pub mod prepared;
+pub mod program;
+mod report;
+mod specialise;
+mod variant;

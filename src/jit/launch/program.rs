@@ -1,0 +1,233 @@
+//! A linked module with its global objects, whose kernels are compiled as they are launched.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use cranelift_entity::SecondaryMap;
+
+use super::autotuner::{Autotuner, Runner};
+use super::facts::{Facts, Stability};
+use super::globals::Globals;
+use super::prepared::Launch;
+use super::report;
+use super::variant::Recipe;
+use crate::ir::{Argument, Error, FuncId, GlobalId, Kernel, Linkage, Module, Range, Space};
+use crate::jit::abi::parameters::Layout;
+use crate::jit::options::{Options, SUB_GROUP_SIZE};
+use crate::lock;
+use crate::opt::analysis::calls;
+use crate::opt::call_graph::CallGraph;
+use crate::opt::context::Context;
+
+/// The most variants that are kept of one kernel. The one that has gone unused for longest gives way.
+const MOST_VARIANTS: usize = 24;
+/// A launch that runs this many instructions gets hot code at once.
+const HOT_LAUNCH: f64 = 4e5;
+/// Cold code is replaced once it has run this many instructions for each one that has to be compiled again.
+const WORK_PER_INSTRUCTION: f64 = 1e6;
+/// A kernel larger than this takes too long to build again for other sizes and arguments.
+const MOST_FOR_NUMBERS: usize = 8000;
+
+pub struct Program {
+    module: Module,
+    options: Options,
+    globals: Arc<Globals>,
+    pure: SecondaryMap<FuncId, bool>,
+    kernels: Vec<KernelState>,
+    /// The instructions of a launch that gets hot code at once.
+    hot_launch: f64,
+}
+
+struct KernelState {
+    layout: Layout,
+    resources: Resources,
+    call_graph: OnceLock<Result<CallGraph, Error>>,
+    variants: Mutex<Variants>,
+}
+
+#[derive(Default)]
+struct Variants {
+    /// The latest used comes first.
+    built: Vec<Autotuner>,
+    stability: Stability,
+    /// The instructions that cold code has run since the last hot build.
+    cold_work: f64,
+}
+
+/// The memory that a kernel needs besides its arguments.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Resources {
+    pub local_bytes: u64,
+    pub private_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    Ir,
+    Assembly,
+    Report,
+}
+
+impl KernelState {
+    fn new(module: &Module, kernel: &Kernel) -> Result<KernelState, Error> {
+        let reached = calls::reachable(module, kernel.function)?;
+        calls::check_raw_size(module, &reached)?;
+        let functions = || reached.iter().map(|&id| &module.functions[id]);
+        let used: std::collections::BTreeSet<_> = functions().flat_map(calls::globals_of).collect();
+        let globals = || used.iter().map(|&id| &module.globals[id]);
+        if let Some(missing) = globals().find(|global| global.linkage == Linkage::Import) {
+            return Err(format!("'{}' uses '{}', which is not defined", kernel.name, missing.name));
+        }
+        let resources = Resources {
+            local_bytes: globals()
+                .filter(|global| global.space == Space::Local)
+                .map(|global| global.size)
+                .fold(0, u64::saturating_add),
+            private_bytes: functions()
+                .flat_map(|function| function.slots.values())
+                .map(|slot| slot.size)
+                .fold(0, u64::saturating_add),
+        };
+        Ok(KernelState {
+            layout: Layout::new(kernel),
+            resources,
+            call_graph: OnceLock::new(),
+            variants: Mutex::default(),
+        })
+    }
+}
+
+impl Program {
+    /// Fails if a kernel reaches recursion or something that is not defined, or is far too large.
+    pub fn new(module: Module, options: Options) -> Result<Program, Error> {
+        let globals = Arc::new(Globals::new(&module)?);
+        Program::with_globals(module, options, globals)
+    }
+
+    /// A program of other code that works on this one's global objects. The module may have more local ones.
+    pub(crate) fn derive(&self, module: Module) -> Result<Program, Error> {
+        // Checks make a build many times dearer, and leave hot code less to gain.
+        Ok(Program { hot_launch: f64::INFINITY, ..Program::with_globals(module, self.options, self.globals.clone())? })
+    }
+
+    pub(crate) fn address_of(&self, global: GlobalId) -> usize {
+        self.globals.addresses[global] as usize
+    }
+
+    fn with_globals(module: Module, options: Options, globals: Arc<Globals>) -> Result<Program, Error> {
+        debug_assert_eq!(crate::ir::verify(&module), Ok(()), "{module}");
+        let kernels =
+            module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
+        let mut pure = SecondaryMap::new();
+        module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
+        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// `kernel` is an index into the module's kernels, here and below.
+    pub fn resources(&self, kernel: usize) -> Resources {
+        self.kernels[kernel].resources
+    }
+
+    pub fn sub_group_size(&self, kernel: usize) -> u32 {
+        self.module.kernels[kernel].required_sub_group_size.unwrap_or(SUB_GROUP_SIZE)
+    }
+
+    /// A good local size that divides `global`. Most kernels never notice it, as their tasks are not groups.
+    pub fn suggest_local_size(&self, kernel: usize, global: [u64; 3], most: u64, most_along: [u64; 3]) -> [u64; 3] {
+        if let Some(required) = self.module.kernels[kernel].required_group_size {
+            return required;
+        }
+        let items = global.iter().fold(1u64, |all, &size| all.saturating_mul(size));
+        let mut room = (items / 16).clamp(64, 256).min(most);
+        [0, 1, 2].map(|axis| {
+            let (size, left) = (global[axis], room.min(most_along[axis]));
+            let power_of_two = 1 << size.trailing_zeros().min(left.ilog2());
+            let chosen = if power_of_two >= left.min(16) {
+                power_of_two
+            } else {
+                (1..=left.min(size)).rfind(|&part| size % part == 0).unwrap_or(1)
+            };
+            room /= chosen;
+            chosen
+        })
+    }
+
+    fn recipe(&self, kernel: usize) -> Result<Recipe<'_>, Error> {
+        let (state, kernel) = (&self.kernels[kernel], &self.module.kernels[kernel]);
+        let context = Context { globals: &self.module.globals, pure: &self.pure, arguments: &[], is_legal: false };
+        let build = || {
+            let mut call_graph = CallGraph::new(&self.module, &context, kernel.function)?;
+            call_graph.group_usage.cooperates |= self.options.keeps_groups
+                || kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
+            Ok(call_graph)
+        };
+        let call_graph = state.call_graph.get_or_init(build).as_ref().map_err(Error::clone)?;
+        Ok(Recipe { kernel, call_graph, layout: &state.layout, context, globals: &self.globals, options: self.options })
+    }
+
+    /// Finds or compiles the code for a launch. There is one argument of the right kind for each of the kernel's.
+    pub fn prepare(&self, kernel: usize, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
+        let recipe = self.recipe(kernel)?;
+        let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.call_graph.group_usage);
+        let work = likely_work(recipe.call_graph, range, arguments);
+        let is_large = work >= self.hot_launch || self.options.shape.is_some();
+        let (variant, stopwatch) = lock(&self.kernels[kernel].variants).choose(&recipe, facts, work, is_large)?;
+        Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments)? })
+    }
+
+    /// What a typical launch of the kernel is compiled to.
+    pub fn listing(&self, kernel: usize, listing: Listing) -> Result<String, Error> {
+        let recipe = self.recipe(kernel)?;
+        let facts = Facts::typical(recipe.kernel, recipe.call_graph);
+        Ok(match listing {
+            Listing::Ir => {
+                recipe.lower(&facts, None).functions.values().map(|function| format!("{function}\n")).collect()
+            }
+            Listing::Assembly => recipe.compile(facts, None, true)?.code.listing,
+            Listing::Report => report::describe(
+                &self.module,
+                recipe.kernel,
+                self.options.backend,
+                &recipe.compile(facts, None, false)?,
+            ),
+        })
+    }
+}
+
+/// A guess at the instructions of a launch. Loops are likely to go through its buffers, however few its items are.
+fn likely_work(call_graph: &CallGraph, range: &Range, arguments: &[Argument]) -> f64 {
+    let words = arguments.iter().map(|argument| match argument {
+        Argument::Memory { extent: Some((start, end)), .. } => (end - start) as f64 / 4.0,
+        _ => 0.0,
+    });
+
+    let by_items = range.global.iter().map(|&size| size as f64).product::<f64>() * call_graph.weight;
+    by_items.max(if call_graph.is_mostly_loops() { words.sum() } else { 0.0 })
+}
+
+impl Variants {
+    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64, is_large: bool) -> Result<Runner, Error> {
+        let fitting = |is_hot| {
+            let mut assumed = self.built.iter().map(|autotuner| &autotuner.best.facts);
+            assumed.position(|assumed| assumed.is_hot == is_hot && assumed.hold_for(&facts))
+        };
+        let (hot, cold) = (fitting(true), fitting(false));
+        self.cold_work += if hot.is_some() { 0.0 } else { work };
+        let has_paid = self.cold_work >= WORK_PER_INSTRUCTION * (recipe.call_graph.size + 30) as f64;
+        match hot.or(cold.filter(|_| !has_paid)) {
+            Some(found) => self.built[..=found].rotate_right(1),
+            None => {
+                let is_hot = has_paid || is_large;
+                let on_numbers = recipe.call_graph.size <= MOST_FOR_NUMBERS;
+                let assumed = self.stability.assume(recipe.kernel, facts.clone(), is_hot, on_numbers);
+                self.built.insert(0, Autotuner::new(recipe.compile(assumed, None, false)?));
+                self.built.truncate(MOST_VARIANTS);
+                self.cold_work = if is_hot { 0.0 } else { self.cold_work };
+            }
+        }
+        Ok(self.built[0].runner(facts, |best, shape| recipe.compile(best.facts.clone(), Some(shape), false).ok()))
+    }
+}

@@ -1,0 +1,45 @@
+//! Says which shape a kernel got, and which of its lines are slow in it.
+
+use std::fmt::Write;
+
+use super::variant::Variant;
+use crate::ir::{Kernel, Module};
+use crate::jit::abi::shape::Shape;
+use crate::jit::options::Backend;
+use crate::jit::spmd::unit::Note;
+
+pub fn describe(module: &Module, kernel: &Kernel, backend: Backend, variant: &Variant) -> String {
+    let (shape, sizes) = (variant.plan.shape, variant.facts.sizes);
+    let mut text = format!("kernel {} on {}: ", kernel.name.escape_debug(), backend.name());
+    text += &match shape.lanes {
+        1 => "one work-item at a time".into(),
+        lanes if shape.lane_axis == Shape::TRIPS => {
+            format!("one work-item at a time, {lanes} trips of its loops in lanes")
+        }
+        lanes => format!("{lanes} lanes along dimension {}", shape.lane_axis),
+    };
+    if shape.copies > 1 {
+        text += &format!(", {} copies along dimension {}", shape.copies, shape.copy_axis);
+    }
+    if variant.plan.regions > 1 {
+        text += &format!(", {} regions between barriers", variant.plan.regions);
+    }
+    let local: Vec<_> = sizes.local[..sizes.dimensions as usize].iter().flatten().map(u64::to_string).collect();
+    if !local.is_empty() {
+        text += &format!(", in groups of {}", local.join("x"));
+    }
+    text.push('\n');
+    for &(span, note) in variant.notes.iter().filter(|(span, _)| span.line != 0) {
+        let file = module.files.get(usize::from(span.file)).map_or("", |file| &file.name);
+        let what = match note {
+            Note::Diverges => "diverges: work-items may go different ways, and then both run under masks",
+            Note::Gathers => "gathers: neighbouring work-items load from addresses that lie apart",
+            Note::Scatters => "scatters: neighbouring work-items store to addresses that lie apart",
+            Note::TestsNeighbours => "tests whether the addresses lie together, and gathers or scatters if not",
+            Note::LaneByLane => "runs lane by lane",
+        };
+        writeln!(text, "  {}:{}:{}: {what}", file.escape_debug(), span.line, span.column)
+            .expect("a string takes any text");
+    }
+    text
+}

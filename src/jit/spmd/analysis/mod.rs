@@ -1,0 +1,8 @@
+//! What can be known about many work-items that run together. Nothing here changes a function.
+
+pub mod advance;
+pub mod likelihood;
+pub mod nearness;
+pub mod synchronisation;
+pub mod uniformity;
+pub mod usage;

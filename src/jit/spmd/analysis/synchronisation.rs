@@ -1,0 +1,178 @@
+//! Finds where work-items can learn of each other between barriers, through atomic and volatile reads.
+//!
+//! Everywhere else, a kernel without races computes the same in whatever order its items run. That is what makes it
+//! right to run them in lock-step, or one after another from barrier to barrier.
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::uniformity::Uniformity;
+use crate::ir::{Access, Block, Cfg, FuncId, Function, Op, Space, Value};
+use crate::opt::analysis::alias::{AliasAnalysis, Effect, Location, Provenance};
+use crate::opt::analysis::calls::callees;
+use crate::opt::analysis::loop_ends::Ends;
+use crate::opt::context::Context;
+
+/// Knows the operations that can see what another work-item does meanwhile.
+pub struct Observers {
+    callees: FxHashMap<FuncId, Callee>,
+}
+
+#[derive(Clone, Copy)]
+struct Callee {
+    observes: bool,
+    waits: bool,
+}
+
+impl Observers {
+    pub fn new(sources: &FxHashMap<FuncId, Function>, context: &Context) -> Observers {
+        let mut observers = Observers { callees: FxHashMap::default() };
+        sources.keys().for_each(|&id| observers.survey(sources, context, id));
+        observers
+    }
+
+    fn survey(&mut self, sources: &FxHashMap<FuncId, Function>, context: &Context, id: FuncId) {
+        if !self.callees.contains_key(&id) {
+            let function = &sources[&id];
+            callees(function).for_each(|callee| self.survey(sources, context, callee));
+            let callee = Callee { observes: self.are_in(function), waits: !self.waits(function, context).is_empty() };
+            self.callees.insert(id, callee);
+        }
+    }
+
+    fn include(&self, op: Op) -> bool {
+        match op {
+            Op::Call(callee) => self.callees[&callee].observes,
+            _ => matches!(op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. })),
+        }
+    }
+
+    fn are_in(&self, function: &Function) -> bool {
+        function.placed().any(|value| self.include(function.op(value)))
+    }
+
+    /// The loads that may follow one with no barrier in between. Under a lock, each item can find another value at
+    /// one address. Any other load sees such a change only in a race. `resumes` are the blocks after barriers.
+    pub fn loads_after(&self, kernel: &Function, resumes: &FxHashSet<Block>) -> FxHashSet<Value> {
+        let (mut loads, mut seen) = (FxHashSet::default(), FxHashSet::default());
+        let first = |block: Block| kernel.blocks[block].insts.iter().position(|&value| self.include(kernel.op(value)));
+        let mut work: Vec<_> = kernel.blocks.keys().filter_map(|block| Some((block, first(block)?))).collect();
+        while let Some((block, start)) = work.pop() {
+            let data = &kernel.blocks[block];
+            let may_change = |&&value: &&Value| matches!(kernel.op(value), Op::Load(at) if at.space != Space::Constant);
+            loads.extend(data.insts[start..].iter().filter(may_change));
+            let onward = data.exit.edges().iter().filter(|edge| !resumes.contains(&edge.to) && seen.insert(edge.to));
+            work.extend(onward.map(|edge| (edge.to, 0)));
+        }
+        loads
+    }
+
+    /// The headers of the loops whose exits hang on one, and the blocks that call a function with such a loop. In
+    /// lock-step, a lane could wait there for a neighbour that has left the loop. The function is normalised.
+    pub fn waits(&self, function: &Function, context: &Context) -> FxHashSet<Block> {
+        if !self.are_in(function) {
+            return FxHashSet::default();
+        }
+        let waits_within =
+            |&value: &Value| matches!(function.op(value), Op::Call(callee) if self.callees[&callee].waits);
+        let callers = function.blocks.keys().filter(|&block| function.blocks[block].insts.iter().any(waits_within));
+        callers.chain(self.waiting_loops(function, context)).collect()
+    }
+
+    fn waiting_loops(&self, function: &Function, context: &Context) -> Vec<Block> {
+        let cfg = Cfg::new(function);
+        if !cfg.has_cycle() {
+            return Vec::new();
+        }
+        // In a region, any private object may have escaped in another one.
+        let objects = AliasAnalysis::new(function).with_escaped(&function.slots.keys().collect::<Vec<_>>());
+        let uniformity = Uniformity::in_group(function, FxHashSet::default());
+        let waits = |&index: &usize| {
+            let mut taint = Taint {
+                observers: self,
+                function,
+                context,
+                objects: &objects,
+                uniformity: &uniformity,
+                values: SecondaryMap::new(),
+                memory: FxHashMap::default(),
+                control: false,
+            };
+            while taint.spread(&cfg, uniformity.loops.blocks(index)) {}
+            let latch = Ends::of(&cfg, uniformity.loops.all[index].header).latch;
+            uniformity.loops.exits(function, index).iter().any(|&(block, _)| {
+                (taint.control && !cfg.dominates(block, latch))
+                    || function.blocks[block].exit.operands().iter().any(|&condition| taint.values[condition])
+            })
+        };
+        (0..uniformity.loops.all.len()).filter(waits).map(|index| uniformity.loops.all[index].header).collect()
+    }
+}
+
+/// What depends, in one loop, on an observation in it.
+struct Taint<'a> {
+    observers: &'a Observers,
+    function: &'a Function,
+    context: &'a Context<'a>,
+    objects: &'a AliasAnalysis,
+    uniformity: &'a Uniformity<'a>,
+    values: SecondaryMap<Value, bool>,
+    /// One write for each object, and one without an object for calls.
+    memory: FxHashMap<Option<(Provenance, Space)>, Effect>,
+    /// Whether a branch does.
+    control: bool,
+}
+
+impl Taint<'_> {
+    /// Follows one trip. Returns whether it has found more.
+    fn spread(&mut self, cfg: &Cfg, blocks: &[Block]) -> bool {
+        let (function, before, mut changed) = (self.function, (self.memory.len(), self.control), false);
+        for data in blocks.iter().map(|&block| &function.blocks[block]) {
+            for &value in &data.insts {
+                let depends = self.observers.include(function.op(value))
+                    || function.args(value).iter().any(|&arg| self.values[arg])
+                    || self.reads_memory(value);
+                self.values[value] = depends;
+                if depends || self.control {
+                    self.note_write(value);
+                }
+            }
+            self.control |= data.exit.operands().iter().any(|&condition| self.values[condition]);
+            for edge in data.exit.edges() {
+                let is_chosen =
+                    self.control && !self.uniformity.loops.is_header(edge.to) && cfg.preds(edge.to).len() > 1;
+                for (&param, &arg) in function.blocks[edge.to].params.iter().zip(&edge.args) {
+                    if self.values[arg] || is_chosen {
+                        changed |= !std::mem::replace(&mut self.values[param], true);
+                    }
+                }
+            }
+        }
+        changed || before != (self.memory.len(), self.control)
+    }
+
+    /// An item can hand a result to itself only at an address of its own. At any other that would be a race.
+    fn reads_memory(&self, value: Value) -> bool {
+        match Effect::of(self.function, self.context, value) {
+            Effect::Reads(at) if !self.uniformity.is_uniform(at.pointer) => {
+                self.memory.values().any(|&write| self.objects.may_change(self.context, write, at))
+            }
+            Effect::Synchronises => matches!(self.function.op(value), Op::Call(_)) && !self.memory.is_empty(),
+            _ => false,
+        }
+    }
+
+    fn note_write(&mut self, value: Value) {
+        let space = match self.function.op(value) {
+            Op::Store(access) => access.space,
+            Op::Atomic(atomic) => atomic.space,
+            Op::Call(callee) if !self.context.is_pure(callee) => {
+                self.memory.insert(None, Effect::Synchronises);
+                return;
+            }
+            _ => return,
+        };
+        let pointer = self.function.args(value)[0];
+        self.memory.insert(Some((self.objects.of(pointer), space)), Effect::Writes(Location::around(pointer, space)));
+    }
+}

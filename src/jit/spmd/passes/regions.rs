@@ -1,0 +1,307 @@
+//! Cuts a kernel at its barriers (continuation-based synchronisation: Karrenberg and Hack, CC 2012).
+//!
+//! A region runs from one barrier to the next ones, and says which it reached. A value that lives across a barrier
+//! is computed again if that is cheap, kept once if it is the same in the whole group, and otherwise stored in a
+//! private object of its own.
+//!
+//! Items run a region one vector after another, so a load from one address is the same for all of them only if none
+//! can have synchronised with a writer since the last barrier.
+//!
+//! ```text
+//! x = load p[id]               region 0:  x = load p[id];  store kept, x;  next = 1
+//! barrier              ->      region 1:  x = load kept;  store q[id], x
+//! store q[id], x
+//! ```
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::normalise::normalise;
+use crate::ir::{Access, Block, Builder, Cfg, Emit, Exit, Function, Input, Op, Space, Type, Value, Var};
+use crate::jit::spmd::analysis::synchronisation::Observers;
+use crate::jit::spmd::analysis::uniformity::Uniformity;
+use crate::opt;
+use crate::opt::context::Context;
+use crate::opt::edit::clone::Copies;
+use crate::opt::edit::ssa;
+use crate::opt::passes::reducible::make_reducible;
+
+/// The `Output` that takes the number of the region that comes next. The least one that any item names wins.
+pub const NEXT: u32 = 0;
+
+/// The most instructions that computing a value again may take.
+const RECOMPUTE_LIMIT: u32 = 14;
+
+const PRIVATE: Access = Access::new(Space::Private);
+
+pub struct Regions {
+    /// The first is where the kernel starts. They all have the same slots.
+    pub functions: Vec<Function>,
+    /// The numbers of the regions that can follow each. The count of regions stands for the end of the kernel.
+    pub successors: Vec<Vec<u32>>,
+    /// The type of each `Output`.
+    pub outputs: Vec<Type>,
+}
+
+#[derive(Clone, Copy)]
+enum Keeping {
+    Recomputed,
+    Output(u32),
+    Stored { slot: Value },
+}
+
+/// The kernel has one return, and its loops are simple and closed.
+pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Regions {
+    let barriers = end_blocks_at_barriers(&mut kernel);
+    if barriers.is_empty() {
+        return Regions { functions: vec![kernel], successors: vec![vec![1]], outputs: vec![Type::I32] };
+    }
+    let resumes = barriers.iter().map(|&(_, after)| after).collect();
+    let uniformity = Uniformity::in_group(&kernel, observers.loads_after(&kernel, &resumes));
+    let all_arrive = barriers.iter().all(|&(before, _)| uniformity.waiting(before).is_empty());
+    let mut barriers = barriers;
+    barriers.sort_by_key(|&(before, _)| uniformity.loops.position(before));
+
+    let costs = recompute_costs(&kernel, &uniformity);
+    let mut live = live_after(&kernel, &barriers);
+    for values in &mut live {
+        *values = with_operands(&kernel, &costs, values);
+    }
+    let kept: Vec<_> = live.iter().flatten().map(|&value| (value, uniformity.is_uniform(value))).collect();
+
+    let mut cutter = Cutter {
+        keeping: FxHashMap::default(),
+        outputs: vec![Type::I32],
+        homes: ssa::homes(&kernel),
+        state: None,
+        vars: SecondaryMap::new(),
+        live,
+        kernel,
+    };
+    kept.iter().for_each(|&(value, is_uniform)| cutter.decide(value, costs[value].is_some(), is_uniform));
+    cutter.state = (!all_arrive).then(|| cutter.new_slot(Type::I32));
+    cutter.vars = ssa::variables_for(&mut cutter.kernel, kept.iter().map(|&(value, _)| value));
+    let originals = cutter.kernel.insts.clone();
+    ssa::demote(&mut cutter.kernel, &cutter.vars, |value, block| cutter.homes[value] != Some(block));
+
+    let mut numbers = FxHashMap::default();
+    for (number, &(before, _)) in (1..).zip(&barriers) {
+        cutter.kernel.blocks[before].exit = Exit::Return(Default::default());
+        numbers.insert(before, number);
+    }
+    let starts = std::iter::once(Function::ENTRY).chain(barriers.iter().map(|&(_, after)| after));
+    let (functions, successors) =
+        (0..).zip(starts).map(|(number, start)| cutter.extract(number, start, &numbers, &originals, context)).unzip();
+    Regions { functions, successors, outputs: cutter.outputs }
+}
+
+/// Takes each barrier out, and gives the blocks before and after it.
+fn end_blocks_at_barriers(kernel: &mut Function) -> Vec<(Block, Block)> {
+    let mut barriers = Vec::new();
+    for mut block in Cfg::new(kernel).order {
+        let insts = std::mem::take(&mut kernel.blocks[block].insts);
+        let pieces: Vec<_> =
+            insts.split(|&value| matches!(kernel.op(value), Op::Barrier(_))).map(<[_]>::to_vec).collect();
+        for (index, piece) in pieces.into_iter().enumerate() {
+            if index > 0 {
+                let after = kernel.new_block();
+                kernel.blocks[after].exit_span = kernel.blocks[block].exit_span;
+                kernel.blocks[after].exit = std::mem::replace(&mut kernel.blocks[block].exit, Exit::Jump(after.into()));
+                barriers.push((std::mem::replace(&mut block, after), after));
+            }
+            kernel.blocks[block].insts = piece;
+        }
+    }
+    barriers
+}
+
+/// For each barrier, the values that are defined before it and used after it.
+fn live_after(kernel: &Function, barriers: &[(Block, Block)]) -> Vec<Vec<Value>> {
+    let (cfg, homes) = (Cfg::new(kernel), ssa::homes(kernel));
+    let resumes: FxHashMap<_, _> = barriers.iter().enumerate().map(|(index, &(_, after))| (after, index)).collect();
+    let mut uses = Vec::new();
+    ssa::for_each_use(kernel, |value, block| {
+        uses.extend(homes[value].is_some_and(|home| home != block).then_some((value, block)))
+    });
+    uses.sort_unstable();
+
+    let (mut live, mut visited) = (vec![Vec::new(); barriers.len()], SecondaryMap::<Block, Option<Value>>::new());
+    for (value, block) in uses {
+        let mut work = vec![block];
+        while let Some(block) = work.pop() {
+            if homes[value] != Some(block) && visited[block].replace(value) != Some(value) {
+                resumes.get(&block).into_iter().for_each(|&index| live[index].push(value));
+                work.extend(cfg.preds(block));
+            }
+        }
+    }
+    live
+}
+
+/// For the values that are better computed again than kept, how many instructions that takes.
+fn recompute_costs(kernel: &Function, uniformity: &Uniformity) -> SecondaryMap<Value, Option<u32>> {
+    let mut costs = SecondaryMap::<Value, Option<u32>>::new();
+    for &value in uniformity.loops.order.iter().flat_map(|&block| &kernel.blocks[block].insts) {
+        let (op, ty) = (kernel.op(value), kernel.ty(value));
+        // An address is worth keeping the parts of, since they tell its object and often its step.
+        let marker = if let Op::Offset { .. } = op { kernel.args(value)[1] } else { value };
+        let serves_access = kernel.op(marker) == Op::InBounds;
+        let is_address = ty.is_ptr() || serves_access;
+        let is_free = |arg| {
+            kernel.op(arg).is_floating() || (uniformity.is_uniform(arg) && !uniformity.is_uniform(value)) || is_address
+        };
+        let operands = kernel.args(value).iter().map(|&arg| costs[arg].or(is_free(arg).then_some(0)));
+        let cost = operands.sum::<Option<u32>>().map(|cost| cost + u32::from(!serves_access));
+        let cost = cost.filter(|&cost| cost <= RECOMPUTE_LIMIT);
+        costs[value] = cost.filter(|_| {
+            op.is_pure()
+                && !ty.is_float()
+                && !matches!(op, Op::Binary(op) if op.is_division() && kernel.as_const(kernel.args(value)[1]).is_none())
+        });
+    }
+    costs
+}
+
+/// `values`, each after what computing it again needs.
+fn with_operands(kernel: &Function, costs: &SecondaryMap<Value, Option<u32>>, values: &[Value]) -> Vec<Value> {
+    let (mut ordered, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut work: Vec<_> = values.iter().map(|&value| (value, false)).collect();
+    while let Some((value, is_ready)) = work.pop() {
+        if is_ready {
+            ordered.push(value);
+        } else if !kernel.op(value).is_floating() && seen.insert(value) {
+            work.push((value, true));
+            work.extend(kernel.args(value).iter().filter(|_| costs[value].is_some()).map(|&arg| (arg, false)));
+        }
+    }
+    ordered
+}
+
+struct Cutter {
+    kernel: Function,
+    homes: SecondaryMap<Value, Option<Block>>,
+    live: Vec<Vec<Value>>,
+    keeping: FxHashMap<Value, Keeping>,
+    vars: SecondaryMap<Value, Option<Var>>,
+    outputs: Vec<Type>,
+    /// Where items may miss a barrier: a slot with the number of the region that each waits for.
+    state: Option<Value>,
+}
+
+impl Cutter {
+    fn new_slot(&mut self, ty: Type) -> Value {
+        let data = crate::ir::SlotData {
+            name: "kept".into(),
+            size: ty.bytes().into(),
+            align: ty.bytes(),
+            span: Default::default(),
+        };
+        let slot = self.kernel.slots_mut().push(data);
+        self.kernel.floating(Op::SlotAddr(slot), Type::PTR)
+    }
+
+    fn decide(&mut self, value: Value, is_cheap: bool, is_uniform: bool) {
+        if self.keeping.contains_key(&value) {
+            return;
+        }
+        let ty = self.kernel.ty(value);
+        let keeping = if is_cheap {
+            Keeping::Recomputed
+        } else if is_uniform {
+            self.outputs.push(ty);
+            Keeping::Output(self.outputs.len() as u32 - 1)
+        } else {
+            Keeping::Stored { slot: self.new_slot(if ty.is_bool() { Type::I32 } else { ty }) }
+        };
+        self.keeping.insert(value, keeping);
+    }
+
+    fn var(&self, value: Value) -> Var {
+        self.vars[value].expect("whatever lives across a barrier has a variable")
+    }
+
+    fn extract(
+        &self,
+        number: u32,
+        start: Block,
+        numbers: &FxHashMap<Block, u32>,
+        originals: &cranelift_entity::PrimaryMap<Value, crate::ir::Inst>,
+        context: &Context,
+    ) -> (Function, Vec<u32>) {
+        let kernel = &self.kernel;
+        let mut b = Builder::new(Function::new(kernel.name.clone(), &[], &[]));
+        (b.function.slots, b.function.vars) = (kernel.slots.clone(), kernel.vars.clone());
+        let mut copies = Copies { shares_slots: true, ..Copies::default() };
+        let blocks = Cfg::reverse_postorder(kernel, start);
+        copies.across(kernel, &mut b.function, &blocks, Default::default());
+        let mut import = |b: &mut Builder, value| copies.import(kernel, &mut b.function, value);
+
+        let (state, done) = (self.state.map(|slot| import(&mut b, slot)), b.new_block());
+        if let (Some(state), 1..) = (state, number) {
+            let (awaited, resume) = (b.load(Type::I32, state, PRIVATE), b.new_block());
+            let is_due = b.equal(awaited, number);
+            b.branch(is_due, resume, done);
+            b.switch_to(resume);
+        }
+        for &value in number.checked_sub(1).map_or(&[][..], |barrier| &self.live[barrier as usize]) {
+            let inst = &originals[value];
+            b.span = inst.span;
+            let restored = match self.keeping[&value] {
+                Keeping::Output(index) => b.input(Input::Carried(index), inst.ty),
+                Keeping::Recomputed => {
+                    let operand = |&arg: &Value| {
+                        if kernel.op(arg).is_floating() { import(&mut b, arg) } else { b.get(self.var(arg)) }
+                    };
+                    let args: Vec<_> = inst.args.iter().map(operand).collect();
+                    b.emit(inst.op, inst.ty, &args)
+                }
+                Keeping::Stored { slot } => {
+                    let slot = import(&mut b, slot);
+                    let stored = b.load(if inst.ty.is_bool() { Type::I32 } else { inst.ty }, slot, PRIVATE);
+                    if inst.ty.is_bool() { b.unequal(stored, 0) } else { stored }
+                }
+            };
+            b.set(self.var(value), restored);
+        }
+        b.jump(copies.blocks[&start]);
+
+        let mut successors = Vec::new();
+        for block in blocks.iter().filter(|&&block| matches!(kernel.blocks[block].exit, Exit::Return(_))) {
+            let next = numbers.get(block).copied().unwrap_or(self.live.len() as u32 + 1);
+            b.switch_to(copies.blocks[block]);
+            let live = self.live.get(next as usize - 1).map_or(&[][..], Vec::as_slice);
+            // What the region does not define is where an earlier one left it.
+            for &value in live
+                .iter()
+                .filter(|&&value| self.homes[value].is_some_and(|home| copies.blocks.contains_key(&home)))
+                .collect::<Vec<_>>()
+            {
+                let current = b.get(self.var(value));
+                match self.keeping[&value] {
+                    Keeping::Recomputed => {}
+                    Keeping::Output(index) => drop(b.emit(Op::Output(index), Type::VOID, &[current])),
+                    Keeping::Stored { slot } => {
+                        let slot = copies.import(kernel, &mut b.function, slot);
+                        let current =
+                            if b.ty(current).is_bool() { b.resize(current, Type::I32, true) } else { current };
+                        b.store(slot, current, PRIVATE);
+                    }
+                }
+            }
+            let number = b.number(Type::I32, next);
+            state.into_iter().for_each(|state| b.store(state, number, PRIVATE));
+            b.emit(Op::Output(NEXT), Type::VOID, &[number]);
+            b.jump(done);
+            successors.push(next);
+        }
+        b.switch_to(done);
+        b.ret(&[]);
+        let mut region = b.finish();
+        ssa::construct(&mut region);
+        opt::checked(&region, "cutting at barriers");
+        make_reducible(&mut region);
+        opt::clean(&mut region, context, true);
+        normalise(&mut region);
+        (region, successors)
+    }
+}

@@ -1,0 +1,170 @@
+//! The function that a launch calls: a loop over tasks, around a loop over regions, around loops over work-items.
+//!
+//! All items finish a region before any starts the next, which is what a barrier asks. With one region they can share a
+//! frame, since each has ended before the next starts.
+
+use rustc_hash::FxHashMap;
+
+use super::frame::Frame;
+use super::{Surroundings, widen_region};
+use crate::ir::{Block, Builder, Edge, Emit, Exit, Function, Input, Op, Type, Value, Var, WideAccess, WideOp};
+use crate::jit::abi::cursor::Cursor;
+use crate::jit::abi::geometry::Geometry;
+use crate::jit::abi::parameters::{Field, Layout, Passing};
+use crate::jit::abi::shape::Shape;
+use crate::jit::spmd::passes::regions::{NEXT, Regions};
+use crate::jit::spmd::unit::Unit;
+
+pub struct Group<'a> {
+    pub geometry: &'a Geometry,
+    pub layout: &'a Layout,
+    pub shape: Shape,
+    pub regions: &'a Regions,
+    pub frame: &'a Frame,
+}
+
+impl Group<'_> {
+    pub fn build(&self, unit: &mut Unit) -> Function {
+        let name = self.regions.functions[0].name.clone();
+        let mut b = Builder::new(Function::new(name, &[Type::PTR, Type::PTR, Type::I64, Type::I64], &[]));
+        let [first, end] = [2, 3].map(|index| b.function.params()[index]);
+        let (begin, each_task) = (b.new_block(), b.new_block());
+        b.jump(begin);
+        b.switch_to(begin);
+
+        let counts = [0, 1].map(|axis| Field::Tasks(axis).read(&mut b));
+        let axes = self.geometry.dimensions();
+        let (mut start, mut rest) = (vec![first], first);
+        for &count in &counts[..axes - 1] {
+            start.push(b.urem(rest, count));
+            rest = b.udiv(rest, count);
+        }
+        start.push(rest);
+        start.resize(4, b.constant(Type::I64, 0));
+        b.jump(Edge::new(each_task, &start));
+        b.switch_to(each_task);
+        let [number, task @ ..] = [(); 4].map(|()| b.function.add_param(each_task, Type::I64));
+        (0..axes).for_each(|axis| Cursor::mark_task(&mut b, axis, task[axis]));
+        self.run_regions(&mut b, unit);
+
+        let (mut next, mut carry) = (vec![b.add(number, 1)], b.constant(Type::I64, 1));
+        for axis in 0..3 {
+            let mut coordinate = if axis < axes { b.add(task[axis], carry) } else { task[axis] };
+            if axis + 1 < axes {
+                let wraps = b.equal(coordinate, counts[axis]);
+                let zero = b.constant(Type::I64, 0);
+                (coordinate, carry) = (b.select(wraps, zero, coordinate), b.resize(wraps, Type::I64, false));
+            }
+            next.push(coordinate);
+        }
+        let (more, done) = (b.ult(next[0], end), b.new_block());
+        b.branch(more, Edge::new(each_task, &next), done);
+        b.switch_to(done);
+        b.ret(&[]);
+        let mut function = b.finish();
+        self.supply_inputs(&mut function, task);
+        function
+    }
+
+    fn run_regions(&self, b: &mut Builder, unit: &mut Unit) {
+        let outputs: Vec<Var> = self.regions.outputs.iter().map(|&ty| b.declare(ty)).collect();
+        let end = self.regions.functions.len();
+        let starts: Vec<Block> = (0..=end).map(|_| b.new_block()).collect();
+        b.jump(starts[0]);
+        for ((region, successors), &start) in self.regions.functions.iter().zip(&self.regions.successors).zip(&starts) {
+            b.switch_to(start);
+            let nowhere = b.number(Type::I32, end as u64);
+            b.set(outputs[NEXT as usize], nowhere);
+            // Read ahead of the item loops, so that the first items do not overwrite what the later ones need.
+            let carried: Vec<_> = outputs.iter().map(|&var| b.get(var)).collect();
+            self.for_each_vector(b, |b, item, frame_address| {
+                let around = Surroundings {
+                    shape: self.shape,
+                    item,
+                    frame: self.frame,
+                    frame_address,
+                    outputs: &outputs,
+                    carried: &carried,
+                };
+                widen_region(b, unit, &around, region);
+            });
+            // Every item names a successor, unless none was left to run.
+            let (next, last) = (b.get(outputs[NEXT as usize]), successors.iter().copied().max().unwrap_or(end as u32));
+            let cases: Vec<_> = successors
+                .iter()
+                .filter(|&&number| number != last)
+                .map(|&number| (number.into(), starts[number as usize]))
+                .collect();
+            b.switch(next, &cases, starts[last as usize]);
+        }
+        b.switch_to(starts[end]);
+    }
+
+    /// Runs `body` with the coordinates of each vector's first item, and the address of its frame.
+    fn for_each_vector(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, [Value; 3], Value)) {
+        let (scratch, frames) = (b.input(Input::Scratch, Type::PTR), Field::Frames.read(b));
+        let frames = b.offset(scratch, frames, 1);
+        let frame = b.variable(frames);
+        let mut item = [frames; 3];
+        let mut open = Vec::new();
+        for axis in self.shape.loop_order() {
+            let (start, step) = (self.geometry.item_start(b, axis), self.shape.step(axis));
+            item[usize::from(axis)] = start;
+            if self.geometry.has_item_loop(axis, step) {
+                let head = b.new_block();
+                item[usize::from(axis)] = b.function.add_param(head, Type::I32);
+                open.push((head, item[usize::from(axis)], step, self.geometry.item_end(b, axis)));
+                b.jump(Edge::new(head, &[start]));
+                b.switch_to(head);
+                Cursor::mark_item(b, axis.into(), item[usize::from(axis)]);
+            }
+        }
+        let frame_address = b.get(frame);
+        body(b, item, frame_address);
+        if self.regions.functions.len() > 1 {
+            let following = b.offset(frame_address, self.frame.bytes, self.shape.copies.into());
+            b.set(frame, following);
+        }
+        for (head, coordinate, step, end) in open.into_iter().rev() {
+            let (next, done) = (b.add(coordinate, step), b.new_block());
+            let more = b.slt(next, end);
+            b.branch(more, Edge::new(head, &[next]), done);
+            b.switch_to(done);
+        }
+    }
+
+    /// Replaces each `Input` by what the function's parameters give for it.
+    fn supply_inputs(&self, function: &mut Function, task: [Value; 3]) {
+        let [parameters, scratch] = [0, 1].map(|index| function.params()[index]);
+        let mut inputs: Vec<_> = function.uses().filter(|&value| matches!(function.op(value), Op::Input(_))).collect();
+        inputs.sort_unstable();
+        inputs.dedup();
+        let exit = std::mem::replace(&mut function.blocks[Function::ENTRY].exit, Exit::Unreachable);
+        let mut b = Builder::take(function);
+        let read = |b: &mut Builder, ty: Type, offset: u32| {
+            b.wide(WideOp::Load(WideAccess { offset: offset as i32, bytes: ty.bytes() as u8 }), ty, &[parameters])
+        };
+        let mut supplied = FxHashMap::default();
+        for input in inputs {
+            let (Op::Input(what), ty) = (b.function.op(input), b.ty(input)) else { continue };
+            let value = match what {
+                Input::Scratch => scratch,
+                Input::Task(axis) => task[usize::from(axis)],
+                Input::Parameter(offset) => read(&mut b, ty, offset),
+                Input::Argument(index) => match self.layout.arguments[usize::from(index)] {
+                    (offset, Passing::InPlace) => b.offset(parameters, offset, 1),
+                    (offset, Passing::Address) => read(&mut b, Type::PTR, offset),
+                    (offset, Passing::ScratchOffset) => {
+                        let distance = read(&mut b, Type::I64, offset);
+                        b.offset(scratch, distance, 1)
+                    }
+                },
+                Input::Item(_) | Input::Carried(_) => unreachable!("widening replaces {what:?}"),
+            };
+            supplied.insert(input, value);
+        }
+        b.end(exit);
+        *function = b.finish();
+        function.map_uses(|value| supplied.get(&value).copied().unwrap_or(value));
+    }
+}

@@ -1,0 +1,6 @@
+//! The tools with which passes change a function.
+
+pub mod clone;
+pub mod replacements;
+pub mod rewrite;
+pub mod ssa;

@@ -1,0 +1,166 @@
+//! Rules for integer and boolean arithmetic. A constant operand of a commutative operation is on the right.
+//!
+//! Each is an identity modulo the width, with the IR's meaning for a divisor of zero and for the count of a shift, or
+//! else it rests on the bounds of the operands. None assumes that a signed number does not overflow.
+
+use super::Simplifier;
+use crate::ir::Binary::{self, *};
+use crate::ir::{Cond, Convert, Emit, Op, Type, Value, eval};
+
+pub fn binary(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Value> {
+    let ty = s.ty(a);
+    if ty.is_int() {
+        let bounds = s.bounds_of_result(Op::Binary(op), ty, &[a, b]);
+        if bounds.min == bounds.max {
+            return Some(s.number(ty, bounds.min));
+        }
+    }
+    if a == b {
+        match op {
+            And | Or | SMin | SMax | UMin | UMax => return Some(a),
+            Sub | Xor => return Some(s.like(a, 0)),
+            _ => {}
+        }
+    }
+    s.as_const(b).and_then(|constant| with_constant(s, op, a, constant)).or_else(|| by_bounds(s, op, a, b)).or_else(
+        || match op {
+            Or | Xor | Add if !s.context.is_legal => rotation(s, op, a, b).or_else(|| rotation(s, op, b, a)),
+            Sub => {
+                let (x, y) = s.as_binary(a, Add)?;
+                [(x, y), (y, x)].into_iter().find(|&(_, gone)| gone == b).map(|(rest, _)| rest)
+            }
+            Shl | LShr | AShr | Rotl if !(s.context.is_legal && ty.is_vector()) => {
+                // The operation takes its count modulo the width anyway.
+                let (count, mask) = s.as_binary_const(b, And)?;
+                (!mask & u64::from(ty.bits() - 1) == 0).then(|| s.binary(op, a, count))
+            }
+            _ => None,
+        },
+    )
+}
+
+fn with_constant(s: &mut Simplifier, op: Binary, a: Value, c: u64) -> Option<Value> {
+    let ty = s.ty(a);
+    let (ones, width) = (ty.all_ones(), u64::from(ty.bits()));
+    let log = c.is_power_of_two().then_some(c.trailing_zeros());
+    Some(match op {
+        Add | Sub | Or | Xor | Shl | LShr | AShr | Rotl | UMax if c == 0 => a,
+        Mul if c == 1 => a,
+        SDiv | UDiv if c <= 1 => a,
+        And | UMin if c == ones => a,
+        Or if c == ones => s.like(a, ones),
+        And | Mul if c == 0 => s.like(a, 0),
+        SRem | URem if c <= 1 => s.like(a, 0),
+        SRem if c == ones => s.like(a, 0),
+        Mul | SDiv if c == ones => s.neg(a),
+        Sub => s.add(a, c.wrapping_neg()),
+        Shl | LShr | AShr | Rotl if c >= width => s.binary(op, a, c % width),
+        Mul if log.is_some() => s.shl(a, log?),
+        UDiv if log.is_some() => s.lshr(a, log?),
+        URem if log.is_some() => s.and(a, c - 1),
+        And if ty.is_int() && s.bounds(a).possible_bits() & ones & !c == 0 => a,
+        Xor if ty.is_bool()
+            && !s.context.is_legal
+            && let Some(inverse) = inverse(s, a) =>
+        {
+            inverse
+        }
+        Add | Mul | And | Or | Xor if let Some((x, inner)) = s.as_binary_const(a, op) => {
+            s.binary(op, x, eval::evaluate(Op::Binary(op), ty, ty, &[inner, c])?)
+        }
+        Shl | LShr | AShr | Rotl if let Some((x, inner)) = s.as_binary_const(a, op) => match op {
+            Shl | LShr if inner + c >= width => s.like(a, 0),
+            AShr => s.ashr(x, (inner + c).min(width - 1)),
+            _ => s.binary(op, x, inner + c),
+        },
+        LShr | AShr => {
+            let (x, _) = s.as_binary_const(a, Shl).filter(|&(_, up)| up == c)?;
+            let (bounds, room) = (s.bounds(x), (ones >> c >> 1) as i64);
+            match op {
+                LShr => s.and(x, ones >> c),
+                _ => (bounds.max <= room && bounds.min >= !room).then_some(x)?,
+            }
+        }
+        And => {
+            // Masking twice around a wrapping operation, as narrow arithmetic does: the inner mask is idle.
+            let Op::Binary(inner @ (Add | Sub | Mul | Xor | Or)) = s.op(a) else { return None };
+            let strip = |value| s.as_binary_const(value, And).filter(|&(_, mask)| mask == c).map_or(value, |(x, _)| x);
+            let (x, y) = (strip(s.arg(a, 0)), strip(s.arg(a, 1)));
+            if !c.wrapping_add(1).is_power_of_two() || (x, y) == (s.arg(a, 0), s.arg(a, 1)) {
+                return None;
+            }
+            let whole = s.binary(inner, x, y);
+            s.and(whole, c)
+        }
+        _ => return None,
+    })
+}
+
+/// The opposite of a comparison, where one comparison can say it.
+fn inverse(s: &mut Simplifier, condition: Value) -> Option<Value> {
+    let Op::Compare(cond) = s.op(condition) else { return None };
+    let (a, b) = (s.arg(condition, 0), s.arg(condition, 1));
+    Some(match cond {
+        Cond::Eq => s.unequal(a, b),
+        Cond::Ne => s.equal(a, b),
+        Cond::FEq => s.unequal(a, b),
+        Cond::FNe => s.equal(a, b),
+        Cond::SLt => s.sge(a, b),
+        Cond::SLe => s.sgt(a, b),
+        Cond::ULt => s.uge(a, b),
+        Cond::ULe => s.ugt(a, b),
+        Cond::FLt | Cond::FLe | Cond::FUnordered => return None,
+    })
+}
+
+fn by_bounds(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Value> {
+    let (ty, x, y) = (s.ty(a), s.bounds(a), s.bounds(b));
+    let natural = x.is_natural() && y.is_natural();
+    Some(match op {
+        SMin | SMax | UMin | UMax if natural || matches!(op, SMin | SMax) => {
+            let (least, greatest) = if x.max <= y.min { (a, b) } else { (y.max <= x.min).then_some((b, a))? };
+            if matches!(op, SMin | UMin) { least } else { greatest }
+        }
+        SDiv if natural => s.udiv(a, b),
+        SRem if natural => s.urem(a, b),
+        AShr if x.is_natural() => s.lshr(a, b),
+        URem if natural && x.max < y.min => a,
+        _ if s.context.is_legal => return None,
+        UDiv | URem if ty.bits() == 64 && x.union(y).is_within(u32::MAX.into()) => {
+            in_32_bits(s, op, a, b, Convert::ZExt)
+        }
+        SDiv | SRem if ty.bits() == 64 && x.union(y).fits(Type::I32) && x.min > i32::MIN.into() => {
+            in_32_bits(s, op, a, b, Convert::SExt)
+        }
+        LShr | And
+            if ty.bits() == 64
+                && x.is_within(i32::MAX as u64)
+                && y.is_within(if op == And { u32::MAX.into() } else { 31 }) =>
+        {
+            in_32_bits(s, op, a, b, Convert::ZExt)
+        }
+        _ => return None,
+    })
+}
+
+fn in_32_bits(s: &mut Simplifier, op: Binary, a: Value, b: Value, extend: Convert) -> Value {
+    let [a, b] = [a, b].map(|value| s.convert(Convert::Trunc, value, Type::I32));
+    let result = s.binary(op, a, b);
+    s.convert(extend, result, Type::I64)
+}
+
+/// `x << n | x >> (width - n)`.
+fn rotation(s: &mut Simplifier, op: Binary, left: Value, right: Value) -> Option<Value> {
+    let ((x, up), (same, down)) = (s.as_binary(left, Shl)?, s.as_binary(right, LShr)?);
+    let width = u64::from(s.ty(x).bits());
+    let is_rest = |count, rest| {
+        s.as_binary(rest, Sub)
+            .is_some_and(|(whole, part)| part == count && s.as_const(whole).is_some_and(|whole| whole % width == 0))
+    };
+    let rotates = match (s.as_const(up), s.as_const(down)) {
+        (Some(up), Some(down)) => up + down == width,
+        // A count of zero gives `x op x`, which only `Or` leaves alone.
+        _ => op == Or && (is_rest(up, down) || is_rest(down, up)),
+    };
+    (x == same && rotates).then(|| s.rotl(x, up))
+}
