@@ -10,7 +10,7 @@ use super::globals::Globals;
 use super::prepared::Launch;
 use super::report;
 use super::variant::Recipe;
-use crate::ir::{Argument, Error, FuncId, GlobalId, Kernel, Linkage, Module, Range, Space};
+use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
 use crate::jit::options::{Options, SUB_GROUP_SIZE};
 use crate::lock;
@@ -26,6 +26,8 @@ const HOT_LAUNCH: f64 = 4e5;
 const WORK_PER_INSTRUCTION: f64 = 1e6;
 /// A kernel larger than this takes too long to build again for other sizes and arguments.
 const MOST_FOR_NUMBERS: usize = 8000;
+/// Checked code beyond this size runs one work-item at a time, which builds in a quarter of the time and half the memory.
+const MOST_WIDENED_WITH_CHECKS: usize = 500_000;
 
 pub struct Program {
     module: Module,
@@ -106,7 +108,10 @@ impl Program {
     /// A program of other code that works on this one's global objects. The module may have more local ones.
     pub(crate) fn derive(&self, module: Module) -> Result<Program, Error> {
         // Checks make a build many times dearer, and leave hot code less to gain.
-        Ok(Program { hot_launch: f64::INFINITY, ..Program::with_globals(module, self.options, self.globals.clone())? })
+        let size: usize = module.functions.values().map(Function::size).sum();
+        let options =
+            Options { lanes: if size > MOST_WIDENED_WITH_CHECKS { 1 } else { self.options.lanes }, ..self.options };
+        Ok(Program { hot_launch: f64::INFINITY, ..Program::with_globals(module, options, self.globals.clone())? })
     }
 
     pub(crate) fn address_of(&self, global: GlobalId) -> usize {
