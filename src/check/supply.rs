@@ -60,13 +60,14 @@ impl<'a> Supply<'a> {
                 let is_foreign = matches!(argument, Argument::Memory { extent: None, .. });
                 return Given { first_alias: index, is_foreign, ..Given::default() };
             };
+            let start = target.addresses.start;
             Given {
                 first_alias: self.first_alias(index),
                 is_foreign: false,
-                is_displaced: matches!(*argument, Argument::Memory { address, .. } if address != target.addresses.start),
+                is_displaced: matches!(*argument, Argument::Memory { address, .. } if address != start),
                 is_partly_unset: kinds.has(Kind::Uninitialised) && self.set_bits[index].is_some(),
                 is_exposed: target.shadow.is_exposed(),
-                phase: (target.addresses.start - target.shadow.addresses.start) as u32 % LARGEST_GRANULE,
+                phase: (start - target.shadow.addresses.start) as u32 % LARGEST_GRANULE,
                 limits_reads: target.permissions.limit_reads(),
                 limits_writes: target.permissions.limit_writes(),
             }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Instrumenter;
-use super::groups::Clocks;
+use super::clocks::Clocks;
 use super::pointers::Bounds;
 use crate::check::family::{Family, Realm};
 use crate::check::flat::Flat;
@@ -149,7 +149,7 @@ impl Instrumenter<'_> {
         Some(self.read_entry(entry, self.survey.families(address, Space::Generic)[0]))
     }
 
-    /// The bounds of an address in the sought object of a family that it lies in, or else in any. `None` without a table.
+    /// The bounds of an address in the family's object that it lies in, or else in any. `None` without a table.
     pub(super) fn search_table(&mut self, address: Value, family: Family) -> Option<Bounds> {
         let (table, b) = (self.environment.as_ref()?, &mut self.b);
         let Range { start, end } = table.sought[family.realm as usize];

@@ -4,6 +4,7 @@
 //! unset gets some that say so (`taint`). They are plain values, so the optimiser removes all that it can decide.
 
 mod access;
+mod clocks;
 mod environment;
 mod groups;
 mod images;
@@ -16,8 +17,8 @@ mod taint;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use self::clocks::Clocks;
 use self::environment::Environment;
-use self::groups::Clocks;
 use self::pointers::Bounds;
 use self::strays::Lineage;
 use self::taint::{Suspicion, Taint};

@@ -5,7 +5,7 @@
 
 use super::Instrumenter;
 use super::access::Checked;
-use super::groups::Clock;
+use super::clocks::Clock;
 use super::taint::bits_type;
 use crate::check::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
 use crate::check::observer::calls;

@@ -1,8 +1,8 @@
 //! Calls that stay. The companions of arguments and results travel beside them, as they do along an edge, and the
 //! last argument is the work-item's environment.
 
+use super::clocks::Clocks;
 use super::environment::word;
-use super::groups::Clocks;
 use super::taint::Taint;
 use super::{Instrumenter, global_linear_id};
 use crate::check::flat::Subroutine;

@@ -26,7 +26,7 @@ const HOT_LAUNCH: f64 = 4e5;
 const WORK_PER_INSTRUCTION: f64 = 1e6;
 /// A kernel larger than this takes too long to build again for other sizes and arguments.
 const MOST_FOR_NUMBERS: usize = 8000;
-/// Checked code beyond this size runs one work-item at a time, which builds in a quarter of the time and half the memory.
+/// Checked code beyond this size runs one work-item at a time, which builds in a quarter of the time.
 const MOST_WIDENED_WITH_CHECKS: usize = 500_000;
 
 pub struct Program {

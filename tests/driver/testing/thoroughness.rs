@@ -115,15 +115,16 @@ fn a_kernel_of_millions_of_inlined_instructions_is_checked() {
 
 /// Lines 1 to 3 are right, and each later one has a bug.
 const INDIRECT: &str = "typedef struct { global int *numbers; } Link; typedef struct { int few[2], more; } Row;
-    kernel void right(global Link *link) { global int *p = link->numbers; p[get_global_id(0)] += 1; p[9] = 7; atomic_inc(p + 8); }
     kernel void own(global int *p) { p[get_global_id(0)] += 1; p[9] = 7; atomic_inc(p + 8); }
+    kernel void right(global Link *link) { own(link->numbers); }
     kernel void linked(global Link *link) { link->numbers[0] = get_global_id(0); }
     kernel void foreign(global int *p) { p[get_global_id(0) / 2] = get_global_id(0); }
     kernel void both(global Link *link, global int *p) { if (get_global_id(0)) link->numbers[1] = 1; else p[1] = 2; }
     kernel void far(global Link *link) { link->numbers[-(1L << 40)] = 0; }
     kernel void odd(global Link *link) { *(global int *)((global char *)link->numbers + 2) = 0; }
     kernel void member(global Link *link) { ((global Row *)link->numbers)->few[get_global_id(0)] = 0; }
-    kernel void copy(global Link *link) { local int t[32]; event_t e = async_work_group_copy(t, link->numbers, 32, 0); wait_group_events(1, &e); }
+    kernel void copy(global Link *link) { local int t[32]; \
+        event_t e = async_work_group_copy(t, link->numbers, 32, 0); wait_group_events(1, &e); }
     kernel void two(global int *a, global int *b) { if (get_global_id(0)) a[1] = 1; else b[0] = 2; }";
 
 #[test]
@@ -211,7 +212,8 @@ fn large_freed_svm_is_remembered() {
 
 #[test]
 fn coordinates_of_float_and_layers_must_lie_in_the_image() {
-    let source = "constant sampler_t plain = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST, scaled = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_NONE | CLK_FILTER_LINEAR;
+    let source = "constant sampler_t plain = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST, \
+        scaled = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_NONE | CLK_FILTER_LINEAR;
         kernel void k(read_only image2d_t from, write_only image1d_array_t to) { int i = get_global_id(0);
             float4 sum = read_imagef(from, scaled, (float2)(i / 4.0f, 0.5f));
             sum += read_imagef(from, plain, (float2)(i + 0.5f, 0.5f));
@@ -236,4 +238,22 @@ fn races_that_a_silenced_finding_hides_are_unchecked() {
     let outcome = run_with_suppression(&host, "misaligned kernel:k");
     assert_eq!((outcome.status, outcome.errors()), (1, errors(&[3], "unchecked")), "{}", outcome.stderr);
     outcome.says("this access is not checked for races, because its memory has had a misaligned access");
+}
+
+#[test]
+fn a_race_after_a_clock_has_run_out_is_unchecked() {
+    let source = "kernel void k(global int *rounds) { local int tile[32]; int i = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_group_id(0) > 0) return;
+        for (int round = 0; round < rounds[0]; round++) sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+        tile[i / 2] = i; }";
+    let host = host(|| {
+        let rounds: i32 = std::env::var("ROUNDS").unwrap().parse().unwrap();
+        let kernel = Context::new().build(source, "-cl-std=CL3.0").kernel("k");
+        kernel.run(Range::new([1 << 20]).local([32]), [input(&[rounds])]);
+    });
+    for (rounds, kind) in [("8000", "data-race"), ("9000", "unchecked")] {
+        let outcome = host.run_with(&["--check"], &[("ROUNDS", rounds)]);
+        assert_eq!(outcome.errors(), errors(&[5], kind), "{}", outcome.stderr);
+    }
 }
