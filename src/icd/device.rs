@@ -8,8 +8,8 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{In, Out};
 use super::query;
-use crate::runtime::testing::{Testing, progress};
-use crate::runtime::{Device, Partition, Result, ensure, error, limits, now};
+use crate::runtime::observe::progress;
+use crate::runtime::{Device, Partition, Result, Testing, ensure, error, limits, now};
 
 pub fn own_type() -> cl_device_type {
     if limits::profile().is_some() { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU }

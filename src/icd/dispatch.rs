@@ -51,7 +51,7 @@ unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void
 
 /// For the pytest plug-in, which blames a test for the commands that it has left running.
 extern "C" fn settle() {
-    crate::runtime::testing::exit::settle();
+    crate::runtime::lifecycle::settle();
 }
 
 unsafe extern "C" fn extension_function_of_platform(platform: cl_platform_id, func_name: *const c_char) -> *mut c_void {

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::handle::{Object, held};
-use crate::runtime::testing::{Testing, exit, journal};
-use crate::runtime::{Context, Error, Event, Kernel, Memory, Program, Queue, Sampler};
+use crate::runtime::observe::journal;
+use crate::runtime::{Context, Error, Event, Kernel, Memory, Program, Queue, Sampler, Testing, lifecycle};
 
 macro_rules! named_codes {
     ($($code:ident)*) => { &[$((opencl_sys::$code, stringify!($code))),*] };
@@ -70,7 +70,7 @@ static AT_THE_END: extern "C" fn() = end;
 extern "C" fn end() {
     if WATCHED.load(Ordering::Relaxed) != 0 {
         note_leaks();
-        exit::conclude_last();
+        lifecycle::conclude_last();
     }
 }
 

@@ -9,7 +9,7 @@ use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
-use crate::runtime::testing::progress;
+use crate::runtime::observe::progress;
 use crate::runtime::{Identity, Result, Settings, ensure, limits};
 
 pub const NAME: &str = "CraneCL";

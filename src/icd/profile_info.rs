@@ -4,8 +4,8 @@ use opencl_sys::*;
 
 use super::platform::{NAME, RELEASE};
 use super::query::{Answer, flag, numeric_version, text, value};
+use crate::runtime::DeviceProfile;
 use crate::runtime::limits::has;
-use crate::runtime::testing::DeviceProfile;
 
 fn atomics(always: u64) -> Answer {
     let optional = [

@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::testing::Testing;
-use super::{Identity, Result, ensure, limits, schedule};
+use super::{Identity, Result, Testing, ensure, limits, schedule};
 
 #[derive(Clone, Debug)]
 pub enum Partition {

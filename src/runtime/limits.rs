@@ -1,7 +1,6 @@
 //! What the device reports and enforces, where the hardware does not decide it.
 
-use super::Hardware;
-use super::testing::{DeviceProfile, Testing};
+use super::{DeviceProfile, Hardware, Testing};
 
 pub const GROUP_SIZE: u64 = crate::jit::MAX_GROUP_SIZE;
 /// The local memory of a group, which should stay in the second-level cache.

@@ -1,36 +1,31 @@
 //! Devices, memory, programs and queues, as Rust types that know nothing of handles.
 
-mod context;
 mod device;
 mod error;
 mod identity;
 mod kernel;
-mod launch;
+pub mod lifecycle;
 pub mod limits;
-mod machine;
 mod memory;
-mod process;
+pub mod observe;
+mod os;
+mod profile;
 mod program;
-mod run;
-mod sampler;
 mod schedule;
 mod settings;
-pub mod testing;
-mod watched;
+mod work;
 
-pub use context::Context;
 pub use device::{Device, Partition};
 pub use error::{Error, Result};
 pub(crate) use error::{ensure, error};
 pub use identity::Identity;
-pub use kernel::{Argument, DeviceKernel, Kernel};
-pub use launch::Geometry;
-pub use machine::{Hardware, on_large_stack};
+pub use kernel::{Argument, DeviceKernel, Geometry, Kernel};
 pub use memory::*;
-pub use process::PerProcess;
+pub use os::{Hardware, PerProcess, now, on_large_stack};
+pub use profile::DeviceProfile;
 pub use program::{Binary, BinaryType, BuildStatus, Executable, Program, translate_spirv};
-pub use sampler::Sampler;
-pub use schedule::{Command, Event, HostCall, Queue, Shuffler, Work, now};
-pub use settings::Settings;
+pub use schedule::{Command, Event, Queue, Shuffler};
+pub use settings::{Call, Settings, Testing};
+pub use work::{HostCall, Pace, Work};
 
 pub(crate) use crate::lock;

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use cranecl::runtime::testing::journal::Entry;
-use cranecl::runtime::testing::{Census, Findings, Spelling};
+use cranecl::runtime::observe::journal::Entry;
+use cranecl::runtime::observe::{Census, Findings, Spelling};
 
 use crate::Result;
 

@@ -8,8 +8,9 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use cranecl::runtime::testing::journal::{self, Entry};
-use cranecl::runtime::testing::{Census, Count, Spelling, Testing};
+use cranecl::runtime::Testing;
+use cranecl::runtime::observe::journal::{self, Entry};
+use cranecl::runtime::observe::{Census, Count, Spelling};
 use tempfile::NamedTempFile;
 
 use crate::child::{self, Child};

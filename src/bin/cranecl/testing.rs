@@ -1,7 +1,6 @@
 //! The options of `cranecl run` that make the device a test device. Each stands for a variable of the driver.
 
-use cranecl::runtime::Settings;
-use cranecl::runtime::testing::DeviceProfile;
+use cranecl::runtime::{DeviceProfile, Settings};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Testing")]

@@ -8,9 +8,7 @@ use std::time::Duration;
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
 use crate::check::{Mapped, Permissions, Shadow, Target};
-use crate::runtime::schedule::Pace;
-use crate::runtime::testing::Testing;
-use crate::runtime::{Result, Work, error, limits, lock};
+use crate::runtime::{Pace, Result, Testing, Work, error, limits, lock};
 
 /// An object shares it with its sub-buffers, and with the images that are made from it.
 pub struct Backing {

@@ -9,9 +9,8 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use crate::check::Shadow;
-use crate::runtime::machine::Pages;
-use crate::runtime::testing::Testing;
-use crate::runtime::{PerProcess, Result, error, limits, lock};
+use crate::runtime::os::Pages;
+use crate::runtime::{PerProcess, Result, Testing, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.
 const SMALL_SLACK: usize = 128;
@@ -115,7 +114,7 @@ impl Allocation {
 
     /// Gives the whole pages in it back to the system, and keeps their addresses.
     pub(super) fn discard_contents(&mut self) {
-        let page = crate::runtime::machine::page_bytes();
+        let page = crate::runtime::os::page_bytes();
         let pages = self.addresses.start.next_multiple_of(page)..self.addresses.end / page * page;
         // SAFETY: the pages are ours alone and stay mapped, and their contents are undefined.
         unsafe { libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) };
@@ -144,7 +143,7 @@ impl Drop for Allocation {
 
 /// Rounds up to one of eight sizes between two powers of two, so that freed blocks fit later requests.
 fn size_class(bytes: usize) -> usize {
-    let least_step = if bytes > LARGEST_SMALL { crate::runtime::machine::page_bytes() } else { limits::ALIGNMENT };
+    let least_step = if bytes > LARGEST_SMALL { crate::runtime::os::page_bytes() } else { limits::ALIGNMENT };
     bytes.next_multiple_of(least_step.max(bytes.next_power_of_two() / 16))
 }
 

@@ -1,19 +1,23 @@
-//! Buffers, images and shared virtual memory. The device's memory is the host's, so mapping moves nothing,
-//! unless it stands in for a GPU.
+//! A context and its memory: buffers, images, their samplers, and shared virtual memory. The device's memory is the
+//! host's, so mapping moves nothing, unless it stands in for a GPU.
 
 mod backing;
+mod context;
 mod flags;
 mod heap;
 mod image;
 mod object;
 mod region;
+mod sampler;
 mod svm;
 mod transfer;
 
+pub use context::Context;
 pub use flags::{HostAccess, MemFlags};
 pub use heap::Allocation;
 pub use image::{Image, ImageRequest, image_formats};
 pub use object::{HostMemory, Memory};
 pub use region::{Pitches, Region};
+pub use sampler::Sampler;
 pub use svm::Svm;
 pub use transfer::{Fill, Transfer};

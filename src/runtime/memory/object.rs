@@ -7,8 +7,8 @@ use opencl_sys as cl;
 
 use super::backing::{Backing, Window};
 use super::{Allocation, HostAccess, Image, MemFlags, Pitches, Region};
-use crate::runtime::testing::{Call, Testing};
-use crate::runtime::{Context, Identity, Result, Work, ensure, error, limits, lock};
+use crate::runtime::settings::Call;
+use crate::runtime::{Context, Identity, Result, Testing, Work, ensure, error, limits, lock};
 
 /// An address that the host has given, with its promise that the memory is there.
 #[derive(Clone, Copy, Debug)]

@@ -9,9 +9,9 @@ use opencl_sys as cl;
 
 use super::{Allocation, HostAccess, MemFlags};
 use crate::check::{Kind, Mapped, Shadow};
-use crate::runtime::machine::page_bytes;
-use crate::runtime::testing::{Call, Testing};
-use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
+use crate::runtime::os::page_bytes;
+use crate::runtime::settings::Call;
+use crate::runtime::{HostCall, Result, Testing, Work, ensure, error, limits, lock};
 
 /// The check `access` keeps the addresses of freed allocations, so that they are not given out again. It gives their
 /// pages back, so the limits are those of the address space and of the system's count of mappings.

@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::Region;
-use crate::runtime::schedule::Pace;
-use crate::runtime::{Result, Work, ensure};
+use crate::runtime::{Pace, Result, Work, ensure};
 
 /// The bytes of one task.
 const TASK_BYTES: usize = 64 << 10;

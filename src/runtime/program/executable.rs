@@ -2,14 +2,14 @@
 
 use std::sync::OnceLock;
 
-use super::profile::Profile;
+use super::pace::Profile;
 use crate::check::Checker;
 use crate::ir::{self, Space};
 use crate::jit;
 use crate::runtime::Settings;
-use crate::runtime::machine::is_in_scratch;
-use crate::runtime::testing::Count;
-use crate::runtime::testing::journal::{self, Entry};
+use crate::runtime::observe::Count;
+use crate::runtime::observe::journal::{self, Entry};
+use crate::runtime::os::is_in_scratch;
 
 pub struct Executable {
     pub code: jit::Program,

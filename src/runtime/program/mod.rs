@@ -8,9 +8,9 @@ mod builds;
 mod definition;
 mod executable;
 mod instances;
+mod pace;
 mod part;
 mod product;
-mod profile;
 
 use std::sync::{Arc, Mutex};
 
@@ -24,8 +24,9 @@ pub use part::translate_spirv;
 use part::{Compiled, Options, Part};
 use product::{Product, logged};
 
-use super::testing::{Activity, Call, Testing, Topic};
-use super::{Context, Device, Error, Identity, Result, ensure, error, lock, on_large_stack};
+use super::observe::{Activity, Topic};
+use super::settings::Call;
+use super::{Context, Device, Error, Identity, Result, Testing, ensure, error, lock, on_large_stack};
 use crate::{clc, spirv};
 
 pub struct Program {

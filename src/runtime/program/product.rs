@@ -6,8 +6,7 @@ use super::binary::{BinaryType, Contents};
 use super::executable::Executable;
 use super::instances::Instances;
 use super::part::Part;
-use crate::runtime::Result;
-use crate::runtime::testing::Testing;
+use crate::runtime::{Result, Testing};
 use crate::{clc, ir};
 
 pub struct Product {

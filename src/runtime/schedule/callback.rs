@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::Event;
-use super::rest::host_has_ended;
+use super::drain::host_has_ended;
 
 pub type Callback = Box<dyn FnOnce(&Arc<Event>, i32) + Send>;
 

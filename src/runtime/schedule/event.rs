@@ -8,19 +8,11 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::callback::{Callback, Notice, deliver};
+use super::drain::is_too_late_for;
 use super::job::Job;
 use super::pool::Pool;
-use super::rest::is_too_late_for;
-use super::{Queue, Shuffler, Work};
-use crate::runtime::{Context, Error, Identity, Result, ensure, lock};
-
-/// The clock of profiling and of the host and device timers, in nanoseconds.
-pub fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it writes to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
+use super::{Queue, Shuffler};
+use crate::runtime::{Context, Error, Identity, Result, Work, ensure, lock, now};
 
 pub struct Event {
     pub identity: Identity,

@@ -14,9 +14,9 @@ use opencl_sys as cl;
 
 use super::callback::deliver;
 use super::event::Continuation;
-use super::{Event, Pace, Shuffler, Work};
-use crate::runtime::testing::journal;
-use crate::runtime::{Error, Result};
+use super::{Event, Shuffler};
+use crate::runtime::observe::journal;
+use crate::runtime::{Error, Pace, Result, Work};
 
 /// The largest chunk is this fraction of a share.
 const CHUNKS_IN_SHARE: u64 = 32;

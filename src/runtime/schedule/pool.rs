@@ -16,7 +16,7 @@ use super::Event;
 use super::callback::deliver;
 use super::event::Continuation;
 use super::job::Job;
-use crate::runtime::machine::block_host_signals;
+use crate::runtime::os::block_host_signals;
 use crate::runtime::{PerProcess, Settings, lock};
 
 /// How long a thread looks for work before it sleeps. Waking it again would take a good part of that.

@@ -10,10 +10,10 @@ use std::sync::{Arc, Mutex, Weak};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
+use super::Event;
 use super::event::Dependence;
-use super::{Event, Work};
-use crate::runtime::testing::Timed;
-use crate::runtime::{Context, Device, Error, Identity, Result, ensure, error, lock};
+use crate::runtime::observe::Timed;
+use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, lock};
 
 const HALTED: u64 = u64::MAX;
 

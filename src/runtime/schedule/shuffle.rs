@@ -10,9 +10,8 @@ use std::time::{Duration, Instant};
 use super::Event;
 use super::event::Continuation;
 use super::job::Job;
-use crate::runtime::machine::block_host_signals;
-use crate::runtime::testing::Testing;
-use crate::runtime::{PerProcess, lock};
+use crate::runtime::os::block_host_signals;
+use crate::runtime::{PerProcess, Testing, lock};
 
 const SILENCE: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(1);

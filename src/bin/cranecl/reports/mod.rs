@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use cranecl::runtime::testing::{Activity, Findings};
+use cranecl::runtime::observe::{Activity, Findings};
 
 use crate::Result;
 

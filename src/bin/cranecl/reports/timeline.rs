@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use cranecl::check::printable;
-use cranecl::runtime::testing::{Activity, Topic};
+use cranecl::runtime::observe::{Activity, Topic};
 use serde_json::json;
 
 /// The tracks of one topic have consecutive numbers, from a multiple of this.

@@ -4,15 +4,19 @@ mod alarm;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
+mod clock;
 mod fault;
 mod hardware;
 mod pages;
 mod pressure;
+mod process;
 mod workspace;
 
 pub use arch::StandardFloatMode;
+pub use clock::now;
 pub use fault::{Fault, block_host_signals};
 pub use hardware::Hardware;
 pub use pages::{Pages, page_bytes};
 pub use pressure::{Ceiling, memory_limit};
+pub use process::PerProcess;
 pub use workspace::{is_in_scratch, on_large_stack, run_tasks};

@@ -1,31 +1,11 @@
-//! The test device: checks, the limits of other devices, planned failures, and records for reports.
-//!
-//! All of it hangs on [`Testing`], and costs a look at that while it is off.
-
-mod admission;
-mod census;
-mod clinfo;
-pub mod exit;
-mod failures;
-mod findings;
-pub mod journal;
-mod profile;
-pub mod progress;
-mod suppressions;
-mod timeline;
+//! What the user has switched on for a test.
 
 use std::time::Duration;
 
-pub use self::census::{Census, Count, Spelling};
-pub use self::failures::{Call, Failures};
-pub use self::findings::Findings;
-pub use self::profile::DeviceProfile;
-pub use self::suppressions::Suppressions;
-pub use self::timeline::{Activity, Timed, Topic};
-use super::Settings;
+use super::{Failures, Settings, Suppressions};
 use crate::check::Kinds;
+use crate::runtime::DeviceProfile;
 
-/// What the user has switched on.
 #[derive(Debug, Default)]
 pub struct Testing {
     /// A variable has a bad value. The user has meant to test something, so an ordinary device would mislead.

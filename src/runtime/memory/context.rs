@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::{Device, Identity, Result, Svm, ensure};
+use crate::runtime::{Device, Identity, Result, Svm, ensure};
 
 type Listener = Box<dyn Fn(&str) + Send + Sync>;
 

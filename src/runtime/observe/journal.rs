@@ -8,9 +8,9 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, Census, Count, Findings, Testing};
+use super::{Activity, Census, Count, Findings};
 use crate::check::{FileCoverage, Finding, Kind, SourceLocation};
-use crate::runtime::{PerProcess, lock};
+use crate::runtime::{PerProcess, Testing, lock};
 
 /// A line of JSON.
 #[derive(Serialize, Deserialize)]
@@ -23,13 +23,13 @@ pub enum Entry {
 
 /// What a process answers for by itself.
 #[derive(Default)]
-pub(super) struct Own {
+pub(in crate::runtime) struct Own {
     /// Those that no journal has taken.
     pub printed: Findings,
     pub census: Census,
 }
 
-pub(super) fn own() -> MutexGuard<'static, Own> {
+pub(in crate::runtime) fn own() -> MutexGuard<'static, Own> {
     static OWN: PerProcess<Mutex<Own>> = PerProcess::new(Mutex::default);
     lock(OWN.get())
 }

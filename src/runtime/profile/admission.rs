@@ -1,7 +1,7 @@
 //! Refuses the programs that the GPU of a profile could not build.
 
-use super::DeviceProfile;
 use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, MemoryOrder, Op, Scope, Space, Type};
+use crate::runtime::DeviceProfile;
 
 impl DeviceProfile {
     fn supply<'a>(&self, mut needs: impl Iterator<Item = (&'a str, &'static str)>) -> Result<(), String> {

@@ -5,13 +5,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::machine::{Ceiling, Fault, memory_limit, run_tasks};
 use super::run::KernelRun;
-use super::schedule::{Pace, Permutation};
-use super::testing::Testing;
-use super::testing::journal::{self, Entry};
-use super::{Result, Work};
 use crate::check::{Finding, Kind, Observer};
+use crate::runtime::observe::journal::{self, Entry};
+use crate::runtime::os::{Ceiling, Fault, memory_limit, run_tasks};
+use crate::runtime::schedule::Permutation;
+use crate::runtime::{Pace, Result, Testing, Work};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;

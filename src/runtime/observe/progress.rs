@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::Count;
 use super::journal::count;
-use super::{Count, Testing};
 use crate::check::{Finding, Kind, SourceLocation};
+use crate::runtime::Testing;
 
 pub fn note_start() {
     count([(Count::Processes, 1), (Count::Refused, Testing::get().is_refused.into())]);

@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::time::Duration;
 
-use super::census::Spelling;
-use super::{Count, Testing, journal};
+use super::Testing;
+use super::observe::Spelling;
+use super::observe::{Count, journal};
 use crate::runtime::schedule;
 
 /// How long commands that the host has not waited for may go on, beyond the time limit of a kernel. One of them may

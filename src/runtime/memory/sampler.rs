@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use opencl_sys as cl;
 
-use super::{Context, Identity, Result, ensure, error};
 use crate::builtins::image::sampler as bits;
+use crate::runtime::{Context, Identity, Result, ensure, error};
 
 pub struct Sampler {
     pub identity: Identity,

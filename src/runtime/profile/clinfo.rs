@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::profile::Fields;
+use super::Fields;
 use crate::builtins::FEATURES;
 
 /// The first GPU of `clinfo --json`, or else its first device.

@@ -1,10 +1,19 @@
 //! The environment variables, all of which are read here.
 
+mod failures;
+mod suppressions;
+mod testing;
+
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::testing::{DeviceProfile, Suppressions, Testing, journal};
+pub use failures::{Call, Failures};
+pub use suppressions::Suppressions;
+pub use testing::Testing;
+
+use super::DeviceProfile;
+use super::observe::journal;
 use crate::check::Kinds;
 use crate::jit::{self, Backend};
 

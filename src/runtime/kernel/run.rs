@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::machine::{Fault, run_tasks};
-use super::schedule::Pace;
-use super::testing::progress::Ticket;
-use super::{Allocation, Error, Executable, Memory, Result, Work, error};
 use crate::builtins::image::Descriptor;
 use crate::check::{Finding, Kind, SourceLocation, Target};
 use crate::ir;
+use crate::runtime::observe::progress::Ticket;
+use crate::runtime::os::{Fault, run_tasks};
+use crate::runtime::{Allocation, Error, Executable, Memory, Pace, Result, Work, error};
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.

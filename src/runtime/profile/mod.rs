@@ -1,19 +1,19 @@
 //! The limits of a GPU that the device stands in for. None is more than the device has itself.
 
+mod admission;
+mod clinfo;
+
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::clinfo::from_clinfo;
+use self::clinfo::from_clinfo;
 use crate::builtins::{EXTENSIONS, FEATURES};
 use crate::ir::SUB_GROUP_SIZES;
 use crate::runtime::limits;
 
-const GPU: &str = include_str!("profiles/gpu.toml");
-const SHIPPED: [(&str, &str); 3] = [
-    ("gpu", GPU),
-    ("mobile", include_str!("profiles/mobile.toml")),
-    ("minimal", include_str!("profiles/minimal.toml")),
-];
+const GPU: &str = include_str!("shipped/gpu.toml");
+const SHIPPED: [(&str, &str); 3] =
+    [("gpu", GPU), ("mobile", include_str!("shipped/mobile.toml")), ("minimal", include_str!("shipped/minimal.toml"))];
 
 /// A capability goes with any of those that it needs, whose names start in these ways.
 const NEEDS: [(&str, &str); 10] = [

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::program::Definition;
-use super::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
 use crate::ir::{self, ArgKind, ImageAccess, Space};
+use crate::runtime::program::Definition;
+use crate::runtime::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
 
 pub struct Kernel {
     pub identity: Identity,

@@ -9,7 +9,7 @@ use std::time::Duration;
 use cranelift_entity::EntitySet;
 
 use crate::ir::{Cfg, FuncId, Module, Op};
-use crate::runtime::schedule::Pace;
+use crate::runtime::Pace;
 
 /// Handing a launch to another thread would cost about as much as this.
 const BRIEF_INSTRUCTIONS: u64 = 40_000;

@@ -6,11 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Testing;
 use super::journal::{self, Entry};
 use crate::check::Finding;
-use crate::runtime::schedule::Pace;
-use crate::runtime::{Result, Work, now};
+use crate::runtime::{Pace, Result, Testing, Work, now};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Topic {

@@ -7,15 +7,18 @@ use std::sync::OnceLock;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
-use super::kernel::Binding;
+use super::object::Binding;
 use super::run::{Held, KernelRun};
-use super::testing::progress::Ticket;
-use super::testing::{Activity, Call, Testing, Topic, journal};
-use super::watched::WatchedRun;
-use super::{DeviceKernel, Error, Executable, Result, Work, ensure, error, limits, now, on_large_stack};
+use super::test_run::WatchedRun;
 use crate::check::Observer;
 use crate::ir::{self, ArgKind, Space};
 use crate::jit;
+use crate::runtime::observe::progress::Ticket;
+use crate::runtime::observe::{Activity, Topic, journal};
+use crate::runtime::settings::Call;
+use crate::runtime::{
+    DeviceKernel, Error, Executable, Result, Testing, Work, ensure, error, limits, now, on_large_stack,
+};
 
 /// A launch that is ready sooner has found its code, and has no place among the builds of a timeline.
 const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;

@@ -1,0 +1,9 @@
+//! Kernel objects, and their launches as work for a queue.
+
+mod launch;
+mod object;
+mod run;
+mod test_run;
+
+pub use launch::Geometry;
+pub use object::{Argument, DeviceKernel, Kernel};
