@@ -1,4 +1,11 @@
 //! Counts how many work-items run each line and take each branch.
+//!
+//! ```text
+//! branch c, b1, b2    =>    host[mark.count] &runs, true, 1
+//!                           host[mark.count] &taken, c, 1
+//!                           host[mark.count] &not_taken, !c, 1
+//!                           branch c, b1, b2
+//! ```
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -6,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use serde::{Deserialize, Serialize};
 
-use super::marks::Mark;
+use super::analysis::marks::Mark;
 use crate::ir::{
     Binary, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Inst, Linkage, Loops, Module, Op, Span, Type,
 };
@@ -20,7 +27,7 @@ const MOST_PRIVATE: usize = 512;
 
 /// What is counted in a line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Point {
+pub enum CoveragePoint {
     Function(String),
     /// The branch's number in its line, and whether its condition holds.
     Branch(u32, bool),
@@ -33,10 +40,10 @@ pub struct FileCoverage {
     pub digest: String,
     /// Those two, the first time.
     pub source: Option<(String, String)>,
-    pub counts: Vec<(u32, Point, u64)>,
+    pub counts: Vec<(u32, CoveragePoint, u64)>,
 }
 
-pub struct Coverage {
+pub struct CoverageCounters {
     /// The first counter of each of the program's own functions.
     starts: SecondaryMap<FuncId, Option<usize>>,
     counters: Box<[AtomicU64]>,
@@ -44,7 +51,7 @@ pub struct Coverage {
     files: Vec<(String, Points)>,
 }
 
-type Points = BTreeMap<(u32, Point), BTreeSet<usize>>;
+type Points = BTreeMap<(u32, CoveragePoint), BTreeSet<usize>>;
 
 fn condition(function: &Function, block: Block) -> Option<crate::ir::Value> {
     let data = &function.blocks[block];
@@ -64,7 +71,7 @@ fn lines(function: &Function, block: Block, busy: &BTreeSet<(u16, u32)>) -> BTre
 
 /// Has each work-item of a flattened kernel keep the counters of its loops, and add them to the shared ones at its
 /// end. An atomic operation in each block of an inner loop would cost far more than the loop does.
-pub(super) fn count_loops_privately(function: &mut Function) {
+pub(in crate::check) fn count_loops_privately(function: &mut Function) {
     let (cfg, loops) = Loops::of(function);
     let counter = |function: &Function, value| {
         (Mark::of(function, value) == Some(Mark::Count)).then(|| function.as_const(function.args(value)[0])).flatten()
@@ -110,8 +117,8 @@ pub(super) fn count_loops_privately(function: &mut Function) {
     ssa::construct(function);
 }
 
-impl Coverage {
-    pub fn new(module: &Module) -> Coverage {
+impl CoverageCounters {
+    pub fn new(module: &Module) -> CoverageCounters {
         let library: BTreeSet<_> = module.library.values().copied().collect();
         let (mut starts, mut total) = (SecondaryMap::new(), 0);
         let (mut files, mut branches) = (vec![Points::new(); module.files.len()], Vec::new());
@@ -126,8 +133,8 @@ impl Coverage {
             }
             starts[id] = Some(total);
             let heading = (function.span.file, function.span.line);
-            add(heading, Point::Function(function.name.clone()), total);
-            add(heading, Point::Line, total);
+            add(heading, CoveragePoint::Function(function.name.clone()), total);
+            add(heading, CoveragePoint::Line, total);
             let decisions = function.blocks.keys().filter(|&block| condition(function, block).is_some());
             let spans = function
                 .insts
@@ -137,7 +144,7 @@ impl Coverage {
             let busy = spans.map(|span| (span.file, span.line)).chain([heading]).collect();
             for block in Cfg::new(function).order {
                 let counter = total + COUNTERS * block.index();
-                lines(function, block, &busy).into_iter().for_each(|line| add(line, Point::Line, counter));
+                lines(function, block, &busy).into_iter().for_each(|line| add(line, CoveragePoint::Line, counter));
                 branches.extend(condition(function, block).map(|_| (function.blocks[block].exit_span, counter)));
             }
             total += COUNTERS * function.blocks.len();
@@ -145,15 +152,15 @@ impl Coverage {
         branches.sort_by_key(|&(span, _)| (span.file, span.line, span.column));
         for in_line in branches.chunk_by(|(a, _), (b, _)| (a.file, a.line) == (b.file, b.line)) {
             for (number, &(span, counter)) in (0..).zip(in_line) {
-                add((span.file, span.line), Point::Branch(number, true), counter + 1);
-                add((span.file, span.line), Point::Branch(number, false), counter + 2);
+                add((span.file, span.line), CoveragePoint::Branch(number, true), counter + 1);
+                add((span.file, span.line), CoveragePoint::Branch(number, false), counter + 2);
             }
         }
         let digests = module
             .files
             .iter()
             .map(|file| blake3::hash(format!("{}\0{}", file.name, file.text).as_bytes()).to_hex()[..12].to_owned());
-        Coverage {
+        CoverageCounters {
             starts,
             counters: (0..total).map(|_| AtomicU64::new(0)).collect(),
             files: digests.zip(files).collect(),
@@ -161,7 +168,7 @@ impl Coverage {
     }
 
     /// Makes a function count, which is as its front end has left it.
-    pub(super) fn mark(&self, id: FuncId, function: &mut Function) {
+    pub(in crate::check) fn mark(&self, id: FuncId, function: &mut Function) {
         let Some(start) = self.starts[id] else { return };
         let [always, one] = [Type::BOOL, Type::I64].map(|ty| function.constant(ty, 1));
         for block in function.blocks.keys() {
@@ -188,7 +195,7 @@ impl Coverage {
     /// The points that have been passed since the last call.
     pub fn take(&self) -> Vec<FileCoverage> {
         let taken: Vec<u64> = self.counters.iter().map(|counter| counter.swap(0, Ordering::Relaxed)).collect();
-        let passed = |((line, point), counters): (&(u32, Point), &BTreeSet<usize>)| {
+        let passed = |((line, point), counters): (&(u32, CoveragePoint), &BTreeSet<usize>)| {
             let count = counters.iter().map(|&counter| taken[counter]).max().filter(|&count| count > 0)?;
             Some((*line, point.clone(), count))
         };

@@ -1,8 +1,10 @@
-//! What instrumented code and its observer agree on: the numbers of sites, origins and objects, and the arguments.
+//! What instrumented code and its monitor agree on: the numbers of sites, origins and objects, and the arguments.
 
-use super::family::Family;
-use super::survey::Allocation;
-use crate::ir::Span;
+use super::analysis::alias_class::AliasClass;
+use super::analysis::facts::ArgumentFacts;
+use super::analysis::points_to::{AbstractObject, Root};
+use super::shadow::cell::Synchronisation;
+use crate::ir::{Kernel, SourceFile, Span};
 
 /// The object of a pointer that leads to none.
 pub const NO_OBJECT: u32 = u32::MAX;
@@ -12,7 +14,7 @@ pub const SCRATCH: u32 = 1 << 29;
 /// The origins from this one on are divisions by zero. They are the greatest, so that they win where values meet.
 pub const DIVISION: u32 = 1 << 30;
 
-/// What the observer answers about an access to indirect memory, if not the address of its first cell.
+/// What the monitor answers about an access to indirect memory, if not the address of its first cell.
 pub const REFUSED: u64 = 0;
 pub const WITHOUT_CELLS: u64 = 1;
 
@@ -39,14 +41,14 @@ pub enum Purpose {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
+pub struct CheckSite {
     pub span: Span,
-    pub deed: SiteKind,
+    pub kind: SiteKind,
 }
 
 /// Where a value that means nothing has come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
+pub enum TaintOrigin {
     Unknown,
     Declaration(Span),
     /// A load, with its object if there is only one that it can be.
@@ -56,8 +58,8 @@ pub enum Origin {
 
 /// An argument that instrumented code takes after the kernel's own.
 #[derive(Clone, Copy, Debug)]
-pub enum Hidden {
-    /// The observer's address, and the `first`, `span` and `epochs` of the launch's cells.
+pub enum HiddenArgument {
+    /// The monitor's address, and the `first`, `span` and `epochs` of the launch's cells.
     Launch,
     /// The distance between the cells of neighbouring work-items, and three zeros.
     ItemStep,
@@ -67,36 +69,41 @@ pub enum Hidden {
     Cells(usize),
 }
 
-/// How the work-items of a kernel can order their accesses.
-#[derive(Clone, Copy, Default)]
-pub struct Synchronisation {
-    /// It has barriers, local memory or anything else for which it matters who shares a group.
-    pub has_groups: bool,
-    /// Epochs begin at barriers, and ticks at those of sub-groups and at releases.
-    pub has_epochs: bool,
-    pub has_ticks: bool,
-    pub has_sub_group_barriers: bool,
-    /// It can pass data on through atomics.
-    pub has_releases: bool,
-    /// Some of its atomics have a scope beyond the group.
-    pub spans_groups: bool,
-}
-
-#[derive(Default)]
-pub struct Plan {
-    pub objects: Vec<Allocation>,
-    pub indirect: Family,
-    pub sites: Vec<Site>,
+pub struct CheckPlan {
+    /// The kernel as it was declared, its position, and the files that spans refer to.
+    pub kernel: Kernel,
+    pub span: Span,
+    pub files: Vec<SourceFile>,
+    /// By argument.
+    pub assumed: Vec<ArgumentFacts>,
+    pub objects: Vec<AbstractObject>,
+    pub indirect: AliasClass,
+    pub sites: Vec<CheckSite>,
     /// The site behind each number that a cell can hold.
     pub recorded: Vec<u32>,
-    pub origins: Vec<Origin>,
-    pub hidden: Vec<Hidden>,
+    pub origins: Vec<TaintOrigin>,
+    pub hidden: Vec<HiddenArgument>,
     pub synchronisation: Synchronisation,
 }
 
-impl Plan {
+impl CheckPlan {
+    /// Whether the code can run a launch with these facts.
+    ///
+    /// An argument may be exposed where the code has allowed for that, or follows no wild pointer that could reach it.
+    /// So a kernel that exposes a buffer is not instrumented again for its second launch.
+    pub fn holds_for(&self, facts: &[ArgumentFacts]) -> bool {
+        let CheckPlan { objects, indirect, .. } = self;
+        let is_wild_target =
+            |index| objects.iter().any(|object| object.root == Root::Argument(index) && object.is_wild_target);
+        let may_be_exposed = |index| !(indirect.is_read || indirect.is_written) || is_wild_target(index);
+        self.assumed.iter().zip(facts).enumerate().all(|(index, (&assumed, &facts))| {
+            assumed == facts
+                || (assumed == ArgumentFacts { is_exposed: assumed.is_exposed, ..facts } && may_be_exposed(index))
+        })
+    }
+
     /// What is in no object is in indirect memory.
-    pub fn family(&self, object: u64) -> Family {
-        self.objects.get(object as usize).map_or(self.indirect, |object| object.family)
+    pub fn class(&self, object: u64) -> AliasClass {
+        self.objects.get(object as usize).map_or(self.indirect, |object| object.class)
     }
 }

@@ -12,6 +12,7 @@ mod target;
 
 pub use abi::Entry;
 pub use abi::cursor::Cursor;
+pub use launch::checker::Checker;
 pub use launch::prepared::Launch;
 pub use launch::program::{Listing, Program, Resources};
 pub use options::*;

@@ -1,33 +1,44 @@
 //! Checks loads, stores and atomic operations. One that would leave its object does not happen, and reads zero.
+//!
+//! ```text
+//! x = load.i32 p    =>        fits = ult p.offset, p.size - 3
+//!                             branch fits, b1, b2
+//!                         b1: y = load.i32 p
+//!                             jump b3(y)
+//!                         b2: host[check.outside] p.object, p.offset
+//!                             jump b3(0)
+//!                         b3(x):
+//! ```
 
 use super::Instrumenter;
-use super::pointers::Bounds;
+use super::pointers::PointerBounds;
 use super::taint::bits_type;
-use crate::check::Kind;
-use crate::check::family::Family;
-use crate::check::observer::calls;
+use crate::check::analysis::accesses::{AccessRun, data};
+use crate::check::analysis::alias_class::AliasClass;
+use crate::check::analysis::points_to::{Pointee, Root};
+use crate::check::findings::Kind;
+use crate::check::monitor::calls;
 use crate::check::plan::{Purpose, SCRATCH, SiteKind};
-use crate::check::runs::{Run, data};
-use crate::check::survey::{Root, Source};
 use crate::ir::{Atomic, AtomicOp, Block, Edge, Emit, Function, MemoryOrder, Op, Scope, Space, Type, Value, Values};
 
 /// An access that is being checked.
 #[derive(Clone, Copy)]
-pub struct Checked<'a> {
+pub struct CheckedAccess<'a> {
     pub flat: &'a Function,
-    pub run: Run<'a>,
-    pub family: Family,
+    pub run: AccessRun<'a>,
+    pub class: AliasClass,
     /// Those of its first byte.
-    pub bounds: Bounds,
+    pub bounds: PointerBounds,
     pub site: u32,
 }
 
-/// Where the ways of an access meet again: one for each family that it may be to, and those on which it is refused.
+/// Where the ways of an access meet again: one for each alias class that it may be to, and those on which it is
+/// refused.
 pub struct Join {
     block: Block,
     /// For the loaded values, then their unset bits if those are followed, and then the origin of these if ways differ.
     zeros: Values,
-    /// The access has one way, and a pointer that is not stray.
+    /// The access has one way, and a pointer that is not wild.
     is_plain: bool,
 }
 
@@ -44,53 +55,53 @@ impl Join {
 
 /// Whether unset bits go on with what an access gives. An atomic operation must find global memory set, except that
 /// a bitmap may be filled bit by bit.
-fn yields_unset(family: Family, run: Run) -> bool {
+fn yields_unset(class: AliasClass, run: AccessRun) -> bool {
     let is_bitwise = matches!(run.atomic, Some(AtomicOp::And | AtomicOp::Or));
-    family.tracks_unset && (!run.writes || is_bitwise || (run.atomic.is_some() && !family.is_global()))
+    class.tracks_unset && (!run.writes || is_bitwise || (run.atomic.is_some() && !class.is_global()))
 }
 
 impl Instrumenter<'_> {
-    pub(super) fn access(&mut self, flat: &Function, run: Run) {
-        let (source, families) =
-            (self.survey.sources[run.pointer], self.survey.families(run.pointer, run.access.space));
-        let is_plain = source != Source::Stray && families.len() <= 1;
+    pub(super) fn access(&mut self, flat: &Function, run: AccessRun) {
+        let (source, classes) =
+            (self.points_to.pointees[run.pointer], self.points_to.classes(run.pointer, run.access.space));
+        let is_plain = source != Pointee::Wild && classes.len() <= 1;
         self.require_set(&[run.pointer], Purpose::Address);
         if is_plain {
             self.check_operands(
                 flat,
                 run,
-                run.access.space == Space::Global || families.iter().any(|only| only.is_global()),
+                run.access.space == Space::Global || classes.iter().any(|only| only.is_global()),
             );
         }
         self.before_atomic(flat, run);
-        if source == Source::Descriptor || !self.kinds.concern_kernels() {
+        if source == Pointee::Descriptor || !self.kinds.concern_kernels() {
             run.members.iter().for_each(|&member| self.keep(member));
             return self.after_atomic(flat, run);
         }
-        let (Run { reads, writes, bytes, .. }, align) = (run, run.access.align.into());
+        let (AccessRun { reads, writes, bytes, .. }, align) = (run, run.access.align.into());
         let site = self.site(SiteKind::Access { reads, writes, is_atomic: run.atomic.is_some(), bytes, align });
-        let join = self.open_join(flat, run, is_plain, families.iter().any(|&family| yields_unset(family, run)));
+        let join = self.open_join(flat, run, is_plain, classes.iter().any(|&class| yields_unset(class, run)));
 
         let (mut nearest, mut origin) = (None, None);
-        for &family in &families {
-            let bounds = self.bounds_in(family, run.pointer, run.access.offset);
+        for &class in &classes {
+            let bounds = self.bounds_in(class, run.pointer, run.access.offset);
             nearest = Some(nearest.map_or(bounds, |nearest| self.nearer(nearest, bounds)));
             let (fits, [inside, outside]) =
                 (self.fits(bounds.offset, bytes, bounds.size), [(); 2].map(|()| self.b.new_block()));
             self.b.branch(fits, inside, outside);
             self.b.switch_to(inside);
-            let checked = Checked { flat, run, family, bounds, site };
-            self.check_manner(checked, &join);
+            let checked = CheckedAccess { flat, run, class, bounds, site };
+            self.check_inside(checked, &join);
             origin = self.complete(checked, &join);
             self.b.switch_to(outside);
         }
         let bounds = nearest.unwrap_or_else(|| self.nowhere());
-        self.refuse(Checked { flat, run, family: Family::default(), bounds, site }, &join);
+        self.refuse(CheckedAccess { flat, run, class: AliasClass::default(), bounds, site }, &join);
         self.close_join(flat, run, join, origin);
         self.after_atomic(flat, run);
     }
 
-    fn open_join(&mut self, flat: &Function, run: Run, is_plain: bool, has_unset: bool) -> Join {
+    fn open_join(&mut self, flat: &Function, run: AccessRun, is_plain: bool, has_unset: bool) -> Join {
         let loaded = run.members.iter().map(|&member| flat.ty(member)).filter(|&ty| ty != Type::VOID);
         let unset = loaded.clone().map(bits_type).chain((!is_plain).then_some(Type::I32)).filter(|_| has_unset);
         let zeros = loaded.chain(unset).map(|ty| self.b.constant(ty, 0)).collect();
@@ -101,7 +112,7 @@ impl Instrumenter<'_> {
     fn close_join(
         &mut self,
         flat: &Function,
-        run: Run,
+        run: AccessRun,
         Join { block, zeros, is_plain }: Join,
         only_origin: Option<Value>,
     ) {
@@ -121,13 +132,13 @@ impl Instrumenter<'_> {
     }
 
     /// Makes the access and goes to the join. Gives the origin of the unset bits that it takes there.
-    pub(super) fn complete(&mut self, checked: Checked, join: &Join) -> Option<Value> {
-        let Checked { run, family, bounds, .. } = checked;
+    pub(super) fn complete(&mut self, checked: CheckedAccess, join: &Join) -> Option<Value> {
+        let CheckedAccess { run, class, bounds, .. } = checked;
         let (mut results, unset) = self.perform(checked);
         let object = self.b.function.as_const(bounds.object).map(|object| object as usize);
         let mut origin =
-            (!unset.is_empty()).then(|| self.origin_in_memory(object, !join.is_plain && !family.is_global()));
-        if yields_unset(family, run) {
+            (!unset.is_empty()).then(|| self.origin_in_memory(object, !join.is_plain && !class.is_global()));
+        if yields_unset(class, run) {
             results.extend(unset);
         } else if let Some(origin) = origin.take() {
             let taint = self.partly(origin, unset[0]);
@@ -138,45 +149,54 @@ impl Instrumenter<'_> {
     }
 
     /// Whether a store to global memory may leave bits unset: it moves padding, or what was unset there already.
-    fn passes_on(&self, run: Run, stored: Value) -> bool {
-        run.access.is_raw || self.suspicions[stored].is_copy_of_global()
+    fn passes_on(&self, run: AccessRun, stored: Value) -> bool {
+        run.access.is_raw || self.may_taint[stored].is_copy_of_global()
     }
 
-    fn check_operands(&mut self, flat: &Function, run: Run, is_global: bool) {
+    fn check_operands(&mut self, flat: &Function, run: AccessRun, is_global: bool) {
         let operands = run.members.iter().flat_map(|&member| &flat.args(member)[1..]).copied();
         let (followed, spent): (Vec<_>, Vec<_>) =
             operands.partition(|&operand| run.atomic.is_none() && (!is_global || self.passes_on(run, operand)));
-        let (doubtful, followed): (Vec<_>, Vec<_>) = followed
+        let (ambiguous, followed): (Vec<_>, Vec<_>) = followed
             .into_iter()
-            .partition(|&operand| is_global && !run.access.is_raw && self.suspicions[operand].is_doubtful);
+            .partition(|&operand| is_global && !run.access.is_raw && self.may_taint[operand].is_ambiguous);
         self.require_no_quotient(&followed);
-        if let Some(origin) = self.origin_of(&doubtful) {
+        if let Some(origin) = self.origin_of(&ambiguous) {
             self.report_from(origin, SCRATCH, Purpose::Store);
         }
         self.require_set(&spent, if is_global { Purpose::Store } else { Purpose::Argument });
     }
 
     /// The faults of an access that lies inside its object, and so can go ahead.
-    pub(super) fn check_manner(&mut self, Checked { flat, run, family, bounds, site }: Checked, join: &Join) {
+    pub(super) fn check_inside(
+        &mut self,
+        CheckedAccess { flat, run, class, bounds, site }: CheckedAccess,
+        join: &Join,
+    ) {
         if !join.is_plain {
-            self.check_operands(flat, run, family.is_global());
+            self.check_operands(flat, run, class.is_global());
         }
         if self.kinds.has(Kind::OutOfBounds) && bounds.high != bounds.size {
             let (fits, within, length) = self.fits_member(bounds, run.bytes);
             let overruns = self.b.not(fits);
-            self.observe_if(overruns, &calls::BEYOND_MEMBER, site, &[bounds.object, bounds.offset, within, length]);
+            self.call_monitor_if(
+                overruns,
+                &calls::BEYOND_MEMBER,
+                site,
+                &[bounds.object, bounds.offset, within, length],
+            );
         }
-        if self.kinds.has(Kind::Misaligned) || family.has_cells {
+        if self.kinds.has(Kind::Misaligned) || class.has_cells {
             self.check_alignment(bounds, site, run.access.align.into());
         }
-        self.check_limits(family, bounds, site, run.reads, run.writes);
+        self.check_limits(class, bounds, site, run.reads, run.writes);
     }
 
-    fn check_alignment(&mut self, bounds: Bounds, site: u32, align: u32) {
+    fn check_alignment(&mut self, bounds: PointerBounds, site: u32, align: u32) {
         if align > 1 {
             let excess = self.b.and(bounds.offset, align - 1);
             let is_misaligned = self.b.unequal(excess, 0);
-            self.observe_if(is_misaligned, &calls::MISALIGNED, site, &[bounds.object, bounds.offset]);
+            self.call_monitor_if(is_misaligned, &calls::MISALIGNED, site, &[bounds.object, bounds.offset]);
         }
     }
 
@@ -188,63 +208,70 @@ impl Instrumenter<'_> {
             return;
         }
         let site = self.site(SiteKind::Access { reads: true, writes: false, is_atomic: false, bytes, align });
-        for family in self
-            .survey
-            .families(pointer, Space::Generic)
+        for class in self
+            .points_to
+            .classes(pointer, Space::Generic)
             .into_iter()
-            .filter(|family| family.realm.space() != Space::Private)
+            .filter(|class| class.segment.space() != Space::Private)
         {
-            let bounds = self.bounds_in(family, pointer, offset as i32);
+            let bounds = self.bounds_in(class, pointer, offset as i32);
             let (starts_inside, fits) =
                 (self.b.ult(bounds.offset, bounds.size), self.fits(bounds.offset, bytes, bounds.size));
-            let (juts_out, not_stray) = (self.b.xor(starts_inside, fits), self.b.constant(Type::I32, 0));
-            self.observe_if(juts_out, &calls::OUTSIDE, site, &[bounds.object, bounds.offset, not_stray]);
+            let (juts_out, not_wild) = (self.b.xor(starts_inside, fits), self.b.constant(Type::I32, 0));
+            self.call_monitor_if(juts_out, &calls::OUTSIDE, site, &[bounds.object, bounds.offset, not_wild]);
             if self.kinds.has(Kind::Misaligned) {
                 self.check_alignment(bounds, site, align);
             }
         }
     }
 
-    pub(super) fn check_limits(&mut self, family: Family, bounds: Bounds, site: u32, reads: bool, writes: bool) {
-        for (index, object) in self.survey.objects.iter().enumerate().take(self.given.len()) {
+    pub(super) fn check_limits(
+        &mut self,
+        class: AliasClass,
+        bounds: PointerBounds,
+        site: u32,
+        reads: bool,
+        writes: bool,
+    ) {
+        for (index, object) in self.points_to.objects.iter().enumerate().take(self.facts.len()) {
             if let Root::Argument(arg) = object.root
-                && object.family.head == family.head
+                && object.class.leader == class.leader
                 && self.is_limited(arg, reads, writes)
             {
                 let (is_it, arg) = (self.b.equal(bounds.object, index as u32), self.b.number(Type::I32, arg as u32));
-                self.observe_if(is_it, &calls::LIMITED, site, &[arg, bounds.offset]);
+                self.call_monitor_if(is_it, &calls::CHECK_PERMISSIONS, site, &[arg, bounds.offset]);
             }
         }
     }
 
     pub(super) fn is_limited(&self, arg: usize, reads: bool, writes: bool) -> bool {
         self.kinds.has(Kind::Access)
-            && ((reads && self.given[arg].limits_reads) || (writes && self.given[arg].limits_writes))
+            && ((reads && self.facts[arg].limits_reads) || (writes && self.facts[arg].limits_writes))
     }
 
     /// The access itself, and what it gives.
-    pub(super) fn repeat(&mut self, flat: &Function, run: Run) -> Values {
+    pub(super) fn repeat(&mut self, flat: &Function, run: AccessRun) -> Values {
         let copies = run.members.iter().map(|&member| self.b.emit(flat.op(member), flat.ty(member), flat.args(member)));
         copies.collect::<Values>().into_iter().filter(|&copy| self.b.ty(copy) != Type::VOID).collect()
     }
 
     /// Gives the loaded values, and their unset bits if those are followed.
-    fn perform(&mut self, checked: Checked) -> (Values, Values) {
-        let Checked { flat, run, family, bounds, .. } = checked;
+    fn perform(&mut self, checked: CheckedAccess) -> (Values, Values) {
+        let CheckedAccess { flat, run, class, bounds, .. } = checked;
         self.check_race(checked);
-        let places = run.members.iter().filter(|_| family.tracks_unset).scan(0, |offset, &member| {
+        let places = run.members.iter().filter(|_| class.tracks_unset).scan(0, |offset, &member| {
             let (value, at) = (data(flat, member), *offset);
             *offset += flat.ty(value).bytes() as i32;
-            Some((value, bits_type(flat.ty(value)), family.shadow_access().at(at)))
+            Some((value, bits_type(flat.ty(value)), class.shadow_access().at(at)))
         });
         // Another group may read as soon as the atomic operation has happened, so its bits are set first.
         self.set_decided_bits(checked);
         let is_setting = run.atomic == Some(AtomicOp::Exchange);
         let is_store = run.writes && run.atomic.is_none();
         for (value, ty, access) in places.clone().filter(|_| is_store || is_setting) {
-            let bits = if is_setting || (family.is_global() && !self.passes_on(run, value)) {
+            let bits = if is_setting || (class.is_global() && !self.passes_on(run, value)) {
                 self.b.number(ty, -1)
-            } else if family.is_global() {
+            } else if class.is_global() {
                 let (old, new) = (self.b.load(ty, bounds.set_bits, access), self.set_bits_of(value));
                 self.b.or(old, new)
             } else {
@@ -262,9 +289,9 @@ impl Instrumenter<'_> {
     }
 
     /// An atomic `or` decides the bits that are one in its operand, and an `and` those that are zero.
-    fn set_decided_bits(&mut self, Checked { flat, run, family, bounds, .. }: Checked) {
-        if let (Some(op @ (AtomicOp::And | AtomicOp::Or)), true) = (run.atomic, family.tracks_unset) {
-            let (operand, space) = (flat.args(run.members[0])[1], family.shadow_access().space);
+    fn set_decided_bits(&mut self, CheckedAccess { flat, run, class, bounds, .. }: CheckedAccess) {
+        if let (Some(op @ (AtomicOp::And | AtomicOp::Or)), true) = (run.atomic, class.tracks_unset) {
+            let (operand, space) = (flat.args(run.members[0])[1], class.shadow_access().space);
             let decided = if op == AtomicOp::Or { operand } else { self.b.not(operand) };
             let set = Atomic { op: AtomicOp::Or, space, order: MemoryOrder::Relaxed, scope: Scope::Device };
             self.b.emit(Op::Atomic(set), flat.ty(operand), &[bounds.set_bits, decided]);
@@ -279,7 +306,7 @@ impl Instrumenter<'_> {
     }
 
     /// For an access that lies in none of the objects.
-    fn refuse(&mut self, nearest @ Checked { run, bounds, site, .. }: Checked, join: &Join) {
+    fn refuse(&mut self, nearest @ CheckedAccess { run, bounds, site, .. }: CheckedAccess, join: &Join) {
         self.b.mark_cold();
         let first_new = self.b.function.blocks.len();
         // An address that means nothing has been reported as that.
@@ -287,11 +314,11 @@ impl Instrumenter<'_> {
             let is_meant = self.b.equal(taint.origin, 0);
             self.go_on_if(is_meant, join);
         }
-        if self.survey.may_be_indirect(run.pointer, run.access.space) {
+        if self.points_to.may_be_indirect(run.pointer, run.access.space) {
             self.access_indirectly(nearest, join);
         } else {
-            let is_stray = self.b.number(Type::I32, u32::from(self.survey.sources[run.pointer] == Source::Stray));
-            self.observe(&calls::OUTSIDE, site, &[bounds.object, bounds.offset, is_stray]);
+            let is_wild = self.b.number(Type::I32, u32::from(self.points_to.pointees[run.pointer] == Pointee::Wild));
+            self.call_monitor(&calls::OUTSIDE, site, &[bounds.object, bounds.offset, is_wild]);
             self.b.jump(join.edge(&[], None));
         }
         self.b.function.blocks.values_mut().skip(first_new).for_each(|new| new.cold = true);
@@ -300,10 +327,10 @@ impl Instrumenter<'_> {
     /// Marks a private object as unset, in pieces of the size that it is accessed in, which keeps it interleaved.
     pub(super) fn forget_contents(&mut self, address: Value) {
         if let (Some(bounds), Op::SlotAddr(slot)) = (self.bounds[address], self.b.function.op(address))
-            && let [family @ Family { tracks_unset: true, .. }] = self.survey.families(address, Space::Private)[..]
+            && let [class @ AliasClass { tracks_unset: true, .. }] = self.points_to.classes(address, Space::Private)[..]
         {
             let size = self.code.function.slots[slot].size;
-            self.b.copy_bytes((bounds.set_bits, family.shadow_access()), None, size, family.smallest_scalar());
+            self.b.copy_bytes((bounds.set_bits, class.shadow_access()), None, size, class.smallest_scalar());
         }
     }
 }

@@ -1,10 +1,9 @@
 //! A work-item's time, which cells record, and the means by which a kernel can advance it.
 
 use super::{global_linear_id, linear, query};
-use crate::check::Kinds;
-use crate::check::cell::TICK;
-use crate::check::plan::Synchronisation;
-use crate::check::survey::Survey;
+use crate::check::analysis::points_to::PointsTo;
+use crate::check::findings::Kinds;
+use crate::check::shadow::cell::{Synchronisation, TICK};
 use crate::ir::{
     Atomic, Builder, Emit, Function, MemoryOrder, Module, Op, Ordering, Query, Role, Scope, Space, SubGroupOp, Type,
     Value, Var,
@@ -73,7 +72,7 @@ impl Clocks {
         b: &mut Builder,
         module: &Module,
         flat: &Function,
-        survey: &Survey,
+        points_to: &PointsTo,
         launch: [Value; 4],
         kinds: Kinds,
     ) -> (Clocks, Synchronisation) {
@@ -89,11 +88,11 @@ impl Clocks {
         let always_acquires = has(&|op| is_fence(op).is_some())
             || (heeds(|space| space != Space::Local)
                 && has(&|op| matches!(op, Op::Barrier(ordering) if ordering.global)));
-        let has_cells = survey.indirect.has_cells || survey.objects.iter().any(|object| object.family.has_cells);
+        let has_cells = points_to.indirect.has_cells || points_to.objects.iter().any(|object| object.class.has_cells);
         let has_releasing_atomics = has(&|op| matches!(op, Op::Atomic(atomic) if releases(atomic.order)));
         let has_releases = heeds(|_| true) && has_cells && (always_acquires || has_releasing_atomics);
         let has_sub_group_barriers = has(&|op| op == Op::SubGroup(SubGroupOp::Barrier));
-        let has_local_memory = survey.objects.iter().any(|object| object.space == Space::Local);
+        let has_local_memory = points_to.objects.iter().any(|object| object.space == Space::Local);
         let has_groups =
             kinds.concern_kernels() && (has_barriers || has_local_memory || has_releases || has_sub_group_barriers);
         // They also give the atomics of OpenCL 1.x, which are relaxed and reach the whole device, the scope of a group.

@@ -1,11 +1,19 @@
 //! Advances each work-item's clocks, and checks what a group does together: barriers and asynchronous copies.
+//!
+//! ```text
+//! barrier    =>    atomic[add, local] arrivals, weight
+//!                  barrier
+//!                  added = load.i64 arrivals
+//!                  if added != size * weight: host[check.diverged] added, size
+//!                  epoch = add epoch, epoch_span
+//! ```
 
 use super::clocks::{BOTH, Clock, Clocks, is_fence, releases};
 use super::{Instrumenter, global_linear_id};
-use crate::check::cell::TICK;
-use crate::check::observer::calls;
+use crate::check::analysis::accesses::AccessRun;
+use crate::check::monitor::calls;
 use crate::check::plan::{Purpose, SiteKind};
-use crate::check::runs::Run;
+use crate::check::shadow::cell::TICK;
 use crate::ir::{
     Access, Atomic, AtomicOp, Builder, Emit, Function, MemoryOrder, Op, Ordering, Query, SUB_GROUP_SIZES, Scope, Space,
     SubGroupOp, Type, Value, Values, Var,
@@ -21,7 +29,9 @@ impl Instrumenter<'_> {
         }
         if !shadows.is_empty() {
             let is_first = self.b.equal(self.clocks.item, 0);
-            self.when(is_first, |this| shadows.iter().for_each(|shadow| _ = this.observe(&calls::CLEAR, 0, shadow)));
+            self.when(is_first, |this| {
+                shadows.iter().for_each(|shadow| _ = this.call_monitor(&calls::CLEAR, 0, shadow))
+            });
             self.b.emit(Op::Barrier(BOTH), Type::VOID, &[]);
         }
     }
@@ -52,7 +62,7 @@ impl Instrumenter<'_> {
     }
 
     /// Each work-item adds a number that stands for the barrier to a counter, and knows what all should have added.
-    pub(super) fn barrier(&mut self, ordering: Ordering, deed: SiteKind) {
+    pub(super) fn barrier(&mut self, ordering: Ordering, kind: SiteKind) {
         let Clocks { arrivals: Some(arrivals), parts, size, .. } = self.clocks else {
             self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
             return;
@@ -70,11 +80,11 @@ impl Instrumenter<'_> {
         let ([part, other], total) =
             (parts.map(|part| self.b.get(part)), self.b.load(Type::I64, counter, Access::new(Space::Local)));
         let (before, expected, part) = (self.b.mul(part, size), self.b.mul(size, weight), self.b.add(part, weight));
-        let (added, site) = (self.b.sub(total, before), self.site(deed));
+        let (added, site) = (self.b.sub(total, before), self.site(kind));
         self.b.set(parts[0], other);
         self.b.set(parts[1], part);
         let diverges = self.b.unequal(added, expected);
-        self.observe_if(diverges, &calls::DIVERGED, site, &[added, size]);
+        self.call_monitor_if(diverges, &calls::DIVERGED, site, &[added, size]);
 
         let (Clocks { global, epoch_span, last_epoch, .. }, ordering) =
             (self.clocks, self.clocks.with_fences(ordering));
@@ -114,7 +124,7 @@ impl Instrumenter<'_> {
             let count = self.b.popcount(present);
             let (count, site) = (self.b.resize(count, Type::I64, false), self.site(SiteKind::SubGroupBarrier));
             let diverges = self.b.unequal(count, size);
-            self.observe_if(diverges, &calls::DIVERGED, site, &[count, size]);
+            self.call_monitor_if(diverges, &calls::DIVERGED, site, &[count, size]);
         }
         let (synchronisation, ordering) =
             (self.plan.synchronisation, self.clocks.with_fences(self.clocks.last_ordering));
@@ -147,8 +157,8 @@ impl Instrumenter<'_> {
         self.b.set(clock.tick, latest);
     }
 
-    /// Tells the observer of a release before another work-item can see it.
-    pub(super) fn before_atomic(&mut self, flat: &Function, run: Run) {
+    /// Tells the monitor of a release before another work-item can see it.
+    pub(super) fn before_atomic(&mut self, flat: &Function, run: AccessRun) {
         let (Op::Atomic(atomic), true) =
             (flat.op(run.members[0]), run.writes && self.plan.synchronisation.has_releases)
         else {
@@ -163,21 +173,21 @@ impl Instrumenter<'_> {
         });
         let either = self.b.or(times[0], times[1]);
         let has_fenced = self.b.unequal(either, 0);
-        self.observe_if(has_fenced, &calls::RELEASE, 0, &[times[0], times[1], run.pointer]);
+        self.call_monitor_if(has_fenced, &calls::RELEASE, 0, &[times[0], times[1], run.pointer]);
     }
 
     /// Only an operation whose result is heeded can make a work-item wait for another.
-    pub(super) fn after_atomic(&mut self, flat: &Function, run: Run) {
+    pub(super) fn after_atomic(&mut self, flat: &Function, run: AccessRun) {
         let Op::Atomic(atomic) = flat.op(run.members[0]) else { return };
         let acquires = self.clocks.always_acquires
             || matches!(atomic.order, MemoryOrder::Acquire | MemoryOrder::AcqRel | MemoryOrder::SeqCst);
         if self.plan.synchronisation.has_releases && acquires && self.uses[run.members[0]] > 0 {
             let operands = [self.now(self.clocks.global), self.b.get(self.clocks.barriers), run.pointer];
-            self.observe(&calls::ACQUIRE, 0, &operands);
+            self.call_monitor(&calls::ACQUIRE, 0, &operands);
         }
     }
 
-    /// The observer checks and marks the whole of a copy at once. It gets the copy's number as its event, unless it
+    /// The monitor checks and marks the whole of a copy at once. It gets the copy's number as its event, unless it
     /// is to share one.
     pub(super) fn copy(&mut self, call: Value, element_bytes: u32, is_to_local: bool) {
         let args = Values::from_slice(self.b.function.args(call));
@@ -195,7 +205,7 @@ impl Instrumenter<'_> {
             let own = self.own_cell(self.clocks.of(space == Space::Local), site, false);
             operands.extend([object, offset, pointer, set_bits, cell, plane, own]);
         }
-        let count = self.observe(&calls::COPY, site, &operands);
+        let count = self.call_monitor(&calls::COPY, site, &operands);
         let args = &mut self.b.function.insts[call].args;
         (args[2], args[4]) = (count, event);
         self.keep(call);
@@ -204,11 +214,11 @@ impl Instrumenter<'_> {
     /// The object, the offset, the two shadows or else null, and the plane.
     fn side_of_copy(&mut self, pointer: Value, space: Space, site: u32, writes: bool) -> [Value; 5] {
         let (nowhere, null) = (self.nowhere(), self.b.constant(Type::PTR, 0));
-        let (mut side, families) = (None, self.survey.families(pointer, space));
-        for family in families {
-            let bounds = self.bounds_in(family, pointer, 0);
-            self.check_limits(family, bounds, site, !writes, writes);
-            let [set_bits, cell] = [(family.tracks_unset, bounds.set_bits), (family.has_cells, bounds.cell)]
+        let (mut side, classes) = (None, self.points_to.classes(pointer, space));
+        for class in classes {
+            let bounds = self.bounds_in(class, pointer, 0);
+            self.check_limits(class, bounds, site, !writes, writes);
+            let [set_bits, cell] = [(class.tracks_unset, bounds.set_bits), (class.has_cells, bounds.cell)]
                 .map(|(exists, at)| if exists { at } else { null });
             let (own, is_there) =
                 ([bounds.object, bounds.offset, set_bits, cell, bounds.plane], self.b.unequal(bounds.size, 0));
@@ -227,7 +237,7 @@ impl Instrumenter<'_> {
             let count = self.b.resize(count, Type::I64, true);
             let count = self.b.smax(count, 0);
             let [start, step] = [0, 1].map(|number| self.b.constant(Type::I64, number));
-            let common = [self.observer, self.b.number(Type::I32, site), global_linear_id(&mut self.b)];
+            let common = [self.monitor, self.b.number(Type::I32, site), global_linear_id(&mut self.b)];
             self.b.when(is_first, |b| {
                 b.count(start, count, step, |b, index| {
                     let address = b.offset(events, index, 8);

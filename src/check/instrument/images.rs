@@ -1,11 +1,17 @@
 //! Checks reads and writes of images, whose builtins never leave the image's memory themselves.
+//!
+//! ```text
+//! call[write_image] image, x, ...    =>    width = load.i32 image
+//!                                          if x >= width: host[check.outside_image] x, width
+//!                                          call[write_image] image, x, ...
+//! ```
 
 use std::mem::offset_of;
 
 use super::Instrumenter;
 use crate::builtins::image::{Descriptor, sampler};
-use crate::check::Kind;
-use crate::check::observer::calls;
+use crate::check::findings::Kind;
+use crate::check::monitor::calls;
 use crate::check::plan::{NO_OBJECT, Purpose, SiteKind};
 use crate::ir::{Access, ArgKind, Convert, Emit, Function, ImageShape, Space, Type, Unary, Value};
 
@@ -19,7 +25,7 @@ fn is_array(kind: ArgKind) -> bool {
 impl Instrumenter<'_> {
     pub(super) fn image(&mut self, flat: &Function, call: Value, writes: bool, dimensions: u8) {
         let args = flat.args(call);
-        let (arg, mut fields) = (self.survey.images.get(&args[0]).copied(), SIZES);
+        let (arg, mut fields) = (self.points_to.images.get(&args[0]).copied(), SIZES);
         // A read takes the nearest layer, and a write must name one that exists.
         let has_layer = writes && arg.is_some_and(|arg| is_array(self.kernel.args[arg].kind));
         if has_layer {
@@ -37,7 +43,7 @@ impl Instrumenter<'_> {
         let [number, zero] =
             [arg.map_or(NO_OBJECT, |arg| arg as u32), 0].map(|number| self.b.number(Type::I32, number));
         if arg.is_some_and(|arg| self.is_limited(arg, !writes, writes)) {
-            self.observe(&calls::LIMITED, site, &[number, zero]);
+            self.call_monitor(&calls::CHECK_PERMISSIONS, site, &[number, zero]);
         }
         if self.kinds.has(Kind::OutOfBounds) {
             let sizes = fields.map(|at| self.b.load(Type::I32, args[0], Access::new(Space::Constant).at(at as i32)));
@@ -50,7 +56,7 @@ impl Instrumenter<'_> {
                 let is_unguarded = self.b.equal(mode, sampler::ADDRESS_NONE);
                 is_outside = self.b.and(is_outside, is_unguarded);
             }
-            self.observe_if(is_outside, &calls::OUTSIDE_IMAGE, site, &[&[number][..], &position, &sizes].concat());
+            self.call_monitor_if(is_outside, &calls::OUTSIDE_IMAGE, site, &[&[number][..], &position, &sizes].concat());
         }
         self.keep(call);
     }

@@ -1,7 +1,10 @@
 //! Puts the checks into a flattened kernel.
 //!
-//! Each pointer gets companions that say where it stands in its object (`pointers`), and each value that may be
-//! unset gets some that say so (`taint`). They are plain values, so the optimiser removes all that it can decide.
+//! Each pointer gets metadata that says where it stands in its object (`pointers`), and each value that may be unset
+//! gets some that says so (`taint`). Metadata are plain values, so the optimiser removes all that it can decide.
+//!
+//! The examples in this folder give values names, and leave out the monitor, the site and the work-item with which
+//! each call of the monitor starts.
 
 mod access;
 mod clocks;
@@ -10,24 +13,25 @@ mod groups;
 mod images;
 mod pointers;
 mod races;
-mod strays;
 mod subroutines;
 mod taint;
+mod wild;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use self::clocks::Clocks;
 use self::environment::Environment;
-use self::pointers::Bounds;
-use self::strays::Lineage;
-use self::taint::{Suspicion, Taint};
-use super::flat::{self, Flat};
-use super::marks::Mark;
-use super::plan::{Hidden, Origin, Plan, Purpose, Site, SiteKind};
-use super::runs::{self, Run};
-use super::survey::Survey;
-use super::{Given, Kinds};
+use self::pointers::PointerBounds;
+use self::taint::{MayTaint, ValueTaint};
+use self::wild::WildBase;
+use super::analysis::accesses::{self, AccessRun};
+use super::analysis::facts::ArgumentFacts;
+use super::analysis::flat::{self, FlatKernel};
+use super::analysis::marks::Mark;
+use super::analysis::points_to::PointsTo;
+use super::findings::Kinds;
+use super::plan::{CheckPlan, CheckSite, HiddenArgument, Purpose, SiteKind, TaintOrigin};
 use crate::ir::{
     ArgKind, Atomic, AtomicOp, Block, Builder, Emit, Error, Exit, FuncId, Function, Global, HostFn, Kernel, KernelArg,
     Linkage, MemoryOrder, Module, Op, Query, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
@@ -38,24 +42,24 @@ use crate::opt::passes::dead;
 struct Instrumenter<'a> {
     b: Builder,
     source: &'a Module,
-    code: &'a Flat,
-    survey: &'a Survey,
-    given: &'a [Given],
+    code: &'a FlatKernel,
+    points_to: &'a PointsTo,
+    facts: &'a [ArgumentFacts],
     kinds: Kinds,
     /// What is being made: the kernel with its hidden arguments, and the globals with their local shadows.
     kernel: Kernel,
     module: Module,
-    plan: Plan,
-    sites: FxHashMap<Site, u32>,
+    plan: CheckPlan,
+    sites: FxHashMap<CheckSite, u32>,
     /// The number by which cells know a site.
     recorded: FxHashMap<u32, u64>,
-    origins: FxHashMap<Origin, u32>,
+    origins: FxHashMap<TaintOrigin, u32>,
     uses: SecondaryMap<Value, u32>,
-    bounds: SecondaryMap<Value, Option<Bounds>>,
-    lineages: SecondaryMap<Value, Option<Lineage>>,
-    suspicions: SecondaryMap<Value, Suspicion>,
-    taints: SecondaryMap<Value, Option<Taint>>,
-    observer: Value,
+    bounds: SecondaryMap<Value, Option<PointerBounds>>,
+    wild_bases: SecondaryMap<Value, Option<WildBase>>,
+    may_taint: SecondaryMap<Value, MayTaint>,
+    taints: SecondaryMap<Value, Option<ValueTaint>>,
+    monitor: Value,
     /// The work-item's, in a subroutine. The kernel works it out where it is needed.
     linear_id: Option<Value>,
     clocks: Clocks,
@@ -64,38 +68,42 @@ struct Instrumenter<'a> {
     results: FxHashMap<Value, FxHashMap<Value, Value>>,
 }
 
-/// Gives a module whose one kernel is the checked one.
+/// Gives a module whose one kernel is the checked form of the source's kernel at `index`.
 pub fn instrument(
     source: &Module,
-    kernel: usize,
-    code: &Flat,
-    given: &[Given],
+    index: usize,
+    code: &FlatKernel,
+    facts: &[ArgumentFacts],
     kinds: Kinds,
-) -> Result<(Module, Plan), Error> {
-    let (mut kernel, flat) = (source.kernels[kernel].clone(), &code.function);
-    let survey = Survey::new(source, &kernel, code, given, kinds);
+) -> Result<(Module, CheckPlan), Error> {
+    let (mut kernel, flat) = (source.kernels[index].clone(), &code.function);
+    let points_to = PointsTo::new(source, &kernel, code, facts, kinds);
     let mut b = Builder::new(flat.clone());
     b.function.blocks.values_mut().for_each(|block| block.insts.clear());
     let [launch, item_step] = [(); 2].map(|()| add_argument(&mut b, &mut kernel, NUMBERS));
     let (clocks, synchronisation) =
-        Clocks::start(&mut b, source, flat, &survey, [launch[1], launch[2], launch[3], item_step[0]], kinds);
-    let environment = Environment::new(&mut b, code, &survey);
+        Clocks::start(&mut b, source, flat, &points_to, [launch[1], launch[2], launch[3], item_step[0]], kinds);
+    let environment = Environment::new(&mut b, code, &points_to);
     let mut pass = Instrumenter {
         b,
         source,
         code,
-        survey: &survey,
-        given,
+        points_to: &points_to,
+        facts,
         kinds,
         kernel,
         module: Module { globals: source.globals.clone(), files: source.files.clone(), ..Module::default() },
-        plan: Plan {
-            objects: survey.objects.clone(),
-            indirect: survey.indirect,
+        plan: CheckPlan {
+            kernel: source.kernels[index].clone(),
+            span: flat.span,
+            files: source.files.clone(),
+            assumed: facts.to_vec(),
+            objects: points_to.objects.clone(),
+            indirect: points_to.indirect,
             recorded: vec![0],
-            sites: vec![Site { span: Span::default(), deed: SiteKind::Unknown }],
-            origins: vec![Origin::Unknown],
-            hidden: vec![Hidden::Launch, Hidden::ItemStep],
+            sites: vec![CheckSite { span: Span::default(), kind: SiteKind::Unknown }],
+            origins: vec![TaintOrigin::Unknown],
+            hidden: vec![HiddenArgument::Launch, HiddenArgument::ItemStep],
             synchronisation,
         },
         sites: FxHashMap::default(),
@@ -103,10 +111,10 @@ pub fn instrument(
         origins: FxHashMap::default(),
         uses: dead::count_uses(flat),
         bounds: SecondaryMap::new(),
-        lineages: SecondaryMap::new(),
-        suspicions: taint::suspicions(code, &survey, kinds),
+        wild_bases: SecondaryMap::new(),
+        may_taint: taint::may_taint(code, &points_to, kinds),
         taints: SecondaryMap::new(),
-        observer: launch[0],
+        monitor: launch[0],
         linear_id: None,
         clocks,
         environment,
@@ -117,7 +125,7 @@ pub fn instrument(
     pass.share_state();
     pass.start_group(local_shadows);
     let in_subroutines = code.subroutines.values().flat_map(|subroutine| &subroutine.blocks);
-    code.blocks[1..].iter().chain(in_subroutines).for_each(|&block| pass.add_companions(flat, block));
+    code.blocks[1..].iter().chain(in_subroutines).for_each(|&block| pass.add_metadata_params(flat, block));
     pass.body(&code.blocks)?;
     for subroutine in code.subroutines.values() {
         pass.enter_subroutine(subroutine);
@@ -159,7 +167,7 @@ fn global_linear_id(b: &mut Builder) -> Value {
 }
 
 impl Instrumenter<'_> {
-    fn hidden(&mut self, hidden: Hidden, kind: ArgKind) -> Values {
+    fn hidden(&mut self, hidden: HiddenArgument, kind: ArgKind) -> Values {
         self.plan.hidden.push(hidden);
         add_argument(&mut self.b, &mut self.kernel, kind)
     }
@@ -178,19 +186,19 @@ impl Instrumenter<'_> {
         self.b.global(global)
     }
 
-    /// The number of a deed at the position in hand.
-    fn site(&mut self, deed: SiteKind) -> u32 {
-        let site = Site { span: self.b.span, deed };
+    /// The number of an operation at the position in hand.
+    fn site(&mut self, kind: SiteKind) -> u32 {
+        let site = CheckSite { span: self.b.span, kind };
         *self.sites.entry(site).or_insert_with(|| {
             self.plan.sites.push(site);
             self.plan.sites.len() as u32 - 1
         })
     }
 
-    /// Calls the observer, and gives its answer.
-    fn observe(&mut self, call: &'static HostFn, site: u32, operands: &[Value]) -> Value {
+    /// Calls the monitor, and gives its answer.
+    fn call_monitor(&mut self, call: &'static HostFn, site: u32, operands: &[Value]) -> Value {
         let id = self.linear_id.unwrap_or_else(|| global_linear_id(&mut self.b));
-        let common = [self.observer, self.b.number(Type::I32, site), id];
+        let common = [self.monitor, self.b.number(Type::I32, site), id];
         self.b.emit(Op::Host(call), Type::I64, &[&common, operands].concat())
     }
 
@@ -210,8 +218,8 @@ impl Instrumenter<'_> {
         });
     }
 
-    fn observe_if(&mut self, condition: Value, call: &'static HostFn, site: u32, operands: &[Value]) {
-        self.rarely(condition, |this| _ = this.observe(call, site, operands));
+    fn call_monitor_if(&mut self, condition: Value, call: &'static HostFn, site: u32, operands: &[Value]) {
+        self.rarely(condition, |this| _ = this.call_monitor(call, site, operands));
     }
 
     /// Puts an instruction of the source back as it is.
@@ -228,15 +236,15 @@ impl Instrumenter<'_> {
         self.keep(value);
     }
 
-    fn add_companions(&mut self, flat: &Function, block: Block) {
+    fn add_metadata_params(&mut self, flat: &Function, block: Block) {
         for &param in &flat.blocks[block].params {
             self.add_bounds_params(block, param);
             self.add_taint_params(block, param);
         }
     }
 
-    /// Adds the companions of values that are passed to a block.
-    fn pass_companions(&mut self, args: &mut Values, to: Block) {
+    /// Adds the metadata of values that are passed to a block.
+    fn pass_metadata(&mut self, args: &mut Values, to: Block) {
         for (arg, &param) in args.clone().into_iter().zip(&self.code.function.blocks[to].params) {
             args.extend(self.passed_bounds(arg, param));
             args.extend(self.passed_taint(arg, param));
@@ -254,9 +262,9 @@ impl Instrumenter<'_> {
 
     fn block(&mut self, flat: &Function, block: Block, limit: usize) -> Result<(), Error> {
         let (data, first_new) = (&flat.blocks[block], self.b.function.blocks.len());
-        for members in runs::pieces(flat, &data.insts) {
+        for members in accesses::pieces(flat, &data.insts) {
             self.b.span = flat.insts[members[0]].span;
-            match Run::of(flat, members) {
+            match AccessRun::of(flat, members) {
                 Some(run) => self.access(flat, run),
                 None => self.instruction(flat, members[0]),
             }
@@ -266,7 +274,7 @@ impl Instrumenter<'_> {
         }
         self.b.span = data.exit_span;
         let mut exit = data.exit.clone();
-        exit.edges_mut().iter_mut().for_each(|edge| self.pass_companions(&mut edge.args, edge.to));
+        exit.edges_mut().iter_mut().for_each(|edge| self.pass_metadata(&mut edge.args, edge.to));
         self.b.end(if exit == Exit::Unreachable { Exit::Return(Values::new()) } else { exit });
         self.b.function.blocks.values_mut().skip(first_new).for_each(|new| new.cold |= data.cold);
         Ok(())
@@ -314,7 +322,7 @@ impl Instrumenter<'_> {
     }
 
     /// Parts the kernel from its subroutines, and adds the builtins that they still call, all under new numbers.
-    fn finish(self) -> (Module, Plan) {
+    fn finish(self) -> (Module, CheckPlan) {
         let (mut function, mut module, source) = (self.b.finish(), self.module, self.source);
         let mut numbers = FxHashMap::<FuncId, FuncId>::default();
         let mut functions = PrimaryMap::<FuncId, Function>::new();

@@ -2,27 +2,36 @@
 //!
 //! Lanes run in lock-step, so two that meet in one instruction both find the old cell. They notice each other when
 //! they read back what they have stored.
+//!
+//! ```text
+//! store p, x    =>    last = load.i64 p.cell
+//!                     if last is another's, and no barrier lies between: host[check.conflict] ...
+//!                     store p, x
+//!                     store p.cell, own
+//!                     kept = load.i64 p.cell
+//!                     if kept is another's: host[check.conflict] ...
+//! ```
 
 use super::Instrumenter;
-use super::access::Checked;
+use super::access::CheckedAccess;
 use super::clocks::Clock;
 use super::taint::bits_type;
-use crate::check::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
-use crate::check::observer::calls;
-use crate::check::runs::data;
+use crate::check::analysis::accesses::data;
+use crate::check::monitor::calls;
+use crate::check::shadow::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
 use crate::ir::{Access, Emit, Op, Type, Value};
 
 /// Where a cell is.
-type Cell = (Value, Access);
+type CellAddress = (Value, Access);
 
 /// A read by which a program watches what atomic operations do counts as one of them.
-fn is_atomic(Checked { run, family, .. }: Checked) -> bool {
-    run.atomic.is_some() || (!run.writes && (run.access.volatile || family.is_swapped))
+fn is_atomic(CheckedAccess { run, class, .. }: CheckedAccess) -> bool {
+    run.atomic.is_some() || (!run.writes && (run.access.volatile || class.is_swapped))
 }
 
 impl Instrumenter<'_> {
-    fn clock(&self, checked: Checked) -> Clock {
-        self.clocks.of(checked.family.is_local())
+    fn clock(&self, checked: CheckedAccess) -> Clock {
+        self.clocks.of(checked.class.is_local())
     }
 
     /// What a cell says of an access by this work-item, now.
@@ -36,13 +45,13 @@ impl Instrumenter<'_> {
         self.b.add(now, site + if is_atomic { ATOMIC } else { 0 })
     }
 
-    fn cells(&mut self, Checked { run, family, bounds, .. }: Checked, plane: u64) -> Vec<Cell> {
+    fn cells(&mut self, CheckedAccess { run, class, bounds, .. }: CheckedAccess, plane: u64) -> Vec<CellAddress> {
         let first = self.b.offset(bounds.cell, bounds.plane, plane);
-        let cell = |index| (first, family.shadow_access().at((u64::from(index) * CELL_BYTES) as i32));
-        (0..run.bytes / family.granule()).map(cell).collect()
+        let cell = |index| (first, class.shadow_access().at((u64::from(index) * CELL_BYTES) as i32));
+        (0..run.bytes / class.granule()).map(cell).collect()
     }
 
-    fn load_cell(&mut self, (pointer, access): Cell) -> Value {
+    fn load_cell(&mut self, (pointer, access): CellAddress) -> Value {
         self.b.load(Type::I64, pointer, access)
     }
 
@@ -57,9 +66,9 @@ impl Instrumenter<'_> {
     }
 
     /// Whether a cell is another work-item's in this launch, with no barrier between that and this one.
-    fn is_unordered(&mut self, checked: Checked, cell: Value, own: Value) -> Value {
+    fn is_unordered(&mut self, checked: CheckedAccess, cell: Value, own: Value) -> Value {
         let (epoch, clocks) = (self.b.get(self.clock(checked).epoch), self.clocks);
-        let is_open = if checked.family.is_local() {
+        let is_open = if checked.class.is_local() {
             self.b.uge(cell, epoch)
         } else if self.plan.synchronisation.has_groups {
             let (since_start, past) = (self.b.sub(cell, clocks.group), self.b.sub(epoch, clocks.group));
@@ -77,9 +86,9 @@ impl Instrumenter<'_> {
         conditions.into_iter().reduce(|a, b| self.b.or(a, b)).expect("an access has a granule")
     }
 
-    /// Has the observer look at the cells where `condition` holds, and tells it whether a store changes nothing.
-    fn look_closer(&mut self, condition: Value, checked: Checked, own: Value) {
-        let Checked { flat, run, bounds, site, .. } = checked;
+    /// Has the monitor look at the cells where `condition` holds, and tells it whether a store changes nothing.
+    fn check_conflict(&mut self, condition: Value, checked: CheckedAccess, own: Value) {
+        let CheckedAccess { flat, run, bounds, site, .. } = checked;
         self.rarely(condition, |this| {
             let mut is_same = this.b.constant(Type::BOOL, (run.writes && run.atomic.is_none()).into());
             for &member in run.members {
@@ -92,7 +101,7 @@ impl Instrumenter<'_> {
             }
             let [barriers, copies, met] =
                 [this.clocks.barriers, this.clocks.copies, this.clock(checked).met].map(|count| this.b.get(count));
-            this.observe(
+            this.call_monitor(
                 &calls::CONFLICT,
                 site,
                 &[bounds.object, bounds.offset, bounds.cell, bounds.plane, own, barriers, copies, met, is_same],
@@ -100,12 +109,12 @@ impl Instrumenter<'_> {
         });
     }
 
-    pub(super) fn check_race(&mut self, checked: Checked) {
-        if !checked.family.has_cells {
+    pub(super) fn check_race(&mut self, checked: CheckedAccess) {
+        if !checked.class.has_cells {
             return;
         }
         let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
-        let has_readers = checked.run.writes && checked.family.is_read;
+        let has_readers = checked.run.writes && checked.class.is_read;
         let planes = if has_readers { &[WRITER, READER, OTHER_READER][..] } else { &[WRITER] };
         let cells: Vec<_> = planes.iter().flat_map(|&plane| self.cells(checked, plane)).collect();
         let conflicts = |cell| {
@@ -119,11 +128,11 @@ impl Instrumenter<'_> {
         };
         let conflicts = cells.into_iter().map(conflicts).collect();
         let conflicts = self.any_of(conflicts);
-        self.look_closer(conflicts, checked, own);
+        self.check_conflict(conflicts, checked, own);
     }
 
-    pub(super) fn record_access(&mut self, checked: Checked) {
-        if !checked.family.has_cells {
+    pub(super) fn record_access(&mut self, checked: CheckedAccess) {
+        if !checked.class.has_cells {
             return;
         }
         let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
@@ -140,16 +149,16 @@ impl Instrumenter<'_> {
         if checked.run.atomic.is_none() {
             let lost = writers.into_iter().map(|writer| self.has_lost(writer, own)).collect();
             let lost = self.any_of(lost);
-            self.look_closer(lost, checked, own);
+            self.check_conflict(lost, checked, own);
         }
     }
 
     /// Atomic operations pass each other, so one must not hide a plain write from the next. It does meet readers.
-    fn save_plain_write(&mut self, checked: Checked, writer: Cell, reader: Cell) {
+    fn save_plain_write(&mut self, checked: CheckedAccess, writer: CellAddress, reader: CellAddress) {
         let cell = self.load_cell(writer);
         let (is_plain, is_live) = (self.is_plain(cell), self.is_within(cell, self.clocks.first, self.clocks.span));
         let (is_worth_it, epoch) = (self.b.and(is_plain, is_live), self.b.get(self.clock(checked).epoch));
-        let is_recent = if checked.family.is_local() { self.b.uge(cell, epoch) } else { is_worth_it };
+        let is_recent = if checked.class.is_local() { self.b.uge(cell, epoch) } else { is_worth_it };
         let is_worth_it = self.b.and(is_worth_it, is_recent);
         self.rarely(is_worth_it, |this| this.b.store(reader.0, cell, reader.1));
     }
@@ -160,13 +169,13 @@ impl Instrumenter<'_> {
     }
 
     /// Whether a cell is another work-item's, after this one has tried to take it.
-    fn has_lost(&mut self, (pointer, access): Cell, own: Value) -> Value {
+    fn has_lost(&mut self, (pointer, access): CellAddress, own: Value) -> Value {
         let cell = self.load_cell((pointer, Access { rereads: true, ..access }));
         self.is_another(cell, own)
     }
 
     /// Two readers in one epoch are enough: whoever writes is not both.
-    fn record_read(&mut self, checked: Checked, own: Value, reader: Cell, other: Cell) {
+    fn record_read(&mut self, checked: CheckedAccess, own: Value, reader: CellAddress, other: CellAddress) {
         let (epoch, second) = (self.b.get(self.clock(checked).epoch), self.load_cell(other));
         let is_settled = self.is_within(second, epoch, self.clocks.epoch_span);
         let is_open = self.b.not(is_settled);

@@ -1,14 +1,18 @@
-//! Calls that stay. The companions of arguments and results travel beside them, as they do along an edge, and the
+//! Calls that stay. The metadata of arguments and results travel beside them, as they do along an edge, and the
 //! last argument is the work-item's environment.
+//!
+//! ```text
+//! y = call[f] p, x    =>    y, y.origin, y.bits = call[f] p, x, p.object, p.size, ..., x.origin, x.bits, environment
+//! ```
 
 use super::clocks::Clocks;
 use super::environment::word;
-use super::taint::Taint;
+use super::taint::ValueTaint;
 use super::{Instrumenter, global_linear_id};
-use crate::check::flat::Subroutine;
+use crate::check::analysis::flat::Subroutine;
 use crate::ir::{Emit, Exit, FuncId, Op, Type, Value, Values};
 
-const OBSERVER: usize = 0;
+const MONITOR: usize = 0;
 const LINEAR_ID: usize = 1;
 const FIRST_CONSTANT: usize = 2;
 const FIRST_VARIABLE: usize = FIRST_CONSTANT + Clocks::CONSTANTS;
@@ -24,7 +28,7 @@ impl Instrumenter<'_> {
             return;
         }
         let (address, id) = (self.environment_address(), global_linear_id(&mut self.b));
-        self.b.store(address, self.observer, word(OBSERVER));
+        self.b.store(address, self.monitor, word(MONITOR));
         self.b.store(address, id, word(LINEAR_ID));
         for (index, &mut constant) in (FIRST_CONSTANT..).zip(self.clocks.constants()) {
             self.b.store(address, constant, word(index));
@@ -51,7 +55,7 @@ impl Instrumenter<'_> {
         self.b.switch_to(subroutine.entry);
         let address = self.b.function.add_param(subroutine.entry, Type::PTR);
         self.environment.iter_mut().for_each(|environment| environment.address = address);
-        self.observer = self.b.load(Type::I64, address, word(OBSERVER));
+        self.monitor = self.b.load(Type::I64, address, word(MONITOR));
         self.linear_id = Some(self.b.load(Type::I64, address, word(LINEAR_ID)));
         for (index, constant) in (FIRST_CONSTANT..).zip(self.clocks.constants()) {
             if !self.b.function.op(*constant).is_floating() {
@@ -73,7 +77,7 @@ impl Instrumenter<'_> {
 
     pub(super) fn call(&mut self, call: Value, id: FuncId, callee: &Subroutine) {
         let mut args = Values::from_slice(self.code.function.args(call));
-        self.pass_companions(&mut args, callee.entry);
+        self.pass_metadata(&mut args, callee.entry);
         args.push(self.environment_address());
         let (synchronisation, is_in_kernel) = (self.plan.synchronisation, self.linear_id.is_none());
         if synchronisation.has_releases || (synchronisation.has_groups && is_in_kernel) {
@@ -87,15 +91,15 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// Gives a result of the source's call the value and the companions that the new call has returned for it.
+    /// Gives a result of the source's call the value and the metadata that the new call has returned for it.
     pub(super) fn take_result(&mut self, value: Value, callee: &Subroutine) {
         let flat = &self.code.function;
         let Op::Result(index) = flat.op(value) else { return };
         let (param, results) =
             (flat.blocks[callee.exit].params[usize::from(index)], &self.results[&flat.args(value)[0]]);
-        self.bounds[value] = self.bounds[param].map(|bounds| bounds.map(|companion| results[&companion]));
-        self.taints[value] =
-            self.taints[param].map(|Taint { origin, bits }| Taint { origin: results[&origin], bits: results[&bits] });
+        self.bounds[value] = self.bounds[param].map(|bounds| bounds.map(|metadata| results[&metadata]));
+        self.taints[value] = self.taints[param]
+            .map(|ValueTaint { origin, bits }| ValueTaint { origin: results[&origin], bits: results[&bits] });
         self.redefine(value, results[&param]);
     }
 }

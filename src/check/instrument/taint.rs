@@ -2,21 +2,28 @@
 //!
 //! Computing with one is harmless, since programs carry unset lanes and padding along, and OpenCL lets a division by
 //! zero give any value. It is a finding where it decides a branch, forms an address, or leaves the kernel.
+//!
+//! ```text
+//! z = xor x, y             =>    z = xor x, y
+//!                                z.bits = or x.bits, y.bits
+//!                                z.origin = umax x.origin, y.origin
+//! host[mark.decision] z          if z.origin != 0: host[check.tainted_use] z.origin
+//! ```
 
 use cranelift_entity::SecondaryMap;
 
 use super::Instrumenter;
-use crate::check::flat::{Flat, Step};
-use crate::check::marks::Mark;
-use crate::check::observer::calls;
-use crate::check::plan::{DIVISION, Origin, Purpose, SCRATCH, SiteKind};
-use crate::check::survey::Survey;
-use crate::check::{Kind, Kinds};
+use crate::check::analysis::flat::{FlatKernel, FlowStep};
+use crate::check::analysis::marks::Mark;
+use crate::check::analysis::points_to::PointsTo;
+use crate::check::findings::{Kind, Kinds};
+use crate::check::monitor::calls;
+use crate::check::plan::{DIVISION, Purpose, SCRATCH, SiteKind, TaintOrigin};
 use crate::ir::{Binary, Block, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
 
 /// Most operations need only the origin, and then the bits are dead code.
 #[derive(Clone, Copy)]
-pub struct Taint {
+pub struct ValueTaint {
     /// An `I32` that is zero exactly if `bits` is.
     pub origin: Value,
     /// The bits of the value that mean nothing.
@@ -25,28 +32,28 @@ pub struct Taint {
 
 /// What a value may be. One that is neither has no taint.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Suspicion {
+pub struct MayTaint {
     pub is_unset: bool,
     pub is_quotient: bool,
     /// It may be unset in another way than as a mere copy of global memory.
     is_original: bool,
     /// It was loaded from global memory or from other, and only its origin tells which.
-    pub is_doubtful: bool,
+    pub is_ambiguous: bool,
 }
 
-impl Suspicion {
-    fn or(self, other: Suspicion) -> Suspicion {
-        Suspicion {
+impl MayTaint {
+    fn or(self, other: MayTaint) -> MayTaint {
+        MayTaint {
             is_unset: self.is_unset | other.is_unset,
             is_quotient: self.is_quotient | other.is_quotient,
             is_original: self.is_original | other.is_original,
-            is_doubtful: self.is_doubtful | other.is_doubtful,
+            is_ambiguous: self.is_ambiguous | other.is_ambiguous,
         }
     }
 
     /// That of something that is computed from the value.
-    fn computed(self) -> Suspicion {
-        Suspicion { is_original: self.is_unset, ..self }
+    fn computed(self) -> MayTaint {
+        MayTaint { is_original: self.is_unset, ..self }
     }
 
     pub fn is_copy_of_global(self) -> bool {
@@ -69,39 +76,39 @@ fn may_divide_by_zero(function: &Function, value: Value) -> bool {
 
 /// An anonymous `Undef` counts as unset only where it is passed to a block. Elsewhere it is the fourth lane of a
 /// vector of three, which compilers store on purpose.
-pub fn suspicions(flat: &Flat, survey: &Survey, kinds: Kinds) -> SecondaryMap<Value, Suspicion> {
+pub fn may_taint(flat: &FlatKernel, points_to: &PointsTo, kinds: Kinds) -> SecondaryMap<Value, MayTaint> {
     let function = &flat.function;
     let unset =
-        |holds| Suspicion { is_unset: holds && kinds.has(Kind::Uninitialised), ..Suspicion::default() }.computed();
+        |holds| MayTaint { is_unset: holds && kinds.has(Kind::Uninitialised), ..MayTaint::default() }.computed();
     let stored = |pointer, space: Space| {
-        let families = survey.families(pointer, space);
+        let classes = points_to.classes(pointer, space);
         let [in_global, in_scratch] = [true, false]
-            .map(|is_global| families.iter().any(|family| family.tracks_unset && family.is_global() == is_global));
-        Suspicion {
+            .map(|is_global| classes.iter().any(|class| class.tracks_unset && class.is_global() == is_global));
+        MayTaint {
             is_original: in_scratch && !in_global,
-            is_doubtful: in_scratch && in_global,
+            is_ambiguous: in_scratch && in_global,
             ..unset(in_global || in_scratch)
         }
     };
-    let computed = |all: &SecondaryMap<Value, Suspicion>, value| {
+    let computed = |all: &SecondaryMap<Value, MayTaint>, value| {
         let args = function.args(value);
         let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
         match function.op(value) {
             Op::Load(access) => stored(args[0], access.space),
             Op::Atomic(atomic) => stored(args[0], atomic.space),
             Op::Host(host) if !host.pure => unset(Mark::of(function, value) == Some(Mark::Unset)),
-            Op::SubGroup(SubGroupOp::Ballot) => Suspicion::default(),
+            Op::SubGroup(SubGroupOp::Ballot) => MayTaint::default(),
             Op::Convert(Convert::Bitcast) => all[args[0]],
             Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
-            _ => args.iter().fold(Suspicion { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg])).computed(),
+            _ => args.iter().fold(MayTaint { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg])).computed(),
         }
     };
-    let (mut all, mut has_changed) = (SecondaryMap::<Value, Suspicion>::new(), true);
+    let (mut all, mut has_changed) = (SecondaryMap::<Value, MayTaint>::new(), true);
     while std::mem::take(&mut has_changed) {
         for &step in &flat.steps {
             match step {
-                Step::Instruction(value) => all[value] = computed(&all, value),
-                Step::Pass { from, to } => {
+                FlowStep::Instruction(value) => all[value] = computed(&all, value),
+                FlowStep::Pass { from, to } => {
                     let merged = all[to].or(all[from]).or(unset(function.op(from) == Op::Undef));
                     has_changed |= std::mem::replace(&mut all[to], merged) != merged;
                 }
@@ -113,32 +120,32 @@ pub fn suspicions(flat: &Flat, survey: &Survey, kinds: Kinds) -> SecondaryMap<Va
 
 impl Instrumenter<'_> {
     /// 0 stands for no origin.
-    fn origin_number(&mut self, origin: Origin) -> u32 {
+    fn origin_number(&mut self, origin: TaintOrigin) -> u32 {
         *self.origins.entry(origin).or_insert_with(|| {
             self.plan.origins.push(origin);
             self.plan.origins.len() as u32 - 1
         })
     }
 
-    fn origin(&mut self, origin: Origin) -> Value {
+    fn origin(&mut self, origin: TaintOrigin) -> Value {
         let number = self.origin_number(origin);
-        self.b.number(Type::I32, number + if let Origin::Division(_) = origin { DIVISION } else { 0 })
+        self.b.number(Type::I32, number + if let TaintOrigin::Division(_) = origin { DIVISION } else { 0 })
     }
 
-    pub(super) fn taint(&mut self, value: Value) -> Taint {
+    pub(super) fn taint(&mut self, value: Value) -> ValueTaint {
         let ty = bits_type(self.b.ty(value));
         self.taints[value]
-            .unwrap_or_else(|| Taint { origin: self.b.constant(Type::I32, 0), bits: self.b.constant(ty, 0) })
+            .unwrap_or_else(|| ValueTaint { origin: self.b.constant(Type::I32, 0), bits: self.b.constant(ty, 0) })
     }
 
-    fn wholly(&mut self, origin: Value, ty: Type) -> Taint {
+    fn wholly(&mut self, origin: Value, ty: Type) -> ValueTaint {
         let is_tainted = self.b.unequal(origin, 0);
-        Taint { origin, bits: self.b.convert(Convert::SExt, is_tainted, bits_type(ty)) }
+        ValueTaint { origin, bits: self.b.convert(Convert::SExt, is_tainted, bits_type(ty)) }
     }
 
-    pub(super) fn partly(&mut self, origin: Value, bits: Value) -> Taint {
+    pub(super) fn partly(&mut self, origin: Value, bits: Value) -> ValueTaint {
         let is_tainted = self.b.unequal(bits, 0);
-        Taint { origin: self.b.select(is_tainted, origin, 0), bits }
+        ValueTaint { origin: self.b.select(is_tainted, origin, 0), bits }
     }
 
     /// The origin of any of these values that is tainted, unless none can be.
@@ -149,7 +156,7 @@ impl Instrumenter<'_> {
 
     /// That of a load. `is_marked` puts it among the origins from [`SCRATCH`] on.
     pub(super) fn origin_in_memory(&mut self, object: Option<usize>, is_marked: bool) -> Value {
-        let number = self.origin_number(Origin::Memory(self.b.span, object));
+        let number = self.origin_number(TaintOrigin::Memory(self.b.span, object));
         self.b.number(Type::I32, number + if is_marked { SCRATCH } else { 0 })
     }
 
@@ -157,8 +164,8 @@ impl Instrumenter<'_> {
         let ty = self.b.ty(value);
         let zero = self.b.constant(ty, 0);
         self.redefine(value, zero);
-        if self.suspicions[value].is_unset {
-            let origin = self.origin(Origin::Declaration(self.b.span));
+        if self.may_taint[value].is_unset {
+            let origin = self.origin(TaintOrigin::Declaration(self.b.span));
             self.taints[value] = Some(self.wholly(origin, ty));
         }
     }
@@ -171,7 +178,7 @@ impl Instrumenter<'_> {
 
     /// For values that go where an unset one is harmless or is followed on, but the origin is lost.
     pub(super) fn require_no_quotient(&mut self, values: &[Value]) {
-        let quotients: Vec<_> = values.iter().copied().filter(|&value| self.suspicions[value].is_quotient).collect();
+        let quotients: Vec<_> = values.iter().copied().filter(|&value| self.may_taint[value].is_quotient).collect();
         if let Some(origin) = self.origin_of(&quotients) {
             self.report_from(origin, DIVISION, Purpose::Store);
         }
@@ -179,13 +186,13 @@ impl Instrumenter<'_> {
 
     pub(super) fn report_from(&mut self, origin: Value, least: u32, purpose: Purpose) {
         let (is_wrong, site) = (self.b.uge(origin, least), self.site(SiteKind::Use(purpose)));
-        self.observe_if(is_wrong, &calls::MEANINGLESS, site, &[origin]);
+        self.call_monitor_if(is_wrong, &calls::TAINTED_USE, site, &[origin]);
     }
 
     /// The bits that a store of the value sets in a shadow.
     pub(super) fn set_bits_of(&mut self, value: Value) -> Value {
-        let Taint { origin, mut bits } = self.taint(value);
-        if self.suspicions[value].is_quotient {
+        let ValueTaint { origin, mut bits } = self.taint(value);
+        if self.may_taint[value].is_quotient {
             let is_unreported = self.b.ult(origin, DIVISION);
             bits = self.b.select(is_unreported, bits, 0);
         }
@@ -194,7 +201,7 @@ impl Instrumenter<'_> {
 
     pub(super) fn derive_taint(&mut self, flat: &Function, value: Value) {
         let (op, ty, args) = (flat.op(value), flat.ty(value), flat.args(value));
-        if !self.suspicions[value].is_any() || ty == Type::VOID {
+        if !self.may_taint[value].is_any() || ty == Type::VOID {
             return;
         }
         let operands = match (op, args) {
@@ -205,7 +212,7 @@ impl Instrumenter<'_> {
         };
         let mut origin = self.origin_of(operands).unwrap_or_else(|| self.b.constant(Type::I32, 0));
         if self.kinds.has(Kind::DivisionByZero) && may_divide_by_zero(flat, value) {
-            let (divisor, here) = (self.taint(args[1]), self.origin(Origin::Division(self.b.span)));
+            let (divisor, here) = (self.taint(args[1]), self.origin(TaintOrigin::Division(self.b.span)));
             let (is_zero, is_set) = (self.b.equal(args[1], 0), self.b.equal(divisor.origin, 0));
             let is_fault = self.b.and(is_zero, is_set);
             origin = self.b.select(is_fault, here, origin);
@@ -216,14 +223,16 @@ impl Instrumenter<'_> {
                 let offered = self.taint(offered);
                 let [origin, bits] =
                     [offered.origin, offered.bits].map(|own| self.b.emit(op, self.b.ty(own), &[own, index]));
-                Taint { origin, bits }
+                ValueTaint { origin, bits }
             }
             (Op::Convert(Convert::Bitcast) | Op::Unary(Unary::FNeg | Unary::FAbs), &[a]) => self.taint(a),
             (Op::Convert(how @ (Convert::ZExt | Convert::SExt)), &[a]) => {
                 let bits = self.taint(a).bits;
-                Taint { origin, bits: self.b.convert(how, bits, ty) }
+                ValueTaint { origin, bits: self.b.convert(how, bits, ty) }
             }
-            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) if a != b => Taint { origin, bits: self.carried(a, b) },
+            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) if a != b => {
+                ValueTaint { origin, bits: self.carried(a, b) }
+            }
             _ => match self.tainted_bits(flat, value) {
                 Some(bits) => self.partly(origin, bits),
                 None => self.wholly(origin, ty),
@@ -231,11 +240,11 @@ impl Instrumenter<'_> {
         });
     }
 
-    fn selected(&mut self, condition: Value, a: Value, b: Value) -> Taint {
+    fn selected(&mut self, condition: Value, a: Value, b: Value) -> ValueTaint {
         let (ty, if_true, if_false) = (self.b.ty(a), self.taint(a), self.taint(b));
         let origin = self.b.select(condition, if_true.origin, if_false.origin);
         let bits = self.b.select(condition, if_true.bits, if_false.bits);
-        let Some(choice) = self.taints[condition] else { return Taint { origin, bits } };
+        let Some(choice) = self.taints[condition] else { return ValueTaint { origin, bits } };
         // Where both sides agree, the choice does not matter. Compilers make `a && b` of such a select.
         let [a, b] = [a, b].map(|side| self.b.bitcast(side, bits_type(ty)));
         let (differing, either) = (self.b.xor(a, b), self.b.or(if_true.bits, if_false.bits));
@@ -303,18 +312,18 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn add_taint_params(&mut self, block: Block, param: Value) {
-        if self.suspicions[param].is_any() {
+        if self.may_taint[param].is_any() {
             let [origin, bits] =
                 [Type::I32, bits_type(self.b.ty(param))].map(|ty| self.b.function.add_param(block, ty));
-            self.taints[param] = Some(Taint { origin, bits });
+            self.taints[param] = Some(ValueTaint { origin, bits });
         }
     }
 
     pub(super) fn passed_taint(&mut self, arg: Value, param: Value) -> Vec<Value> {
         let taint = match self.b.function.op(arg) {
-            _ if !self.suspicions[param].is_any() => return Vec::new(),
-            Op::Undef if self.suspicions[param].is_unset => {
-                let origin = self.origin(Origin::Unknown);
+            _ if !self.may_taint[param].is_any() => return Vec::new(),
+            Op::Undef if self.may_taint[param].is_unset => {
+                let origin = self.origin(TaintOrigin::Unknown);
                 self.wholly(origin, self.b.ty(arg))
             }
             _ => self.taint(arg),

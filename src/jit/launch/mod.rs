@@ -1,6 +1,7 @@
 //! From a launch to the variant that runs it: its facts, the builds for them, and the autotuner.
 
 mod autotuner;
+pub mod checker;
 mod facts;
 pub mod globals;
 pub mod prepared;

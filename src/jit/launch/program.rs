@@ -106,7 +106,7 @@ impl Program {
     }
 
     /// A program of other code that works on this one's global objects. The module may have more local ones.
-    pub(crate) fn derive(&self, module: Module) -> Result<Program, Error> {
+    pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
         // Checks make a build many times dearer, and leave hot code less to gain.
         let size: usize = module.functions.values().map(Function::size).sum();
         let options =
@@ -114,7 +114,7 @@ impl Program {
         Ok(Program { hot_launch: f64::INFINITY, ..Program::with_globals(module, options, self.globals.clone())? })
     }
 
-    pub(crate) fn address_of(&self, global: GlobalId) -> usize {
+    pub(super) fn address_of(&self, global: GlobalId) -> usize {
         self.globals.addresses[global] as usize
     }
 

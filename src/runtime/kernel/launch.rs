@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::object::Binding;
 use super::run::{Held, KernelRun};
 use super::test_run::WatchedRun;
-use crate::check::Observer;
+use crate::check::Monitor;
 use crate::ir::{self, ArgKind, Space};
 use crate::jit;
 use crate::runtime::observe::progress::Ticket;
@@ -122,7 +122,7 @@ impl DeviceKernel<'_> {
             self.check_constants(&held, profile.constant_memory)?;
         }
         let start = Activity::start();
-        let (launch, observer) = Error::catch(|| on_large_stack(|| self.prepare(&range, &arguments, &held)))
+        let (launch, monitor) = Error::catch(|| on_large_stack(|| self.prepare(&range, &arguments, &held)))
             .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
             .map_err(|error| Error { reason: format!("the kernel '{name}' cannot be launched: {error}"), ..error })
             // Another driver would have failed the build, which is where a host looks.
@@ -142,7 +142,7 @@ impl DeviceKernel<'_> {
         let profile = self.executable.profile(self.index);
         let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
         let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
-        let ticket = Ticket::for_launch(testing, name, observer.is_some());
+        let ticket = Ticket::for_launch(testing, name, monitor.is_some());
         let DeviceKernel { executable, index: kernel, .. } = self;
         let run = KernelRun {
             launch,
@@ -155,7 +155,7 @@ impl DeviceKernel<'_> {
             crash: OnceLock::new(),
             _held: held,
         };
-        Ok(Some(if testing.watches_launches() { Box::new(WatchedRun::new(run, observer)) } else { Box::new(run) }))
+        Ok(Some(if testing.watches_launches() { Box::new(WatchedRun::new(run, monitor)) } else { Box::new(run) }))
     }
 
     fn prepare(
@@ -163,13 +163,13 @@ impl DeviceKernel<'_> {
         range: &ir::Range,
         arguments: &[ir::Argument],
         held: &[Held],
-    ) -> std::result::Result<(jit::Launch, Option<Box<Observer>>), ir::Error> {
+    ) -> std::result::Result<(jit::Launch, Option<Box<Monitor>>), ir::Error> {
         let Executable { code, checker, .. } = &*self.executable;
         if let Some(checker) = checker {
             match checker.prepare(code, self.index, range, arguments, held.iter().map(Held::target).collect()) {
-                Ok((launch, observer)) => return Ok((launch, Some(observer))),
+                Ok((launch, monitor)) => return Ok((launch, Some(monitor))),
                 Err(reason) => {
-                    checker.excuse(code, self.index, &reason).into_iter().for_each(journal::report);
+                    checker.unchecked_launch(code, self.index, &reason).into_iter().for_each(journal::report);
                     for target in held.iter().filter_map(Held::target) {
                         target.shadow.set(target.addresses);
                         target.shadow.expose();

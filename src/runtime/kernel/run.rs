@@ -7,7 +7,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use crate::builtins::image::Descriptor;
-use crate::check::{Finding, Kind, SourceLocation, Target};
+use crate::check::{ArgumentMemory, Finding, Kind, SourceLocation};
 use crate::ir;
 use crate::runtime::observe::progress::Ticket;
 use crate::runtime::os::{Fault, run_tasks};
@@ -23,14 +23,14 @@ pub enum Held {
 }
 
 impl Held {
-    pub fn target(&self) -> Option<Target> {
+    pub fn target(&self) -> Option<ArgumentMemory> {
         match self {
             Held::Nothing => None,
             Held::Buffer(object) | Held::Image { object, .. } => object.target(),
             Held::Svm(allocation) => {
                 let shadow = allocation.shadow.clone()?;
                 let permissions = shadow.permissions().clone();
-                Some(Target { shadow, addresses: allocation.addresses(), permissions })
+                Some(ArgumentMemory { shadow, addresses: allocation.addresses(), permissions })
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::run::KernelRun;
-use crate::check::{Finding, Kind, Observer};
+use crate::check::{Finding, Kind, Monitor};
 use crate::runtime::observe::journal::{self, Entry};
 use crate::runtime::os::{Ceiling, Fault, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
@@ -17,7 +17,7 @@ const SMALL_SHADOWS: usize = 64 << 20;
 
 pub struct WatchedRun {
     /// It refers to the memory that the run holds, and so goes first.
-    observer: Option<Box<Observer>>,
+    monitor: Option<Box<Monitor>>,
     run: KernelRun,
     start: OnceLock<Instant>,
     has_failed: AtomicBool,
@@ -26,9 +26,9 @@ pub struct WatchedRun {
 }
 
 impl WatchedRun {
-    pub fn new(run: KernelRun, observer: Option<Box<Observer>>) -> WatchedRun {
+    pub fn new(run: KernelRun, monitor: Option<Box<Monitor>>) -> WatchedRun {
         WatchedRun {
-            observer,
+            monitor,
             run,
             start: OnceLock::new(),
             has_failed: AtomicBool::new(false),
@@ -76,10 +76,10 @@ impl Work for WatchedRun {
     }
 
     fn run(&self, tasks: Range<u64>) -> Result {
-        let Some(observer) = &self.observer else { return self.run_as_asked(tasks) };
-        let is_large = || observer.cell_bytes() > SMALL_SHADOWS && observer.cell_bytes() > memory_limit() / 4;
+        let Some(monitor) = &self.monitor else { return self.run_as_asked(tasks) };
+        let is_large = || monitor.cell_bytes() > SMALL_SHADOWS && monitor.cell_bytes() > memory_limit() / 4;
         match self.ceiling.get_or_init(|| is_large().then(Ceiling::above_present)) {
-            Some(ceiling) => ceiling.guard(|| observer.discard_cells(), || self.run_as_asked(tasks)),
+            Some(ceiling) => ceiling.guard(|| monitor.discard_cells(), || self.run_as_asked(tasks)),
             None => self.run_as_asked(tasks),
         }
     }
@@ -88,7 +88,7 @@ impl Work for WatchedRun {
         self.run.conclude(busy);
         let has_finished = !self.has_failed.load(Ordering::Relaxed);
         let is_suppressed = |finding: &Finding| Testing::get().suppressions.cover(finding);
-        let findings = self.observer.iter().flat_map(|observer| observer.findings(has_finished, is_suppressed));
+        let findings = self.monitor.iter().flat_map(|monitor| monitor.findings(has_finished, is_suppressed));
         findings.for_each(journal::report);
         let coverage = self.run.executable.checker.iter().filter_map(|checker| checker.coverage.as_ref());
         coverage.flat_map(|coverage| coverage.take()).for_each(|file| _ = journal::write(&Entry::Coverage(file)));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
-use crate::check::{Mapped, Permissions, Shadow, Target};
+use crate::check::{ArgumentMemory, Mapped, Permissions, Shadow};
 use crate::runtime::{Pace, Result, Testing, Work, error, limits, lock};
 
 /// An object shares it with its sub-buffers, and with the images that are made from it.
@@ -116,11 +116,11 @@ impl Memory {
         self.shadow().into_iter().for_each(|shadow| shadow.set(self.addresses.clone()));
     }
 
-    pub(in crate::runtime) fn target(&self) -> Option<Target> {
+    pub(in crate::runtime) fn target(&self) -> Option<ArgumentMemory> {
         let (backing, own) = (self.backing.as_ref()?, &self.addresses);
         let overlaps = |mapped: &&Arc<Mapped>| mapped.addresses.start < own.end && own.start < mapped.addresses.end;
         let mapped = lock(&backing.mapped).iter().filter(overlaps).cloned().collect();
-        Some(Target {
+        Some(ArgumentMemory {
             shadow: backing.shadow.clone()?,
             addresses: own.clone(),
             permissions: Permissions { mapped, ..self.flags.permissions() },

@@ -3,9 +3,8 @@
 use std::sync::OnceLock;
 
 use super::pace::Profile;
-use crate::check::Checker;
 use crate::ir::{self, Space};
-use crate::jit;
+use crate::jit::{self, Checker};
 use crate::runtime::Settings;
 use crate::runtime::observe::Count;
 use crate::runtime::observe::journal::{self, Entry};

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use cranecl::check::{FileCoverage, Point};
+use cranecl::check::{CoveragePoint, FileCoverage};
 
 #[derive(Default)]
 struct File {
     name: String,
     text: String,
-    counts: BTreeMap<(u32, Point), u64>,
+    counts: BTreeMap<(u32, CoveragePoint), u64>,
 }
 
 /// By digest.
@@ -33,8 +33,10 @@ impl File {
         {
             return std::path::absolute(&self.name);
         }
-        let first_function =
-            self.counts.keys().find_map(|(_, point)| if let Point::Function(name) = point { Some(name) } else { None });
+        let first_function = self
+            .counts
+            .keys()
+            .find_map(|(_, point)| if let CoveragePoint::Function(name) = point { Some(name) } else { None });
         let stem: String = first_function
             .map_or("source", |name| name)
             .chars()
@@ -54,14 +56,14 @@ impl File {
         let mut sections: [(String, u64, u64); 3] = Default::default();
         for ((line, point), &count) in &self.counts {
             let (section, record) = match point {
-                Point::Function(name) => (0, format!("FN:{line},{0}\nFNDA:{count},{0}\n", field(name))),
-                Point::Branch(number, holds) => {
-                    let other = self.counts.get(&(*line, Point::Branch(*number, !holds)));
+                CoveragePoint::Function(name) => (0, format!("FN:{line},{0}\nFNDA:{count},{0}\n", field(name))),
+                CoveragePoint::Branch(number, holds) => {
+                    let other = self.counts.get(&(*line, CoveragePoint::Branch(*number, !holds)));
                     let is_reached = other.is_some_and(|&other| other + count > 0);
                     let taken = if is_reached { count.to_string() } else { "-".into() };
                     (1, format!("BRDA:{line},{number},{},{taken}\n", u8::from(!holds)))
                 }
-                Point::Line => (2, format!("DA:{line},{count}\n")),
+                CoveragePoint::Line => (2, format!("DA:{line},{count}\n")),
             };
             let (text, found, hit) = &mut sections[section];
             *text += &record;

@@ -22,16 +22,16 @@ pub struct Permissions {
 
 impl Permissions {
     /// Whether a read of some part could break them.
-    pub(super) fn limit_reads(&self) -> bool {
+    pub(in crate::check) fn limit_reads(&self) -> bool {
         self.is_freed || self.is_write_only || self.mapped.iter().any(|mapped| mapped.is_for_writing)
     }
 
-    pub(super) fn limit_writes(&self) -> bool {
+    pub(in crate::check) fn limit_writes(&self) -> bool {
         self.is_freed || self.is_read_only || !self.mapped.is_empty()
     }
 
     /// What speaks against an access, as the end of a sentence. `meets` says whether it touches a mapping.
-    pub(super) fn objection(
+    pub(in crate::check) fn objection(
         &self,
         reads: bool,
         writes: bool,

@@ -1,17 +1,17 @@
-//! Objects that one pointer may lead to form a family, and are all treated alike. A family that the kernel never
+//! Objects that one pointer may lead to form an alias class, and are all treated alike. A class that the kernel never
 //! writes cannot race, and one that is only ever accessed in whole `float4`s needs one cell for 16 bytes.
 
-use super::runs::Use;
-use super::{Kind, Kinds};
+use super::accesses::Use;
+use crate::check::findings::{Kind, Kinds};
 use crate::ir::{Access, AtomicOp, Space};
 
 /// The most bytes that one cell stands for.
 pub const LARGEST_GRANULE: u32 = 16;
 
-/// Where objects lie, and whether they start set. That decides their shadows, so a family keeps to one realm, and an
-/// access that may lead to several has checks for each.
+/// Where objects lie, and whether they start set. That decides their shadows, so an alias class keeps to one segment,
+/// and an access that may lead to several has checks for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Realm {
+pub enum Segment {
     #[default]
     Private,
     /// Structs that are passed to the kernel by value.
@@ -22,14 +22,15 @@ pub enum Realm {
     UnsetGlobal,
 }
 
-impl Realm {
-    pub const ALL: [Realm; 5] = [Realm::Private, Realm::Parameter, Realm::Local, Realm::Global, Realm::UnsetGlobal];
+impl Segment {
+    pub const ALL: [Segment; 5] =
+        [Segment::Private, Segment::Parameter, Segment::Local, Segment::Global, Segment::UnsetGlobal];
 
     pub fn space(self) -> Space {
         match self {
-            Realm::Private | Realm::Parameter => Space::Private,
-            Realm::Local => Space::Local,
-            Realm::Global | Realm::UnsetGlobal => Space::Global,
+            Segment::Private | Segment::Parameter => Space::Private,
+            Segment::Local => Space::Local,
+            Segment::Global | Segment::UnsetGlobal => Space::Global,
         }
     }
 
@@ -40,10 +41,10 @@ impl Realm {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Family {
-    pub realm: Realm,
+pub struct AliasClass {
+    pub segment: Segment,
     /// The object that stands for it. Indirect memory has none.
-    pub head: Option<usize>,
+    pub leader: Option<usize>,
     pub is_read: bool,
     pub is_written: bool,
     /// It is the target of a compare-and-exchange, whose loops start with a plain read.
@@ -59,22 +60,22 @@ pub struct Family {
     pub has_cells: bool,
 }
 
-impl Family {
-    pub fn new(realm: Realm) -> Family {
-        Family { realm, ..Family::default() }
+impl AliasClass {
+    pub fn new(segment: Segment) -> AliasClass {
+        AliasClass { segment, ..AliasClass::default() }
     }
 
     pub fn is_local(self) -> bool {
-        self.realm == Realm::Local
+        self.segment == Segment::Local
     }
 
     pub fn is_global(self) -> bool {
-        self.realm.space() == Space::Global
+        self.segment.space() == Space::Global
     }
 
     /// How its shadows are accessed.
     pub fn shadow_access(self) -> Access {
-        Access::new(self.realm.space())
+        Access::new(self.segment.space())
     }
 
     /// The bytes that each access covers a whole number of.
@@ -102,13 +103,13 @@ impl Family {
 
     /// Once all uses are noted.
     pub fn choose_shadows(&mut self, kinds: Kinds) {
-        let is_needed = match self.realm {
-            Realm::Private | Realm::Local => self.is_read,
-            Realm::UnsetGlobal => self.is_read || self.is_written,
-            Realm::Parameter | Realm::Global => false,
+        let is_needed = match self.segment {
+            Segment::Private | Segment::Local => self.is_read,
+            Segment::UnsetGlobal => self.is_read || self.is_written,
+            Segment::Parameter | Segment::Global => false,
         };
         self.tracks_unset = kinds.has(Kind::Uninitialised) && is_needed;
-        let may_race = self.realm.space() != Space::Private && self.is_written && self.has_plain_access;
+        let may_race = self.segment.space() != Space::Private && self.is_written && self.has_plain_access;
         self.has_cells = may_race && (kinds.has(Kind::DataRace) || kinds.has(Kind::AsyncCopy));
     }
 }

@@ -14,9 +14,8 @@
 
 use std::sync::Mutex;
 
-use super::lock;
-use super::plan::Synchronisation;
 use crate::ir::Range;
+use crate::lock;
 
 pub const CELL_BYTES: u64 = 8;
 /// The planes of cells. Each has one for every granule, so that neighbouring work-items load neighbouring cells.
@@ -49,9 +48,24 @@ pub fn plane_bytes(object_bytes: u64, granule: u32) -> u64 {
     (object_bytes.div_ceil(granule.into()) * CELL_BYTES).next_multiple_of(128) + 384
 }
 
+/// How the work-items of a kernel can order their accesses.
+#[derive(Clone, Copy, Default)]
+pub struct Synchronisation {
+    /// It has barriers, local memory or anything else for which it matters who shares a group.
+    pub has_groups: bool,
+    /// Epochs begin at barriers, and ticks at those of sub-groups and at releases.
+    pub has_epochs: bool,
+    pub has_ticks: bool,
+    pub has_sub_group_barriers: bool,
+    /// It can pass data on through atomics.
+    pub has_releases: bool,
+    /// Some of its atomics have a scope beyond the group.
+    pub spans_groups: bool,
+}
+
 /// The cells of one launch.
 #[derive(Clone, Copy)]
-pub struct Numbering {
+pub struct CellNumbering {
     /// Stamps start again in each era, with new shadows.
     pub era: u64,
     pub first: u64,
@@ -66,7 +80,7 @@ pub struct Numbering {
 
 /// What a cell says.
 #[derive(Clone, Copy)]
-pub struct Record {
+pub struct AccessRecord {
     pub group: u64,
     pub epoch: u64,
     pub item: u64,
@@ -76,9 +90,9 @@ pub struct Record {
     pub site: usize,
 }
 
-impl Numbering {
+impl CellNumbering {
     /// `None` if the launch has too many work-items.
-    pub fn new(range: &Range, synchronisation: Synchronisation) -> Option<Numbering> {
+    pub fn new(range: &Range, synchronisation: Synchronisation) -> Option<CellNumbering> {
         static NEXT: Mutex<(u64, u64)> = Mutex::new((0, 1));
         let local = if synchronisation.has_groups { range.local } else { [1; 3] };
         let places = (0..3)
@@ -96,7 +110,7 @@ impl Numbering {
         let fitting = next.checked_next_multiple_of(step).filter(|first| first.checked_add(span).is_some());
         let first = fitting.unwrap_or(step);
         (*era, *next) = (*era + u64::from(fitting.is_none()), first.checked_add(span)?);
-        Some(Numbering { era: *era, first, span, epochs, tick_bits, items: local.iter().product() })
+        Some(CellNumbering { era: *era, first, span, epochs, tick_bits, items: local.iter().product() })
     }
 
     /// The distance between the cells of neighbouring work-items.
@@ -109,9 +123,9 @@ impl Numbering {
     }
 
     /// `None` for a cell of another launch.
-    pub fn read(&self, cell: u64) -> Option<Record> {
+    pub fn read(&self, cell: u64) -> Option<AccessRecord> {
         let number = cell.checked_sub(self.first).filter(|&distance| distance < self.span)? / self.item_step();
-        Some(Record {
+        Some(AccessRecord {
             group: number / self.items / self.epochs,
             epoch: number / self.items % self.epochs,
             item: number % self.items,
@@ -122,15 +136,15 @@ impl Numbering {
     }
 
     /// The cell of an asynchronous copy while it is in flight, which no barrier orders.
-    pub fn in_flight(&self, copy: Record) -> u64 {
+    pub fn in_flight(&self, copy: AccessRecord) -> u64 {
         self.first + ((copy.group + 1) * self.epochs - 1) * self.items * self.item_step() + copy.site as u64
     }
 
-    pub fn is_in_flight(&self, record: Record) -> bool {
+    pub fn is_in_flight(&self, record: AccessRecord) -> bool {
         self.epochs > 1 && record.epoch == self.epochs - 1
     }
 
-    pub fn has_run_out(&self, record: Record) -> bool {
+    pub fn has_run_out(&self, record: AccessRecord) -> bool {
         self.epochs > 1 && record.epoch == self.epochs - 2
     }
 }

@@ -4,7 +4,7 @@ use crate::ir::{Access, AtomicOp, Function, Module, Op, Role, Space, Value};
 
 /// One atomic operation, or loads or stores of consecutive bytes.
 #[derive(Clone, Copy)]
-pub struct Run<'a> {
+pub struct AccessRun<'a> {
     pub members: &'a [Value],
     pub pointer: Value,
     /// That of the first member.
@@ -33,8 +33,8 @@ pub fn pieces<'a>(function: &Function, insts: &'a [Value]) -> Vec<&'a [Value]> {
     insts.chunk_by(continues).collect()
 }
 
-impl<'a> Run<'a> {
-    pub fn of(function: &Function, members: &'a [Value]) -> Option<Run<'a>> {
+impl<'a> AccessRun<'a> {
+    pub fn of(function: &Function, members: &'a [Value]) -> Option<AccessRun<'a>> {
         let bytes = || members.iter().map(|&member| function.accessed_type(member).bytes()).sum::<u32>();
         let (access, reads, writes, atomic) = match function.op(members[0]) {
             Op::Load(access) => (access, true, false, None),
@@ -45,11 +45,19 @@ impl<'a> Run<'a> {
             }
             _ => return None,
         };
-        Some(Run { members, pointer: function.args(members[0])[0], access, bytes: bytes(), reads, writes, atomic })
+        Some(AccessRun {
+            members,
+            pointer: function.args(members[0])[0],
+            access,
+            bytes: bytes(),
+            reads,
+            writes,
+            atomic,
+        })
     }
 }
 
-/// What the survey needs to know of an access or an asynchronous copy.
+/// What the points-to analysis needs to know of an access or an asynchronous copy.
 pub struct Use {
     pub pointer: Value,
     pub space: Space,
@@ -63,7 +71,8 @@ pub struct Use {
 pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
     let mut uses = Vec::new();
     for members in function.blocks.values().flat_map(|block| pieces(function, &block.insts)) {
-        if let Some(Run { pointer, access, bytes, reads, writes, atomic, .. }) = Run::of(function, members) {
+        if let Some(AccessRun { pointer, access, bytes, reads, writes, atomic, .. }) = AccessRun::of(function, members)
+        {
             let scalar_bytes = function.accessed_type(members[0]).bytes();
             let sizes = bytes | u32::from(access.align);
             uses.push(Use {

@@ -2,22 +2,24 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::doubts::Doubt;
-use super::{At, Observer, count_of};
-use crate::check::cell::{CELL_BYTES, OTHER_READER, READER, Record, TICK, WRITER};
+use super::blind_spots::BlindSpot;
+use super::names::count_of;
+use super::{Caller, Monitor};
+use crate::check::findings::Kind;
 use crate::check::plan::SiteKind;
-use crate::check::{Kind, lock};
+use crate::check::shadow::cell::{AccessRecord, CELL_BYTES, OTHER_READER, READER, TICK, WRITER};
+use crate::lock;
 
 /// An access to one granule.
 #[derive(Clone, Copy)]
-pub struct Touch {
-    pub at: At,
+pub struct GranuleAccess {
+    pub at: Caller,
     pub object: u64,
     pub offset: u64,
     /// The address of its cell in the first plane, and the bytes from there to the next.
     pub cell: u64,
     pub plane: u64,
-    pub own: Record,
+    pub own: AccessRecord,
     /// How many of these the work-item has passed.
     pub barriers: u64,
     pub copies: u64,
@@ -28,7 +30,7 @@ pub struct Touch {
     pub is_same: bool,
 }
 
-impl Touch {
+impl GranuleAccess {
     /// # Safety
     /// The granule lies in its object, whose cells are alive.
     pub unsafe fn cell<'a>(self, plane: u64) -> &'a AtomicU64 {
@@ -37,19 +39,19 @@ impl Touch {
     }
 }
 
-impl Observer {
+impl Monitor {
     /// # Safety
     /// `cell` and `plane` are those of an access inside its object.
     pub(super) unsafe fn conflict(
         &self,
-        at: At,
+        at: Caller,
         [object, offset, cell, plane, own, barriers, copies, met, is_same]: [u64; 9],
     ) {
-        let (SiteKind::Access { writes, bytes, .. }, Some(own)) = (self.site(at.site).deed, self.numbering.read(own))
+        let (SiteKind::Access { writes, bytes, .. }, Some(own)) = (self.site(at.site).kind, self.numbering.read(own))
         else {
             return;
         };
-        let first = Touch {
+        let first = GranuleAccess {
             at,
             object,
             offset,
@@ -62,17 +64,17 @@ impl Observer {
             writes,
             is_same: is_same != 0,
         };
-        let granules = bytes / self.form.plan.family(object).granule();
+        let granules = bytes / self.plan.class(object).granule();
         // SAFETY: as the caller promises.
         _ = (0..granules.into())
-            .any(|index: u64| unsafe { self.races(Touch { cell: cell + index * CELL_BYTES, ..first }) });
+            .any(|index: u64| unsafe { self.races(GranuleAccess { cell: cell + index * CELL_BYTES, ..first }) });
     }
 
     /// Reports the access if it races, and says whether it does.
     ///
     /// # Safety
     /// As for [`Touch::cell`].
-    pub(super) unsafe fn races(&self, touch: Touch) -> bool {
+    pub(super) unsafe fn races(&self, touch: GranuleAccess) -> bool {
         let planes = if touch.writes { &[WRITER, READER, OTHER_READER][..] } else { &[WRITER] };
         let rival = |&plane: &u64| {
             // SAFETY: as the caller promises.
@@ -89,26 +91,30 @@ impl Observer {
     }
 
     /// Whoever releases and acquires. With sub-group barriers, any work-item may do that for its whole sub-group.
-    fn agent(&self, record: Record) -> Record {
-        let is_merged = self.form.plan.synchronisation.has_sub_group_barriers;
-        if is_merged { Record { item: self.sub_group_of(record), ..record } } else { record }
+    fn agent(&self, record: AccessRecord) -> AccessRecord {
+        let is_merged = self.plan.synchronisation.has_sub_group_barriers;
+        if is_merged { AccessRecord { item: self.sub_group_of(record), ..record } } else { record }
     }
 
     fn has_run_out_of_ticks(&self, tick: u64) -> bool {
-        self.form.plan.synchronisation.has_ticks && tick == self.numbering.last_tick()
+        self.plan.synchronisation.has_ticks && tick == self.numbering.last_tick()
     }
 
-    fn sub_group_of(&self, record: Record) -> u64 {
-        record.item / u64::from(self.form.code.sub_group_size(0))
+    fn sub_group_of(&self, record: AccessRecord) -> u64 {
+        record.item / u64::from(self.sub_group_size)
     }
 
     /// Where a clock has run out, the accesses get the benefit of the doubt.
-    fn is_ordered(&self, other: Record, Touch { at, own, object, barriers, met, .. }: Touch) -> bool {
+    fn is_ordered(
+        &self,
+        other: AccessRecord,
+        GranuleAccess { at, own, object, barriers, met, .. }: GranuleAccess,
+    ) -> bool {
         let (synchronisation, is_copy) =
-            (self.form.plan.synchronisation, matches!(self.site(at.site).deed, SiteKind::Copy { .. }));
+            (self.plan.synchronisation, matches!(self.site(at.site).kind, SiteKind::Copy { .. }));
         let (is_same_group, is_late) = (other.group == own.group, self.has_run_out_of_ticks(other.tick));
-        // A copy is the whole group's deed, so not even its first work-item's own accesses come before it.
-        let is_kin = is_same_group
+        // A copy is the whole group's doing, so not even its first work-item's own accesses come before it.
+        let is_same_sub_group = is_same_group
             && !is_copy
             && synchronisation.has_sub_group_barriers
             && self.sub_group_of(other) == self.sub_group_of(own);
@@ -116,39 +122,44 @@ impl Observer {
             return false;
         }
         if (is_same_group && (other.epoch != own.epoch || (!is_copy && other.item == own.item)))
-            || (is_kin && other.tick < met)
+            || (is_same_sub_group && other.tick < met)
         {
             return true;
         }
         let may_be_handed_over = synchronisation.has_releases && (is_same_group || synchronisation.spans_groups);
-        let is_local = self.form.plan.family(object).is_local();
+        let is_local = self.plan.class(object).is_local();
         if may_be_handed_over && lock(&self.order).holds(self.agent(other), self.agent(own), barriers, is_local) {
             return true;
         }
-        let doubt = if self.numbering.has_run_out(other) && (is_same_group || may_be_handed_over) {
-            Doubt::Epochs
-        } else if is_late && (may_be_handed_over || (is_kin && self.has_run_out_of_ticks(met))) {
-            Doubt::Ticks
+        let blind_spot = if self.numbering.has_run_out(other) && (is_same_group || may_be_handed_over) {
+            BlindSpot::Epochs
+        } else if is_late && (may_be_handed_over || (is_same_sub_group && self.has_run_out_of_ticks(met))) {
+            BlindSpot::Ticks
         } else {
             return false;
         };
-        self.doubt(at, doubt);
+        self.blind_spot(at, blind_spot);
         true
     }
 
-    fn report_race(&self, Touch { at, object, offset, own, copies, .. }: Touch, other: Record, other_writes: bool) {
-        let state = lock(&self.state);
-        let (is_blurred, has_parted) =
-            (state.blurred.contains(&object), other.group == own.group && state.diverged.contains(&own.group));
-        drop(state);
-        if is_blurred || has_parted {
-            return self.doubt(at, if is_blurred { Doubt::Misaligned } else { Doubt::Diverged });
+    fn report_race(
+        &self,
+        GranuleAccess { at, object, offset, own, copies, .. }: GranuleAccess,
+        other: AccessRecord,
+        other_writes: bool,
+    ) {
+        let tally = lock(&self.tally);
+        let (is_misaligned, has_parted) =
+            (tally.misaligned.contains(&object), other.group == own.group && tally.diverged.contains(&own.group));
+        drop(tally);
+        if is_misaligned || has_parted {
+            return self.blind_spot(at, if is_misaligned { BlindSpot::Misaligned } else { BlindSpot::Diverged });
         }
         let (site, other_site) = (self.site(at.site), self.site(self.site_of(other)));
         let access = || self.name_access(at.site, object, offset);
         // A work-item that has yet to reach the copy lacks a barrier, and not a wait.
         let has_made_it =
-            || matches!(site.deed, SiteKind::Copy { .. }) || self.has_made_copy(at, self.site_of(other), copies);
+            || matches!(site.kind, SiteKind::Copy { .. }) || self.has_made_copy(at, self.site_of(other), copies);
         if other.group == own.group && self.numbering.is_in_flight(other) && has_made_it() {
             return self.report_at((Kind::AsyncCopy, site.span, other_site.span), at.item, || {
                 let way = if other_writes { "to" } else { "from" };
@@ -159,7 +170,7 @@ impl Observer {
             });
         }
         self.report_at((Kind::DataRace, site.span, other_site.span), at.item, || {
-            let deed = match other_site.deed {
+            let operation = match other_site.kind {
                 SiteKind::Copy { .. } => "an asynchronous copy",
                 SiteKind::Access { is_atomic: true, .. } => "an atomic access",
                 SiteKind::Access { writes: true, .. } => "a write",
@@ -169,18 +180,18 @@ impl Observer {
             let rival = self.item_of(other);
             let whose = if self.group_of(rival) == self.group_of(at.item) { "the same" } else { "another" };
             let remark = format!("the other access is here, by {}", self.name_item(rival));
-            (format!("{} races with {deed} in {whose} group", access()), Some(remark))
+            (format!("{} races with {operation} in {whose} group", access()), Some(remark))
         });
     }
 
-    pub(super) fn release(&self, _: At, [local, global, address]: [u64; 3]) {
+    pub(super) fn release(&self, _: Caller, [local, global, address]: [u64; 3]) {
         let mut order = lock(&self.order);
         for (cell, is_local) in [(local, true), (global, false)] {
             self.numbering.read(cell).into_iter().for_each(|until| order.release(self.agent(until), is_local, address));
         }
     }
 
-    pub(super) fn acquire(&self, _: At, [own, barriers, address]: [u64; 3]) {
+    pub(super) fn acquire(&self, _: Caller, [own, barriers, address]: [u64; 3]) {
         self.numbering
             .read(own)
             .into_iter()
@@ -188,12 +199,12 @@ impl Observer {
     }
 
     /// Only a group's first such barrier counts: after it, its work-items are out of step at every one.
-    pub(super) fn diverged(&self, at: At, [arrived, size]: [u64; 2]) {
-        let (deed, arrived) = (self.site(at.site).deed, u64::from(arrived as u32));
-        if !lock(&self.state).diverged.insert(self.group_of(at.item)) {
+    pub(super) fn diverged(&self, at: Caller, [arrived, size]: [u64; 2]) {
+        let (operation, arrived) = (self.site(at.site).kind, u64::from(arrived as u32));
+        if !lock(&self.tally).diverged.insert(self.group_of(at.item)) {
             return;
         }
-        let (kind, what, whole) = match deed {
+        let (kind, what, whole) = match operation {
             SiteKind::Wait => (Kind::AsyncCopy, "wait", "group"),
             SiteKind::SubGroupBarrier => (Kind::BarrierDivergence, "barrier", "sub-group"),
             _ => (Kind::BarrierDivergence, "barrier", "group"),

@@ -2,25 +2,27 @@
 
 use std::sync::Arc;
 
-use super::cell::{Numbering, plane_bytes};
-use super::family::LARGEST_GRANULE;
-use super::observer::{Observer, Watched};
-use super::plan::Hidden;
-use super::shadow::{Shadow, Target, Zeros};
-use super::survey::{Allocation, Root};
-use super::{Checker, Form, Given, Kind, Kinds};
+use super::{BoundObject, Monitor, Setup};
+use crate::check::analysis::alias_class::LARGEST_GRANULE;
+use crate::check::analysis::facts::ArgumentFacts;
+use crate::check::analysis::points_to::{AbstractObject, Root};
+use crate::check::findings::{Kind, Kinds};
+use crate::check::plan::{CheckPlan, HiddenArgument};
+use crate::check::shadow::allocation::{ArgumentMemory, Shadow};
+use crate::check::shadow::cell::{CELL_BYTES, CellNumbering, plane_bytes};
+use crate::check::shadow::pages::ZeroPages;
 use crate::ir::{ArgKind, Argument, Error, ImageAccess, Range, Space};
-use crate::jit::Program;
 
-pub struct Supply<'a> {
+/// The arguments of a launch, with the memory behind each that has any.
+pub struct Bindings<'a> {
     arguments: &'a [Argument<'a>],
-    targets: Vec<Option<Target>>,
-    set_bits: Vec<Option<Arc<Zeros>>>,
+    targets: Vec<Option<ArgumentMemory>>,
+    set_bits: Vec<Option<Arc<ZeroPages>>>,
 }
 
 /// Gives one shadow to objects that lie in the same memory of the host, or in the same SVM, so that they meet in its
 /// cells. Such memory counts as set, and so nothing else is lost.
-fn join_overlapping(targets: &mut [Option<Target>]) -> Result<(), Error> {
+fn join_overlapping(targets: &mut [Option<ArgumentMemory>]) -> Result<(), Error> {
     let mut shadows: Vec<_> = targets.iter_mut().flatten().map(|target| &mut target.shadow).collect();
     shadows.sort_unstable_by_key(|shadow| shadow.addresses.start);
     let mut reach = 0;
@@ -37,16 +39,16 @@ fn join_overlapping(targets: &mut [Option<Target>]) -> Result<(), Error> {
     Ok(())
 }
 
-impl<'a> Supply<'a> {
-    pub fn new(arguments: &'a [Argument<'a>], mut targets: Vec<Option<Target>>) -> Result<Supply<'a>, Error> {
+impl<'a> Bindings<'a> {
+    pub fn new(arguments: &'a [Argument<'a>], mut targets: Vec<Option<ArgumentMemory>>) -> Result<Bindings<'a>, Error> {
         join_overlapping(&mut targets)?;
-        let mut supply = Supply { arguments, targets, set_bits: Vec::new() };
-        for (index, target) in supply.targets.iter().enumerate() {
+        let mut bindings = Bindings { arguments, targets, set_bits: Vec::new() };
+        for (index, target) in bindings.targets.iter().enumerate() {
             // Aliases must agree, whatever is written meanwhile.
-            let earlier = supply.set_bits.get(supply.first_alias(index)).cloned();
-            supply.set_bits.push(earlier.unwrap_or_else(|| target.as_ref()?.shadow.set_bits()));
+            let earlier = bindings.set_bits.get(bindings.first_alias(index)).cloned();
+            bindings.set_bits.push(earlier.unwrap_or_else(|| target.as_ref()?.shadow.set_bits()));
         }
-        Ok(supply)
+        Ok(bindings)
     }
 
     fn first_alias(&self, index: usize) -> usize {
@@ -54,14 +56,14 @@ impl<'a> Supply<'a> {
         shadow(index).and_then(|own| (0..index).find(|&other| shadow(other) == Some(own))).unwrap_or(index)
     }
 
-    pub fn given(&self, kinds: Kinds) -> Vec<Given> {
-        let given = |(index, argument): (usize, &Argument)| {
+    pub fn facts(&self, kinds: Kinds) -> Vec<ArgumentFacts> {
+        let facts = |(index, argument): (usize, &Argument)| {
             let Some(target) = &self.targets[index] else {
                 let is_foreign = matches!(argument, Argument::Memory { extent: None, .. });
-                return Given { first_alias: index, is_foreign, ..Given::default() };
+                return ArgumentFacts { first_alias: index, is_foreign, ..ArgumentFacts::default() };
             };
             let start = target.addresses.start;
-            Given {
+            ArgumentFacts {
                 first_alias: self.first_alias(index),
                 is_foreign: false,
                 is_displaced: matches!(*argument, Argument::Memory { address, .. } if address != start),
@@ -72,20 +74,21 @@ impl<'a> Supply<'a> {
                 limits_writes: target.permissions.limit_writes(),
             }
         };
-        self.arguments.iter().enumerate().map(given).collect()
+        self.arguments.iter().enumerate().map(facts).collect()
     }
 
-    pub fn observer(
+    /// Gives each object of the plan its shadows.
+    pub fn monitor(
         &mut self,
-        form: Arc<Form>,
-        checker: &Checker,
-        program: &Program,
+        plan: Arc<CheckPlan>,
+        setup: Arc<Setup>,
         range: &Range,
-    ) -> Result<Box<Observer>, Error> {
-        let numbering = Numbering::new(range, form.plan.synchronisation).ok_or("it has too many work-items")?;
-        let watch = |object| self.watch(object, checker, program, numbering.era);
-        let objects = form.plan.objects.iter().map(watch).collect::<Result<_, _>>()?;
-        for (arg, target) in form.code.module().kernels[0].args.iter().zip(&self.targets) {
+        sub_group_size: u32,
+    ) -> Result<Box<Monitor>, Error> {
+        let numbering = CellNumbering::new(range, plan.synchronisation).ok_or("it has too many work-items")?;
+        let objects = plan.objects.iter().map(|object| self.bind(object, &setup, numbering.era));
+        let objects = objects.collect::<Result<_, _>>()?;
+        for (arg, target) in plan.kernel.args.iter().zip(&self.targets) {
             // Texels are not followed, so a buffer that an image shares counts as set.
             if let (ArgKind::Image { access: ImageAccess::WriteOnly | ImageAccess::ReadWrite, .. }, Some(target)) =
                 (arg.kind, target)
@@ -93,35 +96,42 @@ impl<'a> Supply<'a> {
                 target.shadow.set(target.addresses.clone());
             }
         }
-        Ok(Box::new(Observer::new(form, checker, *range, numbering, objects, std::mem::take(&mut self.targets))))
+        Ok(Box::new(Monitor::new(
+            plan,
+            setup,
+            (*range, sub_group_size),
+            numbering,
+            objects,
+            std::mem::take(&mut self.targets),
+        )))
     }
 
-    fn watch(&self, object: &Allocation, checker: &Checker, program: &Program, era: u64) -> Result<Watched, Error> {
-        let (size, family) = (object.size.unwrap_or(0), object.family);
+    fn bind(&self, object: &AbstractObject, setup: &Setup, era: u64) -> Result<BoundObject, Error> {
+        let (size, class) = (object.size.unwrap_or(0), object.class);
         let (shadow, addresses, set_bits) = match object.root {
             Root::Argument(index) if let Argument::Local(size) = self.arguments[index] => {
-                return Ok(Watched::plain(size));
+                return Ok(BoundObject::plain(size));
             }
             Root::Argument(index) if let Some(target) = &self.targets[index] => {
                 (&target.shadow, target.addresses.clone(), self.set_bits[index].clone())
             }
             Root::Global(id)
-                if family.is_global()
-                    && let Some(shadow) = checker.variables.before(program.address_of(id)) =>
+                if class.is_global()
+                    && let Some(shadow) = setup.variables.of(id) =>
             {
                 (shadow, shadow.addresses.clone(), None)
             }
-            _ => return Ok(Watched::plain(size)),
+            _ => return Ok(BoundObject::plain(size)),
         };
         if object.is_exposed {
             shadow.expose();
         }
-        if family.is_written && !family.tracks_unset {
+        if class.is_written && !class.tracks_unset {
             shadow.set(addresses.clone());
         }
-        let plane = plane_bytes(shadow.addresses.len() as u64, family.granule());
-        let cells = family.has_cells.then(|| shadow.cells(era, 3 * plane as usize)).transpose()?;
-        Ok(Watched {
+        let plane = plane_bytes(shadow.addresses.len() as u64, class.granule());
+        let cells = class.has_cells.then(|| shadow.cells(era, 3 * plane as usize)).transpose()?;
+        Ok(BoundObject {
             size: addresses.len() as u64,
             start: addresses.start - shadow.addresses.start,
             plane,
@@ -131,16 +141,18 @@ impl<'a> Supply<'a> {
     }
 
     /// Calls `prepare` with the kernel's own arguments and the hidden ones.
-    pub fn with_arguments<T>(&self, observer: &Observer, prepare: impl FnOnce(&[Argument]) -> T) -> T {
-        let (plan, numbering) = (&observer.form.plan, observer.numbering);
-        let plane = |index: usize| match (&plan.objects[index], &observer.objects[index]) {
-            (Allocation { space: Space::Local, family, .. }, watched) => plane_bytes(watched.size, family.granule()),
-            (_, watched) => watched.plane,
+    pub fn with_arguments<T>(&self, monitor: &Monitor, prepare: impl FnOnce(&[Argument]) -> T) -> T {
+        let (plan, numbering) = (&monitor.plan, monitor.numbering);
+        let plane = |index: usize| match (&plan.objects[index], &monitor.objects[index]) {
+            (AbstractObject { space: Space::Local, class, .. }, bound) => plane_bytes(bound.size, class.granule()),
+            (_, bound) => bound.plane,
         };
-        let numbers = |&hidden: &Hidden| match hidden {
-            Hidden::Launch => [std::ptr::from_ref(observer) as u64, numbering.first, numbering.span, numbering.epochs],
-            Hidden::ItemStep => [numbering.item_step(), 0, 0, 0],
-            Hidden::Extent(index) => {
+        let numbers = |&hidden: &HiddenArgument| match hidden {
+            HiddenArgument::Launch => {
+                [std::ptr::from_ref(monitor) as u64, numbering.first, numbering.span, numbering.epochs]
+            }
+            HiddenArgument::ItemStep => [numbering.item_step(), 0, 0, 0],
+            HiddenArgument::Extent(index) => {
                 let displacement = match plan.objects[index].root {
                     Root::Argument(arg)
                         if let Argument::Memory { address, extent: Some((start, _)) } = self.arguments[arg] =>
@@ -149,28 +161,25 @@ impl<'a> Supply<'a> {
                     }
                     _ => 0,
                 };
-                [observer.objects[index].size, displacement as u64, plane(index), 0]
+                [monitor.objects[index].size, displacement as u64, plane(index), 0]
             }
-            Hidden::SetBits(_) | Hidden::Cells(_) => [0; 4],
+            HiddenArgument::SetBits(_) | HiddenArgument::Cells(_) => [0; 4],
         };
         let numbers: Vec<_> = plan.hidden.iter().map(|hidden| numbers(hidden).map(u64::to_ne_bytes)).collect();
-        let memory = |zeros: &Option<Arc<Zeros>>, offset: usize| {
+        let memory = |zeros: &Option<Arc<ZeroPages>>, offset: usize| {
             let (start, end) = zeros.as_ref().map_or((0, 0), |zeros| (zeros.addresses().start, zeros.addresses().end));
             Argument::Memory { address: start + offset, extent: Some((start, end)) }
         };
         let hidden = plan.hidden.iter().zip(&numbers).map(|(&hidden, numbers)| {
-            let (Hidden::SetBits(index) | Hidden::Cells(index)) = hidden else {
+            let (HiddenArgument::SetBits(index) | HiddenArgument::Cells(index)) = hidden else {
                 return Argument::Bytes(numbers.as_flattened());
             };
-            let (object, watched) = (&plan.objects[index], &observer.objects[index]);
+            let (object, bound) = (&plan.objects[index], &monitor.objects[index]);
             match (hidden, object.space) {
-                (Hidden::SetBits(_), Space::Local) => Argument::Local(watched.size),
+                (HiddenArgument::SetBits(_), Space::Local) => Argument::Local(bound.size),
                 (_, Space::Local) => Argument::Local(3 * plane(index)),
-                (Hidden::SetBits(_), _) => memory(&watched.set_bits, watched.start),
-                _ => memory(
-                    &watched.cells,
-                    watched.start / object.family.granule() as usize * super::cell::CELL_BYTES as usize,
-                ),
+                (HiddenArgument::SetBits(_), _) => memory(&bound.set_bits, bound.start),
+                _ => memory(&bound.cells, bound.start / object.class.granule() as usize * CELL_BYTES as usize),
             }
         });
         let mut arguments: Vec<_> = self.arguments.iter().copied().chain(hidden).collect();

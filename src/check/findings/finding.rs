@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
-use crate::ir::{SourceFile, Span};
+use super::{Kind, Kinds};
+use crate::ir::{Kernel, Module, SourceFile, Span};
 
 /// How much of a long line is shown on each side of the caret.
 const EXCERPT: usize = 80;
@@ -70,8 +70,20 @@ impl Finding {
         Finding { kind, place, sentence, kernel: None, item: None, related: None, count: 1 }
     }
 
+    /// Says why a launch of a kernel runs without its checks or counters, unless a pragma allows that.
+    pub fn of_unchecked_launch(module: &Module, kernel: &Kernel, kinds: Kinds, reason: &str) -> Option<Finding> {
+        let (name, span) = (&kernel.name, module.functions[kernel.function].span);
+        let place = SourceLocation::new(&module.files, span);
+        if !kinds.has(Kind::Unchecked) {
+            return Some(Finding::new(Kind::Api, place, format!("the kernel '{name}' is not counted: {reason}")));
+        }
+        let sentence = format!("the whole launch runs unchecked: {reason}");
+        let finding = Finding { kernel: Some(name.clone()), ..Finding::new(Kind::Unchecked, place, sentence) };
+        (!is_ignored(&module.files, Kind::Unchecked, span)).then(|| finding.into_unchecked())
+    }
+
     /// Makes it one that says what was not checked, and adds how to allow that.
-    pub(super) fn into_unchecked(self) -> Finding {
+    pub(in crate::check) fn into_unchecked(self) -> Finding {
         let (said, kernel) = (&self.sentence, self.kernel.as_deref().unwrap_or("*"));
         let sentence =
             format!("{said}. To allow that, give --suppress a file with the line 'unchecked kernel:{kernel}'");
@@ -92,7 +104,7 @@ impl Finding {
 }
 
 /// Whether a pragma silences a kind of finding. It holds for its own line and the next.
-pub(super) fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
+pub fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
     let holds = |(line, name): &(u32, String)| name == kind.name() && (*line..=line + 1).contains(&span.line);
     files.get(usize::from(span.file)).is_some_and(|file| file.ignored.iter().any(holds))
 }

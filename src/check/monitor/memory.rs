@@ -2,29 +2,33 @@
 
 use std::ops::Range;
 
-use super::{At, Observer, count_of, tuple};
+use super::names::{count_of, tuple};
+use super::{Caller, Monitor};
+use crate::check::analysis::points_to::Root;
+use crate::check::findings::Kind;
 use crate::check::plan::SiteKind;
-use crate::check::survey::Root;
-use crate::check::{Kind, lock};
+use crate::lock;
 
-impl Observer {
+impl Monitor {
     fn name_null(&self, site: usize, object: u64) -> String {
-        let argument = match self.form.plan.objects.get(object as usize).map(|object| object.root) {
+        let argument = match self.plan.objects.get(object as usize).map(|object| object.root) {
             Some(Root::Argument(arg)) => format!(": the buffer{} is NULL", self.name_argument(arg as u64)),
             _ => String::new(),
         };
-        format!("{} through a null pointer{argument}", self.name_deed(site))
+        format!("{} through a null pointer{argument}", self.name_operation(site))
     }
 
-    pub(super) fn outside(&self, at: At, [object, offset, is_stray]: [u64; 3]) {
-        self.report(Kind::OutOfBounds, at, || match self.objects.get(object as usize).map(|watched| watched.size) {
-            None if is_stray != 0 => format!("{} through a pointer that leads to no object", self.name_deed(at.site)),
+    pub(super) fn outside(&self, at: Caller, [object, offset, is_wild]: [u64; 3]) {
+        self.report(Kind::OutOfBounds, at, || match self.objects.get(object as usize).map(|bound| bound.size) {
+            None if is_wild != 0 => {
+                format!("{} through a pointer that leads to no object", self.name_operation(at.site))
+            }
             None | Some(0) => self.name_null(at.site, object),
             Some(_) => {
                 let side = if (offset as i64) < 0 { "before the start" } else { "past the end" };
                 format!(
                     "{} at offset {} is {side} of {}",
-                    self.name_deed(at.site),
+                    self.name_operation(at.site),
                     offset as i64,
                     self.name_object(object)
                 )
@@ -32,7 +36,7 @@ impl Observer {
         });
     }
 
-    pub(super) fn beyond_member(&self, at: At, [object, offset, within, length]: [u64; 4]) {
+    pub(super) fn beyond_member(&self, at: Caller, [object, offset, within, length]: [u64; 4]) {
         self.report(Kind::OutOfBounds, at, || {
             let (access, within, length) =
                 (self.name_access(at.site, object, offset), within as i64, count_of(length, "byte"));
@@ -40,34 +44,34 @@ impl Observer {
         });
     }
 
-    pub(super) fn outside_image(&self, at: At, [arg, numbers @ ..]: [u64; 7]) {
-        let SiteKind::Image { dimensions, .. } = self.site(at.site).deed else { return };
+    pub(super) fn outside_image(&self, at: Caller, [arg, numbers @ ..]: [u64; 7]) {
+        let SiteKind::Image { dimensions, .. } = self.site(at.site).kind else { return };
         self.report(Kind::OutOfBounds, at, || {
             let numbers = numbers.map(|number| number as i32);
             let [position, sizes] = [0, 3].map(|first| tuple(&numbers[first..][..dimensions.into()]));
             format!(
                 "{} at {position} is outside the image{}, whose size is {sizes}",
-                self.name_deed(at.site),
+                self.name_operation(at.site),
                 self.name_argument(arg)
             )
         });
     }
 
-    pub(super) fn misaligned(&self, at: At, [object, offset]: [u64; 2]) {
-        let (SiteKind::Access { align, .. } | SiteKind::Copy { element_bytes: align, .. }) = self.site(at.site).deed
+    pub(super) fn misaligned(&self, at: Caller, [object, offset]: [u64; 2]) {
+        let (SiteKind::Access { align, .. } | SiteKind::Copy { element_bytes: align, .. }) = self.site(at.site).kind
         else {
             return;
         };
-        lock(&self.state).blurred.insert(object);
+        lock(&self.tally).misaligned.insert(object);
         self.report(Kind::Misaligned, at, || {
             format!("{} needs a multiple of {align}", self.name_access(at.site, object, offset))
         });
     }
 
-    pub(super) fn limited(&self, at: At, [arg, offset]: [u64; 2]) {
+    pub(super) fn check_permissions(&self, at: Caller, [arg, offset]: [u64; 2]) {
         let Some(target) = &self.targets[arg as usize] else { return };
         let start = target.addresses.start.wrapping_add(offset as usize);
-        let (noun, reads, writes, bytes) = match self.site(at.site).deed {
+        let (noun, reads, writes, bytes) = match self.site(at.site).kind {
             SiteKind::Access { reads, writes, bytes, .. } => ("buffer", reads, writes, bytes as usize),
             SiteKind::Copy { is_to_local, .. } => ("buffer", is_to_local, !is_to_local, 0),
             SiteKind::Image { writes, .. } => ("image", !writes, writes, 0),
@@ -80,14 +84,14 @@ impl Observer {
         };
         let Some(reason) = target.permissions.objection(reads, writes, meets) else { return };
         self.report(Kind::Access, at, || {
-            let (deed, size) = (self.name_deed(at.site), count_of(target.addresses.len() as u64, "byte"));
-            format!("{deed} in the {noun}{} ({size}), {reason}", self.name_argument(arg))
+            let (operation, size) = (self.name_operation(at.site), count_of(target.addresses.len() as u64, "byte"));
+            format!("{operation} in the {noun}{} ({size}), {reason}", self.name_argument(arg))
         });
     }
 
     /// # Safety
     /// They are the address and the size of a shadow in this group's local memory.
-    pub(super) unsafe fn clear(&self, _: At, [address, bytes]: [u64; 2]) {
+    pub(super) unsafe fn clear(&self, _: Caller, [address, bytes]: [u64; 2]) {
         // SAFETY: as the caller promises.
         unsafe { (address as *mut u8).write_bytes(0, bytes as usize) };
     }

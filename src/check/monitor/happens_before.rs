@@ -6,9 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::check::cell::Record;
+use crate::check::shadow::cell::AccessRecord;
 
-/// Times of the observer's own clock, each after a position that only grows.
+/// Times of the monitor's own clock, each after a position that only grows.
 #[derive(Default)]
 struct History<P>(Vec<(P, u64)>);
 
@@ -34,14 +34,14 @@ impl<P: Ord + Copy> History<P> {
 }
 
 #[derive(Default)]
-struct Item {
+struct ItemHistory {
     /// By epoch and tick, for global and for local memory.
     releases: [History<(u64, u64)>; 2],
     acquired: u64,
 }
 
 #[derive(Default)]
-struct Group {
+struct GroupHistory {
     /// By epoch.
     releases: [History<u64>; 2],
     /// By the count of barriers.
@@ -50,28 +50,28 @@ struct Group {
 
 /// Who has used which atomic objects, as disjoint sets.
 #[derive(Default)]
-struct Links(FxHashMap<Party, Party>);
+struct DisjointSets(FxHashMap<Participant, Participant>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Party {
+enum Participant {
     /// Its work-items can pass on through barriers what one of them has acquired.
     Group(u64),
     Item(u64, u64),
     /// By its address in words of 64 bits.
-    Allocation(u64),
+    Atomic(u64),
 }
 
-impl Links {
-    fn head(&mut self, mut party: Party) -> Party {
-        while let Some(&next) = self.0.get(&party) {
+impl DisjointSets {
+    fn leader(&mut self, mut participant: Participant) -> Participant {
+        while let Some(&next) = self.0.get(&participant) {
             let further = self.0.get(&next).copied().unwrap_or(next);
-            self.0.insert(std::mem::replace(&mut party, further), further);
+            self.0.insert(std::mem::replace(&mut participant, further), further);
         }
-        party
+        participant
     }
 
-    fn link(&mut self, user: Party, address: u64) {
-        let (user, object) = (self.head(user), self.head(Party::Allocation(address / 8)));
+    fn link(&mut self, user: Participant, address: u64) {
+        let (user, object) = (self.leader(user), self.leader(Participant::Atomic(address / 8)));
         if user != object {
             self.0.insert(user, object);
         }
@@ -82,9 +82,9 @@ impl Links {
 pub struct HappensBefore {
     has_barriers: bool,
     time: u64,
-    items: FxHashMap<(u64, u64), Item>,
-    groups: FxHashMap<u64, Group>,
-    links: Links,
+    items: FxHashMap<(u64, u64), ItemHistory>,
+    groups: FxHashMap<u64, GroupHistory>,
+    links: DisjointSets,
 }
 
 impl HappensBefore {
@@ -92,32 +92,32 @@ impl HappensBefore {
         HappensBefore { has_barriers, ..HappensBefore::default() }
     }
 
-    fn party(&self, record: Record) -> Party {
-        if self.has_barriers { Party::Group(record.group) } else { Party::Item(record.group, record.item) }
+    fn participant(&self, record: AccessRecord) -> Participant {
+        if self.has_barriers { Participant::Group(record.group) } else { Participant::Item(record.group, record.item) }
     }
 
     /// Releases all that came before the record's time, through the atomic object at an address.
-    pub fn release(&mut self, until: Record, is_local: bool, address: u64) {
+    pub fn release(&mut self, until: AccessRecord, is_local: bool, address: u64) {
         self.time += 1;
-        self.links.link(self.party(until), address);
+        self.links.link(self.participant(until), address);
         let item = self.items.entry((until.group, until.item)).or_default();
         item.releases[usize::from(is_local)].note_first((until.epoch, until.tick), self.time);
         self.groups.entry(until.group).or_default().releases[usize::from(is_local)].note_first(until.epoch, self.time);
     }
 
-    pub fn acquire(&mut self, own: Record, barriers: u64, address: u64) {
+    pub fn acquire(&mut self, own: AccessRecord, barriers: u64, address: u64) {
         self.time += 1;
-        self.links.link(self.party(own), address);
+        self.links.link(self.participant(own), address);
         self.items.entry((own.group, own.item)).or_default().acquired = self.time;
         self.groups.entry(own.group).or_default().acquires.note_last(barriers, self.time);
     }
 
-    pub fn holds(&mut self, earlier: Record, own: Record, barriers: u64, is_local: bool) -> bool {
-        if self.links.head(self.party(earlier)) != self.links.head(self.party(own)) {
+    pub fn holds(&mut self, earlier: AccessRecord, own: AccessRecord, barriers: u64, is_local: bool) -> bool {
+        if self.links.leader(self.participant(earlier)) != self.links.leader(self.participant(own)) {
             return false;
         }
         let (item, group) =
-            (|of: Record| self.items.get(&(of.group, of.item)), |of: Record| self.groups.get(&of.group));
+            (|of: AccessRecord| self.items.get(&(of.group, of.item)), |of: AccessRecord| self.groups.get(&of.group));
         let by_item = item(earlier)
             .and_then(|item| item.releases[usize::from(is_local)].first_after((earlier.epoch, earlier.tick)));
         let by_group =

@@ -2,22 +2,24 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::indirect::Reach;
-use super::races::Touch;
-use super::{At, Observer, count_of};
-use crate::check::cell::{CELL_BYTES, READER, WRITER, chunk_plane_bytes};
+use super::indirect::IndirectAccess;
+use super::names::count_of;
+use super::races::GranuleAccess;
+use super::{Caller, Monitor, coordinates};
+use crate::check::findings::Kind;
 use crate::check::plan::SiteKind;
-use crate::check::{Kind, lock};
+use crate::check::shadow::cell::{CELL_BYTES, READER, WRITER, chunk_plane_bytes};
+use crate::lock;
 
 /// The copies of one group.
 #[derive(Default)]
-pub struct Copies {
+pub struct GroupCopies {
     started: u64,
-    in_flight: Vec<Copy>,
+    in_flight: Vec<PendingCopy>,
 }
 
-struct Copy {
-    at: At,
+struct PendingCopy {
+    at: Caller,
     number: u64,
     event: u64,
     /// The two addresses, the count and the stride.
@@ -26,11 +28,11 @@ struct Copy {
     arrivals: u64,
     barriers: u64,
     /// The destination and the source.
-    sides: [Side; 2],
+    sides: [CopySide; 2],
 }
 
 #[derive(Clone, Copy)]
-struct Side {
+struct CopySide {
     object: u64,
     /// In indirect memory, the address.
     offset: u64,
@@ -46,7 +48,7 @@ struct Side {
     step: u64,
 }
 
-impl Side {
+impl CopySide {
     fn bytes(self) -> u64 {
         self.count.checked_sub(1).map_or(0, |last| last.saturating_mul(self.step).saturating_add(self.element_bytes))
     }
@@ -56,13 +58,17 @@ impl Side {
     }
 }
 
-impl Observer {
+impl Monitor {
     /// Gives how many elements are to be copied.
     ///
     /// # Safety
     /// The shadows of each side are those of its object, at its offset.
-    pub(super) unsafe fn copy(&self, at: At, [number, event, count, stride, barriers, sides @ ..]: [u64; 19]) -> u64 {
-        let SiteKind::Copy { element_bytes, is_to_local } = self.site(at.site).deed else { return count };
+    pub(super) unsafe fn copy(
+        &self,
+        at: Caller,
+        [number, event, count, stride, barriers, sides @ ..]: [u64; 19],
+    ) -> u64 {
+        let SiteKind::Copy { element_bytes, is_to_local } = self.site(at.site).kind else { return count };
         let arguments = [sides[2], sides[9], count, stride];
         let mut groups = lock(&self.copies);
         let copies = groups.entry(self.group_of(at.item)).or_default();
@@ -85,15 +91,15 @@ impl Observer {
             let step = element_bytes.saturating_mul(if writes == is_to_local { 1 } else { stride });
             let (offset, set_bits, cell) =
                 if (object as usize) < self.objects.len() { (offset, set_bits, cell) } else { (address, 0, 0) };
-            Side { object, offset, set_bits, cell, plane, own, writes, count, element_bytes, step }
+            CopySide { object, offset, set_bits, cell, plane, own, writes, count, element_bytes, step }
         });
         let is_refused = count > 0 && !sides.iter_mut().all(|side| self.place(at, side, side.writes == is_to_local));
-        let copy = Copy { at, number, event, arguments, is_refused, arrivals: 1, barriers, sides };
+        let copy = PendingCopy { at, number, event, arguments, is_refused, arrivals: 1, barriers, sides };
         if !is_refused {
             // SAFETY: both sides lie inside their objects.
             unsafe {
                 self.carry_set_bits(at, sides, is_to_local);
-                self.take_off(&copy);
+                self.mark_in_flight(&copy);
             }
         }
         copies.started = number;
@@ -102,34 +108,34 @@ impl Observer {
     }
 
     /// Whether a copy from this site that is in flight is among the first `count` of its group.
-    pub(super) fn has_made_copy(&self, at: At, site: usize, count: u64) -> bool {
-        let is_it = |copy: &Copy| copy.at.site == site && copy.number <= count;
+    pub(super) fn has_made_copy(&self, at: Caller, site: usize, count: u64) -> bool {
+        let is_it = |copy: &PendingCopy| copy.at.site == site && copy.number <= count;
         lock(&self.copies).get(&self.group_of(at.item)).is_some_and(|copies| copies.in_flight.iter().any(is_it))
     }
 
     /// Says whether a side may be accessed, and gives one in indirect memory its cells.
-    fn place(&self, at: At, side: &mut Side, is_local: bool) -> bool {
+    fn place(&self, at: Caller, side: &mut CopySide, is_local: bool) -> bool {
         if !side.offset.is_multiple_of(side.element_bytes) {
             self.misaligned(at, [side.object, side.offset]);
         }
-        if let Some(watched) = self.objects.get(side.object as usize) {
-            return self.lies_inside(at, *side, watched.size);
+        if let Some(bound) = self.objects.get(side.object as usize) {
+            return self.lies_inside(at, *side, bound.size);
         }
         if is_local {
             self.outside(at, [side.object, 0, 1]);
             return false;
         }
         let touched = side.offset as usize..side.offset.saturating_add(side.bytes()) as usize;
-        let is_admitted =
-            self.admit(at, &Reach { anchor: touched.start, touched, reads: !side.writes, writes: side.writes });
+        let is_admitted = self
+            .admit(at, &IndirectAccess { anchor: touched.start, touched, reads: !side.writes, writes: side.writes });
         if is_admitted {
             side.cell = self.indirect_cells(at, side.offset, side.bytes()).unwrap_or(0);
-            side.plane = chunk_plane_bytes(self.form.plan.indirect.granule());
+            side.plane = chunk_plane_bytes(self.plan.indirect.granule());
         }
         is_admitted
     }
 
-    fn lies_inside(&self, at: At, side: Side, size: u64) -> bool {
+    fn lies_inside(&self, at: Caller, side: CopySide, size: u64) -> bool {
         let fits = side.offset.checked_add(side.bytes()).is_some_and(|end| end <= size);
         if !fits {
             self.report(Kind::OutOfBounds, at, || {
@@ -146,7 +152,7 @@ impl Observer {
 
     /// # Safety
     /// Both sides lie inside their objects.
-    unsafe fn carry_set_bits(&self, at: At, [to, from]: [Side; 2], is_to_local: bool) {
+    unsafe fn carry_set_bits(&self, at: Caller, [to, from]: [CopySide; 2], is_to_local: bool) {
         // Structs are copied as bytes, and up to seven of those in a row may be padding.
         let (allowed, mut unset_in_a_row) = (if from.element_bytes == 1 { 7 } else { 0 }, 0);
         for (there, here) in to.distances().zip(from.distances()) {
@@ -173,24 +179,24 @@ impl Observer {
     }
 
     /// Each granule of a side, if it has cells.
-    fn touches(&self, copy: &Copy, side: Side) -> impl Iterator<Item = Touch> {
-        let granule = self.form.plan.family(side.object).granule().into();
+    fn touches(&self, copy: &PendingCopy, side: CopySide) -> impl Iterator<Item = GranuleAccess> {
+        let granule = self.plan.class(side.object).granule().into();
         let has_cells = side.cell != 0 && !copy.is_refused && side.offset.is_multiple_of(granule);
-        let (at, barriers, Side { object, plane, writes, .. }) = (copy.at, copy.barriers, side);
+        let (at, barriers, CopySide { object, plane, writes, .. }) = (copy.at, copy.barriers, side);
         let copies = copy.number;
         self.numbering.read(side.own).filter(|_| has_cells).into_iter().flat_map(move |own| {
             let distances =
                 side.distances().flat_map(move |start| (start..start + side.element_bytes).step_by(granule as usize));
             distances.map(move |distance| {
                 let (offset, cell) = (side.offset + distance, side.cell + distance / granule * CELL_BYTES);
-                Touch { at, object, offset, cell, plane, own, barriers, copies, met: 0, writes, is_same: false }
+                GranuleAccess { at, object, offset, cell, plane, own, barriers, copies, met: 0, writes, is_same: false }
             })
         })
     }
 
     /// # Safety
     /// Both sides lie inside their objects.
-    unsafe fn take_off(&self, copy: &Copy) {
+    unsafe fn mark_in_flight(&self, copy: &PendingCopy) {
         for side in copy.sides {
             // SAFETY: as the caller promises.
             unsafe {
@@ -205,12 +211,12 @@ impl Observer {
     }
 
     /// Turns the marks of the event's copies into accesses of the epoch that they started in, which is over.
-    pub(super) fn wait(&self, at: At, [event]: [u64; 1]) {
+    pub(super) fn wait(&self, at: Caller, [event]: [u64; 1]) {
         let (mut groups, group) = (lock(&self.copies), self.group_of(at.item));
         let Some(copies) = groups.get_mut(&group) else { return };
         let landed: Vec<_> = copies.in_flight.extract_if(.., |copy| copy.event == event).collect();
         drop(groups);
-        let ids = super::coordinates(group, self.group_counts());
+        let ids = coordinates(group, self.group_counts());
         let size: u64 = (0..3)
             .map(|axis| self.range.local[axis].min(self.range.global[axis] - ids[axis] * self.range.local[axis]))
             .product();
@@ -236,7 +242,7 @@ impl Observer {
             groups.into_values().flat_map(|copies| copies.in_flight).map(|copy| copy.at).collect();
         forgotten.sort_by_key(|at| at.item);
         for at in forgotten {
-            if !lock(&self.state).diverged.contains(&self.group_of(at.item)) {
+            if !lock(&self.tally).diverged.contains(&self.group_of(at.item)) {
                 self.report(Kind::AsyncCopy, at, || "the kernel ends without waiting for this copy".into());
             }
         }

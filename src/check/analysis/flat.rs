@@ -10,13 +10,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::{Block, Cfg, Edge, Exit, FuncId, Function, Op, Span, Value, Values};
 use crate::opt::edit::clone::Copies;
 
-pub struct Flat {
+pub struct FlatKernel {
     pub function: Function,
     /// Those of the kernel itself, dominators first.
     pub blocks: Vec<Block>,
     pub subroutines: BTreeMap<FuncId, Subroutine>,
     /// All that happens to values. A subroutine's steps lie at its first call, so an analysis settles in few sweeps.
-    pub steps: Vec<Step>,
+    pub steps: Vec<FlowStep>,
 }
 
 pub struct Subroutine {
@@ -29,7 +29,7 @@ pub struct Subroutine {
 }
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum FlowStep {
     Instruction(Value),
     /// Along an edge, into a subroutine, or out of it.
     Pass {
@@ -38,12 +38,12 @@ pub enum Step {
     },
 }
 
-impl Flat {
+impl FlatKernel {
     /// Takes those of `callees` that the kernel reaches.
-    pub fn new(kernel: Function, callees: &FxHashMap<FuncId, Function>) -> Flat {
+    pub fn new(kernel: Function, callees: &FxHashMap<FuncId, Function>) -> FlatKernel {
         let blocks = Cfg::new(&kernel).order;
         let mut flat =
-            Flat { function: kernel, blocks: blocks.clone(), subroutines: BTreeMap::new(), steps: Vec::new() };
+            FlatKernel { function: kernel, blocks: blocks.clone(), subroutines: BTreeMap::new(), steps: Vec::new() };
         flat.trace(&blocks, callees);
         flat
     }
@@ -61,9 +61,9 @@ impl Flat {
                     Op::Call(id) if callees.contains_key(&id) => self.trace_call(value, id, callees),
                     Op::Result(index) if let Some(callee) = self.callee(self.function.args(value)[0]) => {
                         let from = self.function.blocks[callee.exit].params[usize::from(index)];
-                        self.steps.push(Step::Pass { from, to: value });
+                        self.steps.push(FlowStep::Pass { from, to: value });
                     }
-                    _ => self.steps.push(Step::Instruction(value)),
+                    _ => self.steps.push(FlowStep::Instruction(value)),
                 }
             }
             for edge in self.function.blocks[block].exit.edges() {
@@ -84,8 +84,8 @@ impl Flat {
     }
 }
 
-fn passes(args: &[Value], params: &[Value]) -> impl Iterator<Item = Step> {
-    args.iter().zip(params).map(|(&from, &to)| Step::Pass { from, to })
+fn passes(args: &[Value], params: &[Value]) -> impl Iterator<Item = FlowStep> {
+    args.iter().zip(params).map(|(&from, &to)| FlowStep::Pass { from, to })
 }
 
 /// An `Undef` that is passed on counts as unset. One in a call is just a filler, as it would be once inlined.

@@ -1,0 +1,8 @@
+//! What is known of a flattened kernel before it gets its checks: its accesses, its objects, and where pointers lead.
+
+pub mod accesses;
+pub mod alias_class;
+pub mod facts;
+pub mod flat;
+pub mod marks;
+pub mod points_to;

@@ -1,0 +1,7 @@
+//! What the checks report.
+
+mod finding;
+mod kinds;
+
+pub use finding::{Finding, SourceLocation, is_ignored, printable};
+pub use kinds::{Kind, Kinds};

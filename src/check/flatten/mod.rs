@@ -1,0 +1,126 @@
+//! Makes one function of a kernel and all that it calls, without any optimisation that could erase a fault.
+//!
+//! In one function, the object behind nearly every pointer is known at compile time, and a barrier in a helper is
+//! another barrier for each call. Only builtins that merely compute, and those with a role, stay calls. Where the
+//! whole would be too large to compile soon, functions with many callers stay too, as subroutines.
+//!
+//! What the source said is kept in marks, which `instrument` turns into checks:
+//!
+//! ```text
+//! set[var0] undef:i32                   v1 = host.i32[mark.unset]
+//! v1 = get.i32[var0]              =>    v2 = slt.bool v0, v1
+//! v2 = call[is_less] v0, v1             host[mark.decision] v2
+//! branch v2, b1, b2                     branch v2, b1, b2
+//! ```
+
+mod promote;
+mod vectors;
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::promote::promote_soundly;
+use self::vectors::drop_unused_components;
+use super::analysis::flat::FlatKernel;
+use super::analysis::marks::Mark;
+use super::coverage::{self, CoverageCounters};
+use crate::ir::{Emit, Error, Exit, FuncId, Function, Module, Op, Type};
+use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable};
+use crate::opt::edit::rewrite::rewrite;
+use crate::opt::edit::{clone, ssa};
+use crate::opt::passes::flow;
+use crate::opt::passes::inline::inline;
+
+/// A kernel up to this size is inlined whole.
+const MOST_WHOLE: usize = 100_000;
+/// In a larger one, how many instructions the further copies of one function may add.
+const GROWTH: usize = 1000;
+/// A function this small is no larger than a call with the metadata of its arguments.
+const TINY: usize = 16;
+/// How deeply pointers to private objects are followed through other private objects.
+const MOST_ROUNDS: usize = 6;
+
+pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters>) -> Result<FlatKernel, Error> {
+    let (mut functions, mut whole_sizes) = (Vec::new(), SecondaryMap::<FuncId, usize>::new());
+    for id in reachable(module, root)? {
+        let source = &module.functions[id];
+        if id != root && (source.pure || source.role.is_some()) {
+            continue;
+        }
+        let mut function = source.clone();
+        if let Some(coverage) = coverage {
+            coverage.mark(id, &mut function);
+        }
+        mark(&mut function);
+        ssa::construct(&mut function);
+        drop_unused_components(&mut function);
+        whole_sizes[id] =
+            callees(&function).map(|callee| whole_sizes[callee]).fold(function.size(), usize::saturating_add);
+        functions.push((id, function));
+    }
+
+    let sites = count_sites(functions.iter().map(|(_, function)| function));
+    // Builtins take their place in the source from each call.
+    let library: FxHashSet<_> = module.library.values().copied().collect();
+    let (mut bodies, mut subroutines) = (FxHashMap::<FuncId, Rc<Function>>::default(), FxHashMap::default());
+    for (id, mut function) in functions {
+        inline_all(&mut function, &bodies)?;
+        if id == root && coverage.is_some() {
+            coverage::count_loops_privately(&mut function);
+        }
+        let (size, function) = (function.size(), clone::compacted(&function));
+        let multiplies = whole_sizes[root] > MOST_WHOLE && size > TINY && size * sites[id].saturating_sub(1) > GROWTH;
+        if multiplies && !library.contains(&id) && can_stay_a_call(module, &function) {
+            subroutines.insert(id, function);
+        } else {
+            bodies.insert(id, Rc::new(function));
+        }
+    }
+    Ok(FlatKernel::new(bodies.remove(&root).map(Rc::unwrap_or_clone).expect("a function reaches itself"), &subroutines))
+}
+
+fn inline_all(function: &mut Function, bodies: &FxHashMap<FuncId, Rc<Function>>) -> Result<(), Error> {
+    let inlined: usize = callees(function).filter_map(|callee| bodies.get(&callee)).map(|body| body.size()).sum();
+    if function.size() + inlined > MOST_INSTRUCTIONS {
+        return Err(format!("it has more than {MOST_INSTRUCTIONS} instructions once its calls are inlined"));
+    }
+    inline(function, |_, callee, _| bodies.get(&callee).cloned());
+    for _ in 0..MOST_ROUNDS {
+        flow::tidy(function, false);
+        if !promote_soundly(function) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// What works with the group or with an image ends up in the kernel's own code, with checks or without.
+fn can_stay_a_call(module: &Module, function: &Function) -> bool {
+    !needs_kernel(module, function) && callees(function).all(|callee| module.functions[callee].role.is_none())
+}
+
+fn mark(function: &mut Function) {
+    for block in function.blocks.keys() {
+        let data = &function.blocks[block];
+        if let (&Exit::Branch(condition, _), false) = (&data.exit, data.is_implicit) {
+            function.append(block, Mark::Decision.op(), Type::VOID, &[condition]);
+        }
+    }
+    rewrite(function, |b, value| match (b.function.op(value), b.function.args(value)) {
+        (Op::Set(var), &[nothing]) if b.function.op(nothing) == Op::Undef => {
+            let unset = b.emit(Mark::Unset.op(), b.ty(nothing), &[]);
+            b.set(var, unset);
+            Some(value)
+        }
+        _ => None,
+    });
+    let slots: Vec<_> = function.slots.keys().collect();
+    let fresh = |slot| {
+        let address = function.floating(Op::SlotAddr(slot), Type::PTR);
+        function.create(Mark::Fresh.op(), Type::VOID, &[address], function.slots[slot].span)
+    };
+    let marks: Vec<_> = slots.into_iter().map(fresh).collect();
+    function.blocks[Function::ENTRY].insts.splice(0..0, marks);
+}

@@ -1,0 +1,7 @@
+//! Shadow memory: which bits are set, who has accessed each granule, and what the host allows.
+
+pub mod allocation;
+pub mod cell;
+pub mod pages;
+pub mod permissions;
+pub mod variables;

@@ -1,0 +1,97 @@
+//! Launches kernels with the checks of [`crate::check`] in them.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::prepared::Launch;
+use super::program::Program;
+use crate::check::{
+    self, ArgumentFacts, ArgumentMemory, Bindings, CheckPlan, CoverageCounters, Finding, FlatKernel, Kinds, Monitor,
+    Setup, VariableShadows,
+};
+use crate::ir::{Argument, Error, Range};
+use crate::lock;
+
+/// The most instrumented versions that are kept of one kernel.
+const MOST_VERSIONS: usize = 16;
+
+/// A kernel with its checks, as the one kernel of a program.
+struct Instrumented {
+    code: Program,
+    plan: Arc<CheckPlan>,
+}
+
+#[derive(Default)]
+struct CheckedKernel {
+    flat: OnceLock<Result<FlatKernel, Error>>,
+    /// The latest used comes first.
+    versions: Mutex<Vec<Arc<Instrumented>>>,
+}
+
+/// Launches the kernels of one program with checks, with counters of coverage, or with both.
+pub struct Checker {
+    pub coverage: Option<CoverageCounters>,
+    setup: Arc<Setup>,
+    kernels: Vec<CheckedKernel>,
+}
+
+impl Checker {
+    /// `is_in_scratch` says whether an address lies in or around the private and local memory of the calling thread.
+    pub fn new(
+        program: &Program,
+        kinds: Kinds,
+        has_coverage: bool,
+        is_in_scratch: fn(usize) -> bool,
+    ) -> Result<Checker, Error> {
+        let module = program.module();
+        let variables = VariableShadows::new(module, |id| program.address_of(id))?;
+        Ok(Checker {
+            coverage: has_coverage.then(|| CoverageCounters::new(module)),
+            setup: Arc::new(Setup { kinds, variables, is_in_scratch }),
+            kernels: module.kernels.iter().map(|_| CheckedKernel::default()).collect(),
+        })
+    }
+
+    /// Like [`Program::prepare`], with the memory behind each argument that has any. The monitor must outlive the
+    /// launch's last task.
+    pub fn prepare(
+        &self,
+        program: &Program,
+        kernel: usize,
+        range: &Range,
+        arguments: &[Argument],
+        memory: Vec<Option<ArgumentMemory>>,
+    ) -> Result<(Launch, Box<Monitor>), Error> {
+        let mut bindings = Bindings::new(arguments, memory)?;
+        let Instrumented { code, plan } = &*self.instrumented(program, kernel, &bindings.facts(self.setup.kinds))?;
+        let monitor = bindings.monitor(plan.clone(), self.setup.clone(), range, code.sub_group_size(0))?;
+        let launch = bindings.with_arguments(&monitor, |arguments| code.prepare(0, range, arguments))?;
+        Ok((launch, monitor))
+    }
+
+    /// The finding for a launch that [`Checker::prepare`] has refused, unless a pragma allows it.
+    pub fn unchecked_launch(&self, program: &Program, kernel: usize, reason: &str) -> Option<Finding> {
+        let module = program.module();
+        Finding::of_unchecked_launch(module, &module.kernels[kernel], self.setup.kinds, reason)
+    }
+
+    fn instrumented(
+        &self,
+        program: &Program,
+        kernel: usize,
+        facts: &[ArgumentFacts],
+    ) -> Result<Arc<Instrumented>, Error> {
+        let (source, CheckedKernel { flat, versions }) = (program.module(), &self.kernels[kernel]);
+        let mut versions = lock(versions);
+        match versions.iter().position(|version| version.plan.holds_for(facts)) {
+            Some(found) => versions[..=found].rotate_right(1),
+            None => {
+                let flatten = || check::flatten(source, source.kernels[kernel].function, self.coverage.as_ref());
+                let flat = flat.get_or_init(flatten).as_ref().map_err(Error::clone)?;
+                let (module, plan) = check::instrument(source, kernel, flat, facts, self.setup.kinds)?;
+                versions.insert(0, Arc::new(Instrumented { code: program.derive(module)?, plan: Arc::new(plan) }));
+                versions.truncate(MOST_VERSIONS);
+            }
+        }
+        Ok(versions[0].clone())
+    }
+}
