@@ -8,8 +8,7 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{In, Out};
 use super::query;
-use crate::runtime::observe::progress;
-use crate::runtime::{Device, Partition, Result, Testing, ensure, error, limits, now};
+use crate::runtime::{Device, Partition, Result, Testing, ensure, error, limits, now, observe};
 
 pub fn own_type() -> cl_device_type {
     if limits::profile().is_some() { CL_DEVICE_TYPE_GPU } else { CL_DEVICE_TYPE_CPU }
@@ -29,7 +28,7 @@ pub fn devices_of_type(device_type: cl_device_type) -> Result<&'static [Arc<Devi
     );
     ensure!(!Testing::get().is_refused, CL_DEVICE_NOT_FOUND, "a variable for testing has a bad value");
     let is_offered = device_type & (own_type() | CL_DEVICE_TYPE_DEFAULT) != 0;
-    progress::note_request_for_devices(is_offered);
+    observe::notify(|observer| observer.devices_requested(is_offered));
     let own = if limits::profile().is_some() { "GPU" } else { "CPU" };
     ensure!(is_offered, CL_DEVICE_NOT_FOUND, "the only type of device is {own}");
     Ok(if device_type & own_type() != 0 { Device::roots() } else { &Device::roots()[..1] })

@@ -9,7 +9,7 @@ use super::enqueue::WaitList;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, value};
-use crate::runtime::{Context, Error, Event, Result, Shuffler, ensure, error};
+use crate::runtime::{Context, Error, Event, Result, ensure, error, flush};
 
 pub fn clCreateUserEvent(context: Handle<Context>) -> Result<Arc<Event>> {
     context.get("context").map(Event::user)
@@ -17,7 +17,7 @@ pub fn clCreateUserEvent(context: Handle<Context>) -> Result<Arc<Event>> {
 
 pub fn clSetUserEventStatus(event: Handle<Event>, execution_status: i32) -> Result {
     event.get("event")?.set_user_status(execution_status)?;
-    Shuffler::get().into_iter().for_each(Shuffler::flush);
+    flush();
     Ok(())
 }
 
@@ -47,7 +47,7 @@ pub fn clSetEventCallback(
     let call =
         move |event: &Arc<Event>, status| unsafe { notify(Handle::of(event).pointer(), status, user_data.pointer()) };
     event.when(status, Box::new(call));
-    Shuffler::get().into_iter().for_each(Shuffler::flush);
+    flush();
     Ok(())
 }
 
@@ -57,11 +57,7 @@ pub fn clGetEventInfo(handle: Handle<Event>, name: u32, size: usize, out: Untype
         CL_EVENT_COMMAND_QUEUE => value(event.queue.as_ref().map_or(Handle::NULL, Handle::of)),
         CL_EVENT_CONTEXT => value(Handle::of(&event.context)),
         CL_EVENT_COMMAND_TYPE => value::<cl_command_type>(event.command_type),
-        CL_EVENT_COMMAND_EXECUTION_STATUS => {
-            // To ask again and again is a way to wait.
-            Shuffler::get().filter(|_| !event.has_ended()).map(Shuffler::step);
-            value::<cl_int>(event.status())
-        }
+        CL_EVENT_COMMAND_EXECUTION_STATUS => value::<cl_int>(event.poll()),
         CL_EVENT_REFERENCE_COUNT => value::<cl_uint>(handle.references()),
         _ => return Err(query::unknown(name)),
     };

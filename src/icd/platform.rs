@@ -1,6 +1,5 @@
 //! The platform, and what identifies this driver.
 
-use std::io::Write;
 use std::sync::{Arc, LazyLock};
 
 use opencl_sys::*;
@@ -9,8 +8,7 @@ use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
-use crate::runtime::observe::progress;
-use crate::runtime::{Identity, Result, Settings, ensure, limits};
+use crate::runtime::{Identity, Result, ensure, lifecycle, limits};
 
 pub const NAME: &str = "CraneCL";
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -62,13 +60,7 @@ impl Platform {
             if std::env::var_os("RUST_BACKTRACE").is_none() {
                 std::panic::set_hook(Box::new(|_| {}));
             }
-            let Settings { complaints, testing, .. } = Settings::get();
-            let outcome = if testing.is_refused { "No device is offered" } else { "The default is used instead" };
-            for complaint in complaints {
-                _ = writeln!(std::io::stderr(), "{NAME}: {complaint}. {outcome}.");
-            }
-            progress::note_start();
-            super::notes::watch_exit();
+            lifecycle::start();
             Arc::new(Platform { identity: Identity::default() })
         });
         Handle::of(&PLATFORM)

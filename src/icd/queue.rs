@@ -8,7 +8,7 @@ use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
 use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, list, value};
-use crate::runtime::{Command, Context, Device, Queue, Result, Shuffler, ensure, error};
+use crate::runtime::{Command, Context, Device, Queue, Result, ensure, error, flush};
 
 pub fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Arc<Queue>> {
     Queue::new(context.get("context")?, device.get("device")?, properties, Vec::new())
@@ -53,7 +53,7 @@ pub fn clGetCommandQueueInfo(
 
 pub fn clFlush(command_queue: Handle<Queue>) -> Result {
     command_queue.get("command_queue")?;
-    Shuffler::get().into_iter().for_each(Shuffler::flush);
+    flush();
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use opencl_sys::{self as cl, cl_int};
 
 use super::handle::{Handle, Object, context_of};
 use super::pointer::{FromC, Out};
-use crate::runtime::{Error, Result};
+use crate::runtime::{Error, Result, observe};
 
 /// Runs the entry point called `name`, whose first argument is `subject`, and gives its result or its error code.
 pub fn guard<T>(name: &str, subject: usize, call: &mut dyn FnMut() -> Result<T>) -> std::result::Result<T, cl_int> {
@@ -19,14 +19,30 @@ pub fn guard<T>(name: &str, subject: usize, call: &mut dyn FnMut() -> Result<T>)
 
 #[cold]
 fn report(path: &str, subject: usize, error: &Error) -> cl_int {
-    let name = super::notes::entry_point_name(path);
-    super::notes::note_failure(&name, error);
+    let name = entry_point_name(path);
+    observe::notify(|observer| observer.call_failed(&name, error));
     if let Some(context) = context_of(subject) {
         let message = format!("{name}: {}", error.reason);
         // The specification has one code for all that a driver cannot do, so the code alone would say nothing.
         if error.code == cl::CL_OUT_OF_RESOURCES { context.alert(&message) } else { context.report(&message) }
     }
     error.code
+}
+
+/// The name by which the host knows the Rust function with this path. A generic one serves several types.
+fn entry_point_name(path: &str) -> String {
+    let last = path.rsplit("::").next().unwrap_or(path);
+    let object = path.rsplit_once('>').and_then(|(before, _)| before.rsplit("::").next()).map(|object| match object {
+        "Queue" => "CommandQueue",
+        "Memory" => "MemObject",
+        same => same,
+    });
+    match (last, object) {
+        ("retain", Some(object)) => format!("clRetain{object}"),
+        ("release", Some(object)) => format!("clRelease{object}"),
+        (_, Some(object)) if path.contains("::set_destructor_callback<") => format!("clSet{object}DestructorCallback"),
+        _ => last.to_owned(),
+    }
 }
 
 /// What a function with an `errcode_ret` returns.

@@ -1,8 +1,9 @@
 //! The devices, and the sub-devices that share their threads.
 
+use std::num::NonZero;
 use std::sync::{Arc, LazyLock};
 
-use super::{Identity, Result, Testing, ensure, limits, schedule};
+use super::{Identity, PerProcess, Result, Settings, Testing, ensure, limits};
 
 #[derive(Clone, Debug)]
 pub enum Partition {
@@ -39,6 +40,14 @@ impl Device {
         &Device::roots()[0]
     }
 
+    /// The CPUs that affinity and quotas leave us, unless the user has chosen a number.
+    pub(super) fn thread_count() -> usize {
+        static COUNT: PerProcess<usize> = PerProcess::new(|| {
+            Settings::get().threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get))
+        });
+        *COUNT.get()
+    }
+
     /// GPUs mostly cannot be split, so one that the device stands in for cannot either.
     pub fn can_split(&self) -> bool {
         self.units() > 1 && limits::profile().is_none()
@@ -46,7 +55,7 @@ impl Device {
 
     /// The most threads that run one command.
     pub fn units(&self) -> usize {
-        self.part.as_ref().map_or_else(schedule::thread_count, |part| part.units)
+        self.part.as_ref().map_or_else(Device::thread_count, |part| part.units)
     }
 
     pub fn parent(&self) -> Option<&Arc<Device>> {

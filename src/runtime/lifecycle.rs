@@ -1,26 +1,50 @@
-//! The end of a process that is under test.
+//! The start of the driver, and the end of a process that is under test.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use super::Testing;
-use super::observe::Spelling;
-use super::observe::{Count, journal};
-use crate::runtime::schedule;
+use super::{Settings, Testing, observe, schedule};
 
 /// How long commands that the host has not waited for may go on, beyond the time limit of a kernel. One of them may
 /// be waiting for the host.
-const PATIENCE: Duration = Duration::from_secs(5);
+const GRACE_PERIOD: Duration = Duration::from_secs(5);
 
-const VARIABLES: Spelling = Spelling { as_gpu: "CRANECL_DEVICE=gpu", allow_empty: "CRANECL_ALLOW_EMPTY=1" };
+/// The process that has started the driver, if it is under test.
+static TESTED_PROCESS: AtomicU32 = AtomicU32::new(0);
+
+pub fn start() {
+    let Settings { complaints, testing, .. } = Settings::get();
+    let outcome = if testing.is_refused { "No device is offered" } else { "The default is used instead" };
+    for complaint in complaints {
+        _ = writeln!(std::io::stderr(), "CraneCL: {complaint}. {outcome}.");
+    }
+    observe::notify(|observer| observer.driver_started());
+    if testing.judges() {
+        TESTED_PROCESS.store(std::process::id(), Ordering::Relaxed);
+    }
+}
+
+/// `held` counts the objects of each kind that the host has not released.
+pub fn end(held: impl FnOnce() -> Vec<(&'static str, usize)>) {
+    let tested = TESTED_PROCESS.load(Ordering::Relaxed);
+    // A forked child holds objects that are not its own.
+    if tested == std::process::id() {
+        let counts = held();
+        observe::notify(|observer| observer.objects_leaked(&counts));
+    }
+    if tested != 0 {
+        conclude_last();
+    }
+}
 
 /// Lets the commands end that can.
 pub fn settle() {
-    schedule::settle(PATIENCE + Testing::get().timeout.unwrap_or_default());
+    schedule::settle(GRACE_PERIOD + Testing::get().timeout.unwrap_or_default());
 }
 
 /// Has the last word on the process, when the host's own handlers and destructors have run.
-pub fn conclude_last() {
+fn conclude_last() {
     #[cfg(target_env = "gnu")]
     {
         use std::ffi::{c_int, c_void};
@@ -52,15 +76,5 @@ fn conclude(has_succeeded: bool) -> bool {
         schedule::note_end_of_host();
         settle();
     }
-    let (testing, own) = (Testing::get(), journal::own());
-    let mut passes = own.printed.errors().next().is_none();
-    let has_own_census = own.census[Count::Processes] + own.census[Count::Checked] + own.census[Count::Pending] > 0;
-    if testing.journal.is_none() && testing.checks.concern_kernels() && !testing.is_refused && has_own_census {
-        // Other processes of the run may do the launching, so only one that has been turned away is sure to be wrong.
-        let is_turned_away = own.census[Count::MissingGpu] + own.census[Count::MissingCpu] > 0;
-        let verdict = own.census.verdict(testing.may_be_empty || !is_turned_away, &VARIABLES);
-        verdict.lines.iter().for_each(|line| _ = writeln!(std::io::stderr(), "CraneCL: {line}"));
-        passes &= verdict.passes;
-    }
-    passes
+    observe::process_passes()
 }

@@ -1,10 +1,9 @@
 //! What the device reports and enforces, where the hardware does not decide it.
 
+pub use super::profile::native::GROUP_SIZE;
+use super::profile::native::{IMAGE_2D_SIDE, IMAGE_3D_SIDE, LOCAL_BYTES};
 use super::{DeviceProfile, Hardware, Testing};
 
-pub const GROUP_SIZE: u64 = crate::jit::MAX_GROUP_SIZE;
-/// The local memory of a group, which should stay in the second-level cache.
-pub const LOCAL_BYTES: u64 = 256 << 10;
 /// The private and local memory of the work-items that one thread runs at a time.
 pub const WORKSPACE_BYTES: usize = 1 << 30;
 pub const CONSTANT_BYTES: u64 = 16 << 20;
@@ -12,12 +11,10 @@ pub const GLOBAL_VARIABLE_BYTES: usize = 64 << 20;
 pub const PARAMETER_BYTES: usize = 4096;
 /// The size of `long16`, the largest type.
 pub const ALIGNMENT: usize = 128;
-pub const IMAGE_2D_SIDE: usize = 16384;
-pub const IMAGE_3D_SIDE: usize = 2048;
 pub const IMAGE_LAYERS: usize = 2048;
 pub const IMAGE_BUFFER_TEXELS: usize = 1 << 27;
 
-/// The GPU that the device stands in for, whose limits hold in place of those above.
+/// The GPU that the device stands in for, whose limits hold in place of its own.
 pub fn profile() -> Option<&'static DeviceProfile> {
     Testing::get().profile.as_ref()
 }

@@ -24,8 +24,8 @@ pub use memory::*;
 pub use os::{Hardware, PerProcess, now, on_large_stack};
 pub use profile::DeviceProfile;
 pub use program::{Binary, BinaryType, BuildStatus, Executable, Program, translate_spirv};
-pub use schedule::{Command, Event, Queue, Shuffler};
-pub use settings::{Call, Settings, Testing};
-pub use work::{HostCall, Pace, Work};
+pub use schedule::{Command, Event, Queue, flush};
+pub use settings::{Request, Settings, Testing};
+pub use work::{HostCall, KernelSummary, Pace, Work};
 
 pub(crate) use crate::lock;

@@ -29,15 +29,23 @@ pub trait Work: Send + Sync {
     /// Called once no task runs any more, with the time that all threads have spent, if it was measured.
     fn conclude(&self, _busy: Option<Duration>) {}
 
-    /// For a timeline: the kernel if it runs one, and how much there is to do.
-    fn describe(&self) -> (Option<&str>, String) {
-        (None, String::new())
-    }
-
-    /// Where and how a kernel has crashed, if that is why a task has failed.
-    fn crash(&self) -> Option<Finding> {
+    /// The kernel that it runs, if it is a launch.
+    fn kernel(&self) -> Option<KernelSummary<'_>> {
         None
     }
+
+    /// How much there is to do, in words.
+    fn describe(&self) -> String {
+        String::new()
+    }
+}
+
+pub struct KernelSummary<'a> {
+    pub name: &'a str,
+    /// It has been compiled with checks.
+    pub is_checked: bool,
+    /// Where and how it has crashed, if that is why a task has failed.
+    pub crash: Option<&'a Finding>,
 }
 
 /// A call into the host's code.

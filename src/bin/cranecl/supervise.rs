@@ -9,7 +9,7 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use cranecl::runtime::Testing;
-use cranecl::runtime::observe::journal::{self, Entry};
+use cranecl::runtime::observe::journal::Entry;
 use cranecl::runtime::observe::{Census, Count, Spelling};
 use tempfile::NamedTempFile;
 
@@ -46,7 +46,7 @@ impl<'a> Supervisor<'a> {
             testing,
             reports,
             journal: BufReader::new(journal),
-            outer_journal: testing.journal.as_deref().map(journal::open).transpose()?,
+            outer_journal: testing.open_journal().transpose()?,
             line: Vec::new(),
             has_lost_entries: false,
             census: Census::default(),

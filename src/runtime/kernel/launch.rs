@@ -13,15 +13,10 @@ use super::test_run::WatchedRun;
 use crate::check::Monitor;
 use crate::ir::{self, ArgKind, Space};
 use crate::jit;
-use crate::runtime::observe::progress::Ticket;
-use crate::runtime::observe::{Activity, Topic, journal};
-use crate::runtime::settings::Call;
+use crate::runtime::observe::{self, Compilation};
 use crate::runtime::{
-    DeviceKernel, Error, Executable, Result, Testing, Work, ensure, error, limits, now, on_large_stack,
+    DeviceKernel, Error, Executable, Request, Result, Testing, Work, ensure, error, limits, on_large_stack,
 };
-
-/// A launch that is ready sooner has found its code, and has no place among the builds of a timeline.
-const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;
 
 /// The work-items that the host asks for. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug)]
@@ -116,20 +111,18 @@ impl DeviceKernel<'_> {
         );
 
         let arguments: SmallVec<[_; 8]> = bindings.iter().flatten().zip(&held).map(argument).collect();
-        let testing = Testing::get();
-        testing.failures.admit(Call::Launch).map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
-        if let Some(profile) = &testing.profile {
+        observe::consult(|observer| observer.requested(Request::Launch))
+            .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
+        if let Some(profile) = limits::profile() {
             self.check_constants(&held, profile.constant_memory)?;
         }
-        let start = Activity::start();
+        observe::notify(|observer| observer.compilation_started());
         let (launch, monitor) = Error::catch(|| on_large_stack(|| self.prepare(&range, &arguments, &held)))
             .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
             .map_err(|error| Error { reason: format!("the kernel '{name}' cannot be launched: {error}"), ..error })
             // Another driver would have failed the build, which is where a host looks.
-            .inspect_err(|error| journal::report_fault(journal::failure(Some(name), &error.reason)))?;
-        if let Some(start) = start.filter(|start| now() - start > QUICKEST_COMPILE_NANOSECONDS) {
-            Activity::record(Topic::Build, &format!("compile {name}"), String::new(), start);
-        }
+            .inspect_err(|error| observe::notify(|observer| observer.command_failed(Some(name), error, None)))?;
+        observe::notify(|observer| observer.compilation_ended(Compilation::Launch { kernel: name }));
         drop(arguments);
         let workspace_bytes = launch.scratch_bytes.saturating_add(launch.stack_bytes);
         ensure!(
@@ -142,20 +135,14 @@ impl DeviceKernel<'_> {
         let profile = self.executable.profile(self.index);
         let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
         let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
-        let ticket = Ticket::for_launch(testing, name, monitor.is_some());
         let DeviceKernel { executable, index: kernel, .. } = self;
-        let run = KernelRun {
-            launch,
-            range,
-            executable,
-            kernel,
-            pace,
-            fingerprint,
-            ticket,
-            crash: OnceLock::new(),
-            _held: held,
-        };
-        Ok(Some(if testing.watches_launches() { Box::new(WatchedRun::new(run, monitor)) } else { Box::new(run) }))
+        let run =
+            KernelRun { launch, range, executable, kernel, pace, fingerprint, crash: OnceLock::new(), _held: held };
+        Ok(Some(if Testing::get().watches_launches() {
+            Box::new(WatchedRun::new(run, monitor))
+        } else {
+            Box::new(run)
+        }))
     }
 
     fn prepare(
@@ -169,7 +156,10 @@ impl DeviceKernel<'_> {
             match checker.prepare(code, self.index, range, arguments, held.iter().map(Held::target).collect()) {
                 Ok((launch, monitor)) => return Ok((launch, Some(monitor))),
                 Err(reason) => {
-                    checker.unchecked_launch(code, self.index, &reason).into_iter().for_each(journal::report);
+                    checker
+                        .unchecked_launch(code, self.index, &reason)
+                        .iter()
+                        .for_each(|finding| observe::notify(|observer| observer.finding_made(finding)));
                     for target in held.iter().filter_map(Held::target) {
                         target.shadow.set(target.addresses);
                         target.shadow.expose();

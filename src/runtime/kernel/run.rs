@@ -9,9 +9,8 @@ use smallvec::SmallVec;
 use crate::builtins::image::Descriptor;
 use crate::check::{ArgumentMemory, Finding, Kind, SourceLocation};
 use crate::ir;
-use crate::runtime::observe::progress::Ticket;
 use crate::runtime::os::{Fault, run_tasks};
-use crate::runtime::{Allocation, Error, Executable, Memory, Pace, Result, Work, error};
+use crate::runtime::{Allocation, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error};
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
@@ -44,7 +43,6 @@ pub struct KernelRun {
     pub pace: Pace,
     /// Equal for launches that should take equally long.
     pub fingerprint: u64,
-    pub ticket: Option<Ticket>,
     pub crash: OnceLock<Box<Finding>>,
     pub _held: SmallVec<[Held; 8]>,
 }
@@ -98,17 +96,16 @@ impl Work for KernelRun {
         run_tasks(&self.launch, tasks, None)?.map_or(Ok(()), |fault| Err(self.fail(fault)))
     }
 
-    fn describe(&self) -> (Option<&str>, String) {
-        let (ir::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
-        (Some(self.name()), format!("{:?} work-items in groups of {:?}", &global[used], &local[used]))
+    fn kernel(&self) -> Option<KernelSummary<'_>> {
+        Some(KernelSummary { name: self.name(), is_checked: false, crash: self.crash.get().map(Box::as_ref) })
     }
 
-    fn crash(&self) -> Option<Finding> {
-        self.crash.get().map(|finding| Finding::clone(finding))
+    fn describe(&self) -> String {
+        let (ir::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
+        format!("{:?} work-items in groups of {:?}", &global[used], &local[used])
     }
 
     fn conclude(&self, busy: Option<Duration>) {
-        self.ticket.iter().for_each(Ticket::note_run);
         let profile = self.executable.profile(self.kernel);
         if profile.may_print() {
             builtins::flush_printf();

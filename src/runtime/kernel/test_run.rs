@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::run::KernelRun;
 use crate::check::{Finding, Kind, Monitor};
-use crate::runtime::observe::journal::{self, Entry};
 use crate::runtime::os::{Ceiling, Fault, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
-use crate::runtime::{Pace, Result, Testing, Work};
+use crate::runtime::{KernelSummary, Pace, Result, Testing, Work, observe};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;
@@ -61,7 +60,8 @@ impl WatchedRun {
     }
 
     fn report(&self, kind: Kind, fault: Fault, sentence: String) {
-        journal::report(self.run.finding(kind, fault, sentence));
+        let finding = self.run.finding(kind, fault, sentence);
+        observe::notify(|observer| observer.finding_made(&finding));
     }
 }
 
@@ -89,16 +89,18 @@ impl Work for WatchedRun {
         let has_finished = !self.has_failed.load(Ordering::Relaxed);
         let is_suppressed = |finding: &Finding| Testing::get().suppressions.cover(finding);
         let findings = self.monitor.iter().flat_map(|monitor| monitor.findings(has_finished, is_suppressed));
-        findings.for_each(journal::report);
+        findings.for_each(|finding| observe::notify(|observer| observer.finding_made(&finding)));
         let coverage = self.run.executable.checker.iter().filter_map(|checker| checker.coverage.as_ref());
-        coverage.flat_map(|coverage| coverage.take()).for_each(|file| _ = journal::write(&Entry::Coverage(file)));
+        coverage
+            .flat_map(|coverage| coverage.take())
+            .for_each(|file| observe::notify(|observer| observer.coverage_counted(&file)));
     }
 
-    fn describe(&self) -> (Option<&str>, String) {
+    fn kernel(&self) -> Option<KernelSummary<'_>> {
+        self.run.kernel().map(|kernel| KernelSummary { is_checked: self.monitor.is_some(), ..kernel })
+    }
+
+    fn describe(&self) -> String {
         self.run.describe()
-    }
-
-    fn crash(&self) -> Option<Finding> {
-        self.run.crash()
     }
 }

@@ -1,14 +1,16 @@
 //! What the test device keeps beside a memory object: its shadow, its mappings, and the host's own copy of it.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::heap::announce;
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
 use crate::check::{ArgumentMemory, Mapped, Permissions, Shadow};
-use crate::runtime::{Pace, Result, Testing, Work, error, limits, lock};
+use crate::runtime::observe::{self, MemoryKind};
+use crate::runtime::{Pace, Result, Work, error, limits, lock};
 
 /// An object shares it with its sub-buffers, and with the images that are made from it.
 pub struct Backing {
@@ -46,22 +48,18 @@ pub struct Remap {
 impl Backing {
     /// `None` unless the device is being tested with.
     pub(super) fn of(storage: &Storage, addresses: Range<usize>) -> Result<Option<Arc<Backing>>> {
-        let testing = Testing::get();
-        let is_checked = testing.instruments();
         let (shadow, mirror) = match storage {
             Storage::Part(parent, _) => return Ok(parent.backing.clone()),
-            _ if !is_checked && testing.profile.is_none() => return Ok(None),
-            Storage::Own(own) => {
-                (own.shadow.clone(), if testing.profile.is_some() { Mirror::Own(None) } else { Mirror::None })
-            }
+            Storage::Own(own) => (own.shadow.clone(), limits::profile().map_or(Mirror::None, |_| Mirror::Own(None))),
             Storage::Apart(own, host) => (own.shadow.clone(), Mirror::Host(*host)),
             Storage::Host(_) => {
-                let shadow = is_checked.then(|| Shadow::new(addresses.clone(), true)).transpose();
-                let shadow = shadow.map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))?;
-                (shadow.inspect(|shadow| shadow.expose()), Mirror::None)
+                let shadow = announce(addresses.clone(), MemoryKind::Host);
+                (shadow.map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))?, Mirror::None)
             }
         };
-        Ok(Some(Arc::new(Backing { addresses, shadow, mapped: Mutex::default(), mirror: Mutex::new(mirror) })))
+        let is_needed = shadow.is_some() || limits::profile().is_some();
+        Ok(is_needed
+            .then(|| Arc::new(Backing { addresses, shadow, mapped: Mutex::default(), mirror: Mutex::new(mirror) })))
     }
 
     /// The address at which the host sees one of the device's.
@@ -142,13 +140,13 @@ impl Work for Remap {
     }
 
     fn conclude(&self, _: Option<Duration>) {
-        self.mapped.is_active.store(self.is_map, Ordering::Relaxed);
-        if let Some(shadow) = self.memory.shadow().filter(|_| self.is_map && self.mapped.is_for_writing) {
-            shadow.set(self.mapped.addresses.clone());
-        }
+        observe::notify(|observer| match self.is_map {
+            true => observer.memory_mapped(&self.mapped, self.memory.shadow().map(Arc::as_ref)),
+            false => observer.memory_unmapped(&self.mapped),
+        });
     }
 
-    fn describe(&self) -> (Option<&str>, String) {
-        (None, format!("{} bytes", self.mapped.addresses.len()))
+    fn describe(&self) -> String {
+        format!("{} bytes", self.mapped.addresses.len())
     }
 }

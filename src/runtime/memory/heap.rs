@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use crate::check::Shadow;
-use crate::runtime::os::Pages;
-use crate::runtime::{PerProcess, Result, Testing, error, limits, lock};
+use crate::runtime::observe::{self, MemoryKind, NewMemory};
+use crate::runtime::os::{Pages, page_bytes};
+use crate::runtime::{Error, PerProcess, Request, Result, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.
 const SMALL_SLACK: usize = 128;
@@ -80,11 +81,10 @@ impl Allocation {
         Ok(Allocation { addresses: start..start + bytes, block, shadow: None, is_counted: false.into() })
     }
 
-    /// Memory of the device, for an object or for SVM. With `is_set`, checks take all of it as written.
-    pub fn for_device(bytes: usize, align: usize, is_set: bool) -> Result<Allocation> {
-        let (testing, refusal) = (Testing::get(), |reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"));
+    /// Memory of the device, for an object or for SVM.
+    pub fn for_device(bytes: usize, align: usize, kind: MemoryKind) -> Result<Allocation> {
         let mut allocation = Allocation::new(bytes, align)?;
-        if let Some(profile) = &testing.profile {
+        if let Some(profile) = limits::profile() {
             allocation.is_counted = true.into();
             let (used, total) = (DEVICE_BYTES.fetch_add(bytes, Ordering::Relaxed), profile.global_memory);
             if used + bytes > total {
@@ -94,10 +94,7 @@ impl Allocation {
             }
             allocation = allocation.patterned();
         }
-        if testing.instruments() {
-            let shadow = Shadow::new(allocation.addresses(), is_set).map_err(refusal)?;
-            allocation.shadow.insert(shadow).register();
-        }
+        allocation.shadow = announce(allocation.addresses(), kind).map_err(refusal)?;
         Ok(allocation)
     }
 
@@ -114,7 +111,7 @@ impl Allocation {
 
     /// Gives the whole pages in it back to the system, and keeps their addresses.
     pub(super) fn discard_contents(&mut self) {
-        let page = crate::runtime::os::page_bytes();
+        let page = page_bytes();
         let pages = self.addresses.start.next_multiple_of(page)..self.addresses.end / page * page;
         // SAFETY: the pages are ours alone and stay mapped, and their contents are undefined.
         unsafe { libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) };
@@ -126,6 +123,21 @@ impl Allocation {
             DEVICE_BYTES.fetch_sub(self.addresses.len(), Ordering::Relaxed);
         }
     }
+}
+
+/// Observers may refuse the host any memory, even its own.
+pub(super) fn request_memory() -> Result {
+    observe::consult(|observer| observer.requested(Request::Alloc)).map_err(refusal)
+}
+
+/// Tells the observers of new memory, and gives the shadow that they keep for it.
+pub(super) fn announce(addresses: Range<usize>, kind: MemoryKind) -> std::result::Result<Option<Arc<Shadow>>, String> {
+    let mut memory = NewMemory { addresses, kind, shadow: None };
+    observe::consult(|observer| observer.memory_created(&mut memory)).map(|()| memory.shadow)
+}
+
+fn refusal(reason: String) -> Error {
+    error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}")
 }
 
 impl Drop for Allocation {
@@ -143,7 +155,7 @@ impl Drop for Allocation {
 
 /// Rounds up to one of eight sizes between two powers of two, so that freed blocks fit later requests.
 fn size_class(bytes: usize) -> usize {
-    let least_step = if bytes > LARGEST_SMALL { crate::runtime::os::page_bytes() } else { limits::ALIGNMENT };
+    let least_step = if bytes > LARGEST_SMALL { page_bytes() } else { limits::ALIGNMENT };
     bytes.next_multiple_of(least_step.max(bytes.next_power_of_two() / 16))
 }
 

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 use opencl_sys as cl;
 
 use super::backing::{Backing, Window};
+use super::heap::request_memory;
 use super::{Allocation, HostAccess, Image, MemFlags, Pitches, Region};
-use crate::runtime::settings::Call;
-use crate::runtime::{Context, Identity, Result, Testing, Work, ensure, error, limits, lock};
+use crate::runtime::observe::MemoryKind;
+use crate::runtime::{Context, Identity, Result, Work, ensure, error, limits, lock};
 
 /// An address that the host has given, with its promise that the memory is there.
 #[derive(Clone, Copy, Debug)]
@@ -60,11 +61,11 @@ impl Storage {
             CL_INVALID_HOST_PTR,
             "host_ptr must be given if flags has CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then"
         );
-        let testing = Testing::get();
-        testing.failures.admit(Call::Alloc).map_err(|reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"))?;
-        let own = || Allocation::for_device(bytes, limits::ALIGNMENT, host.is_some());
+        request_memory()?;
+        let own =
+            || Allocation::for_device(bytes, limits::ALIGNMENT, MemoryKind::Device { is_initialised: host.is_some() });
         match host.filter(|_| flags.has(cl::CL_MEM_USE_HOST_PTR)) {
-            Some(host) if testing.profile.is_none() || context.svm.find(host.address()).is_some() => {
+            Some(host) if limits::profile().is_none() || context.svm.find(host.address()).is_some() => {
                 Ok(Storage::Host(host))
             }
             Some(host) => Ok(Storage::Apart(own()?, host)),

@@ -2,16 +2,16 @@
 //! context remembers its allocations, so that the compiler learns which arguments cannot overlap.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use opencl_sys as cl;
 
+use super::heap::request_memory;
 use super::{Allocation, HostAccess, MemFlags};
-use crate::check::{Kind, Mapped, Shadow};
+use crate::check::{Mapped, Shadow};
+use crate::runtime::observe::{self, MemoryKind};
 use crate::runtime::os::page_bytes;
-use crate::runtime::settings::Call;
-use crate::runtime::{HostCall, Result, Testing, Work, ensure, error, limits, lock};
+use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
 
 /// The check `access` keeps the addresses of freed allocations, so that they are not given out again. It gives their
 /// pages back, so the limits are those of the address space and of the system's count of mappings.
@@ -83,17 +83,10 @@ impl Svm {
             CL_INVALID_VALUE,
             "the device does not have this kind of SVM"
         );
-        Testing::get()
-            .failures
-            .admit(Call::Alloc)
-            .map_err(|reason| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "{reason}"))?;
-        // The host writes to it unseen.
-        let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), true)?;
+        request_memory()?;
+        let kind = MemoryKind::Svm(access.permissions());
+        let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), kind)?;
         let address = allocation.addresses().start;
-        if let Some(shadow) = &allocation.shadow {
-            *shadow.permissions() = access.permissions();
-            shadow.expose();
-        }
         lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), is_coarse });
         Ok(address)
     }
@@ -103,8 +96,9 @@ impl Svm {
         let removed = lock(&self.by_address).remove(&address);
         let Shared { allocation, .. } =
             removed.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context"))?;
-        if let Some(shadow) = allocation.shadow.as_ref().filter(|_| Testing::get().checks.has(Kind::Access)) {
-            shadow.permissions().is_freed = true;
+        let Some(shadow) = &allocation.shadow else { return Ok(()) };
+        observe::notify(|observer| observer.memory_freed(shadow));
+        if shadow.permissions().is_freed {
             lock(&self.freed).keep(allocation);
         }
         Ok(())
@@ -138,7 +132,7 @@ impl Svm {
             is_active: false.into(),
         });
         shadow.permissions().mapped.push(mapped.clone());
-        Some(Box::new(HostCall::new(move || mapped.is_active.store(true, Ordering::Relaxed))))
+        Some(Box::new(HostCall::new(move || observe::notify(|observer| observer.memory_mapped(&mapped, None)))))
     }
 
     /// Mappings of SVM are not counted, so all from this address end. If there is none, all of the allocation do.
@@ -147,7 +141,7 @@ impl Svm {
         let all = &mut shadow.permissions().mapped;
         let is_known = all.iter().any(|mapped| mapped.addresses.start == address);
         let ended: Vec<_> = all.extract_if(.., |mapped| !is_known || mapped.addresses.start == address).collect();
-        let end = move || ended.iter().for_each(|mapped| mapped.is_active.store(false, Ordering::Relaxed));
+        let end = move || ended.iter().for_each(|mapped| observe::notify(|observer| observer.memory_unmapped(mapped)));
         Some(Box::new(HostCall::new(end)))
     }
 

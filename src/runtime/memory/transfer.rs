@@ -104,8 +104,8 @@ impl Work for Transfer {
         self.to.note_written(Some(&self.from));
     }
 
-    fn describe(&self) -> (Option<&str>, String) {
-        (None, format!("{} bytes", self.to.bytes()))
+    fn describe(&self) -> String {
+        format!("{} bytes", self.to.bytes())
     }
 }
 
@@ -158,7 +158,7 @@ impl Work for Fill {
         self.to.note_written(None);
     }
 
-    fn describe(&self) -> (Option<&str>, String) {
-        (None, format!("{} bytes", self.to.bytes()))
+    fn describe(&self) -> String {
+        format!("{} bytes", self.to.bytes())
     }
 }

@@ -1,13 +1,53 @@
-//! The test device: checks, the limits of other devices, planned failures, and records for reports.
+//! All that watches the runtime: the checks, the census, the timeline and the injected failures.
 //!
-//! All of it hangs on [`Testing`], and costs a look at that while it is off.
+//! The rest of the runtime knows none of them. It reports what happens through [`notify`], in the terms of the trait
+//! [`Observer`], as Oclgrind does to its plug-ins. While none is switched on, that costs a look at an empty list.
 
+mod api;
 mod census;
+mod command;
+mod counter;
+mod failures;
 mod findings;
 pub mod journal;
-pub mod progress;
+mod observer;
+mod reporter;
+mod shadows;
 mod timeline;
 
+use std::sync::LazyLock;
+
 pub use census::{Census, Count, Spelling};
+pub(super) use command::observed;
 pub use findings::Findings;
-pub use timeline::{Activity, Timed, Topic};
+pub use observer::{Compilation, MemoryKind, NewMemory, ObservedCommand, Observer};
+pub(super) use reporter::process_passes;
+pub use timeline::{Activity, Topic};
+
+use crate::check::Kind;
+use crate::runtime::Testing;
+
+/// Those that the settings switch on.
+static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
+    let testing = Testing::get();
+    let all: [(bool, &dyn Observer); 6] = [
+        (!testing.failures.is_empty(), &failures::FailureInjector),
+        (testing.instruments(), &shadows::ShadowKeeper),
+        (testing.checks.has(Kind::Api), &api::ApiNotes),
+        (testing.judges() || testing.instruments(), &reporter::Reporter),
+        (testing.judges(), &counter::Counter),
+        (testing.has_timeline, &timeline::Timeline),
+    ];
+    all.into_iter().filter_map(|(is_on, observer)| is_on.then_some(observer)).collect()
+});
+
+#[inline]
+pub fn notify(event: impl FnMut(&'static dyn Observer)) {
+    OBSERVERS.iter().copied().for_each(event);
+}
+
+/// Like [`notify`], for an event that an observer may refuse with a reason.
+#[inline]
+pub(super) fn consult(event: impl FnMut(&'static dyn Observer) -> Result<(), String>) -> Result<(), String> {
+    OBSERVERS.iter().copied().try_for_each(event)
+}

@@ -1,14 +1,23 @@
 //! Records when builds and commands run.
 
+use std::cell::Cell;
 use std::ops::Range;
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::sync::Mutex;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{self, Entry};
-use crate::check::Finding;
-use crate::runtime::{Pace, Result, Testing, Work, now};
+use super::{Compilation, ObservedCommand, Observer};
+use crate::runtime::{PerProcess, lock, now};
+
+/// A launch that is ready sooner has found its code, and has no place among the builds.
+const QUICKEST_COMPILE_NANOSECONDS: u64 = 100_000;
+
+/// When each running command has started.
+static COMMAND_STARTS: PerProcess<Mutex<FxHashMap<u64, u64>>> = PerProcess::new(Mutex::default);
+
+thread_local!(static COMPILATION_START: Cell<u64> = const { Cell::new(0) });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Topic {
@@ -27,29 +36,39 @@ pub struct Activity {
     pub nanoseconds: Range<u64>,
 }
 
-impl Activity {
-    pub fn record(topic: Topic, name: &str, details: String, start: u64) {
-        let (name, process) = (name.to_owned(), std::process::id());
-        journal::write(&Entry::Activity(Activity { topic, name, details, process, nanoseconds: start..now() }));
+pub struct Timeline;
+
+impl Observer for Timeline {
+    fn compilation_started(&self) {
+        COMPILATION_START.set(now());
     }
 
-    /// The time, if there is a timeline.
-    pub fn start() -> Option<u64> {
-        Testing::get().has_timeline.then(now)
+    fn compilation_ended(&self, compilation: Compilation) {
+        let start = COMPILATION_START.get();
+        match compilation {
+            Compilation::Program { options } => record(Topic::Build, "build", options.to_owned(), start),
+            Compilation::Launch { kernel } if now() - start > QUICKEST_COMPILE_NANOSECONDS => {
+                record(Topic::Build, &format!("compile {kernel}"), String::new(), start);
+            }
+            Compilation::Launch { .. } => {}
+        }
+    }
+
+    fn command_started(&self, command: &ObservedCommand) {
+        lock(COMMAND_STARTS.get()).insert(command.id, now());
+    }
+
+    fn command_ended(&self, ObservedCommand { id, kind, work }: &ObservedCommand) {
+        let start = lock(COMMAND_STARTS.get()).remove(id).unwrap_or_else(now);
+        let (topic, name) =
+            work.kernel().map_or((Topic::Transfer, name_of(*kind)), |kernel| (Topic::Launch, kernel.name));
+        record(topic, name, work.describe(), start);
     }
 }
 
-/// Work that records itself.
-pub struct Timed {
-    work: Box<dyn Work>,
-    command_type: u32,
-    start: OnceLock<u64>,
-}
-
-impl Timed {
-    pub fn wrap(work: Box<dyn Work>, command_type: u32) -> Box<dyn Work> {
-        if Testing::get().has_timeline { Box::new(Timed { work, command_type, start: OnceLock::new() }) } else { work }
-    }
+fn record(topic: Topic, name: &str, details: String, start: u64) {
+    let (name, process) = (name.to_owned(), std::process::id());
+    journal::write(&Entry::Activity(Activity { topic, name, details, process, nanoseconds: start..now() }));
 }
 
 fn name_of(command_type: u32) -> &'static str {
@@ -62,35 +81,5 @@ fn name_of(command_type: u32) -> &'static str {
         CL_COMMAND_UNMAP_MEM_OBJECT | CL_COMMAND_SVM_UNMAP => "unmap",
         CL_COMMAND_NATIVE_KERNEL | CL_COMMAND_SVM_FREE => "host function",
         _ => "copy",
-    }
-}
-
-impl Work for Timed {
-    fn tasks(&self) -> u64 {
-        self.work.tasks()
-    }
-
-    fn pace(&self) -> Pace {
-        self.work.pace()
-    }
-
-    fn run(&self, tasks: Range<u64>) -> Result {
-        self.start.get_or_init(now);
-        self.work.run(tasks)
-    }
-
-    fn conclude(&self, busy: Option<Duration>) {
-        let (kernel, details) = self.work.describe();
-        let (topic, name) = kernel.map_or((Topic::Transfer, name_of(self.command_type)), |name| (Topic::Launch, name));
-        Activity::record(topic, name, details, *self.start.get_or_init(now));
-        self.work.conclude(busy);
-    }
-
-    fn describe(&self) -> (Option<&str>, String) {
-        self.work.describe()
-    }
-
-    fn crash(&self) -> Option<Finding> {
-        self.work.crash()
     }
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod clinfo;
+pub mod native;
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -9,7 +10,7 @@ use serde_json::{Map, Value, json};
 use self::clinfo::from_clinfo;
 use crate::builtins::{EXTENSIONS, FEATURES};
 use crate::ir::SUB_GROUP_SIZES;
-use crate::runtime::limits;
+use crate::runtime::Hardware;
 
 const GPU: &str = include_str!("shipped/gpu.toml");
 const SHIPPED: [(&str, &str); 3] =
@@ -101,15 +102,15 @@ impl DeviceProfile {
         if !["1.2", "3.0", "3.1"].contains(&self.version.as_str()) {
             return Err("its version must be \"1.2\", \"3.0\" or \"3.1\"".into());
         }
-        self.group_size = self.group_size.min(limits::GROUP_SIZE);
+        self.group_size = self.group_size.min(native::GROUP_SIZE);
         self.group_sizes = self.group_sizes.map(|size| size.min(self.group_size));
         self.sub_group_size =
             SUB_GROUP_SIZES.into_iter().rfind(|&size| size <= self.sub_group_size).unwrap_or(SUB_GROUP_SIZES[0]);
-        self.local_memory = self.local_memory.min(limits::LOCAL_BYTES);
-        self.global_memory = self.global_memory.min(crate::runtime::Hardware::memory_bytes());
+        self.local_memory = self.local_memory.min(native::LOCAL_BYTES);
+        self.global_memory = self.global_memory.min(Hardware::memory_bytes());
         self.allocation_size = self.allocation_size.min(self.global_memory);
-        self.image_2d_size = self.image_2d_size.min(limits::IMAGE_2D_SIDE);
-        self.image_3d_size = self.image_3d_size.min(limits::IMAGE_3D_SIDE);
+        self.image_2d_size = self.image_2d_size.min(native::IMAGE_2D_SIDE);
+        self.image_3d_size = self.image_3d_size.min(native::IMAGE_3D_SIDE);
 
         let ours = || EXTENSIONS.iter().chain(FEATURES).map(|capability| capability.name);
         if let Some(unknown) = self.without.iter().find(|name| !ours().any(|known| known == *name)) {

@@ -5,10 +5,8 @@ use std::sync::OnceLock;
 use super::pace::Profile;
 use crate::ir::{self, Space};
 use crate::jit::{self, Checker};
-use crate::runtime::Settings;
-use crate::runtime::observe::Count;
-use crate::runtime::observe::journal::{self, Entry};
 use crate::runtime::os::is_in_scratch;
+use crate::runtime::{Settings, observe};
 
 pub struct Executable {
     pub code: jit::Program,
@@ -20,7 +18,7 @@ impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {
         Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
-        Executable::of_admitted(module).inspect(|_| journal::count([(Count::Programs, 1)]))
+        Executable::of_admitted(module).inspect(|_| observe::notify(|observer| observer.executable_created()))
     }
 
     /// The same program, with variables of its own that have their first values.
@@ -37,7 +35,10 @@ impl Executable {
             .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch))
             .transpose()?;
         if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
-            coverage.outline(code.module()).into_iter().for_each(|file| _ = journal::write(&Entry::Coverage(file)));
+            coverage
+                .outline(code.module())
+                .iter()
+                .for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));
         }
         Ok(Executable { code, checker, profiles })
     }

@@ -24,9 +24,8 @@ pub use part::translate_spirv;
 use part::{Compiled, Options, Part};
 use product::{Product, logged};
 
-use super::observe::{Activity, Topic};
-use super::settings::Call;
-use super::{Context, Device, Error, Identity, Result, Testing, ensure, error, lock, on_large_stack};
+use super::observe::{self, Compilation};
+use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, lock, on_large_stack};
 use crate::{clc, spirv};
 
 pub struct Program {
@@ -187,7 +186,8 @@ impl Program {
         let groups = alike(entries.into_iter().map(|entry| (inputs_of(entry, &state.builds[entry].1), entry)));
         drop(state);
 
-        let (start, admission) = (Activity::start(), Testing::get().failures.admit(Call::Build));
+        observe::notify(|observer| observer.compilation_started());
+        let admission = observe::consult(|observer| observer.requested(Request::Build));
         let mut outcome = Ok(());
         for (inputs, entries) in groups {
             let mut log = String::new();
@@ -201,7 +201,7 @@ impl Program {
             }
             lock(&self.state).builds.end(&entries, product, &log);
         }
-        start.into_iter().for_each(|start| Activity::record(Topic::Build, "build", options.to_owned(), start));
+        observe::notify(|observer| observer.compilation_ended(Compilation::Program { options }));
         outcome
     }
 

@@ -114,6 +114,12 @@ impl Event {
         self.status.load(Acquire)
     }
 
+    /// The status, for a host to which asking again and again is a way to wait.
+    pub fn poll(&self) -> i32 {
+        Shuffler::get().filter(|_| !self.has_ended()).map(Shuffler::step);
+        self.status()
+    }
+
     pub fn has_ended(&self) -> bool {
         self.status() <= cl::CL_COMPLETE
     }

@@ -15,8 +15,7 @@ use opencl_sys as cl;
 use super::callback::deliver;
 use super::event::Continuation;
 use super::{Event, Shuffler};
-use crate::runtime::observe::journal;
-use crate::runtime::{Error, Pace, Result, Work};
+use crate::runtime::{Error, Pace, Result, Work, observe};
 
 /// The largest chunk is this fraction of a share.
 const CHUNKS_IN_SHARE: u64 = 32;
@@ -164,7 +163,8 @@ fn conclude(
 ) {
     work.conclude(busy.filter(|_| failure.is_none()));
     if let Some(failure) = failure {
-        journal::report_fault(work.crash().unwrap_or_else(|| journal::failure(work.describe().0, &failure.reason)));
+        let (kernel, crash) = work.kernel().map(|kernel| (kernel.name, kernel.crash)).unzip();
+        observe::notify(|observer| observer.command_failed(kernel, failure, crash.flatten()));
     }
     drop(work);
     if let Some(failure) = failure {

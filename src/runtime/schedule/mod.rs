@@ -14,6 +14,6 @@ mod shuffle;
 
 pub use drain::{note_end_of_host, settle};
 pub use event::Event;
-pub use pool::thread_count;
 pub use queue::{Command, Queue};
-pub use shuffle::{Permutation, Shuffler};
+use shuffle::Shuffler;
+pub use shuffle::{Permutation, flush};

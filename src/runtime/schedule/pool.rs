@@ -5,7 +5,6 @@
 //! private rayon pool, get that seat while a host sleeps, or when a watcher finds that no host has come.
 
 use std::collections::VecDeque;
-use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -17,7 +16,7 @@ use super::callback::deliver;
 use super::event::Continuation;
 use super::job::Job;
 use crate::runtime::os::block_host_signals;
-use crate::runtime::{PerProcess, Settings, lock};
+use crate::runtime::{Device, PerProcess, lock};
 
 /// How long a thread looks for work before it sleeps. Waking it again would take a good part of that.
 const SPIN: Duration = Duration::from_micros(200);
@@ -30,11 +29,6 @@ const LONGEST_GRACE: Duration = Duration::from_millis(4);
 const LONGEST_SEARCH: usize = 64;
 /// The host's callbacks run on workers too, and expect the stack of a main thread.
 const WORKER_STACK_BYTES: usize = 8 << 20;
-
-/// The CPUs that affinity and quotas leave us, unless the user has chosen a number.
-pub fn thread_count() -> usize {
-    Pool::get().seats
-}
 
 pub struct Pool {
     seats: usize,
@@ -102,9 +96,7 @@ type Locked<'a> = MutexGuard<'a, State>;
 impl Pool {
     pub fn get() -> &'static Pool {
         static POOL: PerProcess<Pool> = PerProcess::new(|| Pool {
-            seats: Settings::get()
-                .threads
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get)),
+            seats: Device::thread_count(),
             workers: OnceLock::new(),
             state: Mutex::default(),
             arrivals: AtomicU64::new(0),

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::Event;
 use super::event::Dependence;
-use crate::runtime::observe::Timed;
+use crate::runtime::observe::observed;
 use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, lock};
 
 const HALTED: u64 = u64::MAX;
@@ -103,7 +103,7 @@ impl Queue {
 
         earlier.iter().for_each(|earlier| event.depend_on(earlier, Dependence::Order));
         wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
-        event.arm(command.work.map(|work| Timed::wrap(work, command.kind)), command.is_blocking);
+        event.arm(command.work.map(|work| observed(work, command.kind)), command.is_blocking);
         event
     }
 

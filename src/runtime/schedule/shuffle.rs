@@ -16,6 +16,11 @@ use crate::runtime::{PerProcess, Testing, lock};
 const SILENCE: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(1);
 
+/// The host may expect progress from now on without another call. The pool makes that anyway.
+pub fn flush() {
+    Shuffler::get().into_iter().for_each(Shuffler::flush);
+}
+
 pub struct Shuffler(Mutex<State>);
 
 struct State {
@@ -80,7 +85,6 @@ impl Shuffler {
         }
     }
 
-    /// The host may expect progress from now on without another call.
     pub fn flush(&'static self) {
         let mut state = lock(&self.0);
         state.last_call = Instant::now();

@@ -8,12 +8,11 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-pub use failures::{Call, Failures};
+pub use failures::Request;
 pub use suppressions::Suppressions;
 pub use testing::Testing;
 
 use super::DeviceProfile;
-use super::observe::journal;
 use crate::check::Kinds;
 use crate::jit::{self, Backend};
 
@@ -68,7 +67,7 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
         profile: variable("CRANECL_DEVICE", DeviceProfile::load, complaints),
         devices: variable("CRANECL_DEVICES", count::<MAX_DEVICES>, complaints).unwrap_or(1),
         shuffle: variable("CRANECL_SHUFFLE", seed, complaints),
-        failures: variable("CRANECL_FAIL", str::parse, complaints).unwrap_or_default(),
+        failures: variable("CRANECL_FAIL", failures::parse, complaints).unwrap_or_default(),
         timeout: variable("CRANECL_TIMEOUT", seconds, complaints),
         has_coverage: record.has_coverage,
         has_timeline: record.has_timeline,
@@ -97,7 +96,7 @@ fn record(list: &str) -> Result<Record, String> {
 
 fn journal(is_optional: bool, complaints: &mut Vec<String>) -> Option<PathBuf> {
     let path = PathBuf::from(std::env::var_os("CRANECL_JOURNAL").filter(|path| !path.is_empty())?);
-    let Err(error) = journal::open(&path) else { return Some(path) };
+    let Err(error) = testing::open_to_append(&path) else { return Some(path) };
     if !is_optional {
         complaints.push(format!("CRANECL_JOURNAL is {path:?}, but it cannot be written: {error}"));
     }

@@ -1,8 +1,11 @@
 //! What the user has switched on for a test.
 
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Failures, Settings, Suppressions};
+use super::{Request, Settings, Suppressions};
 use crate::check::Kinds;
 use crate::runtime::DeviceProfile;
 
@@ -18,17 +21,21 @@ pub struct Testing {
     pub profile: Option<DeviceProfile>,
     pub devices: usize,
     pub shuffle: Option<u64>,
-    pub failures: Failures,
+    pub failures: Vec<(Request, u64)>,
     pub timeout: Option<Duration>,
     /// What `cranecl run` wants in its journal besides findings.
     pub has_coverage: bool,
     pub has_timeline: bool,
-    pub journal: Option<std::path::PathBuf>,
+    pub journal: Option<PathBuf>,
 }
 
 impl Testing {
     pub fn get() -> &'static Testing {
         &Settings::get().testing
+    }
+
+    pub fn open_journal(&self) -> Option<io::Result<File>> {
+        self.journal.as_deref().map(open_to_append)
     }
 
     /// Whether an error on the device fails the process, or the run that it belongs to.
@@ -44,4 +51,9 @@ impl Testing {
     pub fn watches_launches(&self) -> bool {
         self.instruments() || self.shuffle.is_some() || self.timeout.is_some()
     }
+}
+
+/// One write to the end of a file is never torn by another.
+pub(super) fn open_to_append(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).open(path)
 }

@@ -1,0 +1,50 @@
+//! Sends findings to the journal. A process that has none prints them, and fails by itself.
+
+use std::io::{self, Write};
+use std::sync::Mutex;
+
+use super::journal::{self, Entry};
+use super::{Findings, Observer, counter};
+use crate::check::{FileCoverage, Finding, Kind, SourceLocation};
+use crate::runtime::{Error, PerProcess, Testing, lock};
+
+/// The findings that no journal has taken.
+static PRINTED: PerProcess<Mutex<Findings>> = PerProcess::new(Mutex::default);
+
+pub struct Reporter;
+
+impl Observer for Reporter {
+    /// That fails a test, whatever the host makes of it.
+    fn command_failed(&self, kernel: Option<&str>, error: &Error, crash: Option<&Finding>) {
+        if Testing::get().judges() {
+            let unlocated = Finding::new(Kind::Fault, SourceLocation::named("<device>"), error.reason.clone());
+            report(crash.cloned().unwrap_or(Finding { kernel: kernel.map(String::from), ..unlocated }));
+        }
+    }
+
+    fn finding_made(&self, finding: &Finding) {
+        report(finding.clone());
+    }
+
+    fn coverage_counted(&self, file: &FileCoverage) {
+        journal::write(&Entry::Coverage(file.clone()));
+    }
+}
+
+pub fn report(finding: Finding) {
+    if Testing::get().suppressions.cover(&finding) || journal::write(&Entry::Finding(finding.clone())) {
+        return;
+    }
+    if let Some(new) = lock(PRINTED.get()).add(finding) {
+        _ = io::stderr().write_all(new.to_string().as_bytes());
+    }
+}
+
+/// Prints the verdict on a process that ends, as far as no supervisor decides that.
+pub fn process_passes() -> bool {
+    let verdict = counter::own_verdict();
+    for line in verdict.iter().flat_map(|verdict| &verdict.lines) {
+        _ = writeln!(io::stderr(), "CraneCL: {line}");
+    }
+    verdict.is_none_or(|verdict| verdict.passes) && lock(PRINTED.get()).errors().next().is_none()
+}
