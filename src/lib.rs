@@ -2,7 +2,7 @@
 //!
 //! Programs reach it through the ICD loader. The Rust modules are public for the command line and the tests, and
 //! are no stable interface. Imports point down this list, never up: `icd`, `runtime`, `jit`, `check`, `opt`,
-//! `clc` and `spirv`, `builtins`, `ir`.
+//! `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `stack` and `pages`.
 
 pub mod builtins;
 pub mod check;
@@ -11,8 +11,10 @@ pub mod icd;
 pub mod ir;
 pub mod jit;
 mod opt;
+mod pages;
 pub mod runtime;
 pub mod spirv;
+mod stack;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -26,19 +26,12 @@ pub const IMPLIED_VALUES: u64 = 4 << 20;
 /// The errors in one log, and the warnings.
 pub const MESSAGES: usize = 50;
 
-const STACK_SEGMENT: usize = 8 << 20;
-
-/// Runs a build on a stack whose end is known. The caller's may be small, or a coroutine's.
-pub fn on_own_stack<T>(build: impl FnOnce() -> T) -> T {
-    stacker::grow(STACK_SEGMENT, build)
-}
-
-/// Runs one level of a recursion, and maps more stack for it if need be.
+/// Runs a build or one level of a recursion, and maps more stack for it if need be.
 #[inline]
 pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
     // Enough for the recursions that `TYPE_DEPTH` bounds and for the builtin library, which do not come back here.
     const RESERVE: usize = 1 << 20;
-    stacker::maybe_grow(RESERVE, STACK_SEGMENT, level)
+    crate::stack::with_room(RESERVE, level)
 }
 
 /// A stage that follows the program's own nesting.

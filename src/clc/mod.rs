@@ -43,13 +43,13 @@ pub struct Output {
 
 /// `headers` are those of `clCompileProgram`, by include name. They are found before any file.
 pub fn compile(source: &[u8], options: &Options, headers: &[(&str, &[u8])]) -> Output {
-    limits::on_own_stack(|| build(source, options, Files::System(headers)))
+    limits::with_stack(|| build(source, options, Files::System(headers)))
 }
 
 /// Repeats a build without reading any file. It may be an earlier release's, so a new warning does not fail it.
 pub fn recompile(source: &[u8], options: &Options, includes: &Includes) -> Output {
     let options = Options { warnings_are_errors: false, ..options.clone() };
-    limits::on_own_stack(|| build(source, &options, Files::Recorded(includes)))
+    limits::with_stack(|| build(source, &options, Files::Recorded(includes)))
 }
 
 /// PoCL takes a program that names no version for OpenCL C 3.0, so many lean on that without knowing.

@@ -9,8 +9,8 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use crate::check::Shadow;
+use crate::pages::{Pages, page_bytes};
 use crate::runtime::observe::{self, MemoryKind, NewMemory};
-use crate::runtime::os::{Pages, page_bytes};
 use crate::runtime::{Error, PerProcess, Request, Result, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.

@@ -9,8 +9,8 @@ use opencl_sys as cl;
 use super::heap::request_memory;
 use super::{Allocation, HostAccess, MemFlags};
 use crate::check::{Mapped, Shadow};
+use crate::pages::page_bytes;
 use crate::runtime::observe::{self, MemoryKind};
-use crate::runtime::os::page_bytes;
 use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
 
 /// The check `access` keeps the addresses of freed allocations, so that they are not given out again. It gives their

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize};
 use std::sync::{Once, OnceLock};
 
 use super::alarm::Alarm;
-use super::arch;
 use crate::jit::{Cursor, Launch};
+use crate::stack;
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 
@@ -98,7 +98,7 @@ impl Watch {
         let (parameters, entry) = (launch.parameters() as usize, launch.entry as usize);
         // SAFETY: these are the arguments of an entry, and the caller vouches for the memory.
         let returned =
-            unsafe { arch::call_on(parameters, scratch, tasks.start, tasks.end, entry, self.frame.as_ptr()) };
+            unsafe { stack::call_on(parameters, scratch, tasks.start, tasks.end, entry, self.frame.as_ptr()) };
         self.launch.store(std::ptr::null_mut(), Release);
         if returned {
             return Ok(());
@@ -153,7 +153,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
 
 /// Abandons the kernel that has faulted, if one has.
 fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) -> bool {
-    let (instruction, stack_pointer) = arch::position(context);
+    let (instruction, stack_pointer) = stack::position(context);
     let Some(watch) = Watch::find(stack_pointer).filter(|_| is_from_cpu(info) || Alarm::has_sent(info)) else {
         return false;
     };
@@ -174,7 +174,7 @@ fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t
     watch.code.store(info.si_code, Relaxed);
     watch.instruction.store(instruction, Relaxed);
     watch.address.store(address, Relaxed);
-    arch::abandon(context, watch.frame.load(Relaxed));
+    stack::abandon(context, watch.frame.load(Relaxed));
     true
 }
 

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::page_bytes;
+use crate::pages::page_bytes;
 
 pub struct Hardware {
     /// The maker's name for the CPU.

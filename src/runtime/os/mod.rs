@@ -1,4 +1,4 @@
-//! The operating system and the CPU: pages, stacks, faults, and facts about the hardware.
+//! The operating system and the CPU: forks, clocks, faults, the memory that kernels run in, and the hardware.
 
 mod alarm;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
@@ -7,7 +7,6 @@ mod arch;
 mod clock;
 mod fault;
 mod hardware;
-mod pages;
 mod pressure;
 mod process;
 mod workspace;
@@ -16,7 +15,6 @@ pub use arch::StandardFloatMode;
 pub use clock::now;
 pub use fault::{Fault, block_host_signals};
 pub use hardware::Hardware;
-pub use pages::{Pages, page_bytes};
 pub use pressure::{Ceiling, memory_limit};
 pub use process::PerProcess;
 pub use workspace::{is_in_scratch, on_large_stack, run_tasks};

@@ -5,7 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use super::{Hardware, block_host_signals, page_bytes};
+use super::{Hardware, block_host_signals};
+use crate::pages::page_bytes;
 
 /// Too short for all cores together to touch much of a machine's memory.
 const INTERVAL: Duration = Duration::from_millis(20);

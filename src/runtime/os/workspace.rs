@@ -4,16 +4,17 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
 
 use super::alarm::Alarm;
 use super::fault::Watch;
-use super::{Fault, Pages, StandardFloatMode, arch};
+use super::{Fault, StandardFloatMode};
 use crate::jit::Launch;
+use crate::pages::{Pages, page_bytes};
 use crate::runtime::{Result, error};
+use crate::stack;
 
-/// Enough for the deepest nesting that the front ends accept. Only the pages that are touched cost memory.
+/// Only the pages that are touched cost memory.
 const COMPILER_STACK_BYTES: usize = 64 << 20;
 /// For host functions such as `printf`, and for signal handlers.
 const SPARE_STACK_BYTES: usize = 1 << 20;
@@ -61,20 +62,21 @@ impl Drop for Workspace {
 }
 
 /// Makes sure of at least `bytes` between guards.
-fn reserve(pages: &mut Option<Pages>, bytes: usize) -> Result<Range<usize>> {
+fn reserve(pages: &mut Option<Pages>, bytes: usize) -> Result<&mut Pages> {
     if pages.as_ref().is_none_or(|pages| !(bytes..=KEPT_BYTES.max(4 * bytes)).contains(&pages.bytes())) {
         *pages = Pages::new(bytes.next_power_of_two(), 1, GUARD_BYTES);
     }
-    let addresses = pages.as_ref().map(Pages::addresses);
-    addresses.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused {bytes} bytes for a thread's workspace"))
+    pages
+        .as_mut()
+        .ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused {bytes} bytes for a thread's workspace"))
 }
 
 /// Runs some tasks of a launch on this thread, and gives the fault that ended them, if one did.
 pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) -> Result<Option<Fault>> {
     Workspace::lend(|workspace| {
-        let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?;
-        let margin = SLACK_BYTES.max(super::page_bytes());
-        let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?;
+        let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?.addresses();
+        let margin = SLACK_BYTES.max(page_bytes());
+        let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?.addresses();
         SCRATCH.set((scratch.start - GUARD_BYTES, scratch.end + GUARD_BYTES));
         let scratch = scratch.start + margin;
         let watch = workspace.watch.get_or_insert_with(Watch::take);
@@ -88,18 +90,9 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) ->
 
 /// Runs the compiler with a stack that is known to be large enough, and in the standard floating-point mode.
 pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> Result<T> {
-    extern "C" fn enter(call: &mut &mut dyn FnMut()) {
-        call();
-    }
-
-    let (mut work, mut outcome) = (Some(work), None);
-    let mut call: &mut dyn FnMut() = &mut || outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
     Workspace::lend(|workspace| {
-        let mut stack = reserve(&mut workspace.stack, COMPILER_STACK_BYTES)?.end;
+        let pages = reserve(&mut workspace.stack, COMPILER_STACK_BYTES)?;
         let _mode = StandardFloatMode::enter();
-        // SAFETY: `enter` takes this one argument, the closure catches panics, and the stack is borrowed.
-        unsafe { arch::call_on(&raw mut call as usize, 0, 0, 0, enter as *const () as usize, &mut stack) };
-        Ok(())
-    })?;
-    Ok(outcome.expect("the call has been made").unwrap_or_else(|panic| resume_unwind(panic)))
+        Ok(stack::run_on(pages, work))
+    })
 }
