@@ -15,6 +15,13 @@ const SHARED: &[Space] = &[Space::Global, Space::Local, Space::Generic];
 const PLAIN: Slot = Mut(&Gen, SHARED);
 const OBJECT: Slot = Mut(&Slot::Atomic, WRITABLE);
 
+enum Update {
+    Plain(AtomicOp),
+    Sub,
+    Min,
+    Max,
+}
+
 /// One atomic access to the object that is a call's first argument.
 #[derive(Clone, Copy)]
 struct AtomicObject<'a, 'c> {
@@ -41,18 +48,14 @@ impl<'a, 'c> AtomicObject<'a, 'c> {
         self.call.code.emit(op, Element::integer(element.ir().bits(), false), &args).reinterpret(element)
     }
 
-    /// Combines the object with the second argument, in the way that the function's name says.
-    fn update(self) -> Exprs<'c> {
+    /// Combines the object with the second argument.
+    fn update(self, update: Update) -> Exprs<'c> {
         let operand = self.call.scalar(1);
-        let (op, operand) = match self.call.name.trim_end_matches("_explicit").rsplit('_').next() {
-            Some("add") => (AtomicOp::Add, operand),
-            Some("sub") => (AtomicOp::Add, -operand),
-            Some("and") => (AtomicOp::And, operand),
-            Some("or") => (AtomicOp::Or, operand),
-            Some("xor") => (AtomicOp::Xor, operand),
-            Some("min") => (if operand.is_signed { AtomicOp::SMin } else { AtomicOp::UMin }, operand),
-            Some("max") => (if operand.is_signed { AtomicOp::SMax } else { AtomicOp::UMax }, operand),
-            _ => (AtomicOp::Exchange, operand),
+        let (op, operand) = match update {
+            Update::Plain(op) => (op, operand),
+            Update::Sub => (AtomicOp::Add, -operand),
+            Update::Min => (if operand.is_signed { AtomicOp::SMin } else { AtomicOp::UMin }, operand),
+            Update::Max => (if operand.is_signed { AtomicOp::SMax } else { AtomicOp::UMax }, operand),
         };
         smallvec![self.apply(op, &[operand])]
     }
@@ -76,8 +79,14 @@ const fn legacy(name: &'static str, params: &[Slot], body: for<'c> fn(&Call<'c>)
     scalar(name, Gen, params, INTEGERS, Body::Whole(body))
 }
 
-const UPDATE: Builtin = legacy("", &[PLAIN, Gen], |call| AtomicObject::relaxed(call).update());
-const XCHG: Builtin = UPDATE.over(&[Int, UInt, Long, ULong, Float]).widths(&[1]);
+macro_rules! update {
+    ($update:expr) => {
+        legacy("", &[PLAIN, Gen], |call| AtomicObject::relaxed(call).update($update))
+    };
+}
+
+const SWAP: Update = Update::Plain(AtomicOp::Exchange);
+const XCHG: Builtin = update!(SWAP).over(&[Int, UInt, Long, ULong, Float]).widths(&[1]);
 const INC: Builtin = legacy("", &[PLAIN], |call| smallvec![AtomicObject::relaxed(call).apply_number(AtomicOp::Add, 1)]);
 const DEC: Builtin =
     legacy("", &[PLAIN], |call| smallvec![AtomicObject::relaxed(call).apply_number(AtomicOp::Add, -1)]);
@@ -89,10 +98,15 @@ const fn c11(result: Slot, params: &[Slot], elements: &'static [Element], body: 
     scalar("", result, params, elements, body).since(200)
 }
 
-const FETCH: Builtin = c11(Gen, &[OBJECT, Gen], INTEGERS, Body::Whole(|call| AtomicObject::ordered(call, 2).update()));
-const EXCHANGE: Builtin = FETCH.over(NUMBERS).widths(&[1]);
+macro_rules! fetch {
+    ($update:expr) => {
+        c11(Gen, &[OBJECT, Gen], INTEGERS, Body::Whole(|call| AtomicObject::ordered(call, 2).update($update)))
+    };
+}
+
+const EXCHANGE: Builtin = fetch!(SWAP).over(NUMBERS).widths(&[1]);
 const STORE: Builtin =
-    c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| _ = AtomicObject::ordered(call, 2).update()));
+    c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| _ = AtomicObject::ordered(call, 2).update(SWAP)));
 const LOAD: Builtin = c11(
     Gen,
     &[OBJECT],
@@ -120,8 +134,11 @@ macro_rules! table {
         &[
             $($old_row.named(concat!("atomic_", $old)), $old_row.named(concat!("atom_", $old)),)*
             $(
-                $new_row.named(concat!("atomic_", $new)),
-                $new_row.named(concat!("atomic_", $new, "_explicit")).taking($explicit).optional(1),
+                $new_row.named(concat!("atomic_", $new)).defaulting_to(&["memory_order_seq_cst", "memory_scope_device"]),
+                $new_row.named(concat!("atomic_", $new, "_explicit"))
+                    .taking($explicit)
+                    .optional(1)
+                    .defaulting_to(&["memory_scope_device"]),
             )*
             $($row),*
         ]
@@ -134,25 +151,25 @@ const WITH_EXPECTED: &[Slot] = &[OBJECT, Mut(&Gen, WRITABLE), Gen, INT, INT, INT
 
 pub const TABLE: &[Builtin] = table! {
     legacy:
-    "add" => UPDATE,
-    "sub" => UPDATE,
-    "and" => UPDATE,
-    "or" => UPDATE,
-    "xor" => UPDATE,
-    "min" => UPDATE,
-    "max" => UPDATE,
+    "add" => update!(Update::Plain(AtomicOp::Add)),
+    "sub" => update!(Update::Sub),
+    "and" => update!(Update::Plain(AtomicOp::And)),
+    "or" => update!(Update::Plain(AtomicOp::Or)),
+    "xor" => update!(Update::Plain(AtomicOp::Xor)),
+    "min" => update!(Update::Min),
+    "max" => update!(Update::Max),
     "xchg" => XCHG,
     "inc" => INC,
     "dec" => DEC,
     "cmpxchg" => CMPXCHG;
     c11:
-    "fetch_add" => FETCH, WITH_OPERAND,
-    "fetch_sub" => FETCH, WITH_OPERAND,
-    "fetch_and" => FETCH, WITH_OPERAND,
-    "fetch_or" => FETCH, WITH_OPERAND,
-    "fetch_xor" => FETCH, WITH_OPERAND,
-    "fetch_min" => FETCH, WITH_OPERAND,
-    "fetch_max" => FETCH, WITH_OPERAND,
+    "fetch_add" => fetch!(Update::Plain(AtomicOp::Add)), WITH_OPERAND,
+    "fetch_sub" => fetch!(Update::Sub), WITH_OPERAND,
+    "fetch_and" => fetch!(Update::Plain(AtomicOp::And)), WITH_OPERAND,
+    "fetch_or" => fetch!(Update::Plain(AtomicOp::Or)), WITH_OPERAND,
+    "fetch_xor" => fetch!(Update::Plain(AtomicOp::Xor)), WITH_OPERAND,
+    "fetch_min" => fetch!(Update::Min), WITH_OPERAND,
+    "fetch_max" => fetch!(Update::Max), WITH_OPERAND,
     "exchange" => EXCHANGE, WITH_OPERAND,
     "store" => STORE, WITH_OPERAND,
     "load" => LOAD, WITH_NOTHING,
@@ -162,16 +179,6 @@ pub const TABLE: &[Builtin] = table! {
     "flag_clear" => CLEAR, WITH_NOTHING;
     c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| call.pointer(0).store(0, call.scalar(1)))).named("atomic_init")
 };
-
-/// The order and the scope that a call of a C11 function leaves unsaid.
-pub fn implied_by(name: &str, arguments: usize) -> &'static [&'static str] {
-    let stem = name.trim_end_matches("_explicit");
-    match TABLE.iter().find(|row| row.name.strip_suffix("_explicit") == Some(stem)) {
-        Some(_) if name == stem => &["memory_order_seq_cst", "memory_scope_device"],
-        Some(row) if arguments < row.params().len() => &["memory_scope_device"],
-        _ => &[],
-    }
-}
 
 /// The order on failure is never stronger than that on success, which therefore serves for both.
 fn compare_exchange<'c>(call: &Call<'c>) -> Exprs<'c> {

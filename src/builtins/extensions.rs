@@ -61,27 +61,13 @@ pub const FEATURES: &[Capability] = &[
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u64 = 4096;
 
-/// The extensions and features that a call of a builtin needs, where its types do not show that.
-pub fn needs_of_call(builtin: &str, arguments: usize) -> impl Iterator<Item = &'static str> {
-    let implied = super::atomic::implied_by(builtin, arguments);
-    extension_of(builtin).into_iter().chain(implied.iter().filter_map(|enumerator| extension_of(enumerator)))
-}
-
-/// The extension or the feature that a builtin or an enumerator belongs to.
-pub fn extension_of(builtin: &str) -> Option<&'static str> {
-    Some(match builtin {
-        "sub_group_shuffle" | "sub_group_shuffle_xor" => "cl_khr_subgroup_shuffle",
-        "sub_group_shuffle_up" | "sub_group_shuffle_down" => "cl_khr_subgroup_shuffle_relative",
-        "sub_group_rotate" | "sub_group_clustered_rotate" => "cl_khr_subgroup_rotate",
-        "to_global" | "to_local" | "to_private" | "get_fence" => "__opencl_c_generic_address_space",
+/// The feature that one of the [`ENUMERATORS`](super::ENUMERATORS) belongs to.
+pub fn feature_of(enumerator: &str) -> Option<&'static str> {
+    Some(match enumerator {
         "memory_order_seq_cst" => "__opencl_c_atomic_order_seq_cst",
         "memory_scope_device" => "__opencl_c_atomic_scope_device",
         "memory_scope_all_devices" | "memory_scope_all_svm_devices" => "__opencl_c_atomic_scope_all_devices",
         "memory_scope_sub_group" => "__opencl_c_subgroups",
-        _ if builtin.starts_with("bitfield_") || builtin == "bit_reverse" => "cl_khr_extended_bit_ops",
-        _ if builtin.starts_with("dot_") => "cl_khr_integer_dot_product",
-        _ if builtin.starts_with("convert_double") => "cl_khr_fp64",
-        _ if builtin.starts_with("convert_half") => "cl_khr_fp16",
         _ => return None,
     })
 }

@@ -16,6 +16,9 @@ const MIN: Builtin = Builtin::binary("min", INTEGERS, |x, y| x.min(y));
 const MAX: Builtin = Builtin::binary("max", INTEGERS, |x, y| x.max(y));
 const CLAMP: Builtin = Builtin::ternary("clamp", INTEGERS, |x, low, high| x.max(low).min(high));
 
+const BIT_OPS: &str = "cl_khr_extended_bit_ops";
+const DOT_PRODUCT: &str = "cl_khr_integer_dot_product";
+
 const fn dot_result(a: Element, b: Element) -> Element {
     if matches!((a, b), (UChar, UChar)) { UInt } else { Int }
 }
@@ -26,14 +29,14 @@ const fn dot(a: Element, b: Element) -> Builtin {
 }
 
 const fn dot_acc_sat(a: Element, b: Element) -> Builtin {
-    dot(a, b).named("dot_acc_sat").taking(&[Fixed(a, 4), Fixed(b, 4), Fixed(dot_result(a, b), 1)])
+    dot(a, b).named("dot_acc_sat").taking(&[Fixed(a, 4), Fixed(b, 4), Fixed(dot_result(a, b), 1)]).of(DOT_PRODUCT)
 }
 
 const fn packed_dot<const A_SIGNED: bool, const B_SIGNED: bool>(name: &'static str, accumulates: bool) -> Builtin {
     let result = Fixed(Element::integer(32, A_SIGNED || B_SIGNED), 1);
     let body =
         Body::Whole(|call| dot_product(call, &unpack(call.scalar(0), A_SIGNED), &unpack(call.scalar(1), B_SIGNED)));
-    Builtin::new(name, result, [UINT, UINT, result].split_at(2 + accumulates as usize).0, body)
+    Builtin::new(name, result, [UINT, UINT, result].split_at(2 + accumulates as usize).0, body).of(DOT_PRODUCT)
 }
 
 pub const TABLE: &[Builtin] = &[
@@ -61,14 +64,18 @@ pub const TABLE: &[Builtin] = &[
     Builtin::binary("upsample", &[Char, UChar, Short, UShort, Int, UInt], upsample)
         .taking(&[Gen, Unsigned])
         .giving(Doubled),
-    Builtin::new("bitfield_insert", Gen, &[Gen, Gen, UINT, UINT], Body::Many(bitfield_insert)).over(INTEGERS),
+    Builtin::new("bitfield_insert", Gen, &[Gen, Gen, UINT, UINT], Body::Many(bitfield_insert))
+        .over(INTEGERS)
+        .of(BIT_OPS),
     Builtin::ternary("bitfield_extract_signed", INTEGERS, |x, offset, count| bitfield(x.signed(), offset, count))
         .taking(&[Gen, UINT, UINT])
-        .giving(Signed),
+        .giving(Signed)
+        .of(BIT_OPS),
     Builtin::ternary("bitfield_extract_unsigned", INTEGERS, |x, offset, count| bitfield(x.unsigned(), offset, count))
         .taking(&[Gen, UINT, UINT])
-        .giving(Unsigned),
-    Builtin::unary("bit_reverse", INTEGERS, bit_reverse).shared(),
+        .giving(Unsigned)
+        .of(BIT_OPS),
+    Builtin::unary("bit_reverse", INTEGERS, bit_reverse).shared().of(BIT_OPS),
     dot(UChar, UChar),
     dot(Char, Char),
     dot(UChar, Char),

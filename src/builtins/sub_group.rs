@@ -15,6 +15,10 @@ use crate::ir::{self, Op, Query, SubGroupOp};
 /// No sub-group is larger: a ballot has this many bits.
 const LARGEST: u32 = 32;
 
+const SHUFFLE: &str = "cl_khr_subgroup_shuffle";
+const RELATIVE: &str = "cl_khr_subgroup_shuffle_relative";
+const ROTATE: &str = "cl_khr_subgroup_rotate";
+
 const fn collective(name: &'static str, body: Unary) -> Builtin {
     Builtin::unary(name, ALL, body).widths(&[1])
 }
@@ -38,12 +42,12 @@ pub const TABLE: &[Builtin] = with_collectives! {
     collective("sub_group_all", |x| ballot(x.eq(0)).eq(0)).over(&[Int]).widths(&[1]),
     collective("sub_group_any", |x| ballot(x.ne(0)).ne(0)).over(&[Int]).widths(&[1]),
     exchange("sub_group_broadcast", UINT, shuffle),
-    exchange("sub_group_shuffle", UINT, shuffle),
-    exchange("sub_group_shuffle_xor", UINT, |x, mask| shuffle(x, lane(x.code) ^ mask)),
-    exchange("sub_group_shuffle_up", UINT, |x, delta| shuffle(x, lane(x.code) - delta)),
-    exchange("sub_group_shuffle_down", UINT, |x, delta| shuffle(x, lane(x.code) + delta)),
-    exchange("sub_group_rotate", INT, |x, delta| shuffle(x, lane(x.code) + delta)),
-    Builtin::ternary("sub_group_clustered_rotate", ALL, clustered_rotate).taking(&[Gen, INT, UINT]),
+    exchange("sub_group_shuffle", UINT, shuffle).of(SHUFFLE),
+    exchange("sub_group_shuffle_xor", UINT, |x, mask| shuffle(x, lane(x.code) ^ mask)).of(SHUFFLE),
+    exchange("sub_group_shuffle_up", UINT, |x, delta| shuffle(x, lane(x.code) - delta)).of(RELATIVE),
+    exchange("sub_group_shuffle_down", UINT, |x, delta| shuffle(x, lane(x.code) + delta)).of(RELATIVE),
+    exchange("sub_group_rotate", INT, |x, delta| shuffle(x, lane(x.code) + delta)).of(ROTATE),
+    Builtin::ternary("sub_group_clustered_rotate", ALL, clustered_rotate).taking(&[Gen, INT, UINT]).of(ROTATE),
 };
 
 fn full_size(code: &Code) -> Expr<'_> {

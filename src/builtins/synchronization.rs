@@ -13,6 +13,8 @@ const LOCAL_FENCE: u32 = 1;
 const GLOBAL_FENCE: u32 = 2;
 const IMAGE_FENCE: u32 = 4;
 
+const GENERIC: &str = "__opencl_c_generic_address_space";
+
 const BARRIER: Builtin = Builtin::new("barrier", Void, &[UINT], Body::Effect(|call| wait_for(Scope::WorkGroup, call)));
 
 const fn fence(name: &'static str, body: fn(&Call)) -> Builtin {
@@ -20,7 +22,7 @@ const fn fence(name: &'static str, body: fn(&Call)) -> Builtin {
 }
 
 const fn cast(name: &'static str, space: Space) -> Builtin {
-    Builtin::new(name, Within(space), &[Const(&Anything, WRITABLE)], Body::Whole(to_space)).since(200)
+    Builtin::new(name, Within(space), &[Const(&Anything, WRITABLE)], Body::Whole(to_space)).since(200).of(GENERIC)
 }
 
 pub const TABLE: &[Builtin] = &[
@@ -40,7 +42,7 @@ pub const TABLE: &[Builtin] = &[
     cast("to_global", Space::Global),
     cast("to_local", Space::Local),
     cast("to_private", Space::Private),
-    Builtin::new("get_fence", UINT, &[Const(&Anything, WRITABLE)], Body::Whole(get_fence)).since(200),
+    Builtin::new("get_fence", UINT, &[Const(&Anything, WRITABLE)], Body::Whole(get_fence)).since(200).of(GENERIC),
 ];
 
 /// A `memory_order` argument. One that is absent, or known only at run time, is taken as the strongest.

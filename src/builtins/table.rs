@@ -99,6 +99,10 @@ pub struct Builtin {
     pub widths: &'static [u8],
     /// The first version of OpenCL C that has it.
     pub since: u16,
+    /// The extension or the feature that it belongs to, where its types do not show that.
+    pub extension: Option<&'static str>,
+    /// The enumerators that stand in for the last arguments, if a call does not give them.
+    pub defaults: &'static [&'static str],
     /// Whether the definition goes into a library function, which the compiler can merge and hoist as a whole.
     pub is_shared: bool,
     /// Whether the definition gets and gives `float` in place of `half`.
@@ -121,6 +125,8 @@ impl Builtin {
             elements: &[Element::Int],
             widths: &[1],
             since: 0,
+            extension: None,
+            defaults: &[],
             is_shared: false,
             widens_half: false,
             body,
@@ -174,6 +180,14 @@ impl Builtin {
 
     pub const fn since(self, since: u16) -> Builtin {
         Builtin { since, ..self }
+    }
+
+    pub const fn of(self, extension: &'static str) -> Builtin {
+        Builtin { extension: Some(extension), ..self }
+    }
+
+    pub const fn defaulting_to(self, defaults: &'static [&'static str]) -> Builtin {
+        Builtin { defaults, ..self }
     }
 
     pub const fn shared(self) -> Builtin {

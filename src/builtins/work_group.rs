@@ -21,6 +21,15 @@ const ELEMENTS: &[Element] = &[Int, UInt, Long, ULong, Half, Float, Double];
 /// How many work-items share the bulk of a reduction, which is then one vector wide.
 const PARTIAL_RESULTS: u64 = 16;
 
+/// The local variables through which collectives trade operands, one for each size of element.
+const SCRATCH: [&str; 4] =
+    ["work_group.scratch8", "work_group.scratch16", "work_group.scratch32", "work_group.scratch64"];
+
+/// Whether a variable is one that the collectives have made.
+pub fn is_work_group_scratch(variable: &str) -> bool {
+    SCRATCH.contains(&variable)
+}
+
 const fn collective(name: &'static str, body: Unary) -> Builtin {
     Builtin::unary(name, ELEMENTS, body).widths(&[1]).since(200)
 }
@@ -46,7 +55,7 @@ struct Gathering<'c> {
 
 impl<'c> Gathering<'c> {
     fn of(x: Expr<'c>) -> Self {
-        let (code, name) = (x.code, format!("work_group.scratch{}", x.ty.bits()));
+        let (code, name) = (x.code, SCRATCH[x.ty.bytes().ilog2() as usize].to_owned());
         let known = code.module().globals.iter().rfind(|(_, global)| global.name == name).map(|(id, _)| id);
         let scratch = known.unwrap_or_else(|| {
             code.module().globals.push(Global {

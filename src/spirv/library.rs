@@ -12,6 +12,17 @@ use crate::ir::{self, Emit, Value, Values};
 /// An argument of a builtin.
 pub type Argument = (Ty, Values);
 
+const VECTOR_LOADS: &[Std] = &[Std::vloadn, Std::vload_half, Std::vload_halfn, Std::vloada_halfn];
+const VECTOR_STORES: &[Std] = &[
+    Std::vstoren,
+    Std::vstore_half,
+    Std::vstore_half_r,
+    Std::vstore_halfn,
+    Std::vstore_halfn_r,
+    Std::vstorea_halfn,
+    Std::vstorea_halfn_r,
+];
+
 pub fn with_sign(number: Number, signed: bool) -> Number {
     let lane = number.element.ir();
     Number { element: if lane.is_int() { Element::integer(lane.bits(), signed) } else { number.element }, ..number }
@@ -25,7 +36,8 @@ fn plain_name(op: Std) -> (String, bool) {
         Std::fmax_common => ("max".into(), true),
         Std::fmin_common => ("min".into(), true),
         Std::nan | Std::shuffle | Std::shuffle2 => (name, false),
-        _ if name.starts_with("s_") || name.starts_with("u_") => (name[2..].into(), name.starts_with('s')),
+        // The instruction set spells a sign where OpenCL C has it in the type.
+        _ if let Some((sign @ ("s" | "u"), name)) = name.split_once('_') => (name.into(), sign == "s"),
         _ => (name, true),
     }
 }
@@ -64,8 +76,8 @@ impl Translator<'_> {
         };
         let op = instruction.choice(Std::from_u32)?;
         let (name, signed) = plain_name(op);
-        if name.starts_with("vload") || name.starts_with("vstore") {
-            return self.vector_access(ty, &name, instruction);
+        if VECTOR_LOADS.contains(&op) || VECTOR_STORES.contains(&op) {
+            return self.vector_access(ty, &name, VECTOR_LOADS.contains(&op), instruction);
         }
         let mut arguments = self.arguments(instruction.operands, signed)?;
         if let (Std::s_upsample, [_, (Ty::Number(low), _)]) = (op, &mut arguments[..]) {
@@ -78,8 +90,13 @@ impl Translator<'_> {
     }
 
     /// `vloadn`, `vstore_halfn_r` and their kin, which have in an operand what OpenCL C has in the name.
-    fn vector_access(&mut self, ty: &TypeData, name: &str, instruction: &mut Instruction) -> Result<Values> {
-        let is_load = name.starts_with("vload");
+    fn vector_access(
+        &mut self,
+        ty: &TypeData,
+        name: &str,
+        is_load: bool,
+        instruction: &mut Instruction,
+    ) -> Result<Values> {
         let ids = instruction.operands.split_off(..if is_load { 2 } else { 3 }).ok_or("it has too few operands")?;
         let arguments = self.arguments(ids, false)?;
         let width = if is_load { ty.parts().count() } else { arguments[0].1.len() };

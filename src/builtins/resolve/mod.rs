@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::name::{self, Suffixes};
 use super::overload::Overload;
 use super::table::{Builtin, Slot};
-use super::{Dialect, Element, Number, Pointee, Ty};
+use super::{Dialect, Element, Number, Pointee, Ty, feature_of};
 use super::{async_copy, atomic, common, conversion, geometric, image, integer, math, printf, relational};
 use super::{sub_group, synchronization, vector, work_group, work_item};
 use crate::ir::ImageShape;
@@ -44,6 +44,22 @@ static BY_NAME: LazyLock<FxHashMap<&str, Rows>> = LazyLock::new(|| {
 /// Whether any version of the language has a builtin function of this name.
 pub fn is_builtin(name: &str) -> bool {
     BY_NAME.contains_key(name::split(name).0)
+}
+
+/// The extensions and features that a call of a builtin needs, where the types of its arguments do not show that.
+pub fn needs_of_call(name: &str, arguments: usize) -> impl Iterator<Item = &'static str> {
+    let (family, suffixes) = name::split(name);
+    let of_result = match suffixes.element {
+        Some(Element::Double) => Some("cl_khr_fp64"),
+        Some(Element::Half) => Some("cl_khr_fp16"),
+        _ => None,
+    };
+    let of_rows = BY_NAME.get(family).into_iter().flatten().flat_map(move |builtin| {
+        let are_given = builtin.optional > 0 && arguments >= builtin.params().len();
+        let defaults = if are_given { &[] } else { builtin.defaults };
+        builtin.extension.into_iter().chain(defaults.iter().copied().filter_map(feature_of))
+    });
+    of_result.into_iter().chain(of_rows)
 }
 
 /// How well an argument fits a parameter, from the best to the worst.

@@ -43,7 +43,7 @@ pub struct AbstractObject {
 impl AbstractObject {
     /// Whether work-group functions trade their operands through it. They bring their own barriers.
     pub fn is_builtin(&self) -> bool {
-        self.space == Space::Local && self.name.starts_with("work_group.")
+        self.space == Space::Local && crate::builtins::is_work_group_scratch(&self.name)
     }
 
     /// The unused bytes after a private or local object of this size. A wild pointer belongs to whichever object it

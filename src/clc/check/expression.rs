@@ -113,7 +113,7 @@ impl<'a> Checker<'a, '_> {
                 self.string(&[self.context.name.as_bytes(), &[0]].concat(), at)
             }
             None if let Some(&(_, value)) = builtins::ENUMERATORS.iter().find(|known| known.0 == text) => {
-                match builtins::extension_of(text).filter(|needed| !self.options.has(needed)) {
+                match builtins::feature_of(text).filter(|needed| !self.options.has(needed)) {
                     Some(needed) => self.error(at, format!("'{text}' needs {needed}, which the device does not have")),
                     None => self.constant(Type::INT, value as u64, at),
                 }

@@ -1,5 +1,6 @@
 //! Refuses the programs that the GPU of a profile could not build.
 
+use crate::builtins::is_work_group_scratch;
 use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, MemoryOrder, Op, Scope, Space, Type};
 use crate::runtime::DeviceProfile;
 
@@ -76,7 +77,7 @@ fn needs(module: &ir::Module) -> impl Iterator<Item = (&str, &'static str)> {
     });
     let of_globals = module.globals.values().filter_map(|global| match global.space {
         Space::Global => Some((global.name.as_str(), "__opencl_c_program_scope_global_variables")),
-        Space::Local if global.name.starts_with("work_group.") => {
+        Space::Local if is_work_group_scratch(&global.name) => {
             Some(("work_group_*", "__opencl_c_work_group_collective_functions"))
         }
         _ => None,
