@@ -3,7 +3,7 @@
 mod mutation;
 
 use cranecl::jit::{self, Backend, Listing};
-use cranecl::runtime::{Binary, Context, Device, Program, on_large_stack, translate_spirv};
+use cranecl::runtime::{ProgramBinary, Context, Device, Program, on_large_stack, translate_spirv};
 use cranecl::{clc, ir};
 pub use mutation::mutated;
 
@@ -34,7 +34,7 @@ fn binary_of_format(format: u32, input: &[u8]) {
     let devices = vec![Device::root().clone()];
     let context = Context::new(devices.clone(), Vec::new(), None);
     let sealed = [b"CraneCL\0", &format.to_le_bytes()[..], blake3::hash(input).as_bytes(), input].concat();
-    let Some(Ok(binary)) = Binary::load_all(&[Ok(input), Ok(&sealed)]).pop() else { return };
+    let Some(Ok(binary)) = ProgramBinary::load_all(&[Ok(input), Ok(&sealed)]).pop() else { return };
     let program = Program::from_binaries(context, devices, vec![binary]);
     let _ = program.build(&[], "");
     if let Some(executable) = program.builds()[0].executable() {

@@ -46,14 +46,14 @@ pub const TABLE: &[Builtin] = with_collectives! {
 };
 
 /// The values that the work-items have put forward.
-struct Gathering<'c> {
+struct Scratch<'c> {
     places: Pointer<'c>,
     element: Element,
     id: Expr<'c>,
     count: Expr<'c>,
 }
 
-impl<'c> Gathering<'c> {
+impl<'c> Scratch<'c> {
     fn of(x: Expr<'c>) -> Self {
         let (code, name) = (x.code, SCRATCH[x.ty.bytes().ilog2() as usize].to_owned());
         let known = code.module().globals.iter().rfind(|(_, global)| global.name == name).map(|(id, _)| id);
@@ -72,7 +72,7 @@ impl<'c> Gathering<'c> {
         let address = code.builder().global(scratch);
         let places = Pointer { address: code.opaque(address), space: Space::Local };
         let (id, count) = (local_linear_id(code), volume(code, Query::LocalSize));
-        let gathering = Gathering { places, element: x.element(), id, count };
+        let gathering = Scratch { places, element: x.element(), id, count };
         gathering.set(id, x);
         group_barrier(code, false);
         gathering
@@ -107,14 +107,14 @@ impl<'c> Gathering<'c> {
 }
 
 fn reduce(x: Expr, combine: Combine) -> Expr {
-    let values = Gathering::of(x);
+    let values = Scratch::of(x);
     let partials = values.count.min(PARTIAL_RESULTS);
     values.lead(partials, || values.set(values.id, values.total(values.id, values.count, PARTIAL_RESULTS, combine)));
     values.common(|| values.total(partials.like(0), partials, 1, combine))
 }
 
 fn scan(x: Expr, combine: Combine, scan: Scan) -> Expr {
-    let values = Gathering::of(x);
+    let values = Scratch::of(x);
     let [zero, one] = [0, 1].map(|number| values.id.like(number));
     values.lead(one, || {
         let first = values.get(zero);
@@ -131,7 +131,7 @@ fn scan(x: Expr, combine: Combine, scan: Scan) -> Expr {
 }
 
 fn broadcast<'c>(call: &Call<'c>) -> Exprs<'c> {
-    let values = Gathering::of(call.scalar(0));
+    let values = Scratch::of(call.scalar(0));
     let ids: Exprs = (1..call.args.len()).map(|index| call.scalar(index)).collect();
     smallvec![values.common(|| values.get(linear(&ids, Query::LocalSize).min(values.count - 1)))]
 }

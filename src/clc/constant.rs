@@ -13,7 +13,7 @@ use crate::ir::{self, Binary, Cond, Convert, Op, Unary};
 type Bits = SmallVec<[u64; 4]>;
 
 /// An object, or none for a number that was cast to a pointer, and an offset.
-type Address = (Option<GlobalId>, i64);
+type ConstantAddress = (Option<GlobalId>, i64);
 
 impl<'a> Program<'a> {
     /// The value of an operation whose operands are constants.
@@ -114,7 +114,7 @@ impl<'a> Program<'a> {
     }
 
     /// Where a place is, if that is known before the program runs.
-    fn location(&self, place: Node<'a>) -> Option<Address> {
+    fn location(&self, place: Node<'a>) -> Option<ConstantAddress> {
         match place.kind {
             Kind::Global(global) => Some((Some(global), 0)),
             Kind::Deref(pointer) => self.address(pointer),
@@ -128,7 +128,7 @@ impl<'a> Program<'a> {
     }
 
     /// The value of a pointer, if it is an address constant.
-    fn address(&self, pointer: Node<'a>) -> Option<Address> {
+    fn address(&self, pointer: Node<'a>) -> Option<ConstantAddress> {
         with_stack(|| match (pointer.kind, pointer.ty) {
             (Kind::Constant(&[bits]), _) => Some((None, bits as i64)),
             (Kind::Address(place), _) => self.location(place),
@@ -168,7 +168,7 @@ impl<'a> Program<'a> {
     }
 }
 
-fn moved((object, offset): Address, steps: u64, stride: u64) -> Address {
+fn moved((object, offset): ConstantAddress, steps: u64, stride: u64) -> ConstantAddress {
     (object, offset.wrapping_add(steps.wrapping_mul(stride) as i64))
 }
 

@@ -85,7 +85,7 @@ pub enum Intrinsic<'n> {
     Overflow(Operator, Option<Type<'n>>),
     /// `(a, b, carry, &carry)`
     Carry(Operator, Type<'n>),
-    Transfer(Transfer),
+    Transfer(MemoryFunction),
     /// `(vector, vector, lanes..)`
     Shuffle,
     /// `(pointer)`
@@ -108,7 +108,7 @@ pub enum BitFunction {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
+pub enum MemoryFunction {
     Copy,
     /// The two ranges may overlap.
     Move,
@@ -125,9 +125,9 @@ pub fn intrinsic(name: &str) -> Option<Intrinsic<'_>> {
         "prefetch" => Intrinsic::Prefetch,
         "unreachable" => Intrinsic::Unreachable,
         "constant_p" => Intrinsic::IsConstant,
-        "memcpy" | "memcpy_inline" => Intrinsic::Transfer(Transfer::Copy),
-        "memmove" => Intrinsic::Transfer(Transfer::Move),
-        "memset" | "memset_inline" => Intrinsic::Transfer(Transfer::Fill),
+        "memcpy" | "memcpy_inline" => Intrinsic::Transfer(MemoryFunction::Copy),
+        "memmove" => Intrinsic::Transfer(MemoryFunction::Move),
+        "memset" | "memset_inline" => Intrinsic::Transfer(MemoryFunction::Fill),
         "shufflevector" => Intrinsic::Shuffle,
         "nontemporal_load" => Intrinsic::Load,
         "nontemporal_store" => Intrinsic::Store,

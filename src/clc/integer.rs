@@ -35,14 +35,14 @@ impl fmt::Display for Int128 {
 
 /// The width and the sign of an integer type.
 #[derive(Clone, Copy)]
-pub struct Format {
+pub struct IntegerFormat {
     pub bits: u32,
     pub is_signed: bool,
 }
 
-impl From<Element> for Format {
-    fn from(element: Element) -> Format {
-        Format { bits: element.ir().bits(), is_signed: element.is_signed_int() }
+impl From<Element> for IntegerFormat {
+    fn from(element: Element) -> IntegerFormat {
+        IntegerFormat { bits: element.ir().bits(), is_signed: element.is_signed_int() }
     }
 }
 
@@ -62,7 +62,7 @@ impl Integer {
     }
 
     /// What the low bits stand for in this format.
-    pub fn wrapping(bits: u128, format: Format) -> Integer {
+    pub fn wrapping(bits: u128, format: IntegerFormat) -> Integer {
         let spare = 128 - format.bits;
         if format.is_signed {
             let value = (bits << spare) as i128 >> spare;
@@ -72,7 +72,7 @@ impl Integer {
         }
     }
 
-    pub fn fits(self, format: Format) -> bool {
+    pub fn fits(self, format: IntegerFormat) -> bool {
         Integer::wrapping(self.bits, format) == self
     }
 

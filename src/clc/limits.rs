@@ -35,7 +35,7 @@ pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
 }
 
 /// A stage that follows the program's own nesting.
-pub trait Descent: Sized {
+pub trait Recursive: Sized {
     fn depth(&mut self) -> &mut u32;
 
     /// Runs a part one level deeper. `None` if that would pass [`NESTING`].

@@ -74,7 +74,7 @@ fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<St
     if complete {
         let unit = parse::parse(&arena, &tokens, &symbols, &mut pragmas.contract, &mut log);
         let program = check::check(&arena, unit, &symbols, &pragmas.pack, options, &mut log);
-        let input = lower::Input {
+        let input = lower::LoweringInput {
             program: &program,
             options,
             tokens: &tokens,

@@ -113,14 +113,14 @@ impl Kind {
 }
 
 /// A setting that pragmas change along the program.
-pub struct Timeline<T> {
+pub struct PragmaSetting<T> {
     initial: T,
     changes: BTreeMap<Loc, T>,
 }
 
-impl<T: Copy> Timeline<T> {
-    pub fn new(initial: T) -> Timeline<T> {
-        Timeline { initial, changes: BTreeMap::new() }
+impl<T: Copy> PragmaSetting<T> {
+    pub fn new(initial: T) -> PragmaSetting<T> {
+        PragmaSetting { initial, changes: BTreeMap::new() }
     }
 
     /// Sets the value from the token `from` on, up to the next change.

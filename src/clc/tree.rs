@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use super::extensions::Transfer;
+use super::extensions::MemoryFunction;
 use super::integer::Integer;
 use super::token::Loc;
 use super::types::{Qualified, Qualifiers, Signature, Type};
@@ -155,7 +155,7 @@ pub enum Kind<'a> {
     Call(FunctionId, &'a [Node<'a>]),
     Builtin(OverloadId, &'a [Node<'a>]),
     /// A pointer, which it also gives; another pointer or a `uchar`; and a number of bytes.
-    Transfer(Transfer, &'a [Node<'a>; 3]),
+    Transfer(MemoryFunction, &'a [Node<'a>; 3]),
     /// Statements, then the value.
     Statements(&'a [Stmt<'a>], Node<'a>),
     Unreachable,

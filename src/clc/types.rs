@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::integer::{Format, Int128};
+use super::integer::{Int128, IntegerFormat};
 use super::symbols::Symbol;
 pub use super::syntax::Qualifiers;
 use crate::builtins::{Element, Number, Pointee, Ty};
@@ -192,10 +192,10 @@ impl<'a> Type<'a> {
     }
 
     /// `None` unless it is an integer.
-    pub fn format(self) -> Option<Format> {
+    pub fn format(self) -> Option<IntegerFormat> {
         match self {
             Type::Number(Number { element, width: 1 }) if !element.is_float() => Some(element.into()),
-            Type::Int128(Int128 { is_signed, .. }) => Some(Format { bits: 128, is_signed }),
+            Type::Int128(Int128 { is_signed, .. }) => Some(IntegerFormat { bits: 128, is_signed }),
             _ => None,
         }
     }

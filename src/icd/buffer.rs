@@ -97,17 +97,17 @@ pub fn clEnqueueCopyBuffer(
 }
 
 /// One side of a call on a rectangle. `prefix` is how the names of its arguments begin.
-struct Side {
+struct RectArguments {
     prefix: &'static str,
     origin: In<usize>,
     row_pitch: usize,
     slice_pitch: usize,
 }
 
-impl Side {
+impl RectArguments {
     /// The origin, the extent and the pitches.
     fn decode(&self, region: In<usize>) -> Result<([usize; 3], [usize; 3], Pitches)> {
-        let Side { prefix, slice_pitch, .. } = *self;
+        let RectArguments { prefix, slice_pitch, .. } = *self;
         ensure!(!self.origin.is_null(), CL_INVALID_VALUE, "{prefix}origin is NULL");
         let (origin, extent) = (self.origin.triple("origin")?, region.triple("region")?);
         ensure!(!extent.contains(&0), CL_INVALID_VALUE, "region is {extent:?}, which is empty");
@@ -131,8 +131,8 @@ impl Side {
     }
 }
 
-fn side(prefix: &'static str, origin: In<usize>, row_pitch: usize, slice_pitch: usize) -> Side {
-    Side { prefix, origin, row_pitch, slice_pitch }
+fn side(prefix: &'static str, origin: In<usize>, row_pitch: usize, slice_pitch: usize) -> RectArguments {
+    RectArguments { prefix, origin, row_pitch, slice_pitch }
 }
 
 pub fn clEnqueueReadBufferRect(

@@ -22,11 +22,11 @@ const FIRST_CHUNK: usize = 128;
 /// A slot is used again only after so many others, so that a stale handle stays invalid for a while.
 const QUARANTINE: usize = 64;
 
-static CHUNKS: [OnceLock<Box<[Slot]>>; 32] = [const { OnceLock::new() }; 32];
-static FREE: PerProcess<Mutex<VecDeque<&'static Slot>>> = PerProcess::new(Mutex::default);
+static CHUNKS: [OnceLock<Box<[HandleSlot]>>; 32] = [const { OnceLock::new() }; 32];
+static FREE: PerProcess<Mutex<VecDeque<&'static HandleSlot>>> = PerProcess::new(Mutex::default);
 
 #[repr(C)]
-struct Slot {
+struct HandleSlot {
     /// The loader finds the driver through this.
     dispatch: &'static cl_icd_dispatch,
     /// The contents of an `Arc`, which is alive as long as `kind` is not 0.
@@ -37,11 +37,11 @@ struct Slot {
     references: AtomicU32,
 }
 
-impl Slot {
-    fn at(address: usize) -> Option<&'static Slot> {
+impl HandleSlot {
+    fn at(address: usize) -> Option<&'static HandleSlot> {
         CHUNKS.iter().map_while(OnceLock::get).find_map(|chunk| {
             let offset = address.wrapping_sub(chunk.as_ptr() as usize);
-            chunk.get(offset / size_of::<Slot>()).filter(|_| offset.is_multiple_of(size_of::<Slot>()))
+            chunk.get(offset / size_of::<HandleSlot>()).filter(|_| offset.is_multiple_of(size_of::<HandleSlot>()))
         })
     }
 
@@ -50,7 +50,7 @@ impl Slot {
         if free.len() <= QUARANTINE {
             let index = CHUNKS.iter().take_while(|chunk| chunk.get().is_some()).count();
             let dispatch = dispatch::table();
-            let empty = |_| Slot { dispatch, object: 0.into(), kind: 0.into(), references: 0.into() };
+            let empty = |_| HandleSlot { dispatch, object: 0.into(), kind: 0.into(), references: 0.into() };
             free.extend(CHUNKS[index].get_or_init(|| (0..FIRST_CHUNK << index).map(empty).collect()));
         }
         let slot = free.pop_front().expect("slots have just been added");
@@ -60,7 +60,7 @@ impl Slot {
     }
 
     fn retire(address: usize) {
-        if let Some(slot) = Slot::at(address) {
+        if let Some(slot) = HandleSlot::at(address) {
             slot.kind.store(0, Release);
             lock(FREE.get()).push_back(slot);
         }
@@ -146,7 +146,7 @@ impl<T> Handle<T> {
 impl<T: Object> Handle<T> {
     /// The handle of an object, as a query gives it.
     pub fn of(object: &Arc<T>) -> Self {
-        Handle::at(object.identity().name(|| Slot::issue(object), Slot::retire))
+        Handle::at(object.identity().name(|| HandleSlot::issue(object), HandleSlot::retire))
     }
 
     /// The handle of an object, with one more reference for the host.
@@ -159,8 +159,8 @@ impl<T: Object> Handle<T> {
         handle
     }
 
-    fn slot(self) -> Option<&'static Slot> {
-        Slot::at(self.0).filter(|slot| slot.kind.load(Acquire) == T::INVALID.unsigned_abs())
+    fn slot(self) -> Option<&'static HandleSlot> {
+        HandleSlot::at(self.0).filter(|slot| slot.kind.load(Acquire) == T::INVALID.unsigned_abs())
     }
 
     pub fn find(self) -> Option<Arc<T>> {
@@ -193,7 +193,7 @@ impl<T: Object> Handle<T> {
     pub fn release(self) -> Result {
         let object = self.get("the argument")?;
         let count_down =
-            |slot: &Slot| slot.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).ok();
+            |slot: &HandleSlot| slot.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).ok();
         let reason = || format!("the {} has been released more often than it was retained", T::NOUN);
         self.slot().and_then(count_down).ok_or_else(|| Error { code: T::INVALID, reason: reason() })?;
         // SAFETY: `give` has forgotten one reference for each that the slot counts.

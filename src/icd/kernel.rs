@@ -11,7 +11,7 @@ use super::platform::device_version;
 use super::pointer::{In, Out, Text, Untyped};
 use crate::ir::{ArgKind, Space};
 use crate::runtime::{
-    Argument, Command, Error, Geometry, HostCall, Kernel, Memory, Program, Queue, Result, Sampler, ensure, error,
+    ArgumentValue, Command, Error, HostCall, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, ensure, error,
     limits,
 };
 
@@ -52,7 +52,7 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
         } else if arg_size == 0 && device_version() < [3, 1, 0] {
             return Err(bad(CL_INVALID_ARG_SIZE, "arg_size is 0"));
         }
-        return kernel.set_argument(index, Argument::Local(arg_size));
+        return kernel.set_argument(index, ArgumentValue::Local(arg_size));
     }
 
     let size = kind.value_size().map_or(size_of::<cl_mem>(), |size| size as usize);
@@ -62,19 +62,19 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
     let handle = || arg_value.input::<usize>().read().unwrap_or(0);
     let sampler;
     let argument = match kind {
-        ArgKind::Numbers { .. } | ArgKind::Aggregate { .. } => Argument::Bytes(
+        ArgKind::Numbers { .. } | ArgKind::Aggregate { .. } => ArgumentValue::Bytes(
             arg_value.input().items(size).ok_or_else(|| bad(CL_INVALID_ARG_VALUE, "arg_value is NULL"))?,
         ),
-        ArgKind::Pointer(_) if handle() == 0 => Argument::Address(0),
+        ArgKind::Pointer(_) if handle() == 0 => ArgumentValue::Address(0),
         ArgKind::Pointer(_) | ArgKind::Image { .. } => {
             let object = Handle::<Memory>::at(handle()).find();
-            Argument::Object(
+            ArgumentValue::Object(
                 object.ok_or_else(|| bad(CL_INVALID_MEM_OBJECT, "arg_value does not point to a memory object"))?,
             )
         }
         ArgKind::Sampler => {
             sampler = Handle::<Sampler>::at(handle()).find();
-            Argument::Sampler(
+            ArgumentValue::Sampler(
                 sampler.as_ref().ok_or_else(|| bad(CL_INVALID_SAMPLER, "arg_value does not point to a sampler"))?,
             )
         }
@@ -83,7 +83,7 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
 }
 
 pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, arg_index: u32, arg_value: Untyped) -> Result {
-    kernel.get("kernel")?.set_argument(arg_index as usize, Argument::Address(arg_value.address()))
+    kernel.get("kernel")?.set_argument(arg_index as usize, ArgumentValue::Address(arg_value.address()))
 }
 
 /// A kernel can reach all memory anyway, so there is nothing to remember.
@@ -100,13 +100,13 @@ pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize,
 }
 
 /// A null `global` gives no work-items.
-fn geometry(work_dim: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<Geometry> {
+fn geometry(work_dim: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
     ensure!((1..=3).contains(&work_dim), CL_INVALID_WORK_DIMENSION, "work_dim is {work_dim}, but must be 1, 2 or 3");
     let padded = |sizes: In<usize>, unused: u64| {
         let sizes = sizes.items(work_dim as usize)?;
         Some(std::array::from_fn(|axis| sizes.get(axis).map_or(unused, |&size| size as u64)))
     };
-    Ok(Geometry {
+    Ok(NdRange {
         dimensions: work_dim,
         offset: padded(offset, 0).unwrap_or_default(),
         global: padded(global, 1).unwrap_or_default(),
@@ -146,7 +146,7 @@ pub fn clEnqueueTask(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let one_item = Geometry { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+    let one_item = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
     let work = kernel_for(&enqueue.queue, kernel)?.on(&enqueue.queue.device)?.launch(&one_item)?;
     enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_TASK) })
 }

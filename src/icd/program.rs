@@ -10,7 +10,7 @@ use super::handle::Handle;
 use super::pointer::{FromC, In, Out, Text, Untyped};
 use super::query::{self, flag, list, text, value};
 use super::shim::guard;
-use crate::runtime::{Binary, BinaryType, BuildStatus, Context, Device, Program, Result, ensure, error};
+use crate::runtime::{BinaryType, BuildStatus, Context, Device, Program, ProgramBinary, Result, ensure, error};
 
 type DeviceList = In<Handle<Device>>;
 
@@ -61,7 +61,7 @@ pub fn clCreateProgramWithBinary(
         let bytes = binary.items(length).filter(|bytes| !bytes.is_empty());
         bytes.ok_or_else(|| error!(CL_INVALID_VALUE, "one of binaries is NULL, or its length is 0"))
     });
-    let binaries = Binary::load_all(&bytes.collect::<Vec<_>>());
+    let binaries = ProgramBinary::load_all(&bytes.collect::<Vec<_>>());
     binary_status
         .write_all(binaries.iter().map(|binary| binary.as_ref().map_or_else(|error| error.code, |_| CL_SUCCESS)));
     Ok(Program::from_binaries(context, devices, binaries.into_iter().collect::<Result<_>>()?))

@@ -15,11 +15,11 @@ pub enum Partition {
 
 pub struct Device {
     pub identity: Identity,
-    part: Option<Part>,
+    part: Option<SubDevice>,
 }
 
 /// What makes a device a sub-device.
-struct Part {
+struct SubDevice {
     parent: Arc<Device>,
     partition: Partition,
     units: usize,
@@ -104,7 +104,7 @@ impl Device {
                 counts.clone()
             }
         };
-        let part = |units| Some(Part { parent: self.clone(), partition: partition.clone(), units });
+        let part = |units| Some(SubDevice { parent: self.clone(), partition: partition.clone(), units });
         Ok(counts
             .into_iter()
             .map(|units| Arc::new(Device { identity: Identity::default(), part: part(units) }))

@@ -9,11 +9,11 @@ use super::lock;
 /// It is the first field of its object, so that they hear before the object's parts are dropped.
 #[derive(Default)]
 pub struct Identity {
-    name: OnceLock<Name>,
+    name: OnceLock<IssuedName>,
     destructors: Mutex<Vec<Box<dyn FnOnce() + Send>>>,
 }
 
-struct Name {
+struct IssuedName {
     value: usize,
     retire: fn(usize),
 }
@@ -21,7 +21,7 @@ struct Name {
 impl Identity {
     /// The object's name, which `issue` makes when it is first wanted and `retire` takes back at the object's end.
     pub fn name(&self, issue: impl FnOnce() -> usize, retire: fn(usize)) -> usize {
-        self.name.get_or_init(|| Name { value: issue(), retire }).value
+        self.name.get_or_init(|| IssuedName { value: issue(), retire }).value
     }
 
     /// Destructors run from the last that was added to the first.

@@ -30,7 +30,7 @@ pub fn checked_alignment(bytes: u64) -> Result<u32> {
 
 /// What a module says about an id, as far as it matters here.
 #[derive(Clone, Default)]
-pub struct Notes {
+pub struct Decorations {
     pub name: Option<Rc<str>>,
     pub linkage: Option<(Rc<str>, Linkage)>,
     pub spec_id: Option<u32>,
@@ -48,8 +48,8 @@ pub struct Notes {
 
 #[derive(Default)]
 pub struct Annotations {
-    notes: FxHashMap<Id, Notes>,
-    nothing: Notes,
+    notes: FxHashMap<Id, Decorations>,
+    nothing: Decorations,
 }
 
 pub fn rounding(mode: FPRoundingMode) -> Rounding {
@@ -81,7 +81,7 @@ fn linkage(word: u32) -> Option<Linkage> {
 }
 
 impl Annotations {
-    pub fn of(&self, id: Id) -> &Notes {
+    pub fn of(&self, id: Id) -> &Decorations {
         self.notes.get(&id).unwrap_or(&self.nothing)
     }
 
@@ -120,7 +120,7 @@ impl Annotations {
     }
 }
 
-impl Notes {
+impl Decorations {
     fn decorate(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.choice(Decoration::from_u32)? {
             Decoration::SpecId => self.spec_id = Some(instruction.word()?),
@@ -148,7 +148,7 @@ impl Notes {
         Ok(())
     }
 
-    fn join(&mut self, group: &Notes) {
+    fn join(&mut self, group: &Decorations) {
         self.linkage = self.linkage.take().or_else(|| group.linkage.clone());
         self.spec_id = self.spec_id.or(group.spec_id);
         self.built_in = self.built_in.or(group.built_in);

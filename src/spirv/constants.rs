@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ::spirv::Op;
 
 use super::binary::{Id, Instruction};
-use super::function::Body;
+use super::function::FunctionState;
 use super::local_initializer::LocalInitializer;
 use super::translator::{Entity, Translator};
 use super::types::{Type, TypeData};
@@ -14,7 +14,7 @@ use crate::ir::{self, Builder, Emit, GlobalId, Linkage, Relocation, Space, Value
 
 pub enum Constant {
     /// One for each part.
-    Parts(Vec<Part>),
+    Parts(Vec<ConstantScalar>),
     /// The members of an aggregate, and how many constants they are made of.
     Members(Vec<Id>, u64),
     Zero,
@@ -23,14 +23,14 @@ pub enum Constant {
 
 /// Bits, plus the address of an object if there is one.
 #[derive(Clone, Copy, Default)]
-pub struct Part {
+pub struct ConstantScalar {
     object: Option<GlobalId>,
     bits: u64,
 }
 
 impl Constant {
     fn scalar(bits: u64) -> Constant {
-        Constant::Parts(vec![Part { object: None, bits }])
+        Constant::Parts(vec![ConstantScalar { object: None, bits }])
     }
 
     /// The constants that it is made of, with itself. One that is used twice counts twice.
@@ -51,7 +51,7 @@ impl Translator<'_> {
         let (ty, constant) = self.constant(id)?;
         match &*constant {
             Constant::Zero => Some(0),
-            Constant::Parts(parts) if let [Part { object: None, bits }] = parts[..] => Some(bits),
+            Constant::Parts(parts) if let [ConstantScalar { object: None, bits }] = parts[..] => Some(bits),
             _ => None,
         }
         .filter(|_| ty.lane().is_ok_and(ir::Type::is_int))
@@ -95,7 +95,11 @@ impl Translator<'_> {
             }
             inside = constant.count().saturating_add(inside);
             if !ty.is_aggregate() {
-                parts.push(if let Constant::Parts(scalar) = &*constant { scalar[0] } else { Part::default() });
+                parts.push(if let Constant::Parts(scalar) = &*constant {
+                    scalar[0]
+                } else {
+                    ConstantScalar::default()
+                });
             }
         }
         Ok(if ty.is_aggregate() {
@@ -109,14 +113,15 @@ impl Translator<'_> {
     fn computed_constant(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Constant> {
         instruction.op = instruction.choice(Op::from_u32)?;
         let span = self.b.span;
-        (self.b, self.body) = (Builder::new(ir::Function::new("", &[], &[])), Body::default());
+        (self.b, self.body) = (Builder::new(ir::Function::new("", &[], &[])), FunctionState::default());
         let result = self.operation(ty, id, instruction)?;
         self.b.span = span;
         let mut known = rustc_hash::FxHashMap::default();
         let function = &self.b.function;
         // Operands are made before their users.
         for value in function.insts.keys() {
-            let args: Option<Vec<Part>> = function.args(value).iter().map(|arg| known.get(arg).copied()).collect();
+            let args: Option<Vec<ConstantScalar>> =
+                function.args(value).iter().map(|arg| known.get(arg).copied()).collect();
             known.extend(args.and_then(|args| self.evaluate(value, &args)).map(|part| (value, part)));
         }
         let parts = result.iter().map(|value| known.get(value).copied()).collect::<Option<_>>();
@@ -126,23 +131,23 @@ impl Translator<'_> {
             .ok_or_else(|| format!("Op{:?} gives no constant here", instruction.op))
     }
 
-    fn evaluate(&self, value: Value, args: &[Part]) -> Option<Part> {
+    fn evaluate(&self, value: Value, args: &[ConstantScalar]) -> Option<ConstantScalar> {
         let function = &self.b.function;
-        let (ty, number) = (function.ty(value), |bits| Some(Part { object: None, bits }));
+        let (ty, number) = (function.ty(value), |bits| Some(ConstantScalar { object: None, bits }));
         match (function.op(value), args) {
             (ir::Op::Const(bits), _) => number(bits),
             (ir::Op::Undef, _) => number(0),
-            (ir::Op::GlobalAddr(global), _) => Some(Part { object: Some(global), bits: 0 }),
+            (ir::Op::GlobalAddr(global), _) => Some(ConstantScalar { object: Some(global), bits: 0 }),
             (ir::Op::Convert(ir::Convert::Bitcast) | ir::Op::Member { .. }, &[part]) => Some(part),
-            (ir::Op::Offset { scale }, &[base, Part { object: None, bits }]) => {
-                Some(Part { bits: base.bits.wrapping_add(bits.wrapping_mul(scale.into())), ..base })
+            (ir::Op::Offset { scale }, &[base, ConstantScalar { object: None, bits }]) => {
+                Some(ConstantScalar { bits: base.bits.wrapping_add(bits.wrapping_mul(scale.into())), ..base })
             }
-            (ir::Op::Load(access), &[Part { object: Some(table), bits }]) => {
+            (ir::Op::Load(access), &[ConstantScalar { object: Some(table), bits }]) => {
                 let (table, start) = (&self.module.globals[table], bits.wrapping_add(access.offset as u64));
                 let byte =
                     |index: u32| table.bytes.get(start.wrapping_add(index.into()) as usize).copied().unwrap_or(0);
                 match table.relocations.iter().find(|relocation| relocation.offset == start) {
-                    Some(address) => Some(Part { object: Some(address.target), bits: address.addend as u64 }),
+                    Some(address) => Some(ConstantScalar { object: Some(address.target), bits: address.addend as u64 }),
                     None => number((0..ty.bytes()).fold(0, |bits, index| bits | u64::from(byte(index)) << (8 * index))),
                 }
             }
@@ -166,7 +171,7 @@ impl Translator<'_> {
         }
         let part = |(index, ty): (usize, ir::Type)| match constant {
             Constant::Parts(parts)
-                if let Part { object: Some(object), bits } = parts[index]
+                if let ConstantScalar { object: Some(object), bits } = parts[index]
                     && ty.bits() == 64 =>
             {
                 let start = self.b.global(object);
@@ -196,7 +201,7 @@ impl Translator<'_> {
             self.add_local_initializer(variable, &pointee, initializer)?;
         }
         let object = Some(variable);
-        self.define(id, Entity::Constant(ty, Rc::new(Constant::Parts(vec![Part { object, bits: 0 }]))))
+        self.define(id, Entity::Constant(ty, Rc::new(Constant::Parts(vec![ConstantScalar { object, bits: 0 }]))))
     }
 
     fn add_local_initializer(&mut self, variable: GlobalId, ty: &TypeData, initializer: Id) -> Result<()> {

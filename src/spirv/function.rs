@@ -15,7 +15,7 @@ use crate::ir::{self, Block, Builder, Emit, Exit, FuncId, Inlining, Linkage, Spa
 
 /// What is known about the function that is being written.
 #[derive(Default)]
-pub struct Body {
+pub struct FunctionState {
     pub values: FxHashMap<Id, Operand>,
     /// What pointers pointed to before they were cast.
     pub origins: FxHashMap<Value, Type>,
@@ -86,7 +86,7 @@ impl Translator<'_> {
             self.supply_builtin(function);
             return Ok(());
         }
-        (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), Body::default());
+        (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), FunctionState::default());
         instructions[0].read(|_| self.receive(&ty, instructions))?;
         instructions.iter().try_for_each(|instruction| instruction.read(|instruction| self.prepare(instruction)))?;
         let (inside, end) = instructions.split_at(instructions.len() - 1);

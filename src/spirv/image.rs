@@ -6,18 +6,18 @@ use smallvec::smallvec;
 
 use super::Result;
 use super::binary::{Id, Instruction};
-use super::library::{Argument, with_sign};
+use super::library::{BuiltinArgument, with_sign};
 use super::translator::{Operand, Translator};
 use super::types::{Kind, Type, TypeData};
 use crate::builtins::{Element, Number, Ty, image::coordinate_width};
 use crate::ir::{self, Emit, ImageShape, Value, Values};
 
-fn shape_of(image: &Argument) -> Result<ImageShape> {
+fn shape_of(image: &BuiltinArgument) -> Result<ImageShape> {
     if let Ty::Image { shape, .. } = image.0 { Ok(shape) } else { Err("it takes an image".into()) }
 }
 
 /// The first components of a vector.
-fn narrowed((ty, mut parts): Argument, width: u8) -> Argument {
+fn narrowed((ty, mut parts): BuiltinArgument, width: u8) -> BuiltinArgument {
     parts.truncate(width.into());
     (
         if let Ty::Number(number) = ty { Ty::Number(Number { width: number.width.min(width), ..number }) } else { ty },
@@ -68,7 +68,7 @@ impl Translator<'_> {
     }
 
     /// The next operand as the arguments of a builtin: an image, and a sampler if it has one.
-    fn image(&mut self, instruction: &mut Instruction) -> Result<Vec<Argument>> {
+    fn image(&mut self, instruction: &mut Instruction) -> Result<Vec<BuiltinArgument>> {
         let Operand { ty, parts } = self.operand(instruction)?;
         let arguments = match &ty.kind {
             Kind::SampledImage(image) => {
@@ -83,7 +83,7 @@ impl Translator<'_> {
     }
 
     /// The next two operands: an image and coordinates in it, which OpenCL C gives four of where three count.
-    fn texel(&mut self, instruction: &mut Instruction) -> Result<Vec<Argument>> {
+    fn texel(&mut self, instruction: &mut Instruction) -> Result<Vec<BuiltinArgument>> {
         let (mut arguments, coordinates) = (self.image(instruction)?, self.operand(instruction)?);
         let (number, width) = (coordinates.ty.number()?, coordinate_width(shape_of(&arguments[0])?));
         let padding = std::iter::repeat(self.b.constant(number.element.ir(), 0));
@@ -93,7 +93,7 @@ impl Translator<'_> {
     }
 
     /// Whether integer texels are unsigned. Before version 1.4 only the image knows.
-    fn is_unsigned(&mut self, image: &[Argument], instruction: &mut Instruction) -> Result<Value> {
+    fn is_unsigned(&mut self, image: &[BuiltinArgument], instruction: &mut Instruction) -> Result<Value> {
         let operands = ImageOperands::from_bits_retain(instruction.optional().unwrap_or(0));
         if operands.intersects(ImageOperands::SIGN_EXTEND | ImageOperands::ZERO_EXTEND) {
             return Ok(self.b.constant(ir::Type::BOOL, operands.contains(ImageOperands::ZERO_EXTEND).into()));

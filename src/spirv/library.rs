@@ -10,7 +10,7 @@ use crate::builtins::{self, Element, Number, Pointee, Rounding, Ty};
 use crate::ir::{self, Emit, Value, Values};
 
 /// An argument of a builtin.
-pub type Argument = (Ty, Values);
+pub type BuiltinArgument = (Ty, Values);
 
 const VECTOR_LOADS: &[Std] = &[Std::vloadn, Std::vload_half, Std::vload_halfn, Std::vloada_halfn];
 const VECTOR_STORES: &[Std] = &[
@@ -108,11 +108,11 @@ impl Translator<'_> {
         self.call_for(ty, &format!("{}{width}{rounding}", stem.trim_end_matches('n')), &arguments)
     }
 
-    pub(super) fn arguments(&mut self, ids: &[Id], signed: bool) -> Result<Vec<Argument>> {
+    pub(super) fn arguments(&mut self, ids: &[Id], signed: bool) -> Result<Vec<BuiltinArgument>> {
         ids.iter().map(|&id| self.value(id).and_then(|value| self.argument_of(value, signed))).collect()
     }
 
-    pub(super) fn argument_of(&self, value: Operand, signed: bool) -> Result<Argument> {
+    pub(super) fn argument_of(&self, value: Operand, signed: bool) -> Result<BuiltinArgument> {
         let ty = match value.ty.kind {
             Kind::Number(number) => Ty::Number(with_sign(number, signed)),
             Kind::Pointer(space, pointee) => {
@@ -132,7 +132,7 @@ impl Translator<'_> {
     }
 
     /// Calls a builtin by its name in OpenCL C.
-    pub(super) fn call(&mut self, name: &str, arguments: &[Argument]) -> Result<Values> {
+    pub(super) fn call(&mut self, name: &str, arguments: &[BuiltinArgument]) -> Result<Values> {
         let types: Vec<Ty> = arguments.iter().map(|argument| argument.0).collect();
         let overload = builtins::resolve(name, &types, self.dialect())?;
         let mut converted = Vec::with_capacity(arguments.len());
@@ -153,7 +153,7 @@ impl Translator<'_> {
         Ok(overload.emit(&mut self.module, &mut self.b, &converted))
     }
 
-    pub(super) fn call_for(&mut self, result: &TypeData, name: &str, arguments: &[Argument]) -> Result<Values> {
+    pub(super) fn call_for(&mut self, result: &TypeData, name: &str, arguments: &[BuiltinArgument]) -> Result<Values> {
         let parts = self.call(name, arguments)?;
         self.fit(&parts, result)
     }

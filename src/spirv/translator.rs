@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::annotations::Annotations;
 use super::binary::{Binary, Id, Instruction};
 use super::constants::Constant;
-use super::function::Body;
+use super::function::FunctionState;
 use super::local_initializer::LocalInitializer;
 use super::types::{Type, TypeData};
 use super::{EXTENSIONS, Options, Result, TOLERATED_CAPABILITIES, TOLERATED_EXTENSIONS};
@@ -53,7 +53,7 @@ pub struct Translator<'t> {
     files: FxHashMap<Id, u16>,
     /// The function that is being written.
     pub b: Builder,
-    pub body: Body,
+    pub body: FunctionState,
 }
 
 impl<'t> Translator<'t> {
@@ -70,7 +70,7 @@ impl<'t> Translator<'t> {
             initialized_bytes: 0,
             files: FxHashMap::default(),
             b: Builder::new(ir::Function::new("", &[], &[])),
-            body: Body::default(),
+            body: FunctionState::default(),
         }
     }
 

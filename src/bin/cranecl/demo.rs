@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cranecl::runtime::{
-    Argument, Command, Context, Device, Geometry, HostMemory, Kernel, MemFlags, Memory, Program, Queue, Settings,
+    ArgumentValue, Command, Context, Device, HostMemory, Kernel, MemFlags, Memory, NdRange, Program, Queue, Settings,
 };
 use opencl_sys as cl;
 
@@ -114,14 +114,14 @@ fn measure(sample: &Sample, queue: &Arc<Queue>, input: &mut [f32], output: &mut 
         Memory::buffer(queue.context.clone(), Vec::new(), flags, size_of_val(values), Some(memory))
     };
     let buffers = [lend(input)?, lend(output)?];
-    let geometry = Geometry { dimensions: 2, offset: [0; 3], global: sample.items, local: None };
+    let geometry = NdRange { dimensions: 2, offset: [0; 3], global: sample.items, local: None };
 
     let start = Instant::now();
     let program = Program::from_source(queue.context.clone(), sample.source.into());
     program.build(&[], "")?;
     let kernel = Kernel::named(&program, "run")?;
     for (index, buffer) in buffers.iter().enumerate() {
-        kernel.set_argument(index, Argument::Object(buffer.clone()))?;
+        kernel.set_argument(index, ArgumentValue::Object(buffer.clone()))?;
     }
     let launch = || kernel.on(&queue.device)?.launch(&geometry);
     launch()?;

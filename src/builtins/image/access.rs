@@ -4,7 +4,7 @@ use std::array;
 use std::mem::offset_of;
 
 use super::descriptor::{Descriptor, sampler};
-use super::texel::{Codec, Colour, Words};
+use super::texel::{Codec, Colour, TexelWords};
 use crate::builtins::Element::{self, Bool, Float, Int, Long, UInt};
 use crate::builtins::expr::{Expr, Exprs, Pointer};
 use crate::ir::{Access, Emit, ImageShape, Space, Type};
@@ -80,7 +80,7 @@ impl<'c> Image<'c> {
         (1..position.len()).rfold(layer, |start, axis| self.step(start, position[axis], axis))
     }
 
-    fn load(&self, layer: Pointer<'c>, position: &[Expr<'c>]) -> Words<'c> {
+    fn load(&self, layer: Pointer<'c>, position: &[Expr<'c>]) -> TexelWords<'c> {
         self.codec.load(self.row(layer, position), position[0])
     }
 

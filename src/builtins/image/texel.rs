@@ -13,7 +13,7 @@ use crate::builtins::math::native_powr;
 use crate::builtins::vector::pick;
 
 /// The bytes of a texel, padded with zeros. All zeros decode to the border colour.
-pub type Words<'c> = [Expr<'c>; 4];
+pub type TexelWords<'c> = [Expr<'c>; 4];
 
 /// Red, green, blue and alpha.
 pub type Colour<'c> = [Expr<'c>; 4];
@@ -76,14 +76,14 @@ impl<'c> Codec<'c> {
     }
 
     /// Loads the texel at `x` in a row.
-    pub fn load(self, row: Pointer<'c>, x: Expr<'c>) -> Words<'c> {
+    pub fn load(self, row: Pointer<'c>, x: Expr<'c>) -> TexelWords<'c> {
         self.with_texel_size(|piece, count| {
             let texel = row.offset(x, count as u64 * u64::from(piece.ir().bytes()));
             array::from_fn(|index| if index < count { texel.load(piece, index).to(UInt) } else { self.order.like(0) })
         })
     }
 
-    pub fn store(self, row: Pointer<'c>, x: Expr<'c>, words: Words<'c>) {
+    pub fn store(self, row: Pointer<'c>, x: Expr<'c>, words: TexelWords<'c>) {
         self.with_texel_size(|piece, count| {
             let texel = row.offset(x, count as u64 * u64::from(piece.ir().bytes()));
             (0..count).for_each(|index| texel.store(index, words[index].to(piece)));
@@ -93,7 +93,7 @@ impl<'c> Codec<'c> {
 
     /// The components as `element`. Those of normalised formats still lack [`Codec::complete`]'s scaling, so that
     /// a filter can apply it once for all of its texels.
-    pub fn decode(self, words: Words<'c>, element: Element) -> Colour<'c> {
+    pub fn decode(self, words: TexelWords<'c>, element: Element) -> Colour<'c> {
         let (code, bits) = (self.order.code, self.channel_bits());
         let places = self.sources().map(|source| {
             let position = source * bits;
@@ -157,7 +157,7 @@ impl<'c> Codec<'c> {
     }
 
     /// What lies beyond the texel's size is meaningless.
-    pub fn encode(self, colour: Colour<'c>) -> Words<'c> {
+    pub fn encode(self, colour: Colour<'c>) -> TexelWords<'c> {
         let (components, bits) = (self.encode_components(colour), self.channel_bits());
         let [a, b, c, d] = array::from_fn(|channel| pick(&components, self.of_order(|order| order.component(channel))));
         let (low, high) = (a | (b << bits), c | (d << bits));

@@ -3,40 +3,40 @@
 
 #![expect(clippy::approx_constant, reason = "some terms are near named constants, but must stay as fitted")]
 
-use super::float::Numbers;
+use super::float::PerPrecision;
 
 /// As a sum of 3 numbers.
-pub const PI: Numbers = Numbers {
+pub const PI: PerPrecision = PerPrecision {
     float: &[3.1415927410125732, -8.742277657347586e-08, -3.4302490200117637e-15],
     double: &[3.141592653589793, 1.2246467991473532e-16, -2.9947698097183397e-33],
 };
 
 /// As a sum of 2 numbers.
-pub const LN_2: Numbers = Numbers {
+pub const LN_2: PerPrecision = PerPrecision {
     float: &[0.6931471824645996, -1.9046542121259336e-09],
     double: &[0.6931471805599453, 2.3190468138462996e-17],
 };
 
 /// As a sum of 2 positive numbers.
-pub const LOG10_2: Numbers = Numbers {
+pub const LOG10_2: PerPrecision = PerPrecision {
     float: &[0.3010299801826477, 1.5481331772093654e-08],
     double: &[0.30102999566398114, 5.270742310347265e-17],
 };
 
 /// As a sum of 2 numbers.
-pub const TWO_LOG2_E: Numbers = Numbers {
+pub const TWO_LOG2_E: PerPrecision = PerPrecision {
     float: &[2.885390043258667, 3.851926067000022e-08],
     double: &[2.8853900817779268, 4.0710547481862066e-17],
 };
 
 /// As a sum of 2 numbers.
-pub const TWO_THIRDS_LOG2_E: Numbers = Numbers {
+pub const TWO_THIRDS_LOG2_E: PerPrecision = PerPrecision {
     float: &[0.9617967009544373, -7.028461812552678e-09],
     double: &[0.9617966939259756, 5.0577616648125907e-17],
 };
 
 /// `exp(x) = 1 + x + x^2 P(x)`, within 0.231 and 0.167.
-pub const EXP: Numbers = Numbers {
+pub const EXP: PerPrecision = PerPrecision {
     float: &[0.4999999701976776, 0.1666654646396637, 0.04166743531823158, 0.00836627185344696, 0.0013870695838704705],
     double: &[
         0.5000000000000006,
@@ -53,7 +53,7 @@ pub const EXP: Numbers = Numbers {
 };
 
 /// `2^x = 1 + x P(x)`, within 0.0504 and 0.037.
-pub const EXP2: Numbers = Numbers {
+pub const EXP2: PerPrecision = PerPrecision {
     float: &[
         0.6931471824645996,
         0.24022647738456726,
@@ -78,17 +78,17 @@ pub const EXP2: Numbers = Numbers {
 };
 
 /// `2^x = 1 + x P(x)`, within 1.57.
-pub const EXP2_NATIVE: Numbers = Numbers {
+pub const EXP2_NATIVE: PerPrecision = PerPrecision {
     float: &[0.6931470036506653, 0.24022245407104492, 0.0555071122944355, 0.00967139471322298, 0.0013269594637677073],
     double: &[],
 };
 
 /// `2^x = 1 + x P(x)`, within 1.71e+03.
-pub const EXP2_ROUGH: Numbers =
-    Numbers { float: &[0.6932834386825562, 0.24221491813659668, 0.055008091032505035], double: &[] };
+pub const EXP2_ROUGH: PerPrecision =
+    PerPrecision { float: &[0.6932834386825562, 0.24221491813659668, 0.055008091032505035], double: &[] };
 
 /// `10^x = 1 + x P(x)`, within 0.044 and 0.0394.
-pub const EXP10: Numbers = Numbers {
+pub const EXP10: PerPrecision = PerPrecision {
     float: &[
         2.3025851249694824,
         2.6509487628936768,
@@ -113,7 +113,7 @@ pub const EXP10: Numbers = Numbers {
 };
 
 /// `log(1 + x) = x + x^2 P(x)`, within 0.47.
-pub const LOG: Numbers = Numbers {
+pub const LOG: PerPrecision = PerPrecision {
     float: &[
         -0.5000005960464478,
         0.3333354890346527,
@@ -128,13 +128,13 @@ pub const LOG: Numbers = Numbers {
 };
 
 /// `log(1 + x) = x + x^2 P(x)`, within 1.12e+03.
-pub const LOG_ROUGH: Numbers = Numbers {
+pub const LOG_ROUGH: PerPrecision = PerPrecision {
     float: &[-0.4999805986881256, 0.337447851896286, -0.25717267394065857, 0.14014890789985657],
     double: &[],
 };
 
 /// `log((1 + x) / (1 - x)) = 2x + x^3 P(x^2)`, within 0.134.
-pub const LOG_RATIO: Numbers = Numbers {
+pub const LOG_RATIO: PerPrecision = PerPrecision {
     float: &[],
     double: &[
         0.6666666666667268,
@@ -148,11 +148,11 @@ pub const LOG_RATIO: Numbers = Numbers {
 };
 
 /// `log2((1 + x) / (1 - x)) = 2x / log(2) + x^3 P(x^2)`, within 0.0136.
-pub const POW_CUBIC: Numbers =
-    Numbers { float: &[0.9617982506752014, 0.5767565369606018, 0.4309007525444031], double: &[] };
+pub const POW_CUBIC: PerPrecision =
+    PerPrecision { float: &[0.9617982506752014, 0.5767565369606018, 0.4309007525444031], double: &[] };
 
 /// `log2((1 + x) / (1 - x)) = (2x + 2x^3 / 3) / log(2) + x^5 P(x^2)`, within 9.98e-05.
-pub const POW_QUINTIC: Numbers = Numbers {
+pub const POW_QUINTIC: PerPrecision = PerPrecision {
     float: &[],
     double: &[
         0.5770780163556178,
@@ -166,7 +166,7 @@ pub const POW_QUINTIC: Numbers = Numbers {
 };
 
 /// `sin(x) = x + x^3 P(x^2)`, within 0.112 and 0.00292.
-pub const SIN: Numbers = Numbers {
+pub const SIN: PerPrecision = PerPrecision {
     float: &[-0.16666659712791443, 0.00833306647837162, -0.00019809443620033562, 2.6051545773952967e-06],
     double: &[
         -0.16666666666666666,
@@ -181,10 +181,10 @@ pub const SIN: Numbers = Numbers {
 };
 
 /// `sin(x) = x + x^3 P(x^2)`, within 2.35e+03.
-pub const SIN_ROUGH: Numbers = Numbers { float: &[-0.16611815989017487, 0.007649797014892101], double: &[] };
+pub const SIN_ROUGH: PerPrecision = PerPrecision { float: &[-0.16611815989017487, 0.007649797014892101], double: &[] };
 
 /// `asin(x) = x + x^3 P(x^2)`, within 0.0815 and 0.134.
-pub const ASIN: Numbers = Numbers {
+pub const ASIN: PerPrecision = PerPrecision {
     float: &[0.16666752099990845, 0.074953094124794, 0.04546914994716644, 0.024184778332710266, 0.042158305644989014],
     double: &[
         0.16666666666665408,
@@ -203,7 +203,7 @@ pub const ASIN: Numbers = Numbers {
 };
 
 /// `atan(x) = x + x^3 P(x^2)`, within 0.282 and 0.255.
-pub const ATAN: Numbers = Numbers {
+pub const ATAN: PerPrecision = PerPrecision {
     float: &[
         -0.33333152532577515,
         0.19993768632411957,
@@ -238,7 +238,7 @@ pub const ATAN: Numbers = Numbers {
 };
 
 /// `(1 + x)^(-1/3) = P(x)`, within 96.5 and 5.18e+10.
-pub const INVERSE_CBRT: Numbers = Numbers {
+pub const INVERSE_CBRT: PerPrecision = PerPrecision {
     float: &[
         0.9999984502792358,
         -0.3332383334636688,
@@ -258,7 +258,7 @@ pub const INVERSE_CBRT: Numbers = Numbers {
 };
 
 /// `erf(x) = 1 - exp(-x P(x))`, within 0.871 and 0.655.
-pub const ERF: Numbers = Numbers {
+pub const ERF: PerPrecision = PerPrecision {
     float: &[
         1.128379225730896,
         0.6366151571273804,
@@ -297,7 +297,7 @@ pub const ERF: Numbers = Numbers {
 };
 
 /// `erfc(x) = exp(-x^2) P((x - 3) / (x + 3)) / (x + 3)`, within 1.99 and 0.737.
-pub const ERFC: Numbers = Numbers {
+pub const ERFC: PerPrecision = PerPrecision {
     float: &[
         1.0740070343017578,
         -0.8833945393562317,

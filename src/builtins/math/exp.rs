@@ -3,7 +3,7 @@
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E};
 
 use super::coefficients::{self, EXP, EXP2, EXP2_NATIVE, EXP2_ROUGH, EXP10};
-use super::float::{Numbers, Whole};
+use super::float::{PerPrecision, Whole};
 use crate::builtins::expr::Expr;
 
 /// `mantissa * 2^exponent`, with a mantissa near 1.
@@ -15,7 +15,7 @@ pub struct Exponential<'c> {
 
 impl<'c> Exponential<'c> {
     /// `base^rest * 2^exponent`, where `series` is P in `base^x = 1 + x P(x)`.
-    pub fn new(exponent: Whole<'c>, rest: Expr<'c>, series: &Numbers) -> Self {
+    pub fn new(exponent: Whole<'c>, rest: Expr<'c>, series: &PerPrecision) -> Self {
         Exponential { mantissa: rest.polynomial(&[&[1.0], rest.numbers(series)].concat()), exponent }
     }
 

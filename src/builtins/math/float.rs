@@ -5,7 +5,7 @@ use crate::builtins::expr::Expr;
 use crate::ir::{Operand, Scalar, eval};
 
 /// Constants that differ with the precision. A list is empty for a type that has no use for it.
-pub struct Numbers {
+pub struct PerPrecision {
     pub float: &'static [f64],
     pub double: &'static [f64],
 }
@@ -40,7 +40,7 @@ impl<'c> Expr<'c> {
         if self.ty.scalar == Scalar::F64 { double } else { float }
     }
 
-    pub fn numbers(self, numbers: &Numbers) -> &'static [f64] {
+    pub fn numbers(self, numbers: &PerPrecision) -> &'static [f64] {
         self.by_precision(numbers.float, numbers.double)
     }
 
@@ -115,7 +115,7 @@ impl<'c> Expr<'c> {
     }
 
     /// `self + self^3 P(square)`, where `square` is that of `self`.
-    pub fn odd_series(self, square: Self, tail: &Numbers) -> Self {
+    pub fn odd_series(self, square: Self, tail: &PerPrecision) -> Self {
         (self * square).mad(square.polynomial(self.numbers(tail)), self)
     }
 

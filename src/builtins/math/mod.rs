@@ -18,7 +18,7 @@ pub use exact::{fmax, fmin};
 pub use pow::native_powr;
 pub use roots::{Rescaling, dot, length, native_rsqrt};
 
-use self::inverse_trig::Unit::{HalfTurns, Radians};
+use self::inverse_trig::AngleUnit::{HalfTurns, Radians};
 use self::trig::Accuracy;
 use super::Element::{Double, Float, Half, Int, UInt, ULong, UShort};
 use super::expr::Expr;

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI, PI};
 
 use super::coefficients::{self, SIN, SIN_ROUGH};
-use super::float::{Numbers, Whole};
+use super::float::{PerPrecision, Whole};
 use super::host::{self, Portable};
 use crate::builtins::Element;
 use crate::builtins::expr::Expr;
@@ -27,7 +27,7 @@ impl Accuracy {
         &x.numbers(&coefficients::PI)[..if self == Accuracy::Native { 2 } else { 3 }]
     }
 
-    fn series(self) -> &'static Numbers {
+    fn series(self) -> &'static PerPrecision {
         if self == Accuracy::Half { &SIN_ROUGH } else { &SIN }
     }
 
@@ -40,7 +40,7 @@ impl Accuracy {
 
 /// `sin(x)` for `|x| <= pi / 2`. One polynomial over this whole range is cheaper than choosing between two, but its
 /// rounding errors could carry it past 1.
-fn sine<'c>(x: Expr<'c>, series: &Numbers) -> Expr<'c> {
+fn sine<'c>(x: Expr<'c>, series: &PerPrecision) -> Expr<'c> {
     x.odd_series(x * x, series).at_most(1).at_least(-1)
 }
 

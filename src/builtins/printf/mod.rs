@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::smallvec;
 
-use self::template::Argument;
+use self::template::PrintfArgument;
 use super::expr::Exprs;
 use super::table::Slot::{Const, Fixed};
 use super::table::{Body, Builtin, Call, INT, READABLE};
@@ -69,17 +69,17 @@ unsafe extern "C" fn print(words: *const u64) -> u64 {
 
 /// # Safety
 /// `words` holds tags, each followed by as many words as it says, up to a tag of 0. They outlive the result.
-unsafe fn read_arguments<'a>(mut words: *const u64) -> Vec<Argument<'a>> {
+unsafe fn read_arguments<'a>(mut words: *const u64) -> Vec<PrintfArgument<'a>> {
     let mut arguments = Vec::new();
     // SAFETY: as the caller promises.
     unsafe {
         while *words != 0 {
             let components = std::slice::from_raw_parts(words.add(1), (*words >> COUNT_SHIFT) as usize);
             arguments.push(match *words & ((1 << COUNT_SHIFT) - 1) {
-                INTEGER => Argument::Integers(components),
-                INT128 => Argument::Int128(u128::from(components[1]) << 64 | u128::from(components[0])),
-                REAL => Argument::Reals(components),
-                _ => Argument::Address(components[0]),
+                INTEGER => PrintfArgument::Integers(components),
+                INT128 => PrintfArgument::Int128(u128::from(components[1]) << 64 | u128::from(components[0])),
+                REAL => PrintfArgument::Reals(components),
+                _ => PrintfArgument::Address(components[0]),
             });
             words = words.add(1 + components.len());
         }

@@ -3,7 +3,7 @@
 use super::number::{self, Style};
 
 #[derive(Clone, Copy)]
-pub enum Argument<'a> {
+pub enum PrintfArgument<'a> {
     /// Components extended to 64 bits.
     Integers(&'a [u64]),
     Int128(u128),
@@ -12,12 +12,12 @@ pub enum Argument<'a> {
     Address(u64),
 }
 
-impl Argument<'_> {
+impl PrintfArgument<'_> {
     /// The low bits of a scalar integer.
     fn word(self) -> Option<u64> {
         match self {
-            Argument::Integers(&[bits]) => Some(bits),
-            Argument::Int128(bits) => Some(bits as u64),
+            PrintfArgument::Integers(&[bits]) => Some(bits),
+            PrintfArgument::Int128(bits) => Some(bits as u64),
             _ => None,
         }
     }
@@ -28,7 +28,11 @@ const FIELD_LIMIT: usize = 4096;
 
 /// Gives the text, and whether every directive was valid and had a fitting argument. One that did not is left in
 /// the text as it was written.
-pub fn fill<'a>(format: &[u8], arguments: &[Argument], string: impl Fn(u64) -> Option<&'a [u8]>) -> (Vec<u8>, bool) {
+pub fn fill<'a>(
+    format: &[u8],
+    arguments: &[PrintfArgument],
+    string: impl Fn(u64) -> Option<&'a [u8]>,
+) -> (Vec<u8>, bool) {
     let mut reader = Reader { rest: format, arguments: arguments.iter() };
     let (mut text, mut is_well_formed) = (Vec::new(), true);
     while let Some(&next) = reader.rest.first() {
@@ -48,7 +52,7 @@ pub fn fill<'a>(format: &[u8], arguments: &[Argument], string: impl Fn(u64) -> O
 
 struct Reader<'a> {
     rest: &'a [u8],
-    arguments: std::slice::Iter<'a, Argument<'a>>,
+    arguments: std::slice::Iter<'a, PrintfArgument<'a>>,
 }
 
 impl Reader<'_> {
@@ -102,17 +106,20 @@ impl Reader<'_> {
             components.iter().map(|&bits| each(&style, bits)).collect::<Vec<_>>().join(&b',')
         };
         Some(match (style.conversion.to_ascii_lowercase(), argument) {
-            (b'd' | b'i' | b'o' | b'u' | b'x', Argument::Integers(components)) => list(components, number::integer),
-            (b'd' | b'i' | b'o' | b'u' | b'x', Argument::Address(address)) => number::integer(&style, address),
-            (b'd' | b'i' | b'o' | b'u' | b'x', Argument::Int128(bits)) => number::int128(&style, bits),
-            (b'a' | b'e' | b'f' | b'g', Argument::Reals(components)) => list(components, number::real),
+            (b'd' | b'i' | b'o' | b'u' | b'x', PrintfArgument::Integers(components)) => {
+                list(components, number::integer)
+            }
+            (b'd' | b'i' | b'o' | b'u' | b'x', PrintfArgument::Address(address)) => number::integer(&style, address),
+            (b'd' | b'i' | b'o' | b'u' | b'x', PrintfArgument::Int128(bits)) => number::int128(&style, bits),
+            (b'a' | b'e' | b'f' | b'g', PrintfArgument::Reals(components)) => list(components, number::real),
             (b'c', _) => style.pad("", &[argument.word()? as u8], false),
-            (b's', Argument::Address(address)) => {
+            (b's', PrintfArgument::Address(address)) => {
                 let text = string(address).unwrap_or(b"(null)");
                 style.pad("", &text[..text.len().min(style.precision.unwrap_or(usize::MAX))], false)
             }
             (b'p', _) => {
-                let address = if let Argument::Address(address) = argument { address } else { argument.word()? };
+                let address =
+                    if let PrintfArgument::Address(address) = argument { address } else { argument.word()? };
                 style.pad("0x", format!("{address:x}").as_bytes(), false)
             }
             _ => return None,

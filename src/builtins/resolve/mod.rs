@@ -31,10 +31,10 @@ const TABLES: &[&[Builtin]] = &[
     work_item::TABLE,
 ];
 
-type Rows = SmallVec<[&'static Builtin; 2]>;
+type OverloadSet = SmallVec<[&'static Builtin; 2]>;
 
-static BY_NAME: LazyLock<FxHashMap<&str, Rows>> = LazyLock::new(|| {
-    let mut by_name = FxHashMap::<_, Rows>::with_capacity_and_hasher(512, Default::default());
+static BY_NAME: LazyLock<FxHashMap<&str, OverloadSet>> = LazyLock::new(|| {
+    let mut by_name = FxHashMap::<_, OverloadSet>::with_capacity_and_hasher(512, Default::default());
     for builtin in TABLES.iter().copied().flatten() {
         by_name.entry(builtin.name).or_default().push(builtin);
     }
@@ -113,7 +113,7 @@ pub fn resolve(name: &str, args: &[Ty], dialect: Dialect) -> Result<Overload, St
     if dialect.version < best.builtin.since {
         return Err(format!("'{name}' needs a later version of OpenCL C: build with -cl-std=CL3.0"));
     }
-    let instance = Instance { generic: best.generic, suffixes, args };
+    let instance = Instantiation { generic: best.generic, suffixes, args };
     Ok(Overload {
         params: best.params.to_vec(),
         result: instance.ty(best.builtin.result),
@@ -138,12 +138,12 @@ fn takes(builtin: &Builtin, count: usize) -> bool {
 }
 
 /// The overloads that can take the arguments, or just the one that takes them as they are.
-fn candidates(rows: &Rows, suffixes: Suffixes, args: &[Ty]) -> Vec<Candidate> {
+fn candidates(rows: &OverloadSet, suffixes: Suffixes, args: &[Ty]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for &builtin in rows.iter().filter(|builtin| takes(builtin, args.len())) {
         for &width in builtin.widths.iter().filter(|&&width| suffixes.width.is_none_or(|named| named == width)) {
             for &element in builtin.elements {
-                let instance = Instance { generic: Number { element, width }, suffixes, args };
+                let instance = Instantiation { generic: Number { element, width }, suffixes, args };
                 match instance.candidate(builtin) {
                     Some(exact) if exact.fits.iter().all(|&fit| fit == Fit::Exact) => return vec![exact],
                     candidate => candidates.extend(candidate),
@@ -154,7 +154,7 @@ fn candidates(rows: &Rows, suffixes: Suffixes, args: &[Ty]) -> Vec<Candidate> {
     candidates
 }
 
-fn failure(name: &str, rows: &Rows, args: &[Ty], candidates: &[Candidate]) -> String {
+fn failure(name: &str, rows: &OverloadSet, args: &[Ty], candidates: &[Candidate]) -> String {
     let list = |types: &[Ty]| types.iter().map(Ty::to_string).collect::<Vec<_>>().join(", ");
     let is_unbeaten = |candidate: &&Candidate| {
         candidates
@@ -175,13 +175,13 @@ fn failure(name: &str, rows: &Rows, args: &[Ty], candidates: &[Candidate]) -> St
 }
 
 /// A choice of `gentype` for one call.
-struct Instance<'a> {
+struct Instantiation<'a> {
     generic: Number,
     suffixes: Suffixes,
     args: &'a [Ty],
 }
 
-impl Instance<'_> {
+impl Instantiation<'_> {
     fn candidate(&self, builtin: &'static Builtin) -> Option<Candidate> {
         let (mut params, mut fits) = (SmallVec::new(), SmallVec::new());
         for (index, &arg) in self.args.iter().enumerate() {

@@ -79,10 +79,10 @@ fn only_well_formed_family_names_are_builtins() {
 }
 
 /// The argument types that fit a row exactly, once for each address space or image shape.
-fn exact_calls(builtin: &Builtin, instance: Instance) -> Vec<Vec<Ty>> {
+fn exact_calls(builtin: &Builtin, instance: Instantiation) -> Vec<Vec<Ty>> {
     let call = |variant: usize| {
         builtin.params().iter().fold(Vec::new(), |mut args, &slot| {
-            let instance = Instance { args: &args, ..instance };
+            let instance = Instantiation { args: &args, ..instance };
             let ty = match slot {
                 Slot::Mut(to, spaces) | Slot::Const(to, spaces) => {
                     Ty::Pointer { to: instance.pointee(*to), space: spaces[variant % spaces.len()], is_const: false }
@@ -133,7 +133,9 @@ fn every_overload_is_found_and_writes_valid_ir() {
                 .replace('*', ["", "", "2", "3"][usize::from(width.min(3))]);
             let suffixes = name::split(&name).1;
             for &element in builtin.elements.iter().filter(|_| !matches!(&*name, "vload" | "vstore")) {
-                for args in exact_calls(builtin, Instance { generic: Number { element, width }, suffixes, args: &[] }) {
+                for args in
+                    exact_calls(builtin, Instantiation { generic: Number { element, width }, suffixes, args: &[] })
+                {
                     let dialect = Dialect { unsafe_math: width == 2, ..Dialect::default() };
                     add_caller(&mut module, &resolve(&name, &args, dialect).unwrap());
                 }

@@ -1,6 +1,6 @@
 //! The operands of attributes.
 
-use super::Checker;
+use super::TypeChecker;
 use crate::builtins::Number;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
@@ -11,7 +11,7 @@ use crate::ir::SUB_GROUP_SIZES;
 
 /// What attributes ask for. Their operands are checked once, however many declarators share them.
 #[derive(Clone, Copy, Default)]
-pub struct Requests<'a> {
+pub struct AttributeSet<'a> {
     /// A bit for each kind that is among them.
     kinds: u16,
     /// The greatest of those asked for.
@@ -19,11 +19,11 @@ pub struct Requests<'a> {
     /// `ext_vector_type` or `vector_size`, with its operand if that is valid.
     vector: Option<(&'a Attribute<'a>, Option<u64>)>,
     /// The last of each name.
-    of_kernel: &'a [KernelRequest<'a>],
+    of_kernel: &'a [KernelAttributes<'a>],
 }
 
 #[derive(Clone, Copy)]
-struct KernelRequest<'a> {
+struct KernelAttributes<'a> {
     name: Name,
     /// As the host is told it.
     text: &'a str,
@@ -31,15 +31,19 @@ struct KernelRequest<'a> {
     sub_group_size: Option<u32>,
 }
 
-impl Requests<'_> {
+impl AttributeSet<'_> {
     pub fn has(&self, kind: AttributeKind) -> bool {
         self.kinds & (1 << kind as u16) != 0
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// Adds what these attributes ask for.
-    pub(super) fn requests(&mut self, mut requests: Requests<'a>, attributes: &'a [Attribute<'a>]) -> Requests<'a> {
+    pub(super) fn requests(
+        &mut self,
+        mut requests: AttributeSet<'a>,
+        attributes: &'a [Attribute<'a>],
+    ) -> AttributeSet<'a> {
         use AttributeKind::{Aligned, GroupSizeHint, RequiredGroupSize, RequiredSubGroupSize, VectorTypeHint};
         for attribute in attributes {
             requests.kinds |= 1 << attribute.kind as u16;
@@ -92,7 +96,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Applies `ext_vector_type` or `vector_size`, if there is one.
-    pub(super) fn vector_type(&mut self, element: Type<'a>, requests: &Requests<'a>) -> Type<'a> {
+    pub(super) fn vector_type(&mut self, element: Type<'a>, requests: &AttributeSet<'a>) -> Type<'a> {
         let Some((attribute, given)) = requests.vector else { return element };
         let unit = if attribute.kind == AttributeKind::VectorSize { element.stride() } else { 1 };
         let width = |given: u64| given.checked_div(unit).filter(|width| width * unit == given).unwrap_or(0);
@@ -108,7 +112,7 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn kernel_request(&mut self, attribute: &Attribute<'a>) -> Option<KernelRequest<'a>> {
+    fn kernel_request(&mut self, attribute: &Attribute<'a>) -> Option<KernelAttributes<'a>> {
         let (name, at) = (self.text(attribute.name.symbol), attribute.name.at);
         let (mut group_size, mut sub_group_size) = (None, None);
         let operands = match (attribute.kind, attribute.arguments) {
@@ -132,11 +136,11 @@ impl<'a> Checker<'a, '_> {
             }
         };
         let text = self.arena.alloc_str(&format!("{name}({operands})"));
-        Some(KernelRequest { name: attribute.name, text, group_size, sub_group_size })
+        Some(KernelAttributes { name: attribute.name, text, group_size, sub_group_size })
     }
 
     /// Records the attributes that are a kernel's. There is no kernel for an ordinary function.
-    pub(super) fn describe_kernel(&mut self, requests: &Requests<'a>, mut kernel: Option<&mut Kernel<'a>>) {
+    pub(super) fn describe_kernel(&mut self, requests: &AttributeSet<'a>, mut kernel: Option<&mut Kernel<'a>>) {
         for request in requests.of_kernel {
             let name = self.text(request.name.symbol);
             let Some(kernel) = &mut kernel else {

@@ -1,6 +1,6 @@
 //! The `__builtin_` functions of integers, as plain operations, so that constants fold.
 
-use super::Checker;
+use super::TypeChecker;
 use crate::clc::extensions::BitFunction;
 use crate::clc::integer::Int128;
 use crate::clc::token::{Kind as Operator, Loc};
@@ -8,7 +8,7 @@ use crate::clc::tree::{Kind, Node};
 use crate::clc::types::Type;
 use crate::ir::{Binary, Cond, Unary};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// The operands have one type, and so has the result.
     fn combine(&self, op: Binary, a: Node<'a>, b: Node<'a>) -> Node<'a> {
         self.node(Kind::Binary(op, a, b), a.ty, a.at)

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::convert::{Purpose, can_reinterpret};
-use super::overloads::Choice;
-use super::shadowing::Winner;
-use super::{Checker, Meaning};
+use super::convert::{ConversionContext, can_reinterpret};
+use super::overloads::OverloadChoice;
+use super::shadowing::CallTarget;
+use super::{NameBinding, TypeChecker};
 use crate::builtins::{self, Dialect, Fits, Pointee, Ty};
 use crate::clc::diagnostics::wrong_arity;
 use crate::clc::extensions;
@@ -17,14 +17,14 @@ use crate::clc::tree::{FunctionId, Kind, Node, OverloadId};
 use crate::clc::types::{self, Qualified, Qualifiers, Type};
 
 /// A builtin's name and the types of its arguments.
-pub type Call<'a> = (&'a str, SmallVec<[Ty; 4]>);
+pub type CallSignature<'a> = (&'a str, SmallVec<[Ty; 4]>);
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     pub(super) fn call(&mut self, callee: &syntax::Expr<'a>, arguments: &[syntax::Expr<'a>], at: Loc) -> Node<'a> {
         let arguments: SmallVec<[Node; 4]> = arguments.iter().map(|argument| self.rvalue(argument)).collect();
         let (symbol, meaning) = match callee.kind {
             ExprKind::Name(symbol)
-                if let meaning @ (None | Some((Meaning::Function(_), _))) = self.names.get(symbol) =>
+                if let meaning @ (None | Some((NameBinding::Function(_), _))) = self.names.get(symbol) =>
             {
                 (symbol, meaning)
             }
@@ -35,7 +35,7 @@ impl<'a> Checker<'a, '_> {
         };
         let name = self.text(symbol);
         let reinterpreted = name.strip_prefix("as_").and_then(number_named).map(Type::Number);
-        if let Some((Meaning::Function(last), _)) = meaning
+        if let Some((NameBinding::Function(last), _)) = meaning
             && reinterpreted.is_none_or(|to| !self.means_reinterpretation(name, to, &arguments))
         {
             self.call_declared(last, &arguments, at)
@@ -65,17 +65,19 @@ impl<'a> Checker<'a, '_> {
     fn call_declared(&mut self, last: FunctionId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
         let function = &self.program.functions[last];
         let (name, is_alone) = (function.name, !function.is_overloadable && function.previous_overload.is_none());
-        let choice = if is_alone { Choice::Nearest(last) } else { self.choose_overload(last, arguments) };
+        let choice = if is_alone { OverloadChoice::Nearest(last) } else { self.choose_overload(last, arguments) };
         let is_builtin = builtins::is_builtin(name);
         let fault = match choice {
-            Choice::Nearest(id) => match if is_builtin { self.arbitrate(id, arguments) } else { Winner::Own } {
-                Winner::Own => return self.call_function(id, arguments, at),
-                Winner::Builtin => return self.call_builtin(name, arguments, at),
-                Winner::Neither => "more than one",
-            },
+            OverloadChoice::Nearest(id) => {
+                match if is_builtin { self.arbitrate(id, arguments) } else { CallTarget::Own } {
+                    CallTarget::Own => return self.call_function(id, arguments, at),
+                    CallTarget::Builtin => return self.call_builtin(name, arguments, at),
+                    CallTarget::Neither => "more than one",
+                }
+            }
             _ if is_builtin && self.resolve(name, arguments).is_ok() => return self.call_builtin(name, arguments, at),
-            Choice::Several => "more than one",
-            Choice::None => "no",
+            OverloadChoice::Several => "more than one",
+            OverloadChoice::None => "no",
         };
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
         self.reject(at, &types, format!("{fault} overload of '{name}' takes ({})", types::list(types.iter().copied())))
@@ -88,7 +90,7 @@ impl<'a> Checker<'a, '_> {
         }
         let (arena, pairs) = (self.arena, arguments.iter().zip(signature.parameters).enumerate());
         let arguments = arena.alloc_slice_fill_iter(
-            pairs.map(|(index, (argument, &ty))| self.coerce(argument, ty, Purpose::Argument(index, name))),
+            pairs.map(|(index, (argument, &ty))| self.coerce(argument, ty, ConversionContext::Argument(index, name))),
         );
         self.context.writes_memory = true;
         let result = if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, at) };

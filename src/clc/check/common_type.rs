@@ -3,7 +3,7 @@
 //! The standard refuses a scalar that outranks the elements of a vector. `char4 + 1` and `float4 * 0.5` have one plain
 //! meaning, though, so such a scalar is taken if it is a constant that keeps its value.
 
-use super::Checker;
+use super::TypeChecker;
 use crate::builtins::{Element, Number};
 use crate::clc::integer::Int128;
 use crate::clc::token::Loc;
@@ -16,7 +16,7 @@ pub type Mismatch = String;
 
 /// What is done with the operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
+pub enum OperandUse {
     Arithmetic,
     /// Rounding an operand can turn the answer around.
     Comparison,
@@ -41,8 +41,13 @@ fn common_scalar<'a>(left: Type<'a>, right: Type<'a>) -> Option<Type<'a>> {
     })
 }
 
-impl<'a> Checker<'a, '_> {
-    pub(super) fn common_type(&mut self, left: Node<'a>, right: Node<'a>, usage: Use) -> Result<Type<'a>, Mismatch> {
+impl<'a> TypeChecker<'a, '_> {
+    pub(super) fn common_type(
+        &mut self,
+        left: Node<'a>,
+        right: Node<'a>,
+        usage: OperandUse,
+    ) -> Result<Type<'a>, Mismatch> {
         match (left.ty.as_vector(), right.ty.as_vector()) {
             (None, None) => common_scalar(left.ty, right.ty).ok_or_else(Mismatch::new),
             (Some(vector), None) => self.join_operand(right, vector, usage),
@@ -59,7 +64,7 @@ impl<'a> Checker<'a, '_> {
         left: Node<'a>,
         right: Node<'a>,
     ) -> Result<Type<'a>, Mismatch> {
-        let element = match self.common_type(left, right, Use::Arithmetic)? {
+        let element = match self.common_type(left, right, OperandUse::Arithmetic)? {
             Type::Number(Number { element, width: 1 }) => element,
             Type::Int128(wide) => wide.narrowed(),
             vector => return Ok(vector),
@@ -73,11 +78,12 @@ impl<'a> Checker<'a, '_> {
             element => element,
         };
         let vector = Number { element, width: mask.width };
-        let joined = self.join(left, vector, Use::Arithmetic).and(self.join(right, vector, Use::Arithmetic));
+        let joined =
+            self.join(left, vector, OperandUse::Arithmetic).and(self.join(right, vector, OperandUse::Arithmetic));
         joined.or_else(|reason| self.tolerate(reason, vector, left.at))
     }
 
-    fn join_operand(&mut self, scalar: Node<'a>, vector: Number, usage: Use) -> Result<Type<'a>, Mismatch> {
+    fn join_operand(&mut self, scalar: Node<'a>, vector: Number, usage: OperandUse) -> Result<Type<'a>, Mismatch> {
         match self.join(scalar, vector, usage) {
             Err(reason) if scalar.constant().is_some() => self.tolerate(reason, vector, scalar.at),
             joined => joined,
@@ -94,7 +100,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The vector's type, if the scalar may be widened to it.
-    fn join(&mut self, scalar: Node<'a>, vector: Number, usage: Use) -> Result<Type<'a>, Mismatch> {
+    fn join(&mut self, scalar: Node<'a>, vector: Number, usage: OperandUse) -> Result<Type<'a>, Mismatch> {
         let (ty, element) = (Type::Number(vector), vector.element);
         let changed = |value: String| Err(format!(": {value} would change its value as '{}'", element.name()));
         match (scalar.ty, scalar.exact_integer(), scalar.constant()) {
@@ -116,7 +122,7 @@ impl<'a> Checker<'a, '_> {
                 if rounded == value || value.is_nan() {
                     return Ok(ty);
                 }
-                if rounded == 0.0 || rounded.is_infinite() || usage == Use::Comparison {
+                if rounded == 0.0 || rounded.is_infinite() || usage == OperandUse::Comparison {
                     return changed("the constant".into());
                 }
                 let message = format!("this '{}' is rounded to '{}' to join '{ty}'", scalar.ty, element.name());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Checker;
+use super::TypeChecker;
 use crate::builtins::{Element, Number};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Kind, Node};
@@ -11,7 +11,7 @@ use crate::ir::{Binary, Space};
 
 /// Why a value is converted as if by assignment.
 #[derive(Clone, Copy)]
-pub enum Purpose<'a> {
+pub enum ConversionContext<'a> {
     Assignment,
     Initializer,
     Return,
@@ -19,13 +19,13 @@ pub enum Purpose<'a> {
     Argument(usize, &'a str),
 }
 
-impl fmt::Display for Purpose<'_> {
+impl fmt::Display for ConversionContext<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Purpose::Assignment => f.write_str("this assignment"),
-            Purpose::Initializer => f.write_str("this initialiser"),
-            Purpose::Return => f.write_str("this 'return'"),
-            Purpose::Argument(index, function) => write!(f, "argument {} of '{function}'", index + 1),
+            ConversionContext::Assignment => f.write_str("this assignment"),
+            ConversionContext::Initializer => f.write_str("this initialiser"),
+            ConversionContext::Return => f.write_str("this 'return'"),
+            ConversionContext::Argument(index, function) => write!(f, "argument {} of '{function}'", index + 1),
         }
     }
 }
@@ -56,7 +56,7 @@ pub fn can_reinterpret(from: Type, to: Type) -> bool {
     has_bits(from) && has_bits(to) && from.size() == to.size()
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// What a place holds, or for an array the address of its first element.
     pub(super) fn value(&mut self, node: Node<'a>) -> Node<'a> {
         if let Some(error) = self.refuse_half(node) {
@@ -132,12 +132,14 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Converts a value as assignment does.
-    pub(super) fn coerce(&mut self, value: Node<'a>, to: Type<'a>, purpose: Purpose) -> Node<'a> {
+    pub(super) fn coerce(&mut self, value: Node<'a>, to: Type<'a>, purpose: ConversionContext) -> Node<'a> {
         let from = value.ty;
         let doubt = match (from, to) {
             _ if from == to => return value,
             (_, Type::Number(_) | Type::Int128(_)) if from.is_scalar_number() => return self.convert_number(value, to),
-            (_, Type::Atomic(_)) if from.is_scalar_number() && matches!(purpose, Purpose::Initializer) => None,
+            (_, Type::Atomic(_)) if from.is_scalar_number() && matches!(purpose, ConversionContext::Initializer) => {
+                None
+            }
             (_, Type::Pointer(_) | Type::Event) if is_null(value) => None,
             (_, Type::Sampler) if from.is_integer() => None,
             (Type::Pointer(_), _) if to == Type::BOOL => None,

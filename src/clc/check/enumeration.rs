@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Checker, Meaning};
+use super::{NameBinding, TypeChecker};
 use crate::builtins::Element;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::integer::{Int128, Integer};
@@ -15,7 +15,7 @@ use crate::clc::types::Type;
 /// An enumeration is its integer type, which only the enumerators decide. So the type is guessed, and a program that
 /// belies a guess is checked once more.
 #[derive(Default)]
-pub struct Forward<'a> {
+pub struct ForwardEnums<'a> {
     undefined: FxHashSet<Loc>,
     /// The types that an earlier check has found.
     known: FxHashMap<Loc, Type<'a>>,
@@ -23,13 +23,13 @@ pub struct Forward<'a> {
     is_last_check: bool,
 }
 
-impl Forward<'_> {
+impl ForwardEnums<'_> {
     /// What another check starts from, if one is needed.
     pub fn revised(self) -> Option<Self> {
-        (!self.misjudged.is_empty()).then(|| Forward {
+        (!self.misjudged.is_empty()).then(|| ForwardEnums {
             known: self.misjudged,
             is_last_check: true,
-            ..Forward::default()
+            ..ForwardEnums::default()
         })
     }
 }
@@ -45,7 +45,7 @@ fn first_holding<'a>(narrow: &[Element], values: [Integer; 2]) -> Option<Type<'a
     elements.map(Type::scalar).chain(wide).find(|&ty| values.iter().all(|&value| holds(ty, value)))
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// As in GNU C, an enumerator beyond `int` keeps its value, and the type is the first that holds them all.
     pub(super) fn enumeration(&mut self, tagged: &Tagged<'a, (Name, Option<syntax::Expr<'a>>)>) -> Type<'a> {
         let fixed = tagged.underlying.and_then(|ty| match self.type_of(TypeOrExpr::Type(ty), tagged.at).ty {
@@ -69,7 +69,7 @@ impl<'a> Checker<'a, '_> {
                 self.log.error(name.at, format!("'{fixed}' cannot hold {value}"));
             }
             let ty = fixed.or_else(|| first_holding(&[Element::Int, Element::UInt], [value; 2]));
-            self.define(*name, Meaning::Enumerator(self.integer(ty.unwrap_or(Type::Error), value, name.at)));
+            self.define(*name, NameBinding::Enumerator(self.integer(ty.unwrap_or(Type::Error), value, name.at)));
         }
         let narrow = [Element::UChar, Element::Char, Element::UShort, Element::Short, Element::UInt, Element::Int];
         let is_packed = tagged.attributes.iter().any(|attribute| attribute.kind == AttributeKind::Packed);

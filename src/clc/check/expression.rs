@@ -1,8 +1,8 @@
 //! Expressions: names and literals, and the dispatch to the rules for each operator.
 
 use super::convert::are_compatible;
-use super::initializer::Cursor;
-use super::{Checker, Meaning};
+use super::initializer::CurrentObject;
+use super::{NameBinding, TypeChecker};
 use crate::builtins::{self, Element};
 use crate::clc::integer::Integer;
 use crate::clc::literal;
@@ -13,7 +13,7 @@ use crate::clc::tree::{Kind, Node};
 use crate::clc::types::Type;
 use crate::ir::Space;
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// An expression whose value is used.
     pub(super) fn rvalue(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
         let node = self.expression(expression);
@@ -105,10 +105,10 @@ impl<'a> Checker<'a, '_> {
     fn name(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
         let text = self.text(symbol);
         match self.names.get(symbol).map(|(meaning, _)| meaning) {
-            Some(Meaning::Local(local)) => self.place(Kind::Local(local), self.program.locals[local].ty, at),
-            Some(Meaning::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
-            Some(Meaning::Enumerator(constant)) => self.node(constant.kind, constant.ty, at),
-            Some(Meaning::Type(_)) => self.error(at, format!("'{text}' is a type, and not a value")),
+            Some(NameBinding::Local(local)) => self.place(Kind::Local(local), self.program.locals[local].ty, at),
+            Some(NameBinding::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
+            Some(NameBinding::Enumerator(constant)) => self.node(constant.kind, constant.ty, at),
+            Some(NameBinding::Type(_)) => self.error(at, format!("'{text}' is a type, and not a value")),
             None if matches!(text, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
                 self.string(&[self.context.name.as_bytes(), &[0]].concat(), at)
             }
@@ -119,7 +119,7 @@ impl<'a> Checker<'a, '_> {
                 }
             }
             None if !builtins::is_builtin(text) || self.unknown_names.contains(&symbol) => self.undeclared(symbol, at),
-            Some(Meaning::Function(_)) | None => {
+            Some(NameBinding::Function(_)) | None => {
                 self.error(at, format!("'{text}' is a function, which can only be called"))
             }
         }
@@ -275,7 +275,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn offset_of(&mut self, ty: &TypeName<'a>, designators: &[Designator<'a>], at: Loc) -> Node<'a> {
-        let mut path = vec![Cursor::new((self.type_name(ty).ty, 0))];
+        let mut path = vec![CurrentObject::new((self.type_name(ty).ty, 0))];
         let part = self.designate(&mut path, designators).and_then(|_| path.last()?.part());
         part.map_or_else(|| self.poison(at), |(_, offset)| self.constant(Type::SIZE, offset, at))
     }

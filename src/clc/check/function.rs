@@ -1,8 +1,8 @@
 //! Declarations and definitions of functions, and what the host is told about kernels.
 
-use super::statement::Context;
+use super::statement::FunctionContext;
 use super::types::Declared;
-use super::{Checker, Meaning};
+use super::{NameBinding, TypeChecker};
 use crate::builtins::{self, Element};
 use crate::clc::extensions::AttributeKind;
 use crate::clc::symbols::Keyword;
@@ -11,7 +11,7 @@ use crate::clc::tree::{Body, Function, FunctionId, Kernel, Stmt};
 use crate::clc::types::{Qualified, Signature, Type};
 use crate::ir::{ArgKind, Inlining, KernelArg, Linkage, Space};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// `None` if it only repeats the prototype of a builtin.
     pub(super) fn declare_function(
         &mut self,
@@ -65,13 +65,14 @@ impl<'a> Checker<'a, '_> {
     /// Finds the function that was declared with this name and these parameters, or makes it.
     fn function_entity(&mut self, name: Name, signature: &'a Signature<'a>, declared: &Declared<'a>) -> FunctionId {
         let is_overloadable = declared.requests.has(AttributeKind::Overloadable);
-        let last = if let Some(&Meaning::Function(last)) = self.linked.get(&name.symbol) { Some(last) } else { None };
+        let last =
+            if let Some(&NameBinding::Function(last)) = self.linked.get(&name.symbol) { Some(last) } else { None };
         if let Some(last) = last {
             let functions = &self.program.functions;
             let same = self.overloads.taking(self.text(name.symbol), signature.parameters);
             match same {
                 Some(same) if functions[same].signature == signature => {
-                    self.define(name, Meaning::Function(last));
+                    self.define(name, NameBinding::Function(last));
                     return same;
                 }
                 None if is_overloadable || functions[last].is_overloadable => {}
@@ -98,8 +99,8 @@ impl<'a> Checker<'a, '_> {
             body: None,
         });
         self.overloads.add(self.text(name.symbol), signature.parameters, id);
-        self.linked.insert(name.symbol, Meaning::Function(id));
-        self.define(name, Meaning::Function(id));
+        self.linked.insert(name.symbol, NameBinding::Function(id));
+        self.define(name, NameBinding::Function(id));
         id
     }
 
@@ -120,13 +121,13 @@ impl<'a> Checker<'a, '_> {
         }
         let result =
             if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, name.at) };
-        self.context = Context::of_function(id, self.text(name.symbol), result, is_kernel);
+        self.context = FunctionContext::of_function(id, self.text(name.symbol), result, is_kernel);
         let parameters = self.scoped(|this| {
             let parameters = declared.parameters.iter().map(|&(written, mut ty)| {
                 let (name, at) = (written.declarator.name, written.declarator.at);
                 ty.ty = this.object_type(ty.ty, at);
                 let local = this.new_local(name.map_or("", |name| this.text(name.symbol)), ty, at);
-                name.inspect(|&name| this.define(name, Meaning::Local(local)));
+                name.inspect(|&name| this.define(name, NameBinding::Local(local)));
                 local
             });
             let parameters = parameters.collect();
@@ -134,7 +135,7 @@ impl<'a> Checker<'a, '_> {
             parameters
         });
         self.check_gotos();
-        let Context { statements, writes_memory, .. } = std::mem::take(&mut self.context);
+        let FunctionContext { statements, writes_memory, .. } = std::mem::take(&mut self.context);
         let may_return = |statement: &Stmt| match statement {
             Stmt::Evaluate(node) => node.ty.is_error(),
             _ => matches!(statement, Stmt::Return(..)),

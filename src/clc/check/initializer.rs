@@ -1,7 +1,7 @@
 //! Initialisers (C99 6.7.8), flattened to values at offsets.
 
-use super::Checker;
-use super::convert::Purpose;
+use super::TypeChecker;
+use super::convert::ConversionContext;
 use crate::builtins::Element;
 use crate::clc::integer::Integer;
 use crate::clc::limits;
@@ -13,17 +13,17 @@ use crate::clc::types::{Array, Type};
 /// A longer string is copied as one object, and not set a character at a time.
 const SHORT_STRING: usize = 256;
 
-type Item<'a> = (&'a [Designator<'a>], syntax::Initializer<'a>);
+type InitializerItem<'a> = (&'a [Designator<'a>], syntax::Initializer<'a>);
 
 #[derive(Default)]
-struct Parts<'a> {
+struct InitialValues<'a> {
     values: Vec<(u64, Node<'a>)>,
     has_gaps: bool,
     /// Where the furthest value ends.
     extent: u64,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> InitialValues<'a> {
     fn push(&mut self, offset: u64, value: Node<'a>) {
         self.values.push((offset, value));
         self.extent = self.extent.max(offset.saturating_add(value.ty.stride()));
@@ -32,7 +32,7 @@ impl<'a> Parts<'a> {
 
 /// What all initialisers have used of their limits.
 #[derive(Default)]
-pub struct Usage {
+pub struct InitializerBudget {
     bytes: u64,
     implied_values: u64,
 }
@@ -42,15 +42,15 @@ type Repeat = (u64, u64);
 
 /// An aggregate that is being filled, and the part of it whose turn it is.
 #[derive(Clone, Copy)]
-pub struct Cursor<'a> {
+pub struct CurrentObject<'a> {
     ty: Type<'a>,
     offset: u64,
     index: u64,
 }
 
-impl<'a> Cursor<'a> {
-    pub fn new((ty, offset): (Type<'a>, u64)) -> Cursor<'a> {
-        Cursor { ty, offset, index: 0 }
+impl<'a> CurrentObject<'a> {
+    pub fn new((ty, offset): (Type<'a>, u64)) -> CurrentObject<'a> {
+        CurrentObject { ty, offset, index: 0 }
     }
 
     /// The type and the offset of the part, or `None` past the last one.
@@ -90,10 +90,10 @@ fn string_for<'a>(ty: Type, initializer: &syntax::Initializer<'a>) -> Option<&'a
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// An array of unknown length gets its length here.
     pub(super) fn initializer(&mut self, ty: &mut Type<'a>, initializer: &syntax::Initializer<'a>) -> Initializer<'a> {
-        let mut parts = Parts::default();
+        let mut parts = InitialValues::default();
         let length = self.fill((*ty, 0), initializer, &mut parts);
         if let Type::Array(&Array { element, length: None }) = *ty {
             *ty = self.array_of(element, Some(length), initializer.at());
@@ -111,7 +111,7 @@ impl<'a> Checker<'a, '_> {
         &mut self,
         (ty, offset): (Type<'a>, u64),
         initializer: &syntax::Initializer<'a>,
-        parts: &mut Parts<'a>,
+        parts: &mut InitialValues<'a>,
     ) -> u64 {
         let value = match (*initializer, ty) {
             (_, Type::Array(array)) if let Some(bytes) = string_for(ty, initializer) => {
@@ -126,11 +126,18 @@ impl<'a> Checker<'a, '_> {
             }
             (syntax::Initializer::List(items, at), _) => self.braced_value(ty, items, at),
         };
-        parts.push(offset, self.coerce(value, ty, Purpose::Initializer));
+        parts.push(offset, self.coerce(value, ty, ConversionContext::Initializer));
         0
     }
 
-    fn fill_string(&mut self, array: &Array<'a>, offset: u64, bytes: &[u8], at: Loc, parts: &mut Parts<'a>) -> u64 {
+    fn fill_string(
+        &mut self,
+        array: &Array<'a>,
+        offset: u64,
+        bytes: &[u8],
+        at: Loc,
+        parts: &mut InitialValues<'a>,
+    ) -> u64 {
         let length = array.length.unwrap_or(bytes.len() as u64);
         if bytes.len() as u64 > length + 1 {
             self.log.warning(at, format!("this string is longer than the array of {length} characters"));
@@ -149,7 +156,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// A scalar or a vector in braces.
-    fn braced_value(&mut self, ty: Type<'a>, items: &[Item<'a>], at: Loc) -> Node<'a> {
+    fn braced_value(&mut self, ty: Type<'a>, items: &[InitializerItem<'a>], at: Loc) -> Node<'a> {
         let mut values = Vec::new();
         for (designators, item) in items {
             values.push(match *item {
@@ -178,8 +185,13 @@ impl<'a> Checker<'a, '_> {
         }
     }
 
-    fn fill_aggregate(&mut self, whole: (Type<'a>, u64), items: &[Item<'a>], parts: &mut Parts<'a>) -> u64 {
-        let mut path = vec![Cursor::new(whole)];
+    fn fill_aggregate(
+        &mut self,
+        whole: (Type<'a>, u64),
+        items: &[InitializerItem<'a>],
+        parts: &mut InitialValues<'a>,
+    ) -> u64 {
+        let mut path = vec![CurrentObject::new(whole)];
         let mut reached = 0;
         for (designators, item) in items {
             let (start, mut repeats) = (parts.values.len(), Vec::new());
@@ -190,7 +202,7 @@ impl<'a> Checker<'a, '_> {
                 repeats = ranges;
             }
             while path.len() > 1 && path.pop_if(|inner| inner.part().is_none()).is_some() {
-                path.last_mut().into_iter().for_each(Cursor::advance);
+                path.last_mut().into_iter().for_each(CurrentObject::advance);
             }
             let reach =
                 repeats.iter().fold(0_u64, |sum, &(count, size)| sum.saturating_add(count.saturating_mul(size)));
@@ -199,14 +211,14 @@ impl<'a> Checker<'a, '_> {
                 break;
             }
             repeats.into_iter().for_each(|repeat| self.repeat(&mut parts.values, start, repeat, item.at()));
-            parts.has_gaps |= path.iter().any(Cursor::is_union);
+            parts.has_gaps |= path.iter().any(CurrentObject::is_union);
             reached = reached.max(path[0].index.saturating_add(1));
-            path.last_mut().into_iter().for_each(Cursor::advance);
+            path.last_mut().into_iter().for_each(CurrentObject::advance);
         }
         while let Some(cursor) = path.pop() {
             let is_open_ended = path.is_empty() && matches!(cursor.ty, Type::Array(Array { length: None, .. }));
             parts.has_gaps |= cursor.part().is_some() && !is_open_ended;
-            path.last_mut().into_iter().for_each(Cursor::advance);
+            path.last_mut().into_iter().for_each(CurrentObject::advance);
         }
         reached
     }
@@ -248,7 +260,7 @@ impl<'a> Checker<'a, '_> {
         part @ (ty, offset): (Type<'a>, u64),
         item: &syntax::Initializer<'a>,
         may_be_set: bool,
-        parts: &mut Parts<'a>,
+        parts: &mut InitialValues<'a>,
     ) {
         let (start, had_gaps) = (parts.values.len(), std::mem::take(&mut parts.has_gaps));
         self.fill(part, item, parts);
@@ -267,10 +279,10 @@ impl<'a> Checker<'a, '_> {
     /// It will be repeated up to `reach` bytes before that.
     fn fill_item(
         &mut self,
-        path: &mut Vec<Cursor<'a>>,
+        path: &mut Vec<CurrentObject<'a>>,
         item: &syntax::Initializer<'a>,
         reach: u64,
-        parts: &mut Parts<'a>,
+        parts: &mut InitialValues<'a>,
     ) -> Option<()> {
         let mut value = None;
         loop {
@@ -281,23 +293,23 @@ impl<'a> Checker<'a, '_> {
             };
             let value = *value.get_or_insert_with(|| self.rvalue(expression));
             if !ty.is_aggregate() || value.ty == ty || value.ty.is_error() {
-                parts.push(offset, self.coerce(value, ty, Purpose::Initializer));
+                parts.push(offset, self.coerce(value, ty, ConversionContext::Initializer));
                 return Some(());
             }
-            path.push(Cursor::new(part));
+            path.push(CurrentObject::new(part));
         }
     }
 
     /// Moves the end of the path to the last part that the designators name.
     pub(super) fn designate(
         &mut self,
-        path: &mut Vec<Cursor<'a>>,
+        path: &mut Vec<CurrentObject<'a>>,
         designators: &[Designator<'a>],
     ) -> Option<Vec<Repeat>> {
         let mut repeats = Vec::new();
         for (position, designator) in designators.iter().enumerate() {
             if position > 0 {
-                path.push(Cursor::new(path.last()?.part()?));
+                path.push(CurrentObject::new(path.last()?.part()?));
             }
             match designator {
                 Designator::Index(indices) => {
@@ -326,7 +338,7 @@ impl<'a> Checker<'a, '_> {
                         break;
                     }
                     let anonymous = cursor.part()?;
-                    path.push(Cursor::new(anonymous));
+                    path.push(CurrentObject::new(anonymous));
                 },
             }
         }

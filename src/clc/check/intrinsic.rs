@@ -1,9 +1,9 @@
 //! Calls of other compilers' `__builtin_` functions.
 
-use super::Checker;
-use super::convert::Purpose;
+use super::TypeChecker;
+use super::convert::ConversionContext;
 use crate::builtins::Element;
-use crate::clc::extensions::{self, Intrinsic, Transfer};
+use crate::clc::extensions::{self, Intrinsic, MemoryFunction};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Kind, Node};
 use crate::clc::types::{self, Qualified, Type};
@@ -32,14 +32,14 @@ impl<'a> Intrinsic<'a> {
             (Intrinsic::Alias(_, element), _) => element.map(Type::scalar),
             (Intrinsic::Overflow(_, ty), 0 | 1) => ty,
             (Intrinsic::Bits(_, ty) | Intrinsic::Rotate(_, ty) | Intrinsic::Carry(_, ty), 0..3) => Some(ty),
-            (Intrinsic::Transfer(Transfer::Fill), 1) => Some(Type::scalar(Element::UChar)),
+            (Intrinsic::Transfer(MemoryFunction::Fill), 1) => Some(Type::scalar(Element::UChar)),
             (Intrinsic::Transfer(_), 2) => Some(Type::SIZE),
             _ => None,
         }
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     pub(super) fn call_intrinsic(
         &mut self,
         name: &str,
@@ -54,7 +54,7 @@ impl<'a> Checker<'a, '_> {
             self.warn_of_long_double(at);
         }
         let convert = |(index, &argument): (usize, &Node<'a>)| match intrinsic.parameter(index) {
-            Some(ty) => self.coerce(argument, self.available(ty), Purpose::Argument(index, name)),
+            Some(ty) => self.coerce(argument, self.available(ty), ConversionContext::Argument(index, name)),
             None => argument,
         };
         let arguments: Vec<_> = given.iter().enumerate().map(convert).collect();
@@ -113,9 +113,14 @@ impl<'a> Checker<'a, '_> {
         self.assign(place, None, value, false, at)
     }
 
-    fn transfer(&mut self, transfer: Transfer, operands @ [to, from, _]: [Node<'a>; 3], at: Loc) -> Option<Node<'a>> {
+    fn transfer(
+        &mut self,
+        transfer: MemoryFunction,
+        operands @ [to, from, _]: [Node<'a>; 3],
+        at: Loc,
+    ) -> Option<Node<'a>> {
         let Type::Pointer(&target) = to.ty else { return None };
-        if target.is_read_only() || transfer != Transfer::Fill && !matches!(from.ty, Type::Pointer(_)) {
+        if target.is_read_only() || transfer != MemoryFunction::Fill && !matches!(from.ty, Type::Pointer(_)) {
             return None;
         }
         self.context.writes_memory = true;

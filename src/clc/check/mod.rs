@@ -23,24 +23,24 @@ use bumpalo::Bump;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::call::Call;
-use self::enumeration::Forward;
-use self::initializer::Usage;
+use self::call::CallSignature;
+use self::enumeration::ForwardEnums;
+use self::initializer::InitializerBudget;
 use self::overloads::Overloads;
-use self::statement::Context;
+use self::statement::FunctionContext;
 use super::diagnostics::Diagnostics;
 use super::integer::{Integer, words};
-use super::limits::{self, Descent};
+use super::limits::{self, Recursive};
 use super::options::Options;
 use super::symbols::{Scopes, Symbol, Symbols};
 use super::syntax::{self, Name, Unit};
-use super::token::{Loc, Timeline};
+use super::token::{Loc, PragmaSetting};
 use super::tree::{Expr, FunctionId, GlobalId, Kind, Label, LocalId, Node, OverloadId, Program};
 use super::types::{Qualified, Type};
 
 /// What an ordinary name means.
 #[derive(Clone, Copy)]
-enum Meaning<'a> {
+enum NameBinding<'a> {
     Type(&'a Qualified<'a>),
     /// A constant.
     Enumerator(Node<'a>),
@@ -50,30 +50,30 @@ enum Meaning<'a> {
     Function(FunctionId),
 }
 
-struct Checker<'a, 'c> {
+struct TypeChecker<'a, 'c> {
     arena: &'a Bump,
     symbols: &'c Symbols<'a>,
     options: &'c Options,
-    pack: &'c Timeline<Option<u32>>,
+    pack: &'c PragmaSetting<Option<u32>>,
     log: &'c mut Diagnostics,
     program: Program<'a>,
     /// With where each was declared.
-    names: Scopes<(Meaning<'a>, Loc)>,
+    names: Scopes<(NameBinding<'a>, Loc)>,
     tags: Scopes<(Type<'a>, Loc)>,
     /// Functions and variables that have linkage, even if only a block has declared them.
-    linked: FxHashMap<Symbol, Meaning<'a>>,
+    linked: FxHashMap<Symbol, NameBinding<'a>>,
     overloads: Overloads<'a>,
     defined_functions: FxHashSet<Symbol>,
-    forward: Forward<'a>,
+    forward: ForwardEnums<'a>,
     /// By where they stand, the casts that wait for the end of an [`syntax::ExprKind::Suffixed`].
     late_casts: FxHashMap<Loc, Type<'a>>,
     /// Undeclared names about which enough has been said.
     unknown_names: FxHashSet<Symbol>,
-    resolved: FxHashMap<Call<'a>, OverloadId>,
+    resolved: FxHashMap<CallSignature<'a>, OverloadId>,
     labels: PrimaryMap<Label, ()>,
     /// Of the function that is being checked.
-    context: Context<'a>,
-    usage: Usage,
+    context: FunctionContext<'a>,
+    usage: InitializerBudget,
     depth: u32,
     too_deep: bool,
     has_met_long_double: bool,
@@ -84,7 +84,7 @@ pub fn check<'a>(
     arena: &'a Bump,
     unit: Unit<'a>,
     symbols: &Symbols<'a>,
-    pack: &Timeline<Option<u32>>,
+    pack: &PragmaSetting<Option<u32>>,
     options: &Options,
     log: &mut Diagnostics,
 ) -> Program<'a> {
@@ -92,9 +92,9 @@ pub fn check<'a>(
         syntax::StmtKind::Function(header, _) => header.declarator.name.map(|name| name.symbol),
         _ => None,
     };
-    let (earlier_log, mut forward) = (log.clone(), Forward::default());
+    let (earlier_log, mut forward) = (log.clone(), ForwardEnums::default());
     loop {
-        let mut checker = Checker {
+        let mut checker = TypeChecker {
             arena,
             symbols,
             options,
@@ -111,8 +111,8 @@ pub fn check<'a>(
             unknown_names: unit.skipped_names.clone(),
             resolved: FxHashMap::default(),
             labels: PrimaryMap::new(),
-            context: Context::default(),
-            usage: Usage::default(),
+            context: FunctionContext::default(),
+            usage: InitializerBudget::default(),
             depth: 0,
             too_deep: false,
             has_met_long_double: false,
@@ -124,13 +124,13 @@ pub fn check<'a>(
     }
 }
 
-impl Descent for Checker<'_, '_> {
+impl Recursive for TypeChecker<'_, '_> {
     fn depth(&mut self) -> &mut u32 {
         &mut self.depth
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     fn text(&self, symbol: Symbol) -> &'a str {
         self.symbols.name(symbol)
     }
@@ -160,11 +160,11 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Gives a name its meaning in the innermost scope, where it must have no other.
-    fn define(&mut self, name: Name, meaning: Meaning<'a>) {
+    fn define(&mut self, name: Name, meaning: NameBinding<'a>) {
         match (self.names.get_innermost(name.symbol), meaning) {
-            (None, _) | (Some((Meaning::Function(_), _)), Meaning::Function(_)) => {}
-            (Some((Meaning::Global(old), _)), Meaning::Global(new)) if old == new => {}
-            (Some((Meaning::Type(old), _)), Meaning::Type(new)) if old == new || new.ty.is_error() => {}
+            (None, _) | (Some((NameBinding::Function(_), _)), NameBinding::Function(_)) => {}
+            (Some((NameBinding::Global(old), _)), NameBinding::Global(new)) if old == new => {}
+            (Some((NameBinding::Type(old), _)), NameBinding::Type(new)) if old == new || new.ty.is_error() => {}
             (Some((_, earlier)), _) => {
                 self.log.conflict(
                     name.at,

@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and conditions (OpenCL C 6.5).
 
-use super::Checker;
-use super::common_type::{Mismatch, Use};
+use super::TypeChecker;
+use super::common_type::{Mismatch, OperandUse};
 use super::convert::{are_compatible, is_null, lies_within};
 use crate::builtins::{Element, Number};
 use crate::clc::token::{Kind as Operator, Loc};
@@ -54,7 +54,7 @@ fn mask_type<'a>(vector: Number) -> Type<'a> {
     Type::vector(elements[vector.element.ir().bytes().ilog2() as usize], vector.width)
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// `+`, `-`, `~` or `!`
     pub(super) fn unary(&mut self, operator: Operator, operand: Node<'a>, at: Loc) -> Node<'a> {
         let value = if operator == Operator::Bang { operand } else { self.promote(operand) };
@@ -98,8 +98,11 @@ impl<'a> Checker<'a, '_> {
                 self.shift(operator, left, right, at).ok_or_else(Mismatch::new)
             }
             _ => {
-                let usage =
-                    if comparison(operator, Element::Int).is_some() { Use::Comparison } else { Use::Arithmetic };
+                let usage = if comparison(operator, Element::Int).is_some() {
+                    OperandUse::Comparison
+                } else {
+                    OperandUse::Arithmetic
+                };
                 let ty = self.common_type(left, right, usage);
                 ty.and_then(|ty| self.apply(operator, ty, left, right, at).ok_or_else(Mismatch::new))
             }
@@ -140,7 +143,7 @@ impl<'a> Checker<'a, '_> {
 
     fn logical(&mut self, is_or: bool, left: Node<'a>, right: Node<'a>, at: Loc) -> Result<Node<'a>, Mismatch> {
         if let Some(vector) = left.ty.as_vector().or(right.ty.as_vector()) {
-            let (ty, mask) = (self.common_type(left, right, Use::Arithmetic)?, mask_type(vector));
+            let (ty, mask) = (self.common_type(left, right, OperandUse::Arithmetic)?, mask_type(vector));
             let cond = if vector.element.is_float() { Cond::FNe } else { Cond::Ne };
             let is_set = |operand| Kind::Compare(cond, false, self.convert(operand, ty), self.constant(ty, 0, at));
             let [left, right] = [left, right].map(|operand| self.node(is_set(operand), mask, at));
@@ -218,7 +221,7 @@ impl<'a> Checker<'a, '_> {
         let condition = self.truth(condition);
         let ty = match (left.ty, right.ty) {
             (Type::Number(_) | Type::Int128(_), Type::Number(_) | Type::Int128(_)) => {
-                self.common_type(left, right, Use::Arithmetic)
+                self.common_type(left, right, OperandUse::Arithmetic)
             }
             (a, b) if a == b => Ok(a),
             (Type::Void, _) | (_, Type::Void) => Ok(Type::Void),

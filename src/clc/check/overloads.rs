@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::Checker;
+use super::TypeChecker;
 use super::convert::{are_compatible, is_null, lies_within};
 use crate::builtins::{Element, Fit};
 use crate::clc::tree::{FunctionId, Node};
@@ -51,7 +51,7 @@ fn records<'a>(types: &[Type<'a>]) -> Records<'a> {
     types.iter().copied().map(innermost).collect()
 }
 
-pub enum Choice {
+pub enum OverloadChoice {
     Nearest(FunctionId),
     Several,
     None,
@@ -100,31 +100,37 @@ fn distance<'a>(argument: Node<'a>, parameter: Type<'a>) -> Option<u64> {
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// Chooses among `last` and the functions of its name that were declared before it.
-    pub(super) fn choose_overload(&self, last: FunctionId, arguments: &[Node<'a>]) -> Choice {
+    pub(super) fn choose_overload(&self, last: FunctionId, arguments: &[Node<'a>]) -> OverloadChoice {
         let functions = &self.program.functions;
         let (name, is_visible) = (functions[last].name, |id: &FunctionId| id.index() <= last.index());
         let types: SmallVec<[Type; 4]> = arguments.iter().map(|argument| argument.ty).collect();
         if let Some(id) = self.overloads.taking(name, &types).filter(is_visible) {
-            return Choice::Nearest(id);
+            return OverloadChoice::Nearest(id);
         }
         let alike = self.overloads.by_records.get(&(name, records(&types))).into_iter().flatten();
         match self.nearest(alike.copied().filter(is_visible), arguments) {
-            Choice::Nearest(id) if is_unrivalled(arguments, functions[id].signature.parameters) => Choice::Nearest(id),
+            OverloadChoice::Nearest(id) if is_unrivalled(arguments, functions[id].signature.parameters) => {
+                OverloadChoice::Nearest(id)
+            }
             _ => self.nearest(std::iter::successors(Some(last), |&id| functions[id].previous_overload), arguments),
         }
     }
 
-    fn nearest(&self, candidates: impl Iterator<Item = FunctionId>, arguments: &[Node<'a>]) -> Choice {
-        let (mut least, mut choice) = (u64::MAX, Choice::None);
+    fn nearest(
+        &self,
+        candidates: impl Iterator<InitializerItem = FunctionId>,
+        arguments: &[Node<'a>],
+    ) -> OverloadChoice {
+        let (mut least, mut choice) = (u64::MAX, OverloadChoice::None);
         for id in candidates {
             let parameters = self.program.functions[id].signature.parameters;
             let distances =
                 arguments.iter().zip(parameters).map(|(argument, &parameter)| distance(argument, parameter));
             match distances.sum::<Option<u64>>().filter(|_| parameters.len() == arguments.len()) {
-                Some(total) if total < least => (least, choice) = (total, Choice::Nearest(id)),
-                Some(total) if total == least => choice = Choice::Several,
+                Some(total) if total < least => (least, choice) = (total, OverloadChoice::Nearest(id)),
+                Some(total) if total == least => choice = OverloadChoice::Several,
                 _ => {}
             }
         }

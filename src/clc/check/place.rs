@@ -1,7 +1,7 @@
 //! Places: members, elements and components, their addresses, and assignment to them.
 
-use super::Checker;
-use super::convert::Purpose;
+use super::TypeChecker;
+use super::convert::ConversionContext;
 use crate::builtins::Number;
 use crate::clc::limits;
 use crate::clc::syntax::Name;
@@ -28,7 +28,7 @@ fn lanes(name: &str, width: u8) -> Option<Vec<u8>> {
     lanes.filter(|lanes| matches!(lanes.len(), 1..=4 | 8 | 16) && lanes.iter().all(|&lane| lane < width))
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     pub(super) fn dereference(&mut self, pointer: Node<'a>, at: Loc) -> Node<'a> {
         match pointer.ty {
             Type::Pointer(&pointee) => self.place(Kind::Deref(pointer), pointee, at),
@@ -166,7 +166,7 @@ impl<'a> Checker<'a, '_> {
         if let Some(operator) = operator {
             value = self.binary(operator, self.node(Kind::Previous, target.ty, target.at), value, at);
         }
-        let value = self.coerce(value, target.ty, Purpose::Assignment);
+        let value = self.coerce(value, target.ty, ConversionContext::Assignment);
         if value.ty.is_error() { value } else { self.node(Kind::Assign(target, value, gives_old), target.ty, at) }
     }
 

@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::Checker;
-use super::attributes::Requests;
+use super::TypeChecker;
+use super::attributes::AttributeSet;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::Symbol;
@@ -20,7 +20,7 @@ struct Member<'a> {
     alignment: Option<u32>,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     pub(super) fn record(&mut self, tagged: &Tagged<'a, Stmt<'a>>) -> Type<'a> {
         let is_union = tagged.is_union();
         let known = tagged.tag.and_then(|tag| match tagged.members {
@@ -98,7 +98,7 @@ impl<'a> Checker<'a, '_> {
     fn lay_out(&mut self, tagged: &Tagged<'a, Stmt<'a>>, members: &[Member<'a>]) -> Option<Layout<'a>> {
         let is_union = tagged.is_union();
         let most = self.pack.at(tagged.at).unwrap_or(u32::MAX);
-        let requests = self.requests(Requests::default(), tagged.attributes);
+        let requests = self.requests(AttributeSet::default(), tagged.attributes);
         let (mut size, mut align) = (0_u64, requests.alignment.unwrap_or(1));
         let mut fields = Vec::with_capacity(members.len());
         for member in members {

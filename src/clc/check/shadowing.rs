@@ -5,43 +5,43 @@
 
 use smallvec::SmallVec;
 
-use super::Checker;
-use super::convert::Purpose;
+use super::TypeChecker;
+use super::convert::ConversionContext;
 use super::overloads::fit;
-use super::statement::Context;
+use super::statement::FunctionContext;
 use crate::builtins::{self, Element, Fit, Fits};
 use crate::clc::tree::{Body, FunctionId, Kind, Node, Stmt};
 use crate::clc::types::{Signature, Type};
 use crate::ir::{Inlining, Linkage};
 
 /// Who gets a call.
-pub enum Winner {
+pub enum CallTarget {
     Own,
     Builtin,
     Neither,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     /// `own` is the best of the program's functions of that name.
-    pub(super) fn arbitrate(&mut self, own: FunctionId, arguments: &[Node<'a>]) -> Winner {
+    pub(super) fn arbitrate(&mut self, own: FunctionId, arguments: &[Node<'a>]) -> CallTarget {
         let function = &self.program.functions[own];
         let (name, parameters) = (function.name, function.signature.parameters);
         let rivals = self.builtin_fits(name, arguments);
         if rivals.is_empty() {
-            return Winner::Own;
+            return CallTarget::Own;
         }
         let fits = arguments.iter().zip(parameters).map(|(argument, &parameter)| fit(argument, parameter));
         let Some(fits) = fits.collect::<Option<Fits>>().filter(|_| parameters.len() == arguments.len()) else {
-            return Winner::Builtin;
+            return CallTarget::Builtin;
         };
         if self.hides_builtin(own, arguments) {
             return self.break_tie(name, arguments, parameters);
         }
         let best = self.resolve(name, arguments).ok().map(|id| self.program.overloads[id].fits.clone());
         match best {
-            Some(best) if self.gives_way(own) && !best.contains(&Fit::Mismatch) => Winner::Builtin,
-            _ if rivals.iter().all(|rival| builtins::is_at_least_as_good(&fits, rival)) => Winner::Own,
-            Some(best) if builtins::is_at_least_as_good(&best, &fits) => Winner::Builtin,
+            Some(best) if self.gives_way(own) && !best.contains(&Fit::Mismatch) => CallTarget::Builtin,
+            _ if rivals.iter().all(|rival| builtins::is_at_least_as_good(&fits, rival)) => CallTarget::Own,
+            Some(best) if builtins::is_at_least_as_good(&best, &fits) => CallTarget::Builtin,
             _ => self.break_tie(name, arguments, parameters),
         }
     }
@@ -64,7 +64,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// Where no candidate is best, C's choice stands, unless it is sure to cut an argument.
-    fn break_tie(&mut self, name: &str, arguments: &[Node<'a>], parameters: &[Type<'a>]) -> Winner {
+    fn break_tie(&mut self, name: &str, arguments: &[Node<'a>], parameters: &[Type<'a>]) -> CallTarget {
         for (argument, &parameter) in arguments.iter().zip(parameters) {
             let (Some(from), Some(to)) = (argument.ty.element(), parameter.element()) else { continue };
             let is_narrowed = argument.ty.is_scalar_number()
@@ -73,7 +73,7 @@ impl<'a> Checker<'a, '_> {
             let is_cut = is_narrowed && argument.exact_integer().is_some_and(|value| !value.fits(to.into()));
             let is_changed = is_cut || from.is_float() && !to.is_float();
             if is_changed && !self.options.is_legacy {
-                return Winner::Neither;
+                return CallTarget::Neither;
             }
             if is_changed || is_narrowed && argument.constant().is_none() {
                 let message =
@@ -81,7 +81,7 @@ impl<'a> Checker<'a, '_> {
                 self.log.warning(argument.at, message);
             }
         }
-        Winner::Own
+        CallTarget::Own
     }
 
     /// Whether a prototype of a builtin's name declares nothing new, because no unit can define it.
@@ -122,12 +122,12 @@ impl<'a> Checker<'a, '_> {
         };
         let arguments: SmallVec<[Node; 4]> = parameters.iter().zip(types).map(load).collect();
         self.resolve(name, &arguments).ok()?;
-        self.context = Context::of_function(id, name, result, false);
+        self.context = FunctionContext::of_function(id, name, result, false);
         let call = self.call_builtin(name, &arguments, at);
         let value = match result {
             Type::Void => self.convert(call, result),
             _ if fit(call, result)? == Fit::Mismatch => return None,
-            _ => self.coerce(call, result, Purpose::Return),
+            _ => self.coerce(call, result, ConversionContext::Return),
         };
         let statements = vec![Stmt::Return(Some(value), at)];
         Some(Body { parameters, statements, writes_memory: self.context.writes_memory })

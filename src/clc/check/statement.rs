@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Checker;
-use super::convert::Purpose;
+use super::TypeChecker;
+use super::convert::ConversionContext;
 use crate::clc::integer::Integer;
 use crate::clc::symbols::Symbol;
 use crate::clc::syntax::{self, Indices, Loop, Name, StmtKind};
@@ -16,7 +16,7 @@ use crate::clc::types::Type;
 
 /// What is known about the function that is being checked.
 #[derive(Default)]
-pub struct Context<'a> {
+pub struct FunctionContext<'a> {
     pub function: Option<FunctionId>,
     pub name: &'a str,
     pub is_kernel: bool,
@@ -33,9 +33,9 @@ pub struct Context<'a> {
     enclosing: Option<Range<Loc>>,
 }
 
-impl<'a> Context<'a> {
-    pub fn of_function(id: FunctionId, name: &'a str, result: Type<'a>, is_kernel: bool) -> Context<'a> {
-        Context { function: Some(id), name, is_kernel, result: Some(result), ..Context::default() }
+impl<'a> FunctionContext<'a> {
+    pub fn of_function(id: FunctionId, name: &'a str, result: Type<'a>, is_kernel: bool) -> FunctionContext<'a> {
+        FunctionContext { function: Some(id), name, is_kernel, result: Some(result), ..FunctionContext::default() }
     }
 }
 
@@ -52,7 +52,7 @@ struct NamedLabel {
     definition: Option<(Loc, Option<Range<Loc>>)>,
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     fn push(&mut self, statement: Stmt<'a>) {
         self.context.statements.push(statement);
     }
@@ -251,7 +251,7 @@ impl<'a> Checker<'a, '_> {
                 &[value.ty],
                 format!("'{name}' returns 'void', so it cannot return a value"),
             )),
-            Some(value) => Some(self.coerce(value, result, Purpose::Return)),
+            Some(value) => Some(self.coerce(value, result, ConversionContext::Return)),
             None if result == Type::Void => None,
             None => Some(self.reject(at, &[result], format!("'{name}' must return '{result}'"))),
         };

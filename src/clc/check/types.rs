@@ -1,7 +1,7 @@
 //! From specifiers and declarators to types.
 
-use super::attributes::Requests;
-use super::{Checker, Meaning};
+use super::attributes::AttributeSet;
+use super::{NameBinding, TypeChecker};
 use crate::builtins::Element;
 use crate::clc::limits;
 use crate::clc::symbols::{NamedType, Word};
@@ -13,7 +13,7 @@ use crate::ir::{ImageAccess, Space};
 /// What specifiers say, alone or with a declarator.
 pub struct Declared<'a> {
     pub specifiers: Specifiers<'a>,
-    pub requests: Requests<'a>,
+    pub requests: AttributeSet<'a>,
     pub ty: Qualified<'a>,
     /// Its address space is not written, but came with the operand of `__typeof__`.
     pub borrows_space: bool,
@@ -29,7 +29,7 @@ impl<'a> Declared<'a> {
     }
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     pub(super) fn type_name(&mut self, name: &TypeName<'a>) -> Qualified<'a> {
         self.declared(name).ty
     }
@@ -87,7 +87,7 @@ impl<'a> Checker<'a, '_> {
         }
         Declared {
             specifiers: *specifiers,
-            requests: self.requests(Requests::default(), specifiers.attributes),
+            requests: self.requests(AttributeSet::default(), specifiers.attributes),
             ty: base,
             borrows_space: matches!(specifiers.base, BaseType::Typeof(_)) && specifiers.qualifiers.space.is_none(),
             parameters: Vec::new(),
@@ -121,7 +121,7 @@ impl<'a> Checker<'a, '_> {
 
     fn named_type(&mut self, name: Name) -> Qualified<'a> {
         let ty = match (self.names.get(name.symbol), self.symbols.word(name.symbol)) {
-            (Some((Meaning::Type(ty), _)), _) => return *ty,
+            (Some((NameBinding::Type(ty), _)), _) => return *ty,
             (None, Word::Type(NamedType::Number(number))) => Type::Number(number),
             (None, Word::Type(NamedType::Int128(wide))) => Type::Int128(wide),
             (None, Word::Type(NamedType::Atomic(element))) => Type::Atomic(element),

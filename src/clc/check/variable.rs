@@ -1,7 +1,7 @@
 //! Declarations of variables and of type names.
 
 use super::types::Declared;
-use super::{Checker, Meaning};
+use super::{NameBinding, TypeChecker};
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::{Keyword, NamedType, Word};
@@ -11,7 +11,7 @@ use crate::clc::tree::{Data, Global, GlobalId, Initializer, Kind, Local, LocalId
 use crate::clc::types::{Array, Qualified, Type, space_name};
 use crate::ir::{Linkage, Space};
 
-impl<'a> Checker<'a, '_> {
+impl<'a> TypeChecker<'a, '_> {
     pub(super) fn declaration(&mut self, &Declaration { specifiers, declarators }: &'a Declaration<'a>) {
         if let (BaseType::Record(tagged @ &Tagged { tag: Some(tag), members: None, .. }), []) =
             (specifiers.base, declarators)
@@ -30,7 +30,7 @@ impl<'a> Checker<'a, '_> {
             let value = self.rvalue(value);
             let ty = Qualified { qualifiers: specifiers.qualifiers, ..self.object_type(value.ty, name.at).into() };
             let (local, declaration) = self.variable_holding(self.text(name.symbol), ty, value, name.at);
-            self.define(name, Meaning::Local(local));
+            self.define(name, NameBinding::Local(local));
             return self.context.statements.push(declaration);
         }
         let base = self.base_type(&specifiers);
@@ -64,7 +64,7 @@ impl<'a> Checker<'a, '_> {
         if let Type::Record(record) = ty.ty {
             record.name.get_or_init(|| self.text(name.symbol));
         }
-        self.define(name, Meaning::Type(self.arena.alloc(ty)));
+        self.define(name, NameBinding::Type(self.arena.alloc(ty)));
     }
 
     fn variable(&mut self, name: Name, declared: &Declared<'a>, initializer: Option<&syntax::Initializer<'a>>) {
@@ -93,7 +93,7 @@ impl<'a> Checker<'a, '_> {
         }
         if space == Space::Private {
             let local = self.new_local(self.text(name.symbol), ty, name.at);
-            self.define(name, Meaning::Local(local));
+            self.define(name, NameBinding::Local(local));
             let initializer = self.initialize_local(local, initializer);
             self.context.statements.push(Stmt::Declare(local, initializer));
         } else {
@@ -212,7 +212,7 @@ impl<'a> Checker<'a, '_> {
         let id = has_linkage.then(|| self.redeclared_variable(name, ty)).flatten().unwrap_or_else(|| {
             let id = self.new_global(self.text(name.symbol), ty, name.at);
             if has_linkage {
-                self.linked.insert(name.symbol, Meaning::Global(id));
+                self.linked.insert(name.symbol, NameBinding::Global(id));
                 self.program.globals[id].linkage = match storage {
                     Some(Keyword::Static) => Linkage::Internal,
                     _ if declared.requests.has(AttributeKind::Weak) => Linkage::Weak,
@@ -221,7 +221,7 @@ impl<'a> Checker<'a, '_> {
             }
             id
         });
-        self.define(name, Meaning::Global(id));
+        self.define(name, NameBinding::Global(id));
         if initializer.is_some() && self.program.globals[id].data.is_some() {
             let message = format!("'{}' is already defined", self.text(name.symbol));
             self.log.conflict(name.at, message, self.program.globals[id].at);
@@ -232,7 +232,7 @@ impl<'a> Checker<'a, '_> {
 
     /// The variable that an earlier declaration of this name made, completed by what this one says.
     fn redeclared_variable(&mut self, name: Name, new: Qualified<'a>) -> Option<GlobalId> {
-        let Meaning::Global(id) = *self.linked.get(&name.symbol)? else { return None };
+        let NameBinding::Global(id) = *self.linked.get(&name.symbol)? else { return None };
         let old = &mut self.program.globals[id];
         match (old.ty.ty, new.ty) {
             (Type::Error, _) | (_, Type::Error) => {}

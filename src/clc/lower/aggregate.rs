@@ -1,7 +1,7 @@
 //! Structs, unions and arrays, which live in memory: their values, copies and initialisers.
 
 use super::Lowering;
-use super::place::{Memory, Storage};
+use super::place::{LocalStorage, MemoryPlace};
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Data, Initializer, Kind, LocalId, Node};
 use crate::clc::types::Type;
@@ -14,12 +14,12 @@ const UNROLLED_LEAVES: u64 = 256;
 const SMALL_TABLE: u64 = 4;
 
 impl<'a> Lowering<'a, '_> {
-    pub(super) fn temporary(&mut self, ty: Type) -> Memory {
-        Memory::new(self.b.slot("temporary", ty.stride(), ty.align()), Space::Private, ty.align())
+    pub(super) fn temporary(&mut self, ty: Type) -> MemoryPlace {
+        MemoryPlace::new(self.b.slot("temporary", ty.stride(), ty.align()), Space::Private, ty.align())
     }
 
     /// Memory that holds the value, at least until the next side effect.
-    pub(super) fn aggregate(&mut self, node: Node<'a>) -> Memory {
+    pub(super) fn aggregate(&mut self, node: Node<'a>) -> MemoryPlace {
         with_stack(|| match node.kind {
             Kind::Load(place) => self.memory(place),
             Kind::Comma(first, second) => {
@@ -51,7 +51,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Evaluates a value of any type into memory.
-    pub(super) fn store(&mut self, target: Memory, value: Node<'a>) {
+    pub(super) fn store(&mut self, target: MemoryPlace, value: Node<'a>) {
         if value.ty.is_aggregate() {
             let source = self.aggregate(value);
             self.at(value.at);
@@ -64,7 +64,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Copies an object, or with no source clears it.
-    pub(super) fn copy(&mut self, to: Memory, from: Option<Memory>, ty: Type) {
+    pub(super) fn copy(&mut self, to: MemoryPlace, from: Option<MemoryPlace>, ty: Type) {
         if ty.leaves() > UNROLLED_LEAVES {
             let (to, from) = (self.access(to, 1), from.map(|from| self.access(from, 1)));
             return self.b.copy_bytes(to, from, ty.stride(), ty.align());
@@ -93,7 +93,7 @@ impl<'a> Lowering<'a, '_> {
         let count: u64 = initializer.parts.iter().map(|(_, value)| value.value_count()).sum();
         let is_worth_a_table = count > if never_changes { SMALL_TABLE } else { UNROLLED_LEAVES };
         match is_worth_a_table.then(|| self.table(id, initializer)).flatten() {
-            Some(table) if never_changes => self.locals[id] = Some(Storage::Memory(table)),
+            Some(table) if never_changes => self.locals[id] = Some(LocalStorage::Memory(table)),
             table => {
                 let memory = self.local_memory(id);
                 if table.is_some() || initializer.has_gaps {
@@ -107,7 +107,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Puts an initialiser into constant memory, if it is all numbers.
-    fn table(&mut self, id: LocalId, initializer: &Initializer<'a>) -> Option<Memory> {
+    fn table(&mut self, id: LocalId, initializer: &Initializer<'a>) -> Option<MemoryPlace> {
         let (local, mut data) = (&self.program.locals[id], Data::default());
         self.program.serialize(initializer, 0, &mut data).ok().filter(|()| data.addresses.is_empty())?;
         let global = self.module.globals.push(ir::Global {
@@ -120,6 +120,6 @@ impl<'a> Lowering<'a, '_> {
             relocations: Vec::new(),
             span: self.b.span,
         });
-        Some(Memory::new(self.b.global(global), Space::Constant, local.ty.align()))
+        Some(MemoryPlace::new(self.b.global(global), Space::Constant, local.ty.align()))
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::Lowering;
-use super::reach::Step;
+use super::reach::CallEdge;
 use crate::builtins::{self, Rounding};
 use crate::clc::limits::with_stack;
 use crate::clc::token::Loc;
@@ -282,7 +282,7 @@ impl<'a> Lowering<'a, '_> {
             };
             values.push(self.address(memory));
         }
-        self.note(Step::Call(id), at);
+        self.note(CallEdge::Call(id), at);
         let callee = self.function(id);
         self.at(at);
         self.b.call(callee, &values, &self.module.functions[callee].results)

@@ -13,27 +13,27 @@ mod transfer;
 
 use cranelift_entity::SecondaryMap;
 
-use self::place::{Cells, Memory, Storage};
-use self::reach::Step;
+use self::place::{LocalStorage, MemoryPlace, ValuePlace};
+use self::reach::CallEdge;
 use super::diagnostics::Diagnostics;
 use super::options::Options;
 use super::source::Sources;
-use super::token::{Loc, Timeline, Token};
+use super::token::{Loc, PragmaSetting, Token};
 use super::tree::{Body, Function, FunctionId, GlobalId, Label, LocalId, Node, Program};
 use super::types::{self, Signature, Type};
 use crate::ir::{self, Block, Builder, Emit, Linkage, Sharing, Space, Span, Value, Values};
 
 /// What lowering reads.
-pub struct Input<'a, 'l> {
+pub struct LoweringInput<'a, 'l> {
     pub program: &'l Program<'a>,
     pub options: &'l Options,
     pub tokens: &'l [Token],
     pub sources: &'l Sources<'a>,
-    pub contract: &'l Timeline<bool>,
+    pub contract: &'l PragmaSetting<bool>,
 }
 
 struct Lowering<'a, 'l> {
-    input: &'l Input<'a, 'l>,
+    input: &'l LoweringInput<'a, 'l>,
     program: &'l Program<'a>,
     module: ir::Module,
     functions: SecondaryMap<FunctionId, Option<ir::FuncId>>,
@@ -41,22 +41,22 @@ struct Lowering<'a, 'l> {
     /// What has an id in the module, but no body or no relocations yet.
     pending_functions: Vec<FunctionId>,
     pending_globals: Vec<GlobalId>,
-    locals: SecondaryMap<LocalId, Option<Storage>>,
+    locals: SecondaryMap<LocalId, Option<LocalStorage>>,
     blocks: SecondaryMap<Label, Option<Block>>,
     /// The function that is being written.
     b: Builder,
     /// Where it puts a struct that it returns.
-    result: Option<Memory>,
+    result: Option<MemoryPlace>,
     /// The target of each assignment that is under way, with its place and its old value once that has been read.
-    targets: Vec<(Node<'a>, Option<(Cells, Values)>)>,
+    targets: Vec<(Node<'a>, Option<(ValuePlace, Values)>)>,
     /// The steps of the function that is being written, and those that each finished one can reach.
-    noted: Vec<(Block, Step, Loc)>,
-    steps: SecondaryMap<FunctionId, Vec<(Step, Loc)>>,
+    noted: Vec<(Block, CallEdge, Loc)>,
+    steps: SecondaryMap<FunctionId, Vec<(CallEdge, Loc)>>,
 }
 
 /// Lowers the kernels, what other programs may link to, and all that those reach. The caller adds the files.
 /// `None` if that puts an error in the log.
-pub fn lower(input: &Input, log: &mut Diagnostics) -> Option<ir::Module> {
+pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module> {
     let program = input.program;
     let mut lowering = Lowering {
         input,
@@ -181,7 +181,7 @@ impl<'a> Lowering<'a, '_> {
             .is_aggregate()
             .then(|| parameters.next())
             .flatten()
-            .map(|pointer| Memory::new(pointer, Space::Private, result.align()));
+            .map(|pointer| MemoryPlace::new(pointer, Space::Private, result.align()));
         for &local in &body.parameters {
             self.receive(local, &mut parameters, body, function.kernel.is_some());
         }
@@ -202,10 +202,10 @@ impl<'a> Lowering<'a, '_> {
             return self.write(&cells, &values);
         }
         let Some(pointer) = parameters.next() else { return };
-        let argument = Memory::new(pointer, Space::Generic, 1);
+        let argument = MemoryPlace::new(pointer, Space::Generic, 1);
         // A kernel is given a copy that nothing else can reach. Other functions are given the caller's own object.
         if !local.is_addressed && !local.is_written && (is_kernel || !body.writes_memory) {
-            self.locals[id] = Some(Storage::Memory(argument));
+            self.locals[id] = Some(LocalStorage::Memory(argument));
         } else {
             let own = self.local_memory(id);
             self.copy(own, Some(argument), ty);

@@ -9,7 +9,7 @@ use crate::clc::types::{Type, in_memory};
 use crate::ir::{self, Access, Emit, Op, Space, Value, Values, Var};
 
 #[derive(Clone, Copy)]
-pub struct Memory {
+pub struct MemoryPlace {
     pub pointer: Value,
     /// Bytes beyond the pointer.
     pub offset: u64,
@@ -19,26 +19,30 @@ pub struct Memory {
     pub is_volatile: bool,
 }
 
-impl Memory {
-    pub fn new(pointer: Value, space: Space, align: u32) -> Memory {
-        Memory { pointer, offset: 0, space, align, is_volatile: false }
+impl MemoryPlace {
+    pub fn new(pointer: Value, space: Space, align: u32) -> MemoryPlace {
+        MemoryPlace { pointer, offset: 0, space, align, is_volatile: false }
     }
 
-    pub fn at(self, offset: u64) -> Memory {
-        Memory { offset: self.offset + offset, align: 1 << (offset | u64::from(self.align)).trailing_zeros(), ..self }
+    pub fn at(self, offset: u64) -> MemoryPlace {
+        MemoryPlace {
+            offset: self.offset + offset,
+            align: 1 << (offset | u64::from(self.align)).trailing_zeros(),
+            ..self
+        }
     }
 }
 
 #[derive(Clone)]
-pub enum Storage {
+pub enum LocalStorage {
     /// One for each component of a scalar or a vector whose address is never taken.
     Variables(SmallVec<[Var; 4]>),
-    Memory(Memory),
+    Memory(MemoryPlace),
 }
 
 /// Where one component is.
 #[derive(Clone, Copy)]
-enum Cell {
+enum ComponentPlace {
     Variable(Var),
     Memory(Value, Access),
     /// The fourth component of a vector of three.
@@ -47,9 +51,9 @@ enum Cell {
 
 /// Where a scalar or a vector is.
 #[derive(Clone)]
-pub struct Cells {
+pub struct ValuePlace {
     ty: ir::Type,
-    cells: SmallVec<[Cell; 4]>,
+    cells: SmallVec<[ComponentPlace; 4]>,
     /// Narrows the place to one of the cells.
     index: Option<Value>,
 }
@@ -61,32 +65,32 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// A jump may pass over a declaration, so storage is made on first use.
-    pub(super) fn local_memory(&mut self, id: LocalId) -> Memory {
-        if let Some(Storage::Memory(memory)) = self.locals[id] {
+    pub(super) fn local_memory(&mut self, id: LocalId) -> MemoryPlace {
+        if let Some(LocalStorage::Memory(memory)) = self.locals[id] {
             return memory;
         }
         let (local, here) = (&self.program.locals[id], self.b.span);
         self.at(local.at);
         let slot = self.b.slot(local.name, local.ty.ty.stride(), local.ty.align());
         self.b.span = here;
-        let memory = Memory::new(slot, Space::Private, local.ty.align());
-        self.locals[id] = Some(Storage::Memory(memory));
+        let memory = MemoryPlace::new(slot, Space::Private, local.ty.align());
+        self.locals[id] = Some(LocalStorage::Memory(memory));
         memory
     }
 
-    pub(super) fn local_cells(&mut self, id: LocalId) -> Cells {
+    pub(super) fn local_cells(&mut self, id: LocalId) -> ValuePlace {
         let ty = self.program.locals[id].ty.ty;
         if !self.is_in_variables(id) {
             let memory = self.local_memory(id);
             return self.memory_cells(memory, ty);
         }
         let (lane, count) = ty.components();
-        let declare = || Storage::Variables((0..count).map(|_| self.b.declare(lane)).collect());
+        let declare = || LocalStorage::Variables((0..count).map(|_| self.b.declare(lane)).collect());
         let cells = match self.locals[id].get_or_insert_with(declare) {
-            Storage::Variables(variables) => variables.iter().copied().map(Cell::Variable).collect(),
-            Storage::Memory(_) => SmallVec::new(),
+            LocalStorage::Variables(variables) => variables.iter().copied().map(ComponentPlace::Variable).collect(),
+            LocalStorage::Memory(_) => SmallVec::new(),
         };
-        Cells { ty: lane, cells, index: None }
+        ValuePlace { ty: lane, cells, index: None }
     }
 
     /// Forgets what variables held on an earlier pass through their declaration, so that no loop carries it.
@@ -98,12 +102,12 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    pub(super) fn address(&mut self, memory: Memory) -> Value {
+    pub(super) fn address(&mut self, memory: MemoryPlace) -> Value {
         if memory.offset == 0 { memory.pointer } else { self.b.offset(memory.pointer, memory.offset, 1) }
     }
 
     /// The operands of a load or a store that promises no more than `align`.
-    pub(super) fn access(&mut self, memory: Memory, align: u32) -> (Value, Access) {
+    pub(super) fn access(&mut self, memory: MemoryPlace, align: u32) -> (Value, Access) {
         let access = Access {
             align: memory.align.min(align).min(128) as u8,
             volatile: memory.is_volatile,
@@ -116,17 +120,18 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    pub(super) fn memory_cells(&mut self, memory: Memory, ty: Type) -> Cells {
+    pub(super) fn memory_cells(&mut self, memory: MemoryPlace, ty: Type) -> ValuePlace {
         let (lane, count) = ty.components();
         let (pointer, first) = self.access(memory, ty.align());
         let align = first.align.min(lane.bytes() as u8);
         let later = |index: i32| Access { align, ..first.at(first.offset + index * lane.bytes() as i32) };
-        let cells = (0..count as i32).map(|index| Cell::Memory(pointer, if index == 0 { first } else { later(index) }));
-        Cells { ty: lane, cells: cells.collect(), index: None }
+        let cells = (0..count as i32)
+            .map(|index| ComponentPlace::Memory(pointer, if index == 0 { first } else { later(index) }));
+        ValuePlace { ty: lane, cells: cells.collect(), index: None }
     }
 
     /// Evaluates a place that is in memory, or a value that is an aggregate.
-    pub(super) fn memory(&mut self, node: Node<'a>) -> Memory {
+    pub(super) fn memory(&mut self, node: Node<'a>) -> MemoryPlace {
         let Some(qualifiers) = node.place else { return self.aggregate(node) };
         let memory = with_stack(|| match node.kind {
             Kind::Local(id) => self.local_memory(id),
@@ -136,17 +141,17 @@ impl<'a> Lowering<'a, '_> {
             }
             Kind::Global(id) => {
                 let (ty, global) = (self.program.globals[id].ty, self.global(id));
-                Memory::new(self.b.global(global), ty.space(), ty.align())
+                MemoryPlace::new(self.b.global(global), ty.space(), ty.align())
             }
             Kind::Deref(pointer) if let Type::Pointer(pointee) = pointer.ty => {
-                Memory::new(self.scalar(pointer), pointee.space(), pointee.align())
+                MemoryPlace::new(self.scalar(pointer), pointee.space(), pointee.align())
             }
             Kind::Field(record, offset, _) => self.memory(record).at(offset),
             Kind::Element(whole, index) | Kind::Component(whole, index) => {
                 let whole = self.array_start(whole);
                 let (stride, index) = (node.ty.stride(), self.scalar(index));
                 self.at(node.at);
-                Memory {
+                MemoryPlace {
                     pointer: self.b.offset(whole.pointer, index, stride),
                     offset: whole.offset,
                     ..whole.at(stride)
@@ -154,24 +159,24 @@ impl<'a> Lowering<'a, '_> {
             }
             _ => unreachable!("the checker gives no other place an address"),
         });
-        Memory { is_volatile: qualifiers.is_volatile, ..memory }
+        MemoryPlace { is_volatile: qualifiers.is_volatile, ..memory }
     }
 
     /// Like `memory`, but an array inside a struct becomes the bound of what is reached through the pointer.
-    pub(super) fn array_start(&mut self, node: Node<'a>) -> Memory {
+    pub(super) fn array_start(&mut self, node: Node<'a>) -> MemoryPlace {
         let memory = self.memory(node);
         match (node.kind, u32::try_from(node.ty.stride())) {
             (Kind::Field(_, _, true), Ok(size)) => {
                 self.at(node.at);
                 let start = self.address(memory);
-                Memory { pointer: self.b.emit(Op::Member { size }, ir::Type::PTR, &[start]), offset: 0, ..memory }
+                MemoryPlace { pointer: self.b.emit(Op::Member { size }, ir::Type::PTR, &[start]), offset: 0, ..memory }
             }
             _ => memory,
         }
     }
 
     /// Evaluates a place that holds a scalar or a vector.
-    pub(super) fn cells(&mut self, node: Node<'a>) -> Cells {
+    pub(super) fn cells(&mut self, node: Node<'a>) -> ValuePlace {
         match node.kind {
             Kind::Local(id) if self.is_in_variables(id) => self.local_cells(id),
             Kind::Literal(id, initializer) => {
@@ -180,13 +185,14 @@ impl<'a> Lowering<'a, '_> {
             }
             Kind::Swizzle(vector, lanes) => {
                 let whole = with_stack(|| self.cells(vector));
-                let cells =
-                    lanes.iter().map(|&lane| whole.cells.get(usize::from(lane)).copied().unwrap_or(Cell::Padding));
-                Cells { cells: cells.collect(), ..whole }
+                let cells = lanes
+                    .iter()
+                    .map(|&lane| whole.cells.get(usize::from(lane)).copied().unwrap_or(ComponentPlace::Padding));
+                ValuePlace { cells: cells.collect(), ..whole }
             }
             Kind::Component(vector, index) if self.has_no_address(vector) => {
                 let whole = with_stack(|| self.cells(vector));
-                Cells { index: Some(self.scalar(index)), ..whole }
+                ValuePlace { index: Some(self.scalar(index)), ..whole }
             }
             _ => {
                 let memory = self.memory(node);
@@ -202,11 +208,11 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    fn read_all(&mut self, place: &Cells) -> Values {
-        let read = |&cell: &Cell| match cell {
-            Cell::Variable(variable) => self.b.get(variable),
-            Cell::Padding => self.b.undef(place.ty),
-            Cell::Memory(pointer, access) => {
+    fn read_all(&mut self, place: &ValuePlace) -> Values {
+        let read = |&cell: &ComponentPlace| match cell {
+            ComponentPlace::Variable(variable) => self.b.get(variable),
+            ComponentPlace::Padding => self.b.undef(place.ty),
+            ComponentPlace::Memory(pointer, access) => {
                 let value = self.b.load(in_memory(place.ty), pointer, access);
                 if place.ty.is_bool() { self.b.unequal(value, 0) } else { value }
             }
@@ -214,7 +220,7 @@ impl<'a> Lowering<'a, '_> {
         place.cells.iter().map(read).collect()
     }
 
-    pub(super) fn read(&mut self, place: &Cells) -> Values {
+    pub(super) fn read(&mut self, place: &ValuePlace) -> Values {
         let values = self.read_all(place);
         match place.index {
             Some(index) => Values::from_slice(&[self.b.extract(&values, index)]),
@@ -222,16 +228,16 @@ impl<'a> Lowering<'a, '_> {
         }
     }
 
-    pub(super) fn write(&mut self, place: &Cells, values: &[Value]) {
+    pub(super) fn write(&mut self, place: &ValuePlace, values: &[Value]) {
         let merged = place.index.map(|index| {
             let old = self.read_all(place);
             self.b.insert(&old, index, values[0])
         });
         for (&cell, &value) in place.cells.iter().zip(merged.as_deref().unwrap_or(values)) {
             match cell {
-                Cell::Variable(variable) => self.b.set(variable, value),
-                Cell::Padding => {}
-                Cell::Memory(pointer, access) => {
+                ComponentPlace::Variable(variable) => self.b.set(variable, value),
+                ComponentPlace::Padding => {}
+                ComponentPlace::Memory(pointer, access) => {
                     let value = self.b.resize(value, in_memory(place.ty), false);
                     self.b.store(pointer, value, access);
                 }

@@ -9,7 +9,7 @@ use crate::clc::tree::FunctionId;
 use crate::ir::{self, Cfg, Exit, Linkage, Op};
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum CallEdge {
     Call(FunctionId),
     Assembly,
 }
@@ -23,7 +23,7 @@ enum Visit {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn note(&mut self, step: Step, at: Loc) {
+    pub(super) fn note(&mut self, step: CallEdge, at: Loc) {
         self.noted.push((self.b.block(), step, at));
     }
 
@@ -68,8 +68,8 @@ impl Lowering<'_, '_> {
             let (is_kernel, mut stack) = (functions[root].kernel.is_some(), vec![(root, self.steps[root].iter())]);
             while let Some((caller, remaining)) = stack.last_mut() {
                 let (id, at) = match remaining.next() {
-                    Some(&(Step::Call(id), at)) => (id, at),
-                    Some(&(Step::Assembly, at)) => {
+                    Some(&(CallEdge::Call(id), at)) => (id, at),
+                    Some(&(CallEdge::Assembly, at)) => {
                         log.error(at, "inline assembly is not supported");
                         continue;
                     }

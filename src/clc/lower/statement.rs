@@ -1,7 +1,7 @@
 //! Statements and conditions.
 
 use super::Lowering;
-use super::reach::Step;
+use super::reach::CallEdge;
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Case, Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
@@ -40,7 +40,7 @@ impl<'a> Lowering<'a, '_> {
                     self.branch(condition, blocks);
                 }
                 Stmt::Switch(node, cases, default) => self.switch(node, cases, default),
-                Stmt::Assembly(at) => self.note(Step::Assembly, at),
+                Stmt::Assembly(at) => self.note(CallEdge::Assembly, at),
                 Stmt::Return(value, at) => {
                     let mut values = Values::new();
                     match (value, self.result) {

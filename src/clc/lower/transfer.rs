@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::builtins;
-use crate::clc::extensions::Transfer;
+use crate::clc::extensions::MemoryFunction;
 use crate::clc::token::Loc;
 use crate::clc::tree::Node;
 use crate::clc::types::Type;
@@ -24,7 +24,7 @@ fn reach(pointer: Type) -> (Access, u64) {
 
 impl<'a> Lowering<'a, '_> {
     /// Pieces are as large as the scalars on both sides, so that private objects can stay in registers.
-    pub(super) fn transfer(&mut self, transfer: Transfer, operands: &[Node<'a>; 3], at: Loc) -> Value {
+    pub(super) fn transfer(&mut self, transfer: MemoryFunction, operands: &[Node<'a>; 3], at: Loc) -> Value {
         let [to, from, size] = operands.map(|operand| self.scalar(operand));
         self.at(at);
         let [(write, to_scalar), (read, from_scalar)] = [operands[0].ty, operands[1].ty].map(reach);
@@ -32,7 +32,7 @@ impl<'a> Lowering<'a, '_> {
         let piece = 1_u64 << (known.unwrap_or(1) | to_scalar | from_scalar | 8).trailing_zeros();
         let ty = ir::Type::int(8 * piece as u32);
         let fetch = |b: &mut Builder, index: Value| {
-            if transfer == Transfer::Fill {
+            if transfer == MemoryFunction::Fill {
                 let byte = b.resize(from, ty, false);
                 return b.mul(byte, u64::MAX / 0xff);
             }
@@ -41,7 +41,7 @@ impl<'a> Lowering<'a, '_> {
         };
         let put = |b: &mut Builder, index: Value, value: Value| {
             let target = b.offset(to, index, piece);
-            b.store(target, value, if transfer == Transfer::Fill { write } else { write.raw() });
+            b.store(target, value, if transfer == MemoryFunction::Fill { write } else { write.raw() });
         };
 
         let b = &mut self.b;
@@ -52,7 +52,7 @@ impl<'a> Lowering<'a, '_> {
             return to;
         }
         let ([start, step], count) = ([0, 1].map(|bits| b.constant(ir::Type::I64, bits)), b.lshr(size, piece.ilog2()));
-        if transfer == Transfer::Move {
+        if transfer == MemoryFunction::Move {
             builtins::memmove(b, (to, write), (from, read), count, ty);
             return to;
         }

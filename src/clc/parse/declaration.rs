@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Parsed, Parser, Role};
+use super::{NameKind, Parsed, Parser};
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{
     Attribute, Declaration, Declarator, Derivation, Designator, Initializer, Name, Qualifiers, Stmt, StmtKind, TypeName,
@@ -11,7 +11,7 @@ use crate::clc::token::{Kind, Loc};
 
 /// A declarator as it is read: its derivations go from the name to the base type.
 #[derive(Default)]
-struct Parts<'a> {
+struct PartialDeclarator<'a> {
     at: Loc,
     name: Option<Name>,
     derivations: SmallVec<[Derivation<'a>; 4]>,
@@ -71,9 +71,9 @@ impl<'a> Parser<'a, '_> {
 
     fn declare(&mut self, declared: &TypeName) {
         let role = match declared.specifiers.storage {
-            Some(Keyword::Typedef) if self.is_vector(declared) => Role::VectorType,
-            Some(Keyword::Typedef) => Role::Type,
-            _ => Role::Value,
+            Some(Keyword::Typedef) if self.is_vector(declared) => NameKind::VectorType,
+            Some(Keyword::Typedef) => NameKind::Type,
+            _ => NameKind::Value,
         };
         if let Some(name) = declared.declarator.name {
             self.roles.define(name.symbol, role);
@@ -98,7 +98,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn declarator(&mut self, needs_name: bool) -> Parsed<Declarator<'a>> {
-        let mut parts = Parts::default();
+        let mut parts = PartialDeclarator::default();
         self.nested(|this| this.declarator_parts(needs_name, &mut parts))?;
         parts.derivations.reverse();
         let (derivations, attributes) =
@@ -107,7 +107,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// `('*' qualifiers)* (name | '(' declarator ')')? ('[' size? ']' | '(' parameters ')')*`
-    fn declarator_parts(&mut self, needs_name: bool, parts: &mut Parts<'a>) -> Parsed<()> {
+    fn declarator_parts(&mut self, needs_name: bool, parts: &mut PartialDeclarator<'a>) -> Parsed<()> {
         let mut pointers = SmallVec::<[Derivation; 2]>::new();
         self.attributes(&mut parts.attributes)?;
         while self.accept(Kind::Star) {

@@ -11,10 +11,10 @@ use bumpalo::Bump;
 use rustc_hash::FxHashSet;
 
 use super::diagnostics::Diagnostics;
-use super::limits::{self, Descent};
+use super::limits::{self, Recursive};
 use super::symbols::{Keyword, NamedType, Scopes, Symbol, Symbols, Word};
 use super::syntax::{Name, Unit};
-use super::token::{Kind, Loc, Timeline, Token};
+use super::token::{Kind, Loc, PragmaSetting, Token};
 
 /// A syntax error, which is in the log already.
 struct Reported;
@@ -23,7 +23,7 @@ type Parsed<T> = Result<T, Reported>;
 
 /// As much of a name's meaning as the grammar depends on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
+enum NameKind {
     Value,
     Type,
     VectorType,
@@ -33,11 +33,11 @@ struct Parser<'a, 'p> {
     arena: &'a Bump,
     tokens: &'p [Token],
     symbols: &'p Symbols<'a>,
-    contract: &'p mut Timeline<bool>,
+    contract: &'p mut PragmaSetting<bool>,
     log: &'p mut Diagnostics,
     next: usize,
     depth: u32,
-    roles: Scopes<Role>,
+    roles: Scopes<NameKind>,
     skipped_names: FxHashSet<Symbol>,
     last_error: Option<Loc>,
 }
@@ -47,7 +47,7 @@ pub fn parse<'a>(
     arena: &'a Bump,
     tokens: &[Token],
     symbols: &Symbols<'a>,
-    contract: &mut Timeline<bool>,
+    contract: &mut PragmaSetting<bool>,
     log: &mut Diagnostics,
 ) -> Unit<'a> {
     let (roles, skipped_names) = (Scopes::new(symbols), FxHashSet::default());
@@ -64,7 +64,7 @@ pub fn parse<'a>(
     Unit { items, skipped_names: parser.skipped_names }
 }
 
-impl Descent for Parser<'_, '_> {
+impl Recursive for Parser<'_, '_> {
     fn depth(&mut self) -> &mut u32 {
         &mut self.depth
     }
@@ -168,11 +168,11 @@ impl<'a> Parser<'a, '_> {
         self.arena.alloc(node)
     }
 
-    fn role(&self, symbol: Symbol) -> Role {
+    fn role(&self, symbol: Symbol) -> NameKind {
         self.roles.get(symbol).unwrap_or_else(|| match self.symbols.word(symbol) {
-            Word::Type(NamedType::Number(number)) if number.width > 1 => Role::VectorType,
-            Word::Type(_) => Role::Type,
-            _ => Role::Value,
+            Word::Type(NamedType::Number(number)) if number.width > 1 => NameKind::VectorType,
+            Word::Type(_) => NameKind::Type,
+            _ => NameKind::Value,
         })
     }
 

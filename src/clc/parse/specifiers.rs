@@ -1,6 +1,6 @@
 //! What a declaration starts with: types, qualifiers, storage classes and attributes (C99 6.7.1 to 6.7.4).
 
-use super::{Parsed, Parser, Role};
+use super::{NameKind, Parsed, Parser};
 use crate::builtins::Element;
 use crate::clc::extensions::{self, AttributeKind};
 use crate::clc::integer::Int128;
@@ -12,14 +12,14 @@ use crate::clc::token::{Kind, Loc};
 
 /// The keywords that combine into an arithmetic type, in any order.
 #[derive(Default, PartialEq)]
-struct Words {
+struct TypeSpecifiers {
     main: Option<Keyword>,
     sign: Option<Keyword>,
     shorts: u32,
     longs: u32,
 }
 
-impl Words {
+impl TypeSpecifiers {
     /// Says whether the keyword may join those before it.
     fn add(&mut self, keyword: Keyword) -> bool {
         match keyword {
@@ -67,7 +67,7 @@ impl<'a> Parser<'a, '_> {
         use Keyword::{Attribute, AutoType, Const, Enum, Restrict, Struct, Typeof, Union, Volatile};
         let token = self.ahead(distance);
         match token.kind {
-            Kind::Identifier => self.role(token.text) != Role::Value,
+            Kind::Identifier => self.role(token.text) != NameKind::Value,
             Kind::Keyword(Struct | Union | Enum | Typeof | AutoType | Const | Volatile | Restrict | Attribute) => true,
             Kind::Keyword(keyword) => is_type_word(keyword) || keyword.space().is_some() || keyword.access().is_some(),
             _ => false,
@@ -86,7 +86,7 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn is_vector(&self, ty: &TypeName) -> bool {
         ty.declarator.derivations.is_empty()
             && match ty.specifiers.base {
-                BaseType::Named(name) if self.role(name.symbol) == Role::VectorType => true,
+                BaseType::Named(name) if self.role(name.symbol) == NameKind::VectorType => true,
                 BaseType::Typeof(_) => true,
                 _ => ty.specifiers.makes_vector || makes_vector(ty.declarator.attributes),
             }
@@ -106,10 +106,10 @@ impl<'a> Parser<'a, '_> {
             makes_vector: false,
             attributes: &[],
         };
-        let (mut words, mut base) = (Words::default(), None);
+        let (mut words, mut base) = (TypeSpecifiers::default(), None);
         loop {
             self.qualifiers(&mut specifiers.qualifiers, &mut attributes)?;
-            let (at, lacks_type) = (self.loc(), base.is_none() && words == Words::default());
+            let (at, lacks_type) = (self.loc(), base.is_none() && words == TypeSpecifiers::default());
             let fits = match self.peek() {
                 _ if lacks_type && self.implies_int(at > specifiers.at) => {
                     self.log.warning(at, "the type is missing here, and is taken to be 'int'");
@@ -173,7 +173,7 @@ impl<'a> Parser<'a, '_> {
 
     fn named_type(&mut self) -> Parsed<BaseType<'a>> {
         let name = self.name()?;
-        if self.role(name.symbol) != Role::Value {
+        if self.role(name.symbol) != NameKind::Value {
             return Ok(BaseType::Named(name));
         }
         let text = self.symbols.name(name.symbol);
@@ -303,7 +303,7 @@ impl<'a> Parser<'a, '_> {
         let name = self.name()?;
         self.attributes(&mut Vec::new())?;
         let value = if self.accept(Kind::Equal) { Some(self.assignment()?) } else { None };
-        self.roles.define(name.symbol, Role::Value);
+        self.roles.define(name.symbol, NameKind::Value);
         Ok((name, value))
     }
 

@@ -3,7 +3,7 @@
 use super::Preprocessor;
 use super::macros::Special;
 use crate::builtins::Element;
-use crate::clc::limits::{self, Descent};
+use crate::clc::limits::{self, Recursive};
 use crate::clc::symbols::{Keyword, Symbols, Word};
 use crate::clc::token::{Kind, Token};
 use crate::clc::{extensions, literal};
@@ -16,7 +16,7 @@ impl Preprocessor<'_, '_> {
         tokens.push(Token { kind: Kind::End, ..*tokens.last().unwrap_or(&directive) });
         let mut evaluator = Evaluator { symbols: &self.symbols, tokens: &tokens, depth: 0 };
         let value = evaluator.conditional(true).and_then(|value| evaluator.expect(Kind::End).map(|()| value));
-        value.map(Integer::holds).unwrap_or_else(|(token, message)| {
+        value.map(ConditionValue::holds).unwrap_or_else(|(token, message)| {
             self.error(token, message);
             false
         })
@@ -47,14 +47,14 @@ impl Preprocessor<'_, '_> {
 }
 
 #[derive(Clone, Copy)]
-struct Integer {
+struct ConditionValue {
     bits: u64,
     unsigned: bool,
 }
 
-impl Integer {
-    fn signed(value: impl Into<i64>) -> Integer {
-        Integer { bits: value.into() as u64, unsigned: false }
+impl ConditionValue {
+    fn signed(value: impl Into<i64>) -> ConditionValue {
+        ConditionValue { bits: value.into() as u64, unsigned: false }
     }
 
     fn holds(self) -> bool {
@@ -71,7 +71,7 @@ struct Evaluator<'t> {
     depth: u32,
 }
 
-impl Descent for Evaluator<'_> {
+impl Recursive for Evaluator<'_> {
     fn depth(&mut self) -> &mut u32 {
         &mut self.depth
     }
@@ -90,11 +90,11 @@ impl Evaluator<'_> {
         if token.kind == kind { Ok(()) } else { Err((token, format!("expected {wanted} in this condition"))) }
     }
 
-    fn nested(&mut self, part: impl FnOnce(&mut Self) -> Evaluated<Integer>) -> Evaluated<Integer> {
+    fn nested(&mut self, part: impl FnOnce(&mut Self) -> Evaluated<ConditionValue>) -> Evaluated<ConditionValue> {
         self.descend(part).unwrap_or_else(|| Err((self.tokens[0], limits::too_deep())))
     }
 
-    fn conditional(&mut self, live: bool) -> Evaluated<Integer> {
+    fn conditional(&mut self, live: bool) -> Evaluated<ConditionValue> {
         let condition = self.binary(1, live)?;
         if self.tokens[0].kind != Kind::Question {
             return Ok(condition);
@@ -104,10 +104,10 @@ impl Evaluator<'_> {
         self.expect(Kind::Colon)?;
         let if_false = self.nested(|this| this.conditional(live && !condition.holds()))?;
         let bits = if condition.holds() { if_true.bits } else { if_false.bits };
-        Ok(Integer { bits, unsigned: if_true.unsigned || if_false.unsigned })
+        Ok(ConditionValue { bits, unsigned: if_true.unsigned || if_false.unsigned })
     }
 
-    fn binary(&mut self, least: u8, live: bool) -> Evaluated<Integer> {
+    fn binary(&mut self, least: u8, live: bool) -> Evaluated<ConditionValue> {
         let mut left = self.unary(live)?;
         while let Some(precedence) = self.tokens[0].kind.precedence().filter(|&precedence| precedence >= least) {
             let operator = self.take();
@@ -121,16 +121,16 @@ impl Evaluator<'_> {
         Ok(left)
     }
 
-    fn unary(&mut self, live: bool) -> Evaluated<Integer> {
+    fn unary(&mut self, live: bool) -> Evaluated<ConditionValue> {
         let token = self.take();
         let text = token.spelling(self.symbols);
         match token.kind {
             Kind::Plus | Kind::Minus | Kind::Tilde | Kind::Bang => {
                 let operand = self.nested(|this| this.unary(live))?;
                 Ok(match token.kind {
-                    Kind::Minus => Integer { bits: operand.bits.wrapping_neg(), ..operand },
-                    Kind::Tilde => Integer { bits: !operand.bits, ..operand },
-                    Kind::Bang => Integer::signed(!operand.holds()),
+                    Kind::Minus => ConditionValue { bits: operand.bits.wrapping_neg(), ..operand },
+                    Kind::Tilde => ConditionValue { bits: !operand.bits, ..operand },
+                    Kind::Bang => ConditionValue::signed(!operand.holds()),
                     _ => operand,
                 })
             }
@@ -141,26 +141,30 @@ impl Evaluator<'_> {
             Kind::Number => match literal::number(text, Element::Double).map_err(|message| (token, message))? {
                 (ty, _) if !ty.is_integer() => Err((token, "#if takes integers only".into())),
                 (_, bits) => match u64::try_from(bits) {
-                    Ok(bits) => Ok(Integer { bits, unsigned: text.contains(['u', 'U']) || bits > i64::MAX as u64 }),
+                    Ok(bits) => {
+                        Ok(ConditionValue { bits, unsigned: text.contains(['u', 'U']) || bits > i64::MAX as u64 })
+                    }
                     Err(_) => {
                         Err((token, format!("the number {text} does not fit in the 64 bits that #if works with")))
                     }
                 },
             },
-            Kind::Character => literal::character(text).map(Integer::signed).map_err(|message| (token, message)),
-            Kind::Identifier => Ok(Integer::signed(self.symbols.word(token.text) == Word::Keyword(Keyword::True))),
+            Kind::Character => literal::character(text).map(ConditionValue::signed).map_err(|message| (token, message)),
+            Kind::Identifier => {
+                Ok(ConditionValue::signed(self.symbols.word(token.text) == Word::Keyword(Keyword::True)))
+            }
             _ => Err((token, "expected a value in this condition".into())),
         }
     }
 }
 
 /// `None` for a division by zero.
-fn apply(operator: Kind, left: Integer, right: Integer) -> Option<Integer> {
+fn apply(operator: Kind, left: ConditionValue, right: ConditionValue) -> Option<ConditionValue> {
     let is_shift = matches!(operator, Kind::ShiftLeft | Kind::ShiftRight);
     let unsigned = left.unsigned || right.unsigned && !is_shift;
     let [a, b] =
         [left, right].map(|operand| if unsigned { i128::from(operand.bits) } else { (operand.bits as i64).into() });
-    let truth = |holds: bool| Some(Integer::signed(holds));
+    let truth = |holds: bool| Some(ConditionValue::signed(holds));
     let value = match operator {
         Kind::Star => a.wrapping_mul(b),
         Kind::Slash => a.checked_div(b)?,
@@ -181,5 +185,5 @@ fn apply(operator: Kind, left: Integer, right: Integer) -> Option<Integer> {
         Kind::AmpAmp => return truth(left.holds() && right.holds()),
         _ => return truth(left.holds() || right.holds()),
     };
-    Some(Integer { bits: value as u64, unsigned })
+    Some(ConditionValue { bits: value as u64, unsigned })
 }

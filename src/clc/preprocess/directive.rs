@@ -1,7 +1,7 @@
 //! Directives: conditional groups and `#line`, and the dispatch to the others.
 
 use super::Preprocessor;
-use super::macros::Meaning;
+use super::macros::MacroState;
 use crate::clc::literal;
 use crate::clc::token::{Kind, Token};
 
@@ -50,7 +50,7 @@ impl Preprocessor<'_, '_> {
         match word {
             "define" | "undef" if let Some(defined) = self.macro_name(name, &line) => match word {
                 "define" => self.define(defined, &line[1..]),
-                _ => self.set_meaning(defined.text, Meaning::None),
+                _ => self.set_meaning(defined.text, MacroState::None),
             },
             "define" | "undef" => {}
             "if" | "ifdef" | "ifndef" => {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Preprocessor;
-use super::macros::{Macro, Meaning, Special};
+use super::macros::{Macro, MacroState, Special};
 use crate::clc::diagnostics::wrong_arity;
 use crate::clc::limits::{self, with_stack};
 use crate::clc::symbols::Symbol;
@@ -13,7 +13,7 @@ use crate::clc::token::{Kind, Token};
 
 /// The arguments of one call. Each is expanded at most once, when the body first asks for that.
 #[derive(Default)]
-struct Arguments {
+struct MacroArguments {
     tokens: Vec<Token>,
     written: SmallVec<[Range<usize>; 8]>,
     expanded: SmallVec<[Option<Range<usize>>; 8]>,
@@ -30,8 +30,8 @@ impl Preprocessor<'_, '_> {
             let entry = self.entry(token.text);
             token.painted = entry.expanding;
             let replaced = match entry.meaning {
-                Meaning::Macro(called) if !entry.expanding => self.expand(called, token),
-                Meaning::Special(special) => self.expand_special(special, token),
+                MacroState::Macro(called) if !entry.expanding => self.expand(called, token),
+                MacroState::Special(special) => self.expand_special(special, token),
                 _ => false,
             };
             if !replaced {
@@ -43,7 +43,9 @@ impl Preprocessor<'_, '_> {
     /// Appends to `tokens` the full expansion of a part of them, made as if nothing came after that part.
     pub(super) fn expand_part(&mut self, tokens: &mut Vec<Token>, part: Range<usize>) -> Range<usize> {
         let may_expand = |token: &Token| {
-            token.kind == Kind::Identifier && !token.painted && !matches!(self.entry(token.text).meaning, Meaning::None)
+            token.kind == Kind::Identifier
+                && !token.painted
+                && !matches!(self.entry(token.text).meaning, MacroState::None)
         };
         if !tokens[part.clone()].iter().any(may_expand) {
             return part;
@@ -83,7 +85,7 @@ impl Preprocessor<'_, '_> {
 
     /// Pushes the expansion of a macro, unless it is function-like and no `(` follows.
     fn expand(&mut self, called: &Macro, name: Token) -> bool {
-        let mut arguments = Arguments::default();
+        let mut arguments = MacroArguments::default();
         if let Some(parameters) = called.parameters {
             if self.accept(Kind::LeftParen).is_none() {
                 return false;
@@ -102,7 +104,7 @@ impl Preprocessor<'_, '_> {
     }
 
     /// Reads up to the `)` of a call, and says whether it has the right number of arguments.
-    fn read_arguments(&mut self, name: Token, parameters: usize, variadic: bool, into: &mut Arguments) -> bool {
+    fn read_arguments(&mut self, name: Token, parameters: usize, variadic: bool, into: &mut MacroArguments) -> bool {
         let (mut depth, mut start) = (0, 0);
         loop {
             let mut token = self.next_plain();
@@ -140,7 +142,7 @@ impl Preprocessor<'_, '_> {
     }
 
     /// The body, with arguments in place of parameters and `#` and `##` applied.
-    fn substitute(&mut self, called: &Macro, name: Token, arguments: &mut Arguments) -> SmallVec<[Token; 32]> {
+    fn substitute(&mut self, called: &Macro, name: Token, arguments: &mut MacroArguments) -> SmallVec<[Token; 32]> {
         let mut result = SmallVec::<[Token; 32]>::new();
         let in_place = |token: Token| {
             let spelled = if called.origin.is_some() { token.spelled } else { name.spelled };
@@ -203,7 +205,7 @@ impl Preprocessor<'_, '_> {
         result
     }
 
-    fn expanded(&mut self, arguments: &mut Arguments, index: usize) -> Range<usize> {
+    fn expanded(&mut self, arguments: &mut MacroArguments, index: usize) -> Range<usize> {
         let expand = || self.expand_part(&mut arguments.tokens, arguments.written[index].clone());
         arguments.expanded[index].get_or_insert_with(expand).clone()
     }

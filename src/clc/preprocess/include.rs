@@ -31,7 +31,7 @@ pub enum Files<'o> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Shelf {
+enum IncludeSource {
     Headers,
     Files,
 }
@@ -84,20 +84,20 @@ struct LoadedFile<'a> {
     once: bool,
 }
 
-pub struct Loader<'a, 'o> {
+pub struct IncludeLoader<'a, 'o> {
     from: Files<'o>,
     loaded: Vec<LoadedFile<'a>>,
     /// Indices into `loaded`, or `None` where there is no file.
-    by_path: FxHashMap<(Shelf, String), Option<usize>>,
+    by_path: FxHashMap<(IncludeSource, String), Option<usize>>,
     record: Includes,
     bytes_read: usize,
     /// `__has_include` loads files that are never read through.
     bytes_loaded: usize,
 }
 
-impl<'o> Loader<'_, 'o> {
+impl<'o> IncludeLoader<'_, 'o> {
     pub fn new(from: Files<'o>) -> Self {
-        Loader {
+        IncludeLoader {
             from,
             loaded: Vec::new(),
             by_path: FxHashMap::default(),
@@ -111,21 +111,21 @@ impl<'o> Loader<'_, 'o> {
         self.record
     }
 
-    fn read(&self, shelf: Shelf, path: &str) -> io::Result<Option<Vec<u8>>> {
+    fn read(&self, shelf: IncludeSource, path: &str) -> io::Result<Option<Vec<u8>>> {
         let recorded = |list: &[(String, Vec<u8>)]| list.iter().find(|file| file.0 == path).map(|file| file.1.clone());
         Ok(match (self.from, shelf) {
-            (Files::Recorded(includes), Shelf::Headers) => recorded(&includes.headers),
-            (Files::Recorded(includes), Shelf::Files) => recorded(&includes.files),
-            (Files::System(headers), Shelf::Headers) => {
+            (Files::Recorded(includes), IncludeSource::Headers) => recorded(&includes.headers),
+            (Files::Recorded(includes), IncludeSource::Files) => recorded(&includes.files),
+            (Files::System(headers), IncludeSource::Headers) => {
                 let parts = |path| Path::new(path).components().filter(|part| *part != std::path::Component::CurDir);
                 headers.iter().find(|header| parts(header.0).eq(parts(path))).map(|header| header.1.to_vec())
             }
-            (Files::System(_), Shelf::Files) if Path::new(path).is_file() => {
+            (Files::System(_), IncludeSource::Files) if Path::new(path).is_file() => {
                 let mut bytes = Vec::new();
                 std::fs::File::open(path)?.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
                 Some(bytes)
             }
-            (Files::System(_), Shelf::Files) => None,
+            (Files::System(_), IncludeSource::Files) => None,
         })
     }
 }
@@ -233,13 +233,13 @@ impl Preprocessor<'_, '_> {
         let beside = includer.filter(|_| quoted).and_then(|path| Some(path.rsplit_once('/')?.0));
         let options = self.options;
         let directories = beside.into_iter().chain(options.include_directories.iter().map(String::as_str)).chain([""]);
-        let headers = beside.into_iter().chain([""]).map(|directory| (Shelf::Headers, directory));
+        let headers = beside.into_iter().chain([""]).map(|directory| (IncludeSource::Headers, directory));
         headers
-            .chain(directories.map(|directory| (Shelf::Files, directory)))
+            .chain(directories.map(|directory| (IncludeSource::Files, directory)))
             .find_map(|(shelf, directory)| self.fetch(at, shelf, Path::new(directory).join(name).display().to_string()))
     }
 
-    fn fetch(&mut self, at: Token, shelf: Shelf, path: String) -> Option<usize> {
+    fn fetch(&mut self, at: Token, shelf: IncludeSource, path: String) -> Option<usize> {
         let key = (shelf, path);
         if let Some(&known) = self.loader.by_path.get(&key) {
             return known;
@@ -258,7 +258,8 @@ impl Preprocessor<'_, '_> {
             let (earlier, new) = self.loader.loaded.split_at_mut(index);
             new[0].once = earlier.iter().any(|file| file.once && file.text.bytes == new[0].text.bytes);
             let record = &mut self.loader.record;
-            if shelf == Shelf::Headers { &mut record.headers } else { &mut record.files }.push((key.1.clone(), bytes));
+            if shelf == IncludeSource::Headers { &mut record.headers } else { &mut record.files }
+                .push((key.1.clone(), bytes));
             index
         });
         self.loader.by_path.insert(key, index);

@@ -36,7 +36,7 @@ pub enum Special {
 }
 
 #[derive(Clone, Copy, Default)]
-pub enum Meaning<'a> {
+pub enum MacroState<'a> {
     /// The predefined macros have not been searched for this name yet.
     #[default]
     Unknown,
@@ -46,43 +46,43 @@ pub enum Meaning<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Entry<'a> {
-    pub meaning: Meaning<'a>,
+pub struct MacroEntry<'a> {
+    pub meaning: MacroState<'a>,
     pub expanding: bool,
 }
 
 impl<'a> Preprocessor<'a, '_> {
     #[inline]
-    pub(super) fn entry(&mut self, name: Symbol) -> Entry<'a> {
+    pub(super) fn entry(&mut self, name: Symbol) -> MacroEntry<'a> {
         match self.macros.get(name.index()) {
-            None | Some(Entry { meaning: Meaning::Unknown, .. }) => self.first_use(name),
+            None | Some(MacroEntry { meaning: MacroState::Unknown, .. }) => self.first_use(name),
             Some(&entry) => entry,
         }
     }
 
-    fn first_use(&mut self, name: Symbol) -> Entry<'a> {
+    fn first_use(&mut self, name: Symbol) -> MacroEntry<'a> {
         let text = self.symbols.name(name);
         let meaning = match (predefined::special(text), predefined::definition(text, self.options)) {
-            (Some(special), _) => Meaning::Special(special),
+            (Some(special), _) => MacroState::Special(special),
             (_, Some(definition)) => {
                 let tokens = self.lex(definition.as_bytes());
-                self.parse_macro(None, &tokens).map_or(Meaning::None, Meaning::Macro)
+                self.parse_macro(None, &tokens).map_or(MacroState::None, MacroState::Macro)
             }
-            _ => Meaning::None,
+            _ => MacroState::None,
         };
         self.set_meaning(name, meaning);
         self.macros[name.index()]
     }
 
-    pub(super) fn set_meaning(&mut self, name: Symbol, meaning: Meaning<'a>) {
+    pub(super) fn set_meaning(&mut self, name: Symbol, meaning: MacroState<'a>) {
         if self.macros.len() <= name.index() {
-            self.macros.resize(self.symbols.count(), Entry::default());
+            self.macros.resize(self.symbols.count(), MacroEntry::default());
         }
         self.macros[name.index()].meaning = meaning;
     }
 
     pub(super) fn is_defined(&mut self, name: Symbol) -> bool {
-        !matches!(self.entry(name).meaning, Meaning::None | Meaning::Special(Special::Defined))
+        !matches!(self.entry(name).meaning, MacroState::None | MacroState::Special(Special::Defined))
     }
 
     /// The tokens of text that is in no file, and so have no useful position.
@@ -95,15 +95,17 @@ impl<'a> Preprocessor<'a, '_> {
     pub(super) fn define(&mut self, name: Token, rest: &[Token]) {
         let Some(new) = self.parse_macro(Some(name), rest) else { return };
         match self.entry(name.text).meaning {
-            Meaning::Special(Special::Defined) => return self.error(name, "'defined' cannot be the name of a macro"),
-            Meaning::Macro(old @ &Macro { origin: Some(origin), .. }) if !old.is_same_as(new) => {
+            MacroState::Special(Special::Defined) => {
+                return self.error(name, "'defined' cannot be the name of a macro");
+            }
+            MacroState::Macro(old @ &Macro { origin: Some(origin), .. }) if !old.is_same_as(new) => {
                 let message = format!("the macro '{}' is defined again, differently", self.spell(name));
                 let note = (Site::Input(origin, self.loc()), "the earlier definition is here");
                 self.log.report(Severity::Warning, Site::Input(name, self.loc()), message, Some(note));
             }
             _ => {}
         }
-        self.set_meaning(name.text, Meaning::Macro(new));
+        self.set_meaning(name.text, MacroState::Macro(new));
     }
 
     fn parse_macro(&mut self, origin: Option<Token>, mut rest: &[Token]) -> Option<&'a Macro<'a>> {

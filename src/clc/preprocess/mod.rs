@@ -16,20 +16,20 @@ use rustc_hash::FxHashMap;
 
 use self::directive::Conditional;
 pub use self::include::{Files, Includes};
-use self::include::{Loader, OpenFile};
-use self::macros::{Entry, Meaning};
+use self::include::{IncludeLoader, OpenFile};
+use self::macros::{MacroEntry, MacroState};
 use super::diagnostics::{Diagnostics, Site};
 use super::options::Options;
 use super::source::{Pos, Sources};
 use super::symbols::{Symbol, Symbols, Word};
-use super::token::{Kind, Loc, Timeline, Token};
+use super::token::{Kind, Loc, PragmaSetting, Token};
 
 /// What `#pragma` sets for the later stages.
 pub struct Pragmas {
     /// Whether `a * b + c` may be rounded once.
-    pub contract: Timeline<bool>,
+    pub contract: PragmaSetting<bool>,
     /// The greatest alignment of a member of a struct.
-    pub pack: Timeline<Option<u32>>,
+    pub pack: PragmaSetting<Option<u32>>,
 }
 
 pub struct Preprocessed<'a> {
@@ -49,18 +49,18 @@ struct Preprocessor<'a, 'o> {
     log: &'o mut Diagnostics,
     symbols: Symbols<'a>,
     sources: Sources<'a>,
-    loader: Loader<'a, 'o>,
+    loader: IncludeLoader<'a, 'o>,
     open: Vec<OpenFile<'a>>,
     conditionals: Vec<Conditional>,
     /// By symbol.
-    macros: Vec<Entry<'a>>,
+    macros: Vec<MacroEntry<'a>>,
     /// Tokens to read before the file's, with the next on top.
     pending: Vec<Token>,
     output: Vec<Token>,
     pragmas: Pragmas,
     /// Each with its label, if it has one.
     saved_packs: Vec<(Option<String>, Option<u32>)>,
-    saved_macros: FxHashMap<Symbol, Vec<Meaning<'a>>>,
+    saved_macros: FxHashMap<Symbol, Vec<MacroState<'a>>>,
     /// Whether the line of an `#if` is being expanded, where `defined` is an operator.
     in_condition: bool,
     argument_depth: u32,
@@ -82,13 +82,13 @@ pub fn preprocess<'a>(
         log,
         symbols: Symbols::new(arena, options),
         sources: Sources::default(),
-        loader: Loader::new(files),
+        loader: IncludeLoader::new(files),
         open: Vec::new(),
         conditionals: Vec::new(),
         macros: Vec::new(),
         pending: Vec::new(),
         output: Vec::with_capacity(source.len() / 3),
-        pragmas: Pragmas { contract: Timeline::new(true), pack: Timeline::new(None) },
+        pragmas: Pragmas { contract: PragmaSetting::new(true), pack: PragmaSetting::new(None) },
         saved_packs: Vec::new(),
         saved_macros: FxHashMap::default(),
         in_condition: false,

@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
-use super::object::Binding;
-use super::run::{Held, KernelRun};
-use super::test_run::WatchedRun;
+use super::object::BoundArgument;
+use super::run::{KernelRun, Retained};
+use super::test_run::TestRun;
 use crate::check::Monitor;
 use crate::ir::{self, ArgKind, Space};
 use crate::jit;
@@ -20,7 +20,7 @@ use crate::runtime::{
 
 /// The work-items that the host asks for. Unused dimensions have size 1 and offset 0.
 #[derive(Clone, Copy, Debug)]
-pub struct Geometry {
+pub struct NdRange {
     pub dimensions: u32,
     pub offset: [u64; 3],
     pub global: [u64; 3],
@@ -29,8 +29,8 @@ pub struct Geometry {
 
 impl DeviceKernel<'_> {
     /// Checks a launch's geometry, and chooses a local size if it has none.
-    pub fn range(&self, geometry: &Geometry) -> Result<ir::Range> {
-        let &Geometry { dimensions, offset, global, local } = geometry;
+    pub fn range(&self, geometry: &NdRange) -> Result<ir::Range> {
+        let &NdRange { dimensions, offset, global, local } = geometry;
         let (kernel, used) = (self.declaration(), ..dimensions as usize);
         let name = &kernel.name;
         ensure!(
@@ -94,7 +94,7 @@ impl DeviceKernel<'_> {
     }
 
     /// The work of a launch, with the arguments as they are now. It is `None` if there are no work-items.
-    pub fn launch(self, geometry: &Geometry) -> Result<Option<Box<dyn Work>>> {
+    pub fn launch(self, geometry: &NdRange) -> Result<Option<Box<dyn Work>>> {
         let bindings = self.kernel.bindings();
         let held = self.hold(&bindings)?;
         if geometry.global.contains(&0) {
@@ -132,35 +132,31 @@ impl DeviceKernel<'_> {
             limits::WORKSPACE_BYTES
         );
 
-        let profile = self.executable.profile(self.index);
-        let fingerprint = fingerprint(&range, if profile.depends_on_arguments() { &bindings } else { &[] });
-        let pace = profile.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
+        let model = self.executable.pace_model(self.index);
+        let fingerprint = fingerprint(&range, if model.depends_on_arguments() { &bindings } else { &[] });
+        let pace = model.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
         let DeviceKernel { executable, index: kernel, .. } = self;
         let run =
             KernelRun { launch, range, executable, kernel, pace, fingerprint, crash: OnceLock::new(), _held: held };
-        Ok(Some(if Testing::get().watches_launches() {
-            Box::new(WatchedRun::new(run, monitor))
-        } else {
-            Box::new(run)
-        }))
+        Ok(Some(if Testing::get().watches_launches() { Box::new(TestRun::new(run, monitor)) } else { Box::new(run) }))
     }
 
     fn prepare(
         &self,
         range: &ir::Range,
         arguments: &[ir::Argument],
-        held: &[Held],
+        held: &[Retained],
     ) -> std::result::Result<(jit::Launch, Option<Box<Monitor>>), ir::Error> {
         let Executable { code, checker, .. } = &*self.executable;
         if let Some(checker) = checker {
-            match checker.prepare(code, self.index, range, arguments, held.iter().map(Held::target).collect()) {
+            match checker.prepare(code, self.index, range, arguments, held.iter().map(Retained::target).collect()) {
                 Ok((launch, monitor)) => return Ok((launch, Some(monitor))),
                 Err(reason) => {
                     checker
                         .unchecked_launch(code, self.index, &reason)
                         .iter()
                         .for_each(|finding| observe::notify(|observer| observer.finding_made(finding)));
-                    for target in held.iter().filter_map(Held::target) {
+                    for target in held.iter().filter_map(Retained::target) {
                         target.shadow.set(target.addresses);
                         target.shadow.expose();
                     }
@@ -170,9 +166,9 @@ impl DeviceKernel<'_> {
         Ok((code.prepare(self.index, range, arguments)?, None))
     }
 
-    fn check_constants(&self, held: &[Held], limit: u64) -> Result {
+    fn check_constants(&self, held: &[Retained], limit: u64) -> Result {
         for (index, (arg, held)) in self.declaration().args.iter().zip(held).enumerate() {
-            if let (ArgKind::Pointer(Space::Constant), Held::Buffer(buffer)) = (arg.kind, held) {
+            if let (ArgKind::Pointer(Space::Constant), Retained::Buffer(buffer)) = (arg.kind, held) {
                 let (argument, size) = (|| self.kernel.describe(index), buffer.size() as u64);
                 ensure!(
                     size <= limit,
@@ -185,23 +181,23 @@ impl DeviceKernel<'_> {
         Ok(())
     }
 
-    fn hold(&self, bindings: &[Option<Binding>]) -> Result<SmallVec<[Held; 8]>> {
+    fn hold(&self, bindings: &[Option<BoundArgument>]) -> Result<SmallVec<[Retained; 8]>> {
         let mut held = SmallVec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unusable = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.kernel.describe(index));
             held.push(match binding.as_ref().ok_or_else(|| unusable("has not been set"))? {
-                Binding::Object(object) => {
+                BoundArgument::Object(object) => {
                     let object = object.upgrade().ok_or_else(|| unusable("has been released since it was set"))?;
                     match object.image.map(|image| image.descriptor(object.address())) {
-                        Some(descriptor) => Held::Image { object, descriptor: Box::new(descriptor) },
-                        None => Held::Buffer(object),
+                        Some(descriptor) => Retained::Image { object, descriptor: Box::new(descriptor) },
+                        None => Retained::Buffer(object),
                     }
                 }
-                Binding::Address(address) => {
+                BoundArgument::Address(address) => {
                     let svm = &self.kernel.program.context.svm;
-                    svm.find(*address).or_else(|| svm.find_freed(*address)).map_or(Held::Nothing, Held::Svm)
+                    svm.find(*address).or_else(|| svm.find_freed(*address)).map_or(Retained::Nothing, Retained::Svm)
                 }
-                Binding::Bytes(_) | Binding::Local(_) => Held::Nothing,
+                BoundArgument::Bytes(_) | BoundArgument::Local(_) => Retained::Nothing,
             });
         }
         Ok(held)
@@ -219,25 +215,25 @@ fn group_of(count: u64, sub_group: u64, global: [u64; 3], limits: [u64; 3]) -> [
     groups.find(|group| group.iter().product::<u64>() > most - sub_group).unwrap_or([most, 1, 1])
 }
 
-fn argument<'a>((binding, held): (&'a Binding, &'a Held)) -> ir::Argument<'a> {
+fn argument<'a>((binding, held): (&'a BoundArgument, &'a Retained)) -> ir::Argument<'a> {
     let memory =
         |address, extent: Range<usize>| ir::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
     match (binding, held) {
-        (Binding::Bytes(bytes), _) => ir::Argument::Bytes(bytes),
-        (Binding::Local(bytes), _) => ir::Argument::Local(*bytes),
-        (_, Held::Buffer(buffer)) => memory(buffer.address(), buffer.address()..buffer.address() + buffer.size()),
-        (_, Held::Image { descriptor, .. }) => ir::Argument::Image(descriptor.as_bytes()),
-        (Binding::Address(address), Held::Svm(allocation)) => memory(*address, allocation.addresses()),
-        (Binding::Address(0) | Binding::Object(_), _) => memory(0, 0..0),
-        (Binding::Address(address), _) => ir::Argument::Memory { address: *address, extent: None },
+        (BoundArgument::Bytes(bytes), _) => ir::Argument::Bytes(bytes),
+        (BoundArgument::Local(bytes), _) => ir::Argument::Local(*bytes),
+        (_, Retained::Buffer(buffer)) => memory(buffer.address(), buffer.address()..buffer.address() + buffer.size()),
+        (_, Retained::Image { descriptor, .. }) => ir::Argument::Image(descriptor.as_bytes()),
+        (BoundArgument::Address(address), Retained::Svm(allocation)) => memory(*address, allocation.addresses()),
+        (BoundArgument::Address(0) | BoundArgument::Object(_), _) => memory(0, 0..0),
+        (BoundArgument::Address(address), _) => ir::Argument::Memory { address: *address, extent: None },
     }
 }
 
-fn fingerprint(range: &ir::Range, bindings: &[Option<Binding>]) -> u64 {
+fn fingerprint(range: &ir::Range, bindings: &[Option<BoundArgument>]) -> u64 {
     let mut hasher = FxHasher::default();
     (range.global, range.local).hash(&mut hasher);
     for binding in bindings {
-        if let Some(Binding::Bytes(bytes)) = binding {
+        if let Some(BoundArgument::Bytes(bytes)) = binding {
             hasher.write(bytes);
         }
     }

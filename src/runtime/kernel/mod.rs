@@ -5,5 +5,5 @@ mod object;
 mod run;
 mod test_run;
 
-pub use launch::Geometry;
-pub use object::{Argument, DeviceKernel, Kernel};
+pub use launch::NdRange;
+pub use object::{ArgumentValue, DeviceKernel, Kernel};

@@ -6,14 +6,14 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use crate::ir::{self, ArgKind, ImageAccess, Space};
-use crate::runtime::program::Definition;
+use crate::runtime::program::KernelDefinition;
 use crate::runtime::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
 
 pub struct Kernel {
     pub identity: Identity,
     pub program: Arc<Program>,
-    definition: Definition,
-    arguments: Mutex<Vec<Option<Binding>>>,
+    definition: KernelDefinition,
+    arguments: Mutex<Vec<Option<BoundArgument>>>,
 }
 
 /// A kernel object with the code that one device runs for it.
@@ -24,7 +24,7 @@ pub struct DeviceKernel<'a> {
 }
 
 /// What the host passes for an argument.
-pub enum Argument<'a> {
+pub enum ArgumentValue<'a> {
     Bytes(&'a [u8]),
     Object(Arc<Memory>),
     /// Shared virtual memory of any kind, or null.
@@ -34,7 +34,7 @@ pub enum Argument<'a> {
 }
 
 #[derive(Clone)]
-pub(super) enum Binding {
+pub(super) enum BoundArgument {
     Bytes(SmallVec<[u8; 16]>),
     /// A kernel object must not keep its arguments alive.
     Object(Weak<Memory>),
@@ -43,7 +43,7 @@ pub(super) enum Binding {
 }
 
 impl Kernel {
-    fn new(program: &Arc<Program>, definition: Definition) -> Arc<Kernel> {
+    fn new(program: &Arc<Program>, definition: KernelDefinition) -> Arc<Kernel> {
         program.count_kernels(1);
         let arguments = Mutex::new(vec![None; definition.declaration().args.len()]);
         Arc::new(Kernel { identity: Identity::default(), program: program.clone(), definition, arguments })
@@ -89,17 +89,21 @@ impl Kernel {
         format!("argument {index} ('{}') of the kernel '{}'", kernel.args[index].name, kernel.name)
     }
 
-    pub fn set_argument(&self, index: usize, argument: Argument) -> Result {
+    pub fn set_argument(&self, index: usize, argument: ArgumentValue) -> Result {
         let binding = match (self.parameter(index)?.kind, argument) {
-            (kind, Argument::Bytes(bytes)) if kind.value_size() == Some(bytes.len() as u64) => {
-                Binding::Bytes(bytes.into())
+            (kind, ArgumentValue::Bytes(bytes)) if kind.value_size() == Some(bytes.len() as u64) => {
+                BoundArgument::Bytes(bytes.into())
             }
-            (ArgKind::Pointer(Space::Local), Argument::Local(bytes)) => Binding::Local(bytes as u64),
-            (ArgKind::Pointer(space), Argument::Address(address)) if space != Space::Local => Binding::Address(address),
-            (ArgKind::Sampler, Argument::Sampler(sampler)) => Binding::Bytes(sampler.bits.to_ne_bytes()[..].into()),
-            (kind, Argument::Object(object)) => {
+            (ArgKind::Pointer(Space::Local), ArgumentValue::Local(bytes)) => BoundArgument::Local(bytes as u64),
+            (ArgKind::Pointer(space), ArgumentValue::Address(address)) if space != Space::Local => {
+                BoundArgument::Address(address)
+            }
+            (ArgKind::Sampler, ArgumentValue::Sampler(sampler)) => {
+                BoundArgument::Bytes(sampler.bits.to_ne_bytes()[..].into())
+            }
+            (kind, ArgumentValue::Object(object)) => {
                 self.check_object(index, kind, &object)?;
-                Binding::Object(Arc::downgrade(&object))
+                BoundArgument::Object(Arc::downgrade(&object))
             }
             _ => return Err(error!(CL_INVALID_ARG_VALUE, "{} cannot take this kind of value", self.describe(index))),
         };
@@ -132,7 +136,7 @@ impl Kernel {
         Ok(())
     }
 
-    pub(super) fn bindings(&self) -> MutexGuard<'_, Vec<Option<Binding>>> {
+    pub(super) fn bindings(&self) -> MutexGuard<'_, Vec<Option<BoundArgument>>> {
         lock(&self.arguments)
     }
 }
@@ -147,9 +151,9 @@ impl DeviceKernel<'_> {
         self.local_bytes_with(&self.kernel.bindings())
     }
 
-    pub(super) fn local_bytes_with(&self, bindings: &[Option<Binding>]) -> u64 {
+    pub(super) fn local_bytes_with(&self, bindings: &[Option<BoundArgument>]) -> u64 {
         bindings.iter().fold(self.executable.code.resources(self.index).local_bytes, |total, binding| match binding {
-            Some(Binding::Local(bytes)) => total.saturating_add(*bytes),
+            Some(BoundArgument::Local(bytes)) => total.saturating_add(*bytes),
             _ => total,
         })
     }

@@ -14,19 +14,19 @@ use crate::runtime::{Allocation, Error, Executable, KernelSummary, Memory, Pace,
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
-pub enum Held {
+pub enum Retained {
     Nothing,
     Buffer(Arc<Memory>),
     Image { object: Arc<Memory>, descriptor: Box<Descriptor> },
     Svm(Arc<Allocation>),
 }
 
-impl Held {
+impl Retained {
     pub fn target(&self) -> Option<ArgumentMemory> {
         match self {
-            Held::Nothing => None,
-            Held::Buffer(object) | Held::Image { object, .. } => object.target(),
-            Held::Svm(allocation) => {
+            Retained::Nothing => None,
+            Retained::Buffer(object) | Retained::Image { object, .. } => object.target(),
+            Retained::Svm(allocation) => {
                 let shadow = allocation.shadow.clone()?;
                 let permissions = shadow.permissions().clone();
                 Some(ArgumentMemory { shadow, addresses: allocation.addresses(), permissions })
@@ -44,7 +44,7 @@ pub struct KernelRun {
     /// Equal for launches that should take equally long.
     pub fingerprint: u64,
     pub crash: OnceLock<Box<Finding>>,
-    pub _held: SmallVec<[Held; 8]>,
+    pub _held: SmallVec<[Retained; 8]>,
 }
 
 impl KernelRun {
@@ -65,11 +65,11 @@ impl KernelRun {
 
     /// Gives the error for the host, and keeps the first fault as a finding.
     pub fn fail(&self, fault: Fault) -> Error {
-        let finding = self.finding(Kind::Fault, fault, format!("the kernel {}", fault.deed()));
+        let finding = self.finding(Kind::Fault, fault, format!("the kernel {}", fault.action()));
         let place = if finding.place.line > 0 { format!("{}: ", finding.place) } else { String::new() };
         _ = self.crash.set(Box::new(finding));
-        let (name, deed, items) = (self.name(), fault.deed(), self.name_items(fault));
-        error!(CL_OUT_OF_RESOURCES, "{place}the kernel '{name}' {deed} in {items}, and its command has failed")
+        let (name, action, items) = (self.name(), fault.action(), self.name_items(fault));
+        error!(CL_OUT_OF_RESOURCES, "{place}the kernel '{name}' {action} in {items}, and its command has failed")
     }
 }
 
@@ -106,12 +106,12 @@ impl Work for KernelRun {
     }
 
     fn conclude(&self, busy: Option<Duration>) {
-        let profile = self.executable.profile(self.kernel);
-        if profile.may_print() {
+        let model = self.executable.pace_model(self.kernel);
+        if model.may_print() {
             builtins::flush_printf();
         }
         if let Some(busy) = busy {
-            profile.record(self.fingerprint, busy);
+            model.record(self.fingerprint, busy);
             self.launch.record(busy);
         }
     }

@@ -7,31 +7,31 @@ use std::time::{Duration, Instant};
 
 use super::run::KernelRun;
 use crate::check::{Finding, Kind, Monitor};
-use crate::runtime::os::{Ceiling, Fault, memory_limit, run_tasks};
+use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
 use crate::runtime::{KernelSummary, Pace, Result, Testing, Work, observe};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;
 
-pub struct WatchedRun {
+pub struct TestRun {
     /// It refers to the memory that the run holds, and so goes first.
     monitor: Option<Box<Monitor>>,
     run: KernelRun,
     start: OnceLock<Instant>,
     has_failed: AtomicBool,
     /// For a launch whose shadows could fill the memory of the machine.
-    ceiling: OnceLock<Option<Ceiling>>,
+    resident_limit: OnceLock<Option<ResidentLimit>>,
 }
 
-impl WatchedRun {
-    pub fn new(run: KernelRun, monitor: Option<Box<Monitor>>) -> WatchedRun {
-        WatchedRun {
+impl TestRun {
+    pub fn new(run: KernelRun, monitor: Option<Box<Monitor>>) -> TestRun {
+        TestRun {
             monitor,
             run,
             start: OnceLock::new(),
             has_failed: AtomicBool::new(false),
-            ceiling: OnceLock::new(),
+            resident_limit: OnceLock::new(),
         }
     }
 
@@ -52,7 +52,7 @@ impl WatchedRun {
                 format!("the kernel is still running after {} s, and is stopped", limit.as_secs_f64()),
             ),
             None if is_first && fault.is_memory_fault && Testing::get().checks.has(Kind::OutOfBounds) => {
-                self.report(Kind::OutOfBounds, fault, format!("the kernel has {}", fault.deed()));
+                self.report(Kind::OutOfBounds, fault, format!("the kernel has {}", fault.action()));
             }
             _ => {}
         }
@@ -65,7 +65,7 @@ impl WatchedRun {
     }
 }
 
-impl Work for WatchedRun {
+impl Work for TestRun {
     /// Only one thread can run groups in the same order every time.
     fn tasks(&self) -> u64 {
         if Testing::get().shuffle.is_some() { 1 } else { self.run.tasks() }
@@ -78,8 +78,8 @@ impl Work for WatchedRun {
     fn run(&self, tasks: Range<u64>) -> Result {
         let Some(monitor) = &self.monitor else { return self.run_as_asked(tasks) };
         let is_large = || monitor.cell_bytes() > SMALL_SHADOWS && monitor.cell_bytes() > memory_limit() / 4;
-        match self.ceiling.get_or_init(|| is_large().then(Ceiling::above_present)) {
-            Some(ceiling) => ceiling.guard(|| monitor.discard_cells(), || self.run_as_asked(tasks)),
+        match self.resident_limit.get_or_init(|| is_large().then(ResidentLimit::above_present)) {
+            Some(resident_limit) => resident_limit.guard(|| monitor.discard_cells(), || self.run_as_asked(tasks)),
             None => self.run_as_asked(tasks),
         }
     }

@@ -31,7 +31,7 @@ enum Mirror {
 }
 
 /// A mapping on the test device.
-pub struct Window {
+pub struct TrackedMapping {
     mapped: Arc<Mapped>,
     /// The part of the object, and the host's copy of that if it has one. Neither keeps the object alive.
     regions: (Region, Option<Region>),
@@ -81,7 +81,7 @@ impl Backing {
         memory: &Arc<Memory>,
         region: &Region,
         access: HostAccess,
-    ) -> Result<(usize, Window, Remap)> {
+    ) -> Result<(usize, TrackedMapping, Remap)> {
         let address = self.host_address(region.address())?;
         let mapped = Arc::new(Mapped {
             addresses: region.bounds(),
@@ -94,10 +94,14 @@ impl Backing {
         let (own, mirrored) = regions();
         let transfer = mirrored.filter(|_| !access.discards).map(|mirrored| Transfer::new(own, mirrored));
         let remap = Remap { transfer, mapped: mapped.clone(), is_map: true, memory: memory.clone() };
-        Ok((address, Window { mapped, regions: regions() }, remap))
+        Ok((address, TrackedMapping { mapped, regions: regions() }, remap))
     }
 
-    pub(super) fn unmap(&self, memory: &Arc<Memory>, Window { mapped, regions: (own, mirrored) }: Window) -> Remap {
+    pub(super) fn unmap(
+        &self,
+        memory: &Arc<Memory>,
+        TrackedMapping { mapped, regions: (own, mirrored) }: TrackedMapping,
+    ) -> Remap {
         lock(&self.mapped).retain(|other| !Arc::ptr_eq(other, &mapped));
         let transfer = mirrored.filter(|_| mapped.is_for_writing).map(|mirrored| Transfer::new(mirrored, own));
         Remap { transfer, mapped, is_map: false, memory: memory.clone() }

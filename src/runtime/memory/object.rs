@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys as cl;
 
-use super::backing::{Backing, Window};
+use super::backing::{Backing, TrackedMapping};
 use super::heap::request_memory;
 use super::{Allocation, HostAccess, Image, MemFlags, Pitches, Region};
 use crate::runtime::observe::MemoryKind;
@@ -41,7 +41,7 @@ pub struct Memory {
     pub(super) storage: Storage,
     pub(super) addresses: Range<usize>,
     /// The addresses that maps have given and that are not yet unmapped.
-    pub(super) mappings: Mutex<Vec<(usize, Option<Box<Window>>)>>,
+    pub(super) mappings: Mutex<Vec<(usize, Option<Box<TrackedMapping>>)>>,
 }
 
 pub(super) enum Storage {

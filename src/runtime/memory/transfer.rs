@@ -16,18 +16,18 @@ const STAMP_BYTES: usize = 8 << 10;
 
 /// A region as rows of one length, which for a packed region is a single long row.
 #[derive(Clone, Copy)]
-struct Rows {
+struct RowLayout {
     length: usize,
     count: usize,
 }
 
-impl Rows {
-    fn of(regions: &[&Region]) -> Rows {
+impl RowLayout {
+    fn of(regions: &[&Region]) -> RowLayout {
         let [length, rows, slices] = regions[0].extent();
         if regions.iter().all(|region| region.is_packed()) {
-            Rows { length: regions[0].bytes(), count: 1 }
+            RowLayout { length: regions[0].bytes(), count: 1 }
         } else {
-            Rows { length, count: rows * slices }
+            RowLayout { length, count: rows * slices }
         }
     }
 
@@ -57,14 +57,14 @@ impl Rows {
 pub struct Transfer {
     from: Region,
     to: Region,
-    rows: Rows,
+    rows: RowLayout,
 }
 
 impl Transfer {
     /// For a read or a write. With `CL_MEM_USE_HOST_PTR` both regions may be the very same memory.
     pub fn new(from: Region, to: Region) -> Transfer {
         assert_eq!(from.extent(), to.extent());
-        Transfer { rows: Rows::of(&[&from, &to]), from, to }
+        Transfer { rows: RowLayout::of(&[&from, &to]), from, to }
     }
 
     /// For a copy, whose regions must be apart.
@@ -111,7 +111,7 @@ impl Work for Transfer {
 
 pub struct Fill {
     to: Region,
-    rows: Rows,
+    rows: RowLayout,
     /// The pattern, repeated.
     stamp: Vec<u8>,
 }
@@ -121,7 +121,7 @@ impl Fill {
     pub fn new(to: Region, pattern: &[u8]) -> Result<Fill> {
         let (length, unit) = (to.extent()[0], pattern.len());
         ensure!(length.is_multiple_of(unit), CL_INVALID_VALUE, "size is {length}, but must be a multiple of {unit}");
-        let rows = Rows::of(&[&to]);
+        let rows = RowLayout::of(&[&to]);
         let is_one_byte = pattern.iter().all(|&byte| byte == pattern[0]);
         let stamp = if is_one_byte { vec![pattern[0]] } else { pattern.repeat(rows.length.min(STAMP_BYTES) / unit) };
         Ok(Fill { to, rows, stamp })

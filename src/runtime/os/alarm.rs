@@ -6,10 +6,10 @@ use std::time::Duration;
 const REPEAT: Duration = Duration::from_millis(1);
 
 /// Its address tells our signals from all others.
-static BADGE: u8 = 0;
+static TAG: u8 = 0;
 
-fn badge() -> *mut libc::c_void {
-    std::ptr::from_ref(&BADGE).cast_mut().cast()
+fn tag() -> *mut libc::c_void {
+    std::ptr::from_ref(&TAG).cast_mut().cast()
 }
 
 /// Signals the thread that has set it, until it is dropped.
@@ -29,7 +29,7 @@ impl Alarm {
             let (mut event, mut timer): (libc::sigevent, _) = (std::mem::zeroed(), std::ptr::null_mut());
             (event.sigev_notify, event.sigev_notify_thread_id) =
                 (libc::SIGEV_THREAD_ID, libc::syscall(libc::SYS_gettid) as i32);
-            (event.sigev_signo, event.sigev_value.sival_ptr) = (libc::SIGFPE, badge());
+            (event.sigev_signo, event.sigev_value.sival_ptr) = (libc::SIGFPE, tag());
             let alarm =
                 (libc::timer_create(libc::CLOCK_MONOTONIC, &mut event, &mut timer) == 0).then(|| Alarm(timer))?;
             (libc::timer_settime(timer, 0, &schedule, std::ptr::null_mut()) == 0).then_some(alarm)
@@ -38,7 +38,7 @@ impl Alarm {
 
     pub fn has_sent(info: &libc::siginfo_t) -> bool {
         // SAFETY: the signal of a timer has a value.
-        info.si_code == libc::SI_TIMER && unsafe { info.si_value() }.sival_ptr == badge()
+        info.si_code == libc::SI_TIMER && unsafe { info.si_value() }.sival_ptr == tag()
     }
 }
 

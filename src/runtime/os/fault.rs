@@ -17,7 +17,7 @@ const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SI
 
 /// The host's actions for [`SIGNALS`].
 static PREVIOUS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
-static FIRST_WATCH: OnceLock<&'static Watch> = OnceLock::new();
+static FIRST_THREAD: OnceLock<&'static KernelThread> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fault {
@@ -32,7 +32,7 @@ pub struct Fault {
 
 impl Fault {
     /// What the kernel did.
-    pub fn deed(&self) -> String {
+    pub fn action(&self) -> String {
         match self.address {
             Some(address) if address < 1 << 16 => format!("used a null pointer (address {address:#x})"),
             Some(address) => format!("touched the invalid address {address:#x}"),
@@ -46,8 +46,8 @@ impl Fault {
 /// What the handler knows of one thread that runs kernels. The list of them only grows, and they are reused.
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Watch {
-    next: OnceLock<&'static Watch>,
+pub struct KernelThread {
+    next: OnceLock<&'static KernelThread>,
     taken: AtomicBool,
     /// Null unless the thread is in a kernel.
     launch: AtomicPtr<Launch>,
@@ -61,18 +61,18 @@ pub struct Watch {
     misses: AtomicUsize,
 }
 
-impl Watch {
-    /// A watch that is the caller's until it gives it back.
-    pub fn take() -> &'static Watch {
+impl KernelThread {
+    /// A record that is the caller's until it gives it back.
+    pub fn take() -> &'static KernelThread {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(install_handler);
-        let mut link = &FIRST_WATCH;
+        let mut link = &FIRST_THREAD;
         loop {
-            let watch = *link.get_or_init(|| Box::leak(Box::default()));
-            if !watch.taken.swap(true, Acquire) {
-                return watch;
+            let thread = *link.get_or_init(|| Box::leak(Box::default()));
+            if !thread.taken.swap(true, Acquire) {
+                return thread;
             }
-            link = &watch.next;
+            link = &thread.next;
         }
     }
 
@@ -112,11 +112,11 @@ impl Watch {
         Err(Fault { is_overdue, instruction: self.instruction.load(Relaxed), address, is_memory_fault, cursor })
     }
 
-    /// The watch of the thread that is in a kernel with this stack pointer.
-    fn find(stack_pointer: usize) -> Option<&'static Watch> {
-        std::iter::successors(FIRST_WATCH.get(), |watch| watch.next.get()).copied().find(|watch| {
-            !watch.launch.load(Acquire).is_null()
-                && (watch.stack_start.load(Relaxed)..=watch.stack_end.load(Relaxed)).contains(&stack_pointer)
+    /// The thread that is in a kernel with this stack pointer.
+    fn find(stack_pointer: usize) -> Option<&'static KernelThread> {
+        std::iter::successors(FIRST_THREAD.get(), |thread| thread.next.get()).copied().find(|thread| {
+            !thread.launch.load(Acquire).is_null()
+                && (thread.stack_start.load(Relaxed)..=thread.stack_end.load(Relaxed)).contains(&stack_pointer)
         })
     }
 }
@@ -154,11 +154,11 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
 /// Abandons the kernel that has faulted, if one has.
 fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) -> bool {
     let (instruction, stack_pointer) = stack::position(context);
-    let Some(watch) = Watch::find(stack_pointer).filter(|_| is_from_cpu(info) || Alarm::has_sent(info)) else {
+    let Some(thread) = KernelThread::find(stack_pointer).filter(|_| is_from_cpu(info) || Alarm::has_sent(info)) else {
         return false;
     };
-    // SAFETY: a fault has an address, and this very thread is inside `Watch::run`, which borrows the launch.
-    let (address, launch) = unsafe { (info.si_addr() as usize, &*watch.launch.load(Relaxed)) };
+    // SAFETY: a fault has an address, and this very thread is inside `KernelThread::run`, which borrows the launch.
+    let (address, launch) = unsafe { (info.si_addr() as usize, &*thread.launch.load(Relaxed)) };
     // A kernel that overwrites its return address faults where it lands. Any other code outside the launch is a
     // host function, whose frames cannot be skipped.
     let jumped_astray = signal == libc::SIGSEGV && address == instruction;
@@ -167,14 +167,14 @@ fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t
     }
     // The code between work-items has no line, so an alarm tries a few times for some that has.
     let has_line = launch.locate(instruction).is_some_and(|span| span.line > 0);
-    if !is_from_cpu(info) && !has_line && watch.misses.fetch_add(1, Relaxed) % 16 != 15 {
+    if !is_from_cpu(info) && !has_line && thread.misses.fetch_add(1, Relaxed) % 16 != 15 {
         return false;
     }
-    watch.signal.store(signal, Relaxed);
-    watch.code.store(info.si_code, Relaxed);
-    watch.instruction.store(instruction, Relaxed);
-    watch.address.store(address, Relaxed);
-    stack::abandon(context, watch.frame.load(Relaxed));
+    thread.signal.store(signal, Relaxed);
+    thread.code.store(info.si_code, Relaxed);
+    thread.instruction.store(instruction, Relaxed);
+    thread.address.store(address, Relaxed);
+    stack::abandon(context, thread.frame.load(Relaxed));
     true
 }
 

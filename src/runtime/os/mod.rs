@@ -15,6 +15,6 @@ pub use arch::StandardFloatMode;
 pub use clock::now;
 pub use fault::{Fault, block_host_signals};
 pub use hardware::Hardware;
-pub use pressure::{Ceiling, memory_limit};
+pub use pressure::{ResidentLimit, memory_limit};
 pub use process::PerProcess;
 pub use workspace::{is_in_scratch, on_large_stack, run_tasks};

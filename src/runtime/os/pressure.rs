@@ -15,7 +15,7 @@ const LEAST_ROOM: usize = 64 << 20;
 
 /// The resident memory that the process should stay below.
 #[derive(Clone, Copy)]
-pub struct Ceiling(usize);
+pub struct ResidentLimit(usize);
 
 /// What the machine, the control group and `ulimit -m` allow. Linux does not enforce the last.
 pub fn memory_limit() -> usize {
@@ -36,12 +36,12 @@ fn available_bytes() -> Option<usize> {
     Some(kibibytes << 10)
 }
 
-impl Ceiling {
+impl ResidentLimit {
     /// Allows most of the memory that is free now.
-    pub fn above_present() -> Ceiling {
+    pub fn above_present() -> ResidentLimit {
         let resident = resident_bytes().unwrap_or(0);
         let free = memory_limit().saturating_sub(resident).min(available_bytes().unwrap_or(usize::MAX));
-        Ceiling(resident + (free / 4 * 3).max(LEAST_ROOM))
+        ResidentLimit(resident + (free / 4 * 3).max(LEAST_ROOM))
     }
 
     /// Does `work`, and meanwhile has another thread call `relieve` whenever the process has grown through the ceiling.

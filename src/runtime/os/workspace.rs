@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::alarm::Alarm;
-use super::fault::Watch;
+use super::fault::KernelThread;
 use super::{Fault, StandardFloatMode};
 use crate::jit::Launch;
 use crate::pages::{Pages, page_bytes};
@@ -39,7 +39,7 @@ pub fn is_in_scratch(address: usize) -> bool {
 struct Workspace {
     stack: Option<Pages>,
     scratch: Option<Pages>,
-    watch: Option<&'static Watch>,
+    thread: Option<&'static KernelThread>,
 }
 
 impl Workspace {
@@ -55,8 +55,8 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        if let Some(watch) = self.watch {
-            watch.give_back();
+        if let Some(thread) = self.thread {
+            thread.give_back();
         }
     }
 }
@@ -79,12 +79,12 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) ->
         let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?.addresses();
         SCRATCH.set((scratch.start - GUARD_BYTES, scratch.end + GUARD_BYTES));
         let scratch = scratch.start + margin;
-        let watch = workspace.watch.get_or_insert_with(Watch::take);
+        let thread = workspace.thread.get_or_insert_with(KernelThread::take);
         let refusal = || error!(CL_OUT_OF_HOST_MEMORY, "the system refused a timer");
         let _alarm = limit.map(|limit| Alarm::set(limit).ok_or_else(refusal)).transpose()?;
         let _mode = StandardFloatMode::enter();
         // SAFETY: both areas have just been reserved, and the workspace is borrowed.
-        Ok(unsafe { watch.run(launch, tasks, stack.start..stack.end - SLACK_BYTES, scratch) }.err())
+        Ok(unsafe { thread.run(launch, tasks, stack.start..stack.end - SLACK_BYTES, scratch) }.err())
     })
 }
 

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::part::{LegacyPart, Part};
+use super::input::{LegacyInput, ProgramInput};
 use crate::runtime::{Result, ensure, error};
 
 const MAGIC: &[u8; 8] = b"CraneCL\0";
@@ -21,7 +21,7 @@ pub enum BinaryType {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Contents {
     pub kind: BinaryType,
-    pub parts: Vec<Part>,
+    pub parts: Vec<ProgramInput>,
 }
 
 impl Contents {
@@ -43,8 +43,10 @@ impl Contents {
         );
         let (_, body) =
             rest.split_first_chunk().filter(|(hash, body)| blake3::hash(body) == **hash).ok_or_else(damaged)?;
-        let migrate =
-            |(kind, parts): (_, Vec<LegacyPart>)| Contents { kind, parts: parts.into_iter().map(Part::from).collect() };
+        let migrate = |(kind, parts): (_, Vec<LegacyInput>)| Contents {
+            kind,
+            parts: parts.into_iter().map(ProgramInput::from).collect(),
+        };
         let contents = if format == 1 { postcard::from_bytes(body).map(migrate) } else { postcard::from_bytes(body) };
         contents.map_err(|_| damaged())
     }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::artifact::{Artifact, asks_for_argument_info};
 use super::binary::BinaryType;
 use super::instances::Instances;
-use super::product::{Product, asks_for_argument_info};
 use crate::runtime::{Device, Result, ensure};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,34 +23,34 @@ pub struct Build {
     pub options: String,
     pub log: String,
     /// The binary that the host has given, from which each build starts.
-    pub(super) loaded: Option<Arc<Product>>,
-    pub(super) product: Option<Arc<Product>>,
+    pub(super) loaded: Option<Arc<Artifact>>,
+    pub(super) artifact: Option<Arc<Artifact>>,
 }
 
 impl Build {
-    pub(super) fn of_binary(loaded: Arc<Product>) -> Build {
-        Build { loaded: Some(loaded.clone()), product: Some(loaded), ..Build::default() }
+    pub(super) fn of_binary(loaded: Arc<Artifact>) -> Build {
+        Build { loaded: Some(loaded.clone()), artifact: Some(loaded), ..Build::default() }
     }
 
     pub fn binary_type(&self) -> Option<BinaryType> {
-        self.product.as_ref().map(|product| product.kind())
+        self.artifact.as_ref().map(|artifact| artifact.kind())
     }
 
     /// Empty if there is none.
     pub fn binary(&self) -> &[u8] {
-        self.product.as_ref().map_or(&[], |product| product.binary())
+        self.artifact.as_ref().map_or(&[], |artifact| artifact.binary())
     }
 
     pub fn executable(&self) -> Option<&Arc<Instances>> {
-        self.product.as_ref()?.executable.as_ref()
+        self.artifact.as_ref()?.executable.as_ref()
     }
 
     pub(super) fn describes_arguments(&self) -> bool {
-        self.product.as_ref().is_some_and(|own| own.describes_arguments() || asks_for_argument_info(&self.options))
+        self.artifact.as_ref().is_some_and(|own| own.describes_arguments() || asks_for_argument_info(&self.options))
     }
 
     fn is_blank(&self) -> bool {
-        self.status == BuildStatus::None && self.product.is_none()
+        self.status == BuildStatus::None && self.artifact.is_none()
     }
 }
 
@@ -106,15 +106,15 @@ impl Builds {
     }
 
     /// Ends the build of these entries. They share the machine code of any device that has been built alike before.
-    pub fn end(&mut self, entries: &[usize], product: Option<Product>, log: &str) {
-        let product = product.map(|new| {
-            let mut earlier = self.iter().filter_map(|(_, build)| build.product.as_ref());
+    pub fn end(&mut self, entries: &[usize], artifact: Option<Artifact>, log: &str) {
+        let artifact = artifact.map(|new| {
+            let mut earlier = self.iter().filter_map(|(_, build)| build.artifact.as_ref());
             earlier.find(|earlier| earlier.can_replace(&new)).cloned().unwrap_or_else(|| Arc::new(new))
         });
         for &entry in entries {
             let build = &mut self.0[entry].1;
-            build.status = if product.is_some() { BuildStatus::Succeeded } else { BuildStatus::Failed };
-            (build.product, build.log) = (product.clone(), log.to_owned());
+            build.status = if artifact.is_some() { BuildStatus::Succeeded } else { BuildStatus::Failed };
+            (build.artifact, build.log) = (artifact.clone(), log.to_owned());
         }
     }
 }

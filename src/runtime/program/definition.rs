@@ -11,23 +11,23 @@ pub struct Executables(pub(super) Vec<(Arc<Device>, Option<Arc<Instances>>)>);
 
 /// A kernel that takes the same arguments on all devices that have an executable.
 #[derive(Clone)]
-pub struct Definition {
+pub struct KernelDefinition {
     /// On any of those devices.
-    sample: Located,
-    devices: Vec<(Arc<Device>, Option<Located>)>,
+    sample: KernelLocation,
+    devices: Vec<(Arc<Device>, Option<KernelLocation>)>,
 }
 
 #[derive(Clone)]
-pub struct Located {
+pub struct KernelLocation {
     pub instances: Arc<Instances>,
     /// Among the executable's kernels.
     pub index: usize,
 }
 
-impl Located {
-    fn find(instances: &Arc<Instances>, name: &str) -> Option<Located> {
+impl KernelLocation {
+    fn find(instances: &Arc<Instances>, name: &str) -> Option<KernelLocation> {
         let index = instances.first().kernels().iter().position(|kernel| kernel.name == name)?;
-        Some(Located { instances: instances.clone(), index })
+        Some(KernelLocation { instances: instances.clone(), index })
     }
 
     fn declaration(&self) -> &ir::Kernel {
@@ -44,14 +44,14 @@ impl Executables {
         self.0.iter().filter_map(|(_, instances)| instances.as_ref())
     }
 
-    pub fn kernel(&self, name: &str) -> Result<Definition> {
-        let sample = self.built().find_map(|instances| Located::find(instances, name));
+    pub fn kernel(&self, name: &str) -> Result<KernelDefinition> {
+        let sample = self.built().find_map(|instances| KernelLocation::find(instances, name));
         let sample = sample.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"))?;
         let locate = |instances: &Arc<Instances>| {
             if Arc::ptr_eq(instances, &sample.instances) {
                 return Ok(sample.clone());
             }
-            let own = Located::find(instances, name).ok_or_else(|| {
+            let own = KernelLocation::find(instances, name).ok_or_else(|| {
                 error!(CL_INVALID_KERNEL_DEFINITION, "the builds for only some devices have the kernel '{name}'")
             })?;
             ensure!(
@@ -62,24 +62,24 @@ impl Executables {
             Ok(own)
         };
         let devices = self.0.iter().map(|(device, own)| Ok((device.clone(), own.as_ref().map(locate).transpose()?)));
-        Ok(Definition { devices: devices.collect::<Result<_>>()?, sample })
+        Ok(KernelDefinition { devices: devices.collect::<Result<_>>()?, sample })
     }
 
     /// Those of which kernel objects can be made.
-    pub fn kernels(&self) -> impl Iterator<Item = Definition> {
+    pub fn kernels(&self) -> impl Iterator<Item = KernelDefinition> {
         let declared = self.built().take(1).flat_map(|instances| instances.first().kernels());
         declared.filter_map(|kernel| self.kernel(&kernel.name).ok())
     }
 }
 
-impl Definition {
+impl KernelDefinition {
     /// Its name and its arguments hold for all devices. The rest may differ.
     pub fn declaration(&self) -> &ir::Kernel {
         self.sample.declaration()
     }
 
     /// A sub-device that has no build of its own runs its parent's.
-    pub fn on(&self, device: &Device) -> Option<&Located> {
+    pub fn on(&self, device: &Device) -> Option<&KernelLocation> {
         device.nearest(&self.devices, |(own, _)| Some(own))?.1.as_ref()
     }
 }

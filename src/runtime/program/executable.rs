@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::pace::Profile;
+use super::pace::PaceModel;
 use crate::ir::{self, Space};
 use crate::jit::{self, Checker};
 use crate::runtime::os::is_in_scratch;
@@ -11,7 +11,7 @@ use crate::runtime::{Settings, observe};
 pub struct Executable {
     pub code: jit::Program,
     pub checker: Option<Checker>,
-    profiles: Vec<OnceLock<Profile>>,
+    paces: Vec<OnceLock<PaceModel>>,
 }
 
 impl Executable {
@@ -27,7 +27,7 @@ impl Executable {
     }
 
     fn of_admitted(module: ir::Module) -> Result<Executable, String> {
-        let profiles = module.kernels.iter().map(|_| OnceLock::new()).collect();
+        let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, testing, .. } = Settings::get();
         let code = jit::Program::new(module, *jit)?;
         let checker = testing
@@ -40,7 +40,7 @@ impl Executable {
                 .iter()
                 .for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));
         }
-        Ok(Executable { code, checker, profiles })
+        Ok(Executable { code, checker, paces })
     }
 
     pub fn kernels(&self) -> &[ir::Kernel] {
@@ -60,7 +60,7 @@ impl Executable {
         self.variables().map(|global| global.size).sum()
     }
 
-    pub(in crate::runtime) fn profile(&self, kernel: usize) -> &Profile {
-        self.profiles[kernel].get_or_init(|| Profile::of(self.code.module(), self.kernels()[kernel].function))
+    pub(in crate::runtime) fn pace_model(&self, kernel: usize) -> &PaceModel {
+        self.paces[kernel].get_or_init(|| PaceModel::of(self.code.module(), self.kernels()[kernel].function))
     }
 }

@@ -3,26 +3,26 @@
 //! Each device has a [`Build`] of its own. All devices are parts of one CPU, so the work is done once for those whose
 //! input is the same.
 
+mod artifact;
 mod binary;
 mod builds;
 mod definition;
 mod executable;
+mod input;
 mod instances;
 mod pace;
-mod part;
-mod product;
 
 use std::sync::{Arc, Mutex};
 
+use artifact::{Artifact, logged};
 pub use binary::BinaryType;
 use builds::Builds;
 pub use builds::{Build, BuildStatus};
-pub use definition::{Definition, Executables};
+pub use definition::{Executables, KernelDefinition};
 pub use executable::Executable;
+pub use input::translate_spirv;
+use input::{BuildOptions, Compiled, ProgramInput};
 use opencl_sys as cl;
-pub use part::translate_spirv;
-use part::{Compiled, Options, Part};
-use product::{Product, logged};
 
 use super::observe::{self, Compilation};
 use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, lock, on_large_stack};
@@ -32,18 +32,18 @@ pub struct Program {
     pub identity: Identity,
     pub context: Arc<Context>,
     pub devices: Vec<Arc<Device>>,
-    origin: Origin,
-    state: Mutex<State>,
+    origin: ProgramOrigin,
+    state: Mutex<ProgramState>,
 }
 
-enum Origin {
+enum ProgramOrigin {
     Source(Vec<u8>),
     Spirv(Vec<u8>, spirv::Binary),
     Binaries,
     Linker,
 }
 
-struct State {
+struct ProgramState {
     builds: Builds,
     specialisations: Vec<(u32, u64)>,
     /// How many kernel objects there are.
@@ -52,17 +52,17 @@ struct State {
 
 /// A program binary that has been found intact.
 #[derive(Clone)]
-pub struct Binary(Arc<Product>);
+pub struct ProgramBinary(Arc<Artifact>);
 
-impl Binary {
+impl ProgramBinary {
     /// Reads those of several devices. Equal ones are read once, and then built once.
-    pub fn load_all(binaries: &[Result<&[u8]>]) -> Vec<Result<Binary>> {
-        let mut loaded: Vec<Result<Binary>> = Vec::new();
+    pub fn load_all(binaries: &[Result<&[u8]>]) -> Vec<Result<ProgramBinary>> {
+        let mut loaded: Vec<Result<ProgramBinary>> = Vec::new();
         for binary in binaries {
             let load = |bytes| match binaries.iter().zip(&loaded).find(|(other, _)| other.as_ref().ok() == Some(&bytes))
             {
                 Some((_, equal)) => equal.clone(),
-                None => Product::load(bytes).map(|product| Binary(Arc::new(product))),
+                None => Artifact::load(bytes).map(|artifact| ProgramBinary(Arc::new(artifact))),
             };
             loaded.push(binary.clone().and_then(load));
         }
@@ -71,27 +71,31 @@ impl Binary {
 }
 
 /// The binaries, objects or libraries that the build for one device starts from. Source needs none.
-type Inputs = Vec<Arc<Product>>;
+type Inputs = Vec<Arc<Artifact>>;
 
 impl Program {
-    fn new(context: Arc<Context>, builds: Builds, origin: Origin) -> Arc<Program> {
+    fn new(context: Arc<Context>, builds: Builds, origin: ProgramOrigin) -> Arc<Program> {
         let devices = builds.iter().map(|(device, _)| device.clone()).collect();
-        let state = Mutex::new(State { builds, specialisations: Vec::new(), kernels: 0 });
+        let state = Mutex::new(ProgramState { builds, specialisations: Vec::new(), kernels: 0 });
         Arc::new(Program { identity: Identity::default(), context, devices, origin, state })
     }
 
     pub fn from_source(context: Arc<Context>, text: Vec<u8>) -> Arc<Program> {
-        Program::new(context.clone(), Builds::blank(&context.devices), Origin::Source(text))
+        Program::new(context.clone(), Builds::blank(&context.devices), ProgramOrigin::Source(text))
     }
 
     pub fn from_spirv(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Program>> {
         let binary = spirv::Binary::parse(bytes).map_err(|reason| error!(CL_INVALID_VALUE, "il: {reason}"))?;
-        Ok(Program::new(context.clone(), Builds::blank(&context.devices), Origin::Spirv(bytes.into(), binary)))
+        Ok(Program::new(context.clone(), Builds::blank(&context.devices), ProgramOrigin::Spirv(bytes.into(), binary)))
     }
 
-    pub fn from_binaries(context: Arc<Context>, devices: Vec<Arc<Device>>, binaries: Vec<Binary>) -> Arc<Program> {
-        let builds = binaries.into_iter().map(|Binary(product)| Build::of_binary(product));
-        Program::new(context, Builds::new(devices.into_iter().zip(builds)), Origin::Binaries)
+    pub fn from_binaries(
+        context: Arc<Context>,
+        devices: Vec<Arc<Device>>,
+        binaries: Vec<ProgramBinary>,
+    ) -> Arc<Program> {
+        let builds = binaries.into_iter().map(|ProgramBinary(artifact)| Build::of_binary(artifact));
+        Program::new(context, Builds::new(devices.into_iter().zip(builds)), ProgramOrigin::Binaries)
     }
 
     /// Gives the new program even if linking fails, because it has the log.
@@ -107,7 +111,7 @@ impl Program {
         let inputs = link_inputs(&context, devices, programs)?;
         let linked = devices.iter().zip(&inputs).filter(|(_, inputs)| !inputs.is_empty());
         let linked: Vec<_> = linked.map(|(device, _)| device.clone()).collect();
-        let program = Program::new(context, Builds::blank(devices), Origin::Linker);
+        let program = Program::new(context, Builds::blank(devices), ProgramOrigin::Linker);
         if linked.is_empty() {
             return Ok((program, Ok(())));
         }
@@ -116,23 +120,27 @@ impl Program {
             options,
             cl::CL_LINK_PROGRAM_FAILURE,
             |entry, _| inputs[entry].clone(),
-            |inputs, log| Product::link(kind, inputs, log),
+            |inputs, log| Artifact::link(kind, inputs, log),
         );
         Ok((program, outcome))
     }
 
     /// No `devices` stand for all, here and below.
     pub fn build(&self, devices: &[Arc<Device>], options: &str) -> Result {
-        ensure!(!matches!(self.origin, Origin::Linker), CL_INVALID_OPERATION, "program comes from clLinkProgram");
+        ensure!(
+            !matches!(self.origin, ProgramOrigin::Linker),
+            CL_INVALID_OPERATION,
+            "program comes from clLinkProgram"
+        );
         let mut options = self.parse(devices, options, cl::CL_INVALID_BUILD_OPTIONS)?;
         // Coverage is also about the functions that no kernel calls.
         options.parsed.whole_program = !Testing::get().has_coverage;
         self.make(devices, options.text, cl::CL_BUILD_PROGRAM_FAILURE, own_binary, |binary, log| {
             if !binary.is_empty() {
-                return Product::link(BinaryType::Executable, binary, log);
+                return Artifact::link(BinaryType::Executable, binary, log);
             }
             let (part, module) = self.translate(&options, &[], log)?;
-            Product::new(BinaryType::Executable, vec![part], module, log)
+            Artifact::new(BinaryType::Executable, vec![part], module, log)
         })
     }
 
@@ -147,30 +155,30 @@ impl Program {
         let options = self.parse(devices, options, cl::CL_INVALID_COMPILER_OPTIONS)?;
         self.make(devices, options.text, cl::CL_COMPILE_PROGRAM_FAILURE, own_binary, |_, log| {
             let (part, module) = self.translate(&options, &texts, log)?;
-            Product::new(BinaryType::Object, vec![part], module, log)
+            Artifact::new(BinaryType::Object, vec![part], module, log)
         })
     }
 
     /// Bad options count as a failed build, because the log is where people look for the reason.
-    fn parse<'a>(&self, devices: &[Arc<Device>], text: &'a str, code: i32) -> Result<Options<'a>> {
-        part::parse_options(text).map(|parsed| Options { text, parsed }).or_else(|reason| {
+    fn parse<'a>(&self, devices: &[Arc<Device>], text: &'a str, code: i32) -> Result<BuildOptions<'a>> {
+        input::parse_options(text).map(|parsed| BuildOptions { text, parsed }).or_else(|reason| {
             self.make(devices, text, code, own_binary, |_, log| logged(Err(reason.clone()), log))?;
             Err(Error { code, reason })
         })
     }
 
-    fn translate(&self, options: &Options, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
+    fn translate(&self, options: &BuildOptions, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
         match &self.origin {
-            Origin::Source(text) => Part::from_source(text, options, headers, log),
-            Origin::Spirv(bytes, _) => {
+            ProgramOrigin::Source(text) => ProgramInput::from_source(text, options, headers, log),
+            ProgramOrigin::Spirv(bytes, _) => {
                 let specialisations = lock(&self.state).specialisations.clone();
-                Part::from_spirv(bytes, specialisations, options, log)
+                ProgramInput::from_spirv(bytes, specialisations, options, log)
             }
-            Origin::Binaries | Origin::Linker => None,
+            ProgramOrigin::Binaries | ProgramOrigin::Linker => None,
         }
     }
 
-    /// Replaces the product of each device with what `produce` makes of its inputs, and fails with `code` if that is
+    /// Replaces the artifact of each device with what `produce` makes of its inputs, and fails with `code` if that is
     /// nothing for any of them.
     fn make(
         &self,
@@ -178,7 +186,7 @@ impl Program {
         options: &str,
         code: i32,
         inputs_of: impl Fn(usize, &Build) -> Inputs,
-        produce: impl Fn(&[Arc<Product>], &mut String) -> Option<Product>,
+        produce: impl Fn(&[Arc<Artifact>], &mut String) -> Option<Artifact>,
     ) -> Result {
         let mut state = lock(&self.state);
         ensure!(state.kernels == 0, CL_INVALID_OPERATION, "program still has {} kernel objects", state.kernels);
@@ -193,20 +201,20 @@ impl Program {
             let mut log = String::new();
             let attempt = || logged(admission.clone(), &mut log).and_then(|()| produce(&inputs, &mut log));
             let made = Error::catch(|| on_large_stack(attempt));
-            let product = logged(made.map_err(|error| error.reason), &mut log).flatten();
-            if product.is_none() {
+            let artifact = logged(made.map_err(|error| error.reason), &mut log).flatten();
+            if artifact.is_none() {
                 let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
                 outcome =
                     outcome.and(Err(Error { code, reason: format!("{first_error} (the build log has the rest)") }));
             }
-            lock(&self.state).builds.end(&entries, product, &log);
+            lock(&self.state).builds.end(&entries, artifact, &log);
         }
         observe::notify(|observer| observer.compilation_ended(Compilation::Program { options }));
         outcome
     }
 
     pub fn specialise(&self, id: u32, value: &[u8]) -> Result {
-        let Origin::Spirv(_, binary) = &self.origin else {
+        let ProgramOrigin::Spirv(_, binary) = &self.origin else {
             return Err(error!(CL_INVALID_PROGRAM, "program was not made from SPIR-V"));
         };
         let size = binary.specialisation_size(id);
@@ -224,11 +232,11 @@ impl Program {
     }
 
     pub fn source(&self) -> Option<&[u8]> {
-        if let Origin::Source(text) = &self.origin { Some(text) } else { None }
+        if let ProgramOrigin::Source(text) = &self.origin { Some(text) } else { None }
     }
 
     pub fn spirv(&self) -> Option<&[u8]> {
-        if let Origin::Spirv(bytes, _) = &self.origin { Some(bytes) } else { None }
+        if let ProgramOrigin::Spirv(bytes, _) = &self.origin { Some(bytes) } else { None }
     }
 
     /// `None` if the device is not the program's.
@@ -288,7 +296,7 @@ fn alike(entries: impl Iterator<Item = (Inputs, usize)>) -> Vec<(Inputs, Vec<usi
 
 /// What is linked for each device: something of every program, or nothing at all.
 fn link_inputs(context: &Context, devices: &[Arc<Device>], programs: &[Arc<Program>]) -> Result<Vec<Inputs>> {
-    let linkable = |build: &Build| build.product.clone().filter(|product| product.kind() != BinaryType::Executable);
+    let linkable = |build: &Build| build.artifact.clone().filter(|artifact| artifact.kind() != BinaryType::Executable);
     let mut inputs = vec![Inputs::new(); devices.len()];
     for (index, program) in programs.iter().enumerate() {
         context.owns(&program.context, "a program of input_programs")?;

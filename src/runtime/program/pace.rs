@@ -16,7 +16,7 @@ const BRIEF_INSTRUCTIONS: u64 = 40_000;
 const BRIEF_TIME: Duration = Duration::from_micros(25);
 
 #[derive(Default)]
-pub struct Profile {
+pub struct PaceModel {
     has_loops: bool,
     /// It has atomic or volatile reads, through which it could see what the host does while it runs.
     can_poll: bool,
@@ -26,24 +26,24 @@ pub struct Profile {
     brief: [AtomicU64; 16],
 }
 
-impl Profile {
-    pub fn of(module: &Module, kernel: FuncId) -> Profile {
-        let mut profile = Profile::default();
+impl PaceModel {
+    pub fn of(module: &Module, kernel: FuncId) -> PaceModel {
+        let mut model = PaceModel::default();
         let (mut reached, mut unvisited) = (EntitySet::new(), vec![kernel]);
         while let Some(id) = unvisited.pop() {
             let function = &module.functions[id];
-            profile.has_loops = profile.has_loops || Cfg::new(function).has_cycle();
+            model.has_loops = model.has_loops || Cfg::new(function).has_cycle();
             for inst in function.insts.values() {
                 match inst.op {
                     Op::Call(callee) if reached.insert(callee) => unvisited.push(callee),
-                    Op::Atomic(_) => profile.can_poll = true,
-                    Op::Load(access) => profile.can_poll |= access.volatile,
-                    Op::Host(host) => profile.has_side_calls |= !host.pure,
+                    Op::Atomic(_) => model.can_poll = true,
+                    Op::Load(access) => model.can_poll |= access.volatile,
+                    Op::Host(host) => model.has_side_calls |= !host.pure,
                     _ => {}
                 }
             }
         }
-        profile
+        model
     }
 
     /// Whether the values of its arguments can change how long it takes.

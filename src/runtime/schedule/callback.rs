@@ -14,7 +14,7 @@ use super::drain::host_has_ended;
 pub type Callback = Box<dyn FnOnce(&Arc<Event>, i32) + Send>;
 
 /// A callback that is due.
-pub struct Notice {
+pub struct DueCallback {
     pub event: Arc<Event>,
     pub status: i32,
     pub callback: Callback,
@@ -22,10 +22,10 @@ pub struct Notice {
 
 thread_local! {
     /// `Some` while this thread is in a callback. It has no destructor, so that it serves while the thread ends.
-    static BACKLOG: ManuallyDrop<RefCell<Option<VecDeque<Notice>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+    static BACKLOG: ManuallyDrop<RefCell<Option<VecDeque<DueCallback>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
-pub fn deliver(notices: Vec<Notice>) {
+pub fn deliver(notices: Vec<DueCallback>) {
     if notices.is_empty() || host_has_ended() {
         return;
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::callback::{Callback, Notice, deliver};
+use super::callback::{Callback, DueCallback, deliver};
 use super::drain::is_too_late_for;
 use super::job::Job;
 use super::pool::Pool;
@@ -22,22 +22,22 @@ pub struct Event {
     pub command_type: cl::cl_command_type,
     /// How many commands its queue had taken before.
     position: u64,
-    /// Counts down from `CL_QUEUED` to `CL_COMPLETE` or an error, and changes only while `links` is locked.
+    /// Counts down from `CL_QUEUED` to `CL_COMPLETE` or an error, and changes only while `edges` is locked.
     status: AtomicI32,
     /// The events that it still waits for, and one more until it has been linked to them all.
     blockers: AtomicUsize,
     /// An event of its wait list has failed.
-    doomed: AtomicBool,
+    has_failed_dependency: AtomicBool,
     /// It fails because it or an earlier command has failed on the device, and not because the host has cancelled it.
     is_lost: AtomicBool,
     /// When it reached each status, if its queue profiles.
     times: [AtomicU64; 4],
-    links: Mutex<Links>,
+    edges: Mutex<Edges>,
     ended: Condvar,
 }
 
 #[derive(Default)]
-struct Links {
+struct Edges {
     /// Kept here while the command is blocked.
     work: Option<Box<dyn Work>>,
     dependants: SmallVec<[(Arc<Event>, Dependence); 1]>,
@@ -66,7 +66,7 @@ enum Due {
 #[derive(Default)]
 pub(super) struct Continuation {
     pub jobs: SmallVec<[Arc<Job>; 1]>,
-    pub notices: Vec<Notice>,
+    pub notices: Vec<DueCallback>,
 }
 
 impl Continuation {
@@ -92,10 +92,10 @@ impl Event {
             position,
             status: AtomicI32::new(status),
             blockers: AtomicUsize::new(1),
-            doomed: AtomicBool::new(false),
+            has_failed_dependency: AtomicBool::new(false),
             is_lost: AtomicBool::new(false),
             times: Default::default(),
-            links: Mutex::default(),
+            edges: Mutex::default(),
             ended: Condvar::new(),
         });
         event.note_time(status);
@@ -143,11 +143,11 @@ impl Event {
 
     /// Calls back once the event has reached `status`, with that status or with the event's error.
     pub fn when(self: &Arc<Self>, status: i32, callback: Callback) {
-        let mut links = lock(&self.links);
+        let mut edges = lock(&self.edges);
         if self.status() > status {
-            return links.callbacks.push((status, callback));
+            return edges.callbacks.push((status, callback));
         }
-        drop(links);
+        drop(edges);
         deliver(vec![self.notice(status, callback)]);
     }
 
@@ -169,9 +169,9 @@ impl Event {
     }
 
     pub(super) fn sleep_until_ended(&self) {
-        let mut links = lock(&self.links);
-        links.has_sleepers = true;
-        drop(self.ended.wait_while(links, |_| !self.has_ended()));
+        let mut edges = lock(&self.edges);
+        edges.has_sleepers = true;
+        drop(self.ended.wait_while(edges, |_| !self.has_ended()));
     }
 
     /// Whether this cannot end before `other` has. It may miss that, but never claims it falsely.
@@ -184,10 +184,10 @@ impl Event {
 
     pub(super) fn depend_on(self: &Arc<Self>, other: &Event, dependence: Dependence) {
         if !other.has_ended() {
-            let mut links = lock(&other.links);
+            let mut edges = lock(&other.edges);
             if !other.has_ended() {
                 self.blockers.fetch_add(1, Relaxed);
-                return links.dependants.push((self.clone(), dependence));
+                return edges.dependants.push((self.clone(), dependence));
             }
         }
         self.inherit(other, dependence);
@@ -195,7 +195,7 @@ impl Event {
 
     fn inherit(&self, other: &Event, dependence: Dependence) {
         if dependence == Dependence::Success && other.status() < 0 {
-            self.doomed.store(true, Relaxed);
+            self.has_failed_dependency.store(true, Relaxed);
             self.is_lost.fetch_or(other.is_lost.load(Relaxed), Relaxed);
         }
     }
@@ -213,17 +213,17 @@ impl Event {
         } else if self.is_lost.load(Relaxed) {
             self.lose();
         }
-        self.doomed.load(Relaxed) || self.is_lost.load(Relaxed)
+        self.has_failed_dependency.load(Relaxed) || self.is_lost.load(Relaxed)
     }
 
     /// Gives a command its work, once it has been linked to all that it waits for. `None` is no work at all.
     pub(super) fn arm(self: &Arc<Self>, mut work: Option<Box<dyn Work>>, host_waits: bool) {
         if self.blockers.load(Acquire) > 1 {
-            lock(&self.links).work = work;
+            lock(&self.edges).work = work;
             if self.blockers.fetch_sub(1, AcqRel) > 1 {
                 return;
             }
-            work = lock(&self.links).work.take();
+            work = lock(&self.edges).work.take();
         }
         let mut continuation = Continuation::default();
         match self.unblock(work, &mut continuation) {
@@ -253,15 +253,15 @@ impl Event {
     }
 
     /// Moves on to `CL_SUBMITTED` or `CL_RUNNING`.
-    pub(super) fn advance(self: &Arc<Self>, status: i32, notices: &mut Vec<Notice>) {
-        self.set_status(&mut lock(&self.links), status, notices);
+    pub(super) fn advance(self: &Arc<Self>, status: i32, notices: &mut Vec<DueCallback>) {
+        self.set_status(&mut lock(&self.edges), status, notices);
     }
 
-    fn set_status(self: &Arc<Self>, links: &mut Links, status: i32, notices: &mut Vec<Notice>) {
+    fn set_status(self: &Arc<Self>, edges: &mut Edges, status: i32, notices: &mut Vec<DueCallback>) {
         if self.status() > status {
             self.note_time(status.max(cl::CL_COMPLETE));
             self.status.store(status, Release);
-            let due = links.callbacks.extract_if(.., |(awaited, _)| *awaited >= status);
+            let due = edges.callbacks.extract_if(.., |(awaited, _)| *awaited >= status);
             notices.extend(due.map(|(awaited, callback)| self.notice(awaited, callback)));
         }
     }
@@ -276,17 +276,17 @@ impl Event {
     }
 
     fn end_alone(self: &Arc<Self>, status: i32, ending: &mut Vec<(Arc<Event>, i32)>, continuation: &mut Continuation) {
-        let mut links = lock(&self.links);
-        self.set_status(&mut links, status, &mut continuation.notices);
-        let (dependants, has_sleepers) = (std::mem::take(&mut links.dependants), links.has_sleepers);
-        drop(links);
+        let mut edges = lock(&self.edges);
+        self.set_status(&mut edges, status, &mut continuation.notices);
+        let (dependants, has_sleepers) = (std::mem::take(&mut edges.dependants), edges.has_sleepers);
+        drop(edges);
         if has_sleepers {
             self.ended.notify_all();
         }
         for (dependant, dependence) in dependants {
             dependant.inherit(self, dependence);
             if dependant.blockers.fetch_sub(1, AcqRel) == 1 {
-                let work = lock(&dependant.links).work.take();
+                let work = lock(&dependant.edges).work.take();
                 match dependant.unblock(work, continuation) {
                     Due::Work(work) => continuation.jobs.push(Job::new(dependant, work, 0)),
                     Due::End(status) => ending.push((dependant, status)),
@@ -296,9 +296,9 @@ impl Event {
         }
     }
 
-    fn notice(self: &Arc<Self>, awaited: i32, callback: Callback) -> Notice {
+    fn notice(self: &Arc<Self>, awaited: i32, callback: Callback) -> DueCallback {
         let status = Some(self.status()).filter(|&status| status < 0).unwrap_or(awaited);
-        Notice { event: self.clone(), status, callback }
+        DueCallback { event: self.clone(), status, callback }
     }
 
     fn is_profiled(&self) -> bool {
@@ -316,7 +316,7 @@ impl Drop for Event {
     /// A user event that is released without being set takes with it the whole chain that waited for it.
     fn drop(&mut self) {
         let take_dependants = |event: &mut Event| {
-            event.links.get_mut().map(|links| std::mem::take(&mut links.dependants)).unwrap_or_default()
+            event.edges.get_mut().map(|edges| std::mem::take(&mut edges.dependants)).unwrap_or_default()
         };
         let mut orphans = take_dependants(self);
         while let Some((orphan, _)) = orphans.pop() {

@@ -108,8 +108,8 @@ impl Job {
         self.shares.len()
     }
 
-    /// Runs tasks until none is left to claim. `seat` says which share this thread would like.
-    pub fn work(&self, seat: usize) {
+    /// Runs tasks until none is left to claim. `slot` says which share this thread would like.
+    pub fn work(&self, slot: usize) {
         if self.event.status() > cl::CL_RUNNING {
             let mut notices = Vec::new();
             self.event.advance(cl::CL_RUNNING, &mut notices);
@@ -122,7 +122,7 @@ impl Job {
             self.run(work, self.shares[0].next.swap(self.shares[0].end, Relaxed)..self.shares[0].end);
         }
         let around = |first| (0..self.width()).map(move |step| (first + step) % self.width());
-        let own = around(seat).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(seat);
+        let own = around(slot).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(slot);
         for index in around(own) {
             while let Some(tasks) = self.shares[index].claim().filter(|_| self.failure.get().is_none()) {
                 self.run(work, tasks);

@@ -1,8 +1,8 @@
 //! Decides which threads run which jobs.
 //!
-//! There are as many seats as CPUs. One is kept for the host, which usually waits right after it has enqueued, and
+//! There are as many slots as CPUs. One is kept for the host, which usually waits right after it has enqueued, and
 //! then works too: it is awake already, and nobody has to wake it at the end. The workers, which are tasks of a
-//! private rayon pool, get that seat while a host sleeps, or when a watcher finds that no host has come.
+//! private rayon pool, get that slot while a host sleeps, or when a watcher finds that no host has come.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -22,7 +22,7 @@ use crate::runtime::{Device, PerProcess, lock};
 const SPIN: Duration = Duration::from_micros(200);
 /// After this long, a spinning thread lets others have its CPU between looks.
 const SELFISH_SPIN: Duration = Duration::from_micros(20);
-/// How long the host's seat is kept. The watcher looks less often at a host that has kept coming.
+/// How long the host's slot is kept. The watcher looks less often at a host that has kept coming.
 const FIRST_GRACE: Duration = Duration::from_micros(500);
 const LONGEST_GRACE: Duration = Duration::from_millis(4);
 /// How many jobs a host looks through for one that it needs, before it leaves them all to the workers.
@@ -31,72 +31,72 @@ const LONGEST_SEARCH: usize = 64;
 const WORKER_STACK_BYTES: usize = 8 << 20;
 
 pub struct Pool {
-    seats: usize,
+    slots: usize,
     /// `None` if the system refuses to start threads.
     workers: OnceLock<Option<ThreadPool>>,
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
     /// Counts the times that jobs were added, for spinning threads to look at without the lock.
     arrivals: AtomicU64,
     watcher_alarm: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     /// The jobs that some thread is in or should join, oldest first.
-    jobs: VecDeque<Posting>,
+    jobs: VecDeque<QueuedJob>,
     /// Workers in a job, and workers that are looking for one or on their way.
     working: usize,
     searching: usize,
     /// Hosts in a job, and hosts that sleep until an event ends.
     helping: usize,
     sleeping: usize,
-    /// The watcher has given the host's seat to the workers, until they run out of work.
-    is_seat_lent: bool,
+    /// The watcher has given the host's slot to the workers, until they run out of work.
+    is_slot_lent: bool,
     is_watched: bool,
 }
 
-struct Posting {
+struct QueuedJob {
     job: Arc<Job>,
     threads: usize,
     /// How many more threads could find tasks in it.
-    vacancies: usize,
+    openings: usize,
 }
 
-impl State {
-    fn keeps_host_seat(&self) -> bool {
-        self.helping == 0 && self.sleeping == 0 && !self.is_seat_lent
+impl PoolState {
+    fn keeps_host_slot(&self) -> bool {
+        self.helping == 0 && self.sleeping == 0 && !self.is_slot_lent
     }
 
-    /// The vacancies of all jobs, counted up to `most`.
-    fn vacancies(&self, most: usize) -> usize {
-        let open = self.jobs.iter().map(|posting| posting.vacancies).filter(|&vacancies| vacancies > 0);
+    /// The openings of all jobs, counted up to `most`.
+    fn openings(&self, most: usize) -> usize {
+        let open = self.jobs.iter().map(|queued| queued.openings).filter(|&openings| openings > 0);
         open.take(most).sum::<usize>().min(most)
     }
 
-    fn join(&mut self, suits: impl Fn(&Posting) -> bool) -> Option<Arc<Job>> {
-        let open = self.jobs.iter_mut().filter(|posting| posting.vacancies > 0);
-        let posting = open.take(LONGEST_SEARCH).find(|posting| suits(posting))?;
-        posting.vacancies -= 1;
-        posting.threads += 1;
-        Some(posting.job.clone())
+    fn join(&mut self, suits: impl Fn(&QueuedJob) -> bool) -> Option<Arc<Job>> {
+        let open = self.jobs.iter_mut().filter(|queued| queued.openings > 0);
+        let queued = open.take(LONGEST_SEARCH).find(|queued| suits(queued))?;
+        queued.openings -= 1;
+        queued.threads += 1;
+        Some(queued.job.clone())
     }
 
     /// Takes a thread out of a job that has no task left to claim, and says whether it was the last.
     fn leave(&mut self, job: &Arc<Job>) -> bool {
-        let Some(index) = self.jobs.iter().position(|posting| Arc::ptr_eq(&posting.job, job)) else { return false };
-        let posting = &mut self.jobs[index];
-        posting.vacancies = 0;
-        posting.threads -= 1;
-        posting.threads == 0 && self.jobs.remove(index).is_some()
+        let Some(index) = self.jobs.iter().position(|queued| Arc::ptr_eq(&queued.job, job)) else { return false };
+        let queued = &mut self.jobs[index];
+        queued.openings = 0;
+        queued.threads -= 1;
+        queued.threads == 0 && self.jobs.remove(index).is_some()
     }
 }
 
-type Locked<'a> = MutexGuard<'a, State>;
+type Locked<'a> = MutexGuard<'a, PoolState>;
 
 impl Pool {
     pub fn get() -> &'static Pool {
         static POOL: PerProcess<Pool> = PerProcess::new(|| Pool {
-            seats: Device::thread_count(),
+            slots: Device::thread_count(),
             workers: OnceLock::new(),
             state: Mutex::default(),
             arrivals: AtomicU64::new(0),
@@ -115,17 +115,17 @@ impl Pool {
     pub fn help_until(&'static self, event: &Event) {
         let mut state = lock(&self.state);
         while !event.has_ended() {
-            let has_seat = state.working + state.helping < self.seats;
+            let has_slot = state.working + state.helping < self.slots;
             let is_alone = matches!(self.workers.get(), Some(None));
-            let suits = |posting: &Posting| (has_seat || posting.threads == 0) && event.needs(&posting.job.event);
-            if let Some(job) = state.join(|posting| is_alone || suits(posting)) {
+            let suits = |queued: &QueuedJob| (has_slot || queued.threads == 0) && event.needs(&queued.job.event);
+            if let Some(job) = state.join(|queued| is_alone || suits(queued)) {
                 state.helping += 1;
                 state = self.perform(state, job, 0);
                 state.helping -= 1;
                 continue;
             }
             let mut has_news = false;
-            if has_seat && state.vacancies(self.seats) <= state.searching {
+            if has_slot && state.openings(self.slots) <= state.searching {
                 self.recruit(&mut state);
                 (state, has_news) = self.spin(state, || event.has_ended());
             }
@@ -149,23 +149,23 @@ impl Pool {
         self.state.try_lock().is_ok_and(|state| state.jobs.is_empty() && state.working + state.helping == 0)
     }
 
-    fn post(&self, state: &mut State, jobs: impl IntoIterator<Item = Arc<Job>>) {
-        state.jobs.extend(jobs.into_iter().map(|job| Posting { threads: 0, vacancies: job.width(), job }));
+    fn post(&self, state: &mut PoolState, jobs: impl IntoIterator<Item = Arc<Job>>) {
+        state.jobs.extend(jobs.into_iter().map(|job| QueuedJob { threads: 0, openings: job.width(), job }));
         self.arrivals.fetch_add(1, Ordering::Relaxed);
     }
 
-    fn worker_seats(&self, state: &State) -> usize {
-        self.seats.saturating_sub(state.helping + usize::from(state.keeps_host_seat()))
+    fn worker_slots(&self, state: &PoolState) -> usize {
+        self.slots.saturating_sub(state.helping + usize::from(state.keeps_host_slot()))
     }
 
-    /// Calls as many workers as there are vacancies and seats for, and the watcher if vacancies remain.
-    fn recruit(&'static self, state: &mut State) {
-        let vacancies = state.vacancies(self.seats);
-        while state.searching < vacancies.min(self.worker_seats(state).saturating_sub(state.working)) {
+    /// Calls as many workers as there are openings and slots for, and the watcher if openings remain.
+    fn recruit(&'static self, state: &mut PoolState) {
+        let openings = state.openings(self.slots);
+        while state.searching < openings.min(self.worker_slots(state).saturating_sub(state.working)) {
             state.searching += 1;
             self.spawn(Pool::serve);
         }
-        if state.searching < vacancies && state.keeps_host_seat() && !state.is_watched {
+        if state.searching < openings && state.keeps_host_slot() && !state.is_watched {
             state.is_watched = true;
             self.spawn(Pool::watch);
         }
@@ -173,7 +173,7 @@ impl Pool {
 
     fn spawn(&'static self, task: fn(&'static Pool)) {
         let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.seats).stack_size(WORKER_STACK_BYTES);
+            let builder = ThreadPoolBuilder::new().num_threads(self.slots).stack_size(WORKER_STACK_BYTES);
             builder.thread_name(|index| format!("cranecl-{index}")).start_handler(|_| block_host_signals()).build().ok()
         };
         if let Some(workers) = self.workers.get_or_init(start) {
@@ -181,19 +181,19 @@ impl Pool {
         }
     }
 
-    /// The life of a worker, from being called until it finds no more work or no seat.
+    /// The life of a worker, from being called until it finds no more work or no slot.
     fn serve(&'static self) {
-        let seat = 1 + rayon::current_thread_index().unwrap_or(0) % (self.seats - 1).max(1);
+        let slot = 1 + rayon::current_thread_index().unwrap_or(0) % (self.slots - 1).max(1);
         let mut state = lock(&self.state);
         let mut has_news = true;
-        while state.working + state.searching <= self.worker_seats(&state) {
+        while state.working + state.searching <= self.worker_slots(&state) {
             if let Some(job) = state.join(|_| true) {
                 state.searching -= 1;
                 state.working += 1;
-                state = self.perform(state, job, seat);
+                state = self.perform(state, job, slot);
                 state.working -= 1;
                 state.searching += 1;
-                state.is_seat_lent &= state.working > 0 || !state.jobs.is_empty();
+                state.is_slot_lent &= state.working > 0 || !state.jobs.is_empty();
                 has_news = true;
             } else if has_news {
                 (state, has_news) = self.spin(state, || false);
@@ -205,7 +205,7 @@ impl Pool {
         self.recruit(&mut state);
     }
 
-    /// Lends the host's seat if work is left waiting for it. It ends then, or when the pool has gone quiet.
+    /// Lends the host's slot if work is left waiting for it. It ends then, or when the pool has gone quiet.
     fn watch(&'static self) {
         let mut state = lock(&self.state);
         let mut grace = FIRST_GRACE;
@@ -213,9 +213,9 @@ impl Pool {
             let seen = self.arrivals.load(Ordering::Relaxed);
             let waited = self.watcher_alarm.wait_timeout_while(state, grace, |state| state.sleeping == 0);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
-            state.is_seat_lent |= state.keeps_host_seat() && state.vacancies(1) > 0;
+            state.is_slot_lent |= state.keeps_host_slot() && state.openings(1) > 0;
             let is_quiet = state.helping == 0 && seen == self.arrivals.load(Ordering::Relaxed);
-            if state.is_seat_lent || state.sleeping > 0 || is_quiet {
+            if state.is_slot_lent || state.sleeping > 0 || is_quiet {
                 break;
             }
             grace = LONGEST_GRACE.min(grace * 2);
@@ -226,10 +226,10 @@ impl Pool {
 
     /// Works on a job that this thread has joined. Whoever leaves last ends it and posts what follows, but calls
     /// nobody for that yet: the same thread will most likely go on with it.
-    fn perform(&'static self, mut state: Locked<'static>, job: Arc<Job>, seat: usize) -> Locked<'static> {
+    fn perform(&'static self, mut state: Locked<'static>, job: Arc<Job>, slot: usize) -> Locked<'static> {
         self.recruit(&mut state);
         drop(state);
-        job.work(seat);
+        job.work(slot);
         let is_last = lock(&self.state).leave(&job);
         let mut continuation = Continuation::default();
         if is_last {

@@ -21,9 +21,9 @@ pub fn flush() {
     Shuffler::get().into_iter().for_each(Shuffler::flush);
 }
 
-pub struct Shuffler(Mutex<State>);
+pub struct Shuffler(Mutex<ShuffleState>);
 
-struct State {
+struct ShuffleState {
     due: Vec<Arc<Job>>,
     random: fastrand::Rng,
     last_call: Instant,
@@ -36,7 +36,7 @@ impl Shuffler {
     pub fn get() -> Option<&'static Shuffler> {
         static SHUFFLER: PerProcess<Shuffler> = PerProcess::new(|| {
             let random = fastrand::Rng::with_seed(Testing::get().shuffle.unwrap_or(0));
-            Shuffler(Mutex::new(State {
+            Shuffler(Mutex::new(ShuffleState {
                 due: Vec::new(),
                 random,
                 last_call: Instant::now(),

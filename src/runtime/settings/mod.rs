@@ -78,18 +78,18 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
 
 /// What a supervisor wants of its journal.
 #[derive(Default)]
-struct Record {
+struct Recording {
     has_coverage: bool,
     has_timeline: bool,
     /// It has asked for no tests, so a process that outlives it or runs as another user goes on without the journal.
     is_optional: bool,
 }
 
-fn record(list: &str) -> Result<Record, String> {
-    list.split(',').try_fold(Record::default(), |record, word| match word {
-        "coverage" => Ok(Record { has_coverage: true, ..record }),
-        "timeline" => Ok(Record { has_timeline: true, ..record }),
-        "optional" => Ok(Record { is_optional: true, ..record }),
+fn record(list: &str) -> Result<Recording, String> {
+    list.split(',').try_fold(Recording::default(), |record, word| match word {
+        "coverage" => Ok(Recording { has_coverage: true, ..record }),
+        "timeline" => Ok(Recording { has_timeline: true, ..record }),
+        "optional" => Ok(Recording { is_optional: true, ..record }),
         _ => Err("it must be a list of coverage, timeline or optional".into()),
     })
 }

@@ -4,12 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use super::binary::{BinaryType, Contents};
 use super::executable::Executable;
+use super::input::ProgramInput;
 use super::instances::Instances;
-use super::part::Part;
 use crate::runtime::{Result, Testing};
 use crate::{clc, ir};
 
-pub struct Product {
+pub struct Artifact {
     contents: Contents,
     /// An object's or a library's, unless it has only been loaded from a binary.
     module: Option<ir::Module>,
@@ -17,22 +17,22 @@ pub struct Product {
     binary: OnceLock<Arc<[u8]>>,
 }
 
-impl Product {
+impl Artifact {
     /// `None` stands for errors, which are in the log.
-    pub fn new(kind: BinaryType, parts: Vec<Part>, module: ir::Module, log: &mut String) -> Option<Product> {
+    pub fn new(kind: BinaryType, parts: Vec<ProgramInput>, module: ir::Module, log: &mut String) -> Option<Artifact> {
         let (module, executable) = match kind {
             BinaryType::Executable => (None, Some(Arc::new(Instances::new(logged(Executable::new(module), log)?)))),
             BinaryType::Object | BinaryType::Library => (Some(module), None),
         };
-        Some(Product { contents: Contents { kind, parts }, module, executable, binary: OnceLock::new() })
+        Some(Artifact { contents: Contents { kind, parts }, module, executable, binary: OnceLock::new() })
     }
 
-    pub fn load(binary: &[u8]) -> Result<Product> {
-        Ok(Product { contents: Contents::decode(binary)?, module: None, executable: None, binary: OnceLock::new() })
+    pub fn load(binary: &[u8]) -> Result<Artifact> {
+        Ok(Artifact { contents: Contents::decode(binary)?, module: None, executable: None, binary: OnceLock::new() })
     }
 
-    pub fn link(kind: BinaryType, inputs: &[Arc<Product>], log: &mut String) -> Option<Product> {
-        let parts: Vec<Part> = inputs.iter().flat_map(|input| input.contents.parts.clone()).collect();
+    pub fn link(kind: BinaryType, inputs: &[Arc<Artifact>], log: &mut String) -> Option<Artifact> {
+        let parts: Vec<ProgramInput> = inputs.iter().flat_map(|input| input.contents.parts.clone()).collect();
         let is_whole_program = kind == BinaryType::Executable && parts.len() == 1 && !Testing::get().has_coverage;
         let mut modules = Vec::new();
         for input in inputs {
@@ -45,7 +45,7 @@ impl Product {
             }
         }
         let module = logged(ir::link(modules), log)?;
-        Product::new(kind, parts, module, log)
+        Artifact::new(kind, parts, module, log)
     }
 
     pub fn kind(&self) -> BinaryType {
@@ -56,14 +56,14 @@ impl Product {
         self.binary.get_or_init(|| self.contents.encode().into())
     }
 
-    /// Whether it can serve in place of a new product. Variables cannot, since a build gives them their first values.
-    pub fn can_replace(&self, new: &Product) -> bool {
+    /// Whether it can serve in place of a new artifact. Variables cannot, since a build gives them their first values.
+    pub fn can_replace(&self, new: &Artifact) -> bool {
         self.executable.as_ref().is_some_and(|own| !own.first().has_variables()) && self.binary() == new.binary()
     }
 
     /// Whether any of its parts was compiled with `-cl-kernel-arg-info`.
     pub fn describes_arguments(&self) -> bool {
-        self.contents.parts.iter().map(Part::options).any(asks_for_argument_info)
+        self.contents.parts.iter().map(ProgramInput::options).any(asks_for_argument_info)
     }
 }
 

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::product::logged;
+use super::artifact::logged;
 use crate::runtime::limits;
 use crate::{clc, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Part {
-    code: Code,
+pub struct ProgramInput {
+    code: InputCode,
     options: String,
     /// It was first stored in format 1, and keeps the language of that time.
     is_legacy: bool,
@@ -16,46 +16,51 @@ pub struct Part {
 
 /// A part as format 1 has it.
 #[derive(Deserialize)]
-pub struct LegacyPart {
-    code: Code,
+pub struct LegacyInput {
+    code: InputCode,
     options: String,
 }
 
-impl From<LegacyPart> for Part {
-    fn from(LegacyPart { code, options }: LegacyPart) -> Part {
-        Part { code, options, is_legacy: true }
+impl From<LegacyInput> for ProgramInput {
+    fn from(LegacyInput { code, options }: LegacyInput) -> ProgramInput {
+        ProgramInput { code, options, is_legacy: true }
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Code {
+enum InputCode {
     Source { text: Vec<u8>, includes: clc::Includes },
     Spirv { bytes: Vec<u8>, specialisations: Vec<(u32, u64)> },
 }
 
 /// Compiler options, as the host wrote them and as they were understood.
-pub struct Options<'a> {
+pub struct BuildOptions<'a> {
     pub text: &'a str,
     pub parsed: clc::Options,
 }
 
 /// A part and its module. `None` stands for errors, which are in the log.
-pub type Compiled = Option<(Part, ir::Module)>;
+pub type Compiled = Option<(ProgramInput, ir::Module)>;
 
-impl Part {
-    fn new(code: Code, options: &Options) -> Part {
-        Part { code, options: options.text.to_owned(), is_legacy: false }
+impl ProgramInput {
+    fn new(code: InputCode, options: &BuildOptions) -> ProgramInput {
+        ProgramInput { code, options: options.text.to_owned(), is_legacy: false }
     }
 
-    pub fn from_source(text: &[u8], options: &Options, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
+    pub fn from_source(text: &[u8], options: &BuildOptions, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
         let output = clc::compile(text, &options.parsed, headers);
         log.push_str(&output.log);
-        let code = Code::Source { text: text.to_vec(), includes: output.includes };
-        Some((Part::new(code, options), output.module?))
+        let code = InputCode::Source { text: text.to_vec(), includes: output.includes };
+        Some((ProgramInput::new(code, options), output.module?))
     }
 
-    pub fn from_spirv(bytes: &[u8], specialisations: Vec<(u32, u64)>, options: &Options, log: &mut String) -> Compiled {
-        let part = Part::new(Code::Spirv { bytes: bytes.to_vec(), specialisations }, options);
+    pub fn from_spirv(
+        bytes: &[u8],
+        specialisations: Vec<(u32, u64)>,
+        options: &BuildOptions,
+        log: &mut String,
+    ) -> Compiled {
+        let part = ProgramInput::new(InputCode::Spirv { bytes: bytes.to_vec(), specialisations }, options);
         let module = part.module(options.parsed.whole_program, log)?;
         Some((part, module))
     }
@@ -69,7 +74,7 @@ impl Part {
         let options = logged(parse_options(&self.options), log)?;
         let options = clc::Options { whole_program, is_legacy: self.is_legacy, ..options };
         match &self.code {
-            Code::Source { text, includes } => {
+            InputCode::Source { text, includes } => {
                 let output = clc::recompile(text, &options, includes);
                 // The first build has shown the warnings, unless they are newer than the binary.
                 if output.module.is_none() || self.is_legacy {
@@ -77,7 +82,9 @@ impl Part {
                 }
                 output.module
             }
-            Code::Spirv { bytes, specialisations } => logged(translate_spirv(bytes, specialisations, &options), log),
+            InputCode::Spirv { bytes, specialisations } => {
+                logged(translate_spirv(bytes, specialisations, &options), log)
+            }
         }
     }
 }
