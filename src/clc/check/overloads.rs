@@ -118,11 +118,7 @@ impl<'a> TypeChecker<'a, '_> {
         }
     }
 
-    fn nearest(
-        &self,
-        candidates: impl Iterator<InitializerItem = FunctionId>,
-        arguments: &[Node<'a>],
-    ) -> OverloadChoice {
+    fn nearest(&self, candidates: impl Iterator<Item = FunctionId>, arguments: &[Node<'a>]) -> OverloadChoice {
         let (mut least, mut choice) = (u64::MAX, OverloadChoice::None);
         for id in candidates {
             let parameters = self.program.functions[id].signature.parameters;
