@@ -222,6 +222,15 @@ impl Function {
         function
     }
 
+    /// Keeps the number of a function that has been left out of a module.
+    pub fn placeholder() -> Function {
+        Function { linkage: Linkage::Import, ..Function::new("", &[], &[]) }
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        self.linkage == Linkage::Import && self.name.is_empty()
+    }
+
     pub fn params(&self) -> &[Value] {
         &self.blocks[Function::ENTRY].params
     }

@@ -16,9 +16,7 @@ mod link;
 mod loops;
 mod module;
 mod op;
-#[cfg(test)]
-mod parse;
-mod print;
+pub mod text;
 mod types;
 mod verify;
 

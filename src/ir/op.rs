@@ -76,7 +76,6 @@ pub enum Op {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Unary {
     /// Leading zeros; the width for zero.
     Clz,
@@ -98,7 +97,6 @@ pub enum Unary {
 
 /// Both operands and the result have one type. Integers wrap, and shifts take their count modulo the width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Binary {
     Add,
     Sub,
@@ -136,7 +134,6 @@ pub enum Binary {
 
 /// Integer conditions take pointers too. Of the floating-point ones only `FNe` and `FUnordered` hold for a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Cond {
     Eq,
     Ne,
@@ -153,7 +150,6 @@ pub enum Cond {
 
 /// The instruction's type is the target. Results that need rounding go to the nearest, and ties to even.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Convert {
     /// From a narrower integer, or from a `Bool` to 0 or 1.
     ZExt,

@@ -2,7 +2,6 @@
 
 /// Integers have no sign: the operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Scalar {
     /// The type of an instruction that gives no value.
     Void,
@@ -122,7 +121,6 @@ impl Type {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[cfg_attr(test, derive(serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Space {
     Private,
     Global,

@@ -10,8 +10,6 @@ pub mod passes;
 mod pipeline;
 pub mod rules;
 mod stage;
-#[cfg(test)]
-mod tests;
 
 pub use pipeline::{canonicalise, clean, optimise};
 pub use stage::checked;

@@ -2,10 +2,13 @@
 
 mod autotuner;
 pub mod checker;
-mod facts;
+pub mod dump;
+pub mod facts;
 pub mod globals;
 pub mod prepared;
 pub mod program;
 mod report;
+pub mod snapshot;
 mod specialise;
+pub mod stages;
 mod variant;

@@ -9,6 +9,7 @@ use super::facts::{Facts, Stability};
 use super::globals::Globals;
 use super::prepared::Launch;
 use super::report;
+use super::snapshot::{Snapshot, Watcher, excerpt};
 use super::variant::Recipe;
 use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
@@ -37,6 +38,7 @@ pub struct Program {
     kernels: Vec<KernelState>,
     /// The instructions of a launch that gets hot code at once.
     hot_launch: f64,
+    watcher: Option<Watcher>,
 }
 
 struct KernelState {
@@ -105,13 +107,22 @@ impl Program {
         Program::with_globals(module, options, globals)
     }
 
+    /// The watcher sees the builds of derived programs too.
+    pub fn watched_by(self, watcher: Option<Watcher>) -> Program {
+        Program { watcher, ..self }
+    }
+
     /// A program of other code that works on this one's global objects. The module may have more local ones.
     pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
         // Checks make a build many times dearer, and leave hot code less to gain.
         let size: usize = module.functions.values().map(Function::size).sum();
         let options =
             Options { lanes: if size > MOST_WIDENED_WITH_CHECKS { 1 } else { self.options.lanes }, ..self.options };
-        Ok(Program { hot_launch: f64::INFINITY, ..Program::with_globals(module, options, self.globals.clone())? })
+        Ok(Program {
+            hot_launch: f64::INFINITY,
+            watcher: self.watcher.clone(),
+            ..Program::with_globals(module, options, self.globals.clone())?
+        })
     }
 
     pub(super) fn address_of(&self, global: GlobalId) -> usize {
@@ -124,7 +135,7 @@ impl Program {
             module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
         let mut pure = SecondaryMap::new();
         module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
-        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH })
+        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH, watcher: None })
     }
 
     pub fn module(&self) -> &Module {
@@ -163,14 +174,29 @@ impl Program {
     fn recipe(&self, kernel: usize) -> Result<Recipe<'_>, Error> {
         let (state, kernel) = (&self.kernels[kernel], &self.module.kernels[kernel]);
         let context = Context { globals: &self.module.globals, pure: &self.pure, arguments: &[], is_legal: false };
+        let (module, watcher) = (&self.module, self.watcher.as_ref());
         let build = || {
-            let mut call_graph = CallGraph::new(&self.module, &context, kernel.function)?;
+            if let Some(watcher) = watcher {
+                let reached =
+                    calls::reachable(module, kernel.function)?.into_iter().map(|id| (id, &module.functions[id]));
+                watcher(&kernel.name, &Snapshot::new("call-graph", excerpt(module, kernel, reached)));
+            }
+            let mut call_graph = CallGraph::new(module, &context, kernel.function)?;
             call_graph.group_usage.cooperates |= self.options.keeps_groups
                 || kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
             Ok(call_graph)
         };
         let call_graph = state.call_graph.get_or_init(build).as_ref().map_err(Error::clone)?;
-        Ok(Recipe { kernel, call_graph, layout: &state.layout, context, globals: &self.globals, options: self.options })
+        Ok(Recipe {
+            module,
+            kernel,
+            call_graph,
+            layout: &state.layout,
+            context,
+            globals: &self.globals,
+            options: self.options,
+            watcher,
+        })
     }
 
     /// Finds or compiles the code for a launch. There is one argument of the right kind for each of the kernel's.

@@ -4,22 +4,22 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use super::globals::Globals;
 use super::prepared::Launch;
-use super::specialise::Specialiser;
-use crate::ir::{Argument, Error, FuncId, Function, Kernel, Range, Space, Span, limits};
+use super::snapshot::{Snapshot, Watcher, excerpt};
+use super::stages::{Conditions, Stages, Widened};
+use crate::ir::{Argument, Error, FuncId, Function, Kernel, Module, Range, Space, Span, limits};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{self, Field, Layout};
 use crate::jit::abi::shape::Shape;
 use crate::jit::codegen::code::Code;
-use crate::jit::codegen::{cranelift, legalise, x64};
-use crate::jit::options::{Backend, Options, SUB_GROUP_SIZE};
+use crate::jit::codegen::{cranelift, x64};
+use crate::jit::options::{Backend, Options};
 use crate::jit::spmd::Plan;
-use crate::jit::spmd::cost::choice::Demands;
-use crate::jit::spmd::unit::{Note, Unit};
+use crate::jit::spmd::unit::Note;
 use crate::jit::target::Target;
 use crate::opt::analysis::calls::globals_of;
 use crate::opt::call_graph::CallGraph;
@@ -43,74 +43,80 @@ pub struct Variant {
 }
 
 /// What a variant is made from.
+#[derive(Clone, Copy)]
 pub struct Recipe<'a> {
+    pub module: &'a Module,
     pub kernel: &'a Kernel,
     pub call_graph: &'a CallGraph,
     pub layout: &'a Layout,
     pub context: Context<'a>,
     pub globals: &'a Arc<Globals>,
     pub options: Options,
-}
-
-/// The code of a variant before a back end has seen it.
-pub struct Lowered {
-    pub functions: PrimaryMap<FuncId, Function>,
-    plan: Plan,
-    notes: BTreeSet<(Span, Note)>,
-    geometry: Geometry,
-    reserved: u64,
+    pub watcher: Option<&'a Watcher>,
 }
 
 impl Recipe<'_> {
-    /// Without a `shape`, the cost model chooses one.
-    pub fn lower(&self, facts: &Facts, shape: Option<Shape>) -> Lowered {
-        let (target, context) =
-            (Target::new(self.options.backend), Context { arguments: &facts.pointees, ..self.context });
-        let sub_group_size = self.kernel.required_sub_group_size.unwrap_or(SUB_GROUP_SIZE);
-        let geometry = Geometry::new(facts.sizes, self.call_graph.group_usage, sub_group_size);
-
-        let (mut addresses, mut local_end) = (self.globals.addresses.clone(), MARGIN);
-        for global in
-            globals_of(&self.call_graph.kernel).filter(|&global| context.globals[global].space == Space::Local)
-        {
-            addresses[global] = local_end.next_multiple_of(context.globals[global].align.max(64).into());
-            local_end = addresses[global] + context.globals[global].size;
+    fn conditions(&self, shape: Option<Shape>) -> Conditions {
+        let (mut addresses, mut local_end, globals) = (self.globals.addresses.clone(), MARGIN, &self.module.globals);
+        for global in globals_of(&self.call_graph.kernel).filter(|&global| globals[global].space == Space::Local) {
+            addresses[global] = local_end.next_multiple_of(globals[global].align.max(64).into());
+            local_end = addresses[global] + globals[global].size;
         }
-        local_end += MARGIN;
-        let specialiser = Specialiser {
-            kernel: self.kernel,
-            call_graph: self.call_graph,
-            facts,
-            geometry: &geometry,
-            layout: self.layout,
-            context: &context,
-            local_end,
-        };
-        let (kernel, sources) = specialiser.run();
+        Conditions {
+            target: Target::new(self.options.backend),
+            most_lanes: self.options.lanes,
+            shape,
+            group_usage: self.call_graph.group_usage,
+            addresses,
+            local_end: local_end + MARGIN,
+        }
+    }
 
-        let table_sizes = facts.table_sizes(self.kernel);
-        let mut unit = Unit::new(context, &target, &addresses, &table_sizes, &sources, local_end);
-        let sub_group = self.call_graph.group_usage.has_sub_groups.then_some(sub_group_size);
-        let demands =
-            Demands { most_lanes: self.options.lanes.min(target.lanes), sub_group, is_hot: facts.is_hot, shape };
-        let plan = unit.add_kernel(kernel, &geometry, self.layout, demands);
-        let context = Context { pure: &Default::default(), ..context };
-        unit.functions
-            .values_mut()
-            .for_each(|function| legalise::legalise(function, &context, &target, plan.shape.lanes));
-        Lowered { functions: unit.functions, plan, notes: unit.notes, geometry, reserved: unit.reserved }
+    /// Legal code for the back end. Without a `shape`, the cost model chooses one.
+    pub fn lower(&self, facts: &Facts, shape: Option<Shape>) -> Widened {
+        let (conditions, context) = (&self.conditions(shape), Context { arguments: &facts.pointees, ..self.context });
+        let stages = Stages { kernel: self.kernel, layout: self.layout, facts, conditions, context };
+        self.show_item("specialise", &stages, &self.call_graph.kernel, &self.call_graph.callees);
+        let (kernel, callees) = stages.specialise(self.call_graph);
+        self.show_item("widen", &stages, &kernel, &callees);
+        let mut widened = stages.widen(kernel, &callees);
+        self.show_widened("legalise", &stages, &widened);
+        stages.legalise(&mut widened.functions, widened.plan.shape.lanes);
+        self.show_widened(
+            if self.options.backend == Backend::Cranelift { "cranelift" } else { "x64" },
+            &stages,
+            &widened,
+        );
+        widened
+    }
+
+    /// Shows the watcher the code of one work-item, as `pass` is about to get it.
+    fn show_item(&self, pass: &str, stages: &Stages, kernel: &Function, callees: &FxHashMap<FuncId, Function>) {
+        let Some(watcher) = self.watcher else { return };
+        let functions = callees.iter().map(|(&id, callee)| (id, callee)).chain([(self.kernel.function, kernel)]);
+        let (facts, conditions) = (stages.facts.clone(), stages.conditions.clone());
+        let module = excerpt(self.module, self.kernel, functions);
+        watcher(&self.kernel.name, &Snapshot { passes: vec![pass.into()], facts, conditions, module });
+    }
+
+    fn show_widened(&self, pass: &str, stages: &Stages, widened: &Widened) {
+        let Some(watcher) = self.watcher else { return };
+        let mut snapshot = Snapshot::new(pass, Module { functions: widened.functions.clone(), ..Module::default() });
+        (snapshot.conditions.target, snapshot.conditions.shape) = (stages.conditions.target, Some(widened.plan.shape));
+        snapshot.facts = stages.facts.clone();
+        watcher(&self.kernel.name, &snapshot);
     }
 
     fn forced_shape(&self, facts: &Facts) -> Option<Shape> {
         let rank = self.options.shape?;
-        let plan = self.lower(facts, None).plan;
+        let plan = Recipe { watcher: None, ..*self }.lower(facts, None).plan;
         std::iter::once(plan.shape).chain(plan.alternatives).cycle().nth(rank.into())
     }
 
     pub fn compile(&self, facts: Facts, shape: Option<Shape>, with_listing: bool) -> Result<Variant, Error> {
         let start = Instant::now();
         let shape = shape.or_else(|| self.forced_shape(&facts));
-        let Lowered { functions, plan, notes, geometry, reserved } = self.lower(&facts, shape);
+        let Widened { functions, plan, notes, geometry, reserved } = self.lower(&facts, shape);
         let code = match self.options.backend {
             Backend::Cranelift => cranelift::compile(&functions, with_listing)?,
             backend => x64::compile(functions, backend == Backend::Avx512, plan.shape.lanes, with_listing)?,

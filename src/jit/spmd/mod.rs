@@ -1,6 +1,7 @@
 //! From the code of one work-item to the code of a launch: regions between barriers, and widening over items.
 
 mod analysis;
+mod by_name;
 pub mod cost;
 pub mod passes;
 pub mod unit;

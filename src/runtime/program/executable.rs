@@ -28,8 +28,8 @@ impl Executable {
 
     fn of_admitted(module: ir::Module) -> Result<Executable, String> {
         let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
-        let Settings { jit, testing, .. } = Settings::get();
-        let code = jit::Program::new(module, *jit)?;
+        let Settings { jit, dump, testing, .. } = Settings::get();
+        let code = jit::Program::new(module, *jit)?.watched_by(dump.clone().map(jit::dump_to));
         let checker = testing
             .instruments()
             .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch))

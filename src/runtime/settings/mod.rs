@@ -25,6 +25,8 @@ pub struct Settings {
     pub jit: jit::Options,
     /// How many threads run kernels, if the user has chosen.
     pub threads: Option<usize>,
+    /// The folder that gets the input of each stage of each build.
+    pub dump: Option<PathBuf>,
     pub testing: Testing,
     /// A sentence for each variable whose value cannot be used. Its default stands in, unless it is one for testing.
     pub complaints: Vec<String>,
@@ -51,6 +53,7 @@ impl Settings {
         Settings {
             jit,
             testing,
+            dump: variable("CRANECL_DUMP", folder, &mut complaints),
             threads: variable("CRANECL_THREADS", count::<MAX_THREADS>, &mut complaints),
             complaints,
         }
@@ -134,6 +137,12 @@ fn rank(value: &str) -> Result<u8, String> {
 fn count<const MOST: usize>(value: &str) -> Result<usize, String> {
     let count = value.parse().ok().filter(|count| (1..=MOST).contains(count));
     count.ok_or(format!("it must be a whole number from 1 to {MOST}"))
+}
+
+/// Absolute, since the program may change its directory.
+fn folder(path: &str) -> Result<PathBuf, String> {
+    let made = std::fs::create_dir_all(path).and_then(|()| std::path::absolute(path));
+    made.map_err(|error| format!("it cannot be made a folder: {error}"))
 }
 
 fn switch(value: &str) -> Result<bool, String> {

@@ -4,4 +4,5 @@ mod addresses;
 mod alignment;
 mod barriers;
 mod locks;
+pub mod text;
 mod volatiles;

@@ -12,6 +12,7 @@ mod groups;
 mod host;
 mod reals;
 mod runs;
+mod text;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

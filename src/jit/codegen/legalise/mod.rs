@@ -6,9 +6,9 @@
 
 mod convert;
 mod divide;
-mod expand;
-mod narrow;
-mod split;
+pub mod expand;
+pub mod narrow;
+pub mod split;
 
 use crate::ir::Function;
 use crate::jit::target::Target;

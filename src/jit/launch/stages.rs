@@ -1,0 +1,98 @@
+//! The stages from a kernel's call graph to legal code. They read nothing but what is passed here, not even the CPU,
+//! so a snapshot can repeat them anywhere.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use super::facts::Facts;
+use super::specialise::Specialiser;
+use crate::ir::{FuncId, Function, GlobalId, Kernel, Span};
+use crate::jit::abi::geometry::Geometry;
+use crate::jit::abi::parameters::Layout;
+use crate::jit::abi::shape::Shape;
+use crate::jit::codegen::legalise::legalise;
+use crate::jit::options::SUB_GROUP_SIZE;
+use crate::jit::spmd::Plan;
+use crate::jit::spmd::cost::choice::Demands;
+use crate::jit::spmd::unit::{Note, Unit};
+use crate::jit::target::Target;
+use crate::opt::call_graph::{CallGraph, GroupUsage};
+use crate::opt::context::Context;
+
+/// What decides a build, besides the code and the facts of the launch.
+#[derive(Clone, Debug)]
+pub struct Conditions {
+    pub target: Target,
+    pub most_lanes: u8,
+    /// Without one, the cost model chooses.
+    pub shape: Option<Shape>,
+    pub group_usage: GroupUsage,
+    /// The address of each global, or for a local one its offset in scratch memory.
+    pub addresses: SecondaryMap<GlobalId, u64>,
+    /// Where the kernel's own local objects end in scratch memory.
+    pub local_end: u64,
+}
+
+pub struct Stages<'a> {
+    pub kernel: &'a Kernel,
+    pub layout: &'a Layout,
+    pub facts: &'a Facts,
+    pub conditions: &'a Conditions,
+    pub context: Context<'a>,
+}
+
+/// The code of a variant before a back end has seen it.
+pub struct Widened {
+    /// The last one is the entry.
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub plan: Plan,
+    pub notes: BTreeSet<(Span, Note)>,
+    pub geometry: Geometry,
+    /// The scratch memory that does not depend on the launch.
+    pub reserved: u64,
+}
+
+impl Stages<'_> {
+    pub fn sub_group_size(&self) -> u32 {
+        self.kernel.required_sub_group_size.unwrap_or(SUB_GROUP_SIZE)
+    }
+
+    pub fn geometry(&self) -> Geometry {
+        Geometry::new(self.facts.sizes, self.conditions.group_usage, self.sub_group_size())
+    }
+
+    /// The kernel, which has no parameters left, and the functions that it still calls.
+    pub fn specialise(&self, call_graph: &CallGraph) -> (Function, FxHashMap<FuncId, Function>) {
+        let Stages { kernel, layout, facts, conditions, ref context } = *self;
+        let (geometry, local_end) = (&self.geometry(), conditions.local_end);
+        Specialiser { kernel, call_graph, facts, geometry, layout, context, local_end }.run()
+    }
+
+    pub fn with_unit<T>(&self, callees: &FxHashMap<FuncId, Function>, work: impl FnOnce(Unit) -> T) -> T {
+        let Conditions { target, addresses, local_end, .. } = self.conditions;
+        work(Unit::new(self.context, target, addresses, &self.facts.table_sizes(self.kernel), callees, *local_end))
+    }
+
+    pub fn widen(&self, kernel: Function, callees: &FxHashMap<FuncId, Function>) -> Widened {
+        let Conditions { target, most_lanes, shape, group_usage, .. } = *self.conditions;
+        let demands = Demands {
+            most_lanes: most_lanes.min(target.lanes),
+            sub_group: group_usage.has_sub_groups.then(|| self.sub_group_size()),
+            is_hot: self.facts.is_hot,
+            shape,
+        };
+        self.with_unit(callees, |mut unit| {
+            let geometry = self.geometry();
+            let plan = unit.add_kernel(kernel, &geometry, self.layout, demands);
+            Widened { functions: unit.functions, plan, notes: unit.notes, geometry, reserved: unit.reserved }
+        })
+    }
+
+    pub fn legalise(&self, functions: &mut PrimaryMap<FuncId, Function>, lanes: u8) {
+        // Widening has numbered the functions anew, and none of them is pure.
+        let context = Context { pure: &Default::default(), ..self.context };
+        functions.values_mut().for_each(|function| legalise(function, &context, &self.conditions.target, lanes));
+    }
+}
