@@ -2,11 +2,12 @@
 //!
 //! Programs reach it through the ICD loader. The Rust modules are public for the command line and the tests, and
 //! are no stable interface. Imports point down this list, never up: `icd`, `runtime`, `jit`, `check`, `opt`,
-//! `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `stack` and `pages`.
+//! `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `diagnostic`, `stack` and `pages`.
 
 pub mod builtins;
 pub mod check;
 pub mod clc;
+pub mod diagnostic;
 pub mod icd;
 pub mod ir;
 pub mod jit;

@@ -25,7 +25,7 @@ mod shadow;
 pub(crate) use analysis::facts::ArgumentFacts;
 pub(crate) use analysis::flat::FlatKernel;
 pub use coverage::{CoverageCounters, CoveragePoint, FileCoverage};
-pub use findings::{Finding, Kind, Kinds, SourceLocation, printable};
+pub use findings::{Finding, Kind, Kinds, SourceLocation};
 pub(crate) use flatten::flatten;
 pub(crate) use instrument::instrument;
 pub use monitor::Monitor;

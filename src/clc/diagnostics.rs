@@ -6,6 +6,7 @@ use super::limits;
 use super::options::Options;
 use super::source::{Pos, Sources};
 use super::token::{Loc, Token};
+use crate::diagnostic::{Diagnostic, Layout};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -135,26 +136,13 @@ impl Diagnostics {
     }
 }
 
-fn show(log: &mut String, sources: &Sources, pos: Pos, label: &str, text: &str) {
-    /// Generated programs have whole kernels on one line, so only this many characters show on each side.
-    const MARGIN: usize = 100;
+fn show(log: &mut String, sources: &Sources, pos: Pos, level: &str, text: &str) {
     let location = sources.locate(pos);
     let (before, after) = location.line_text.split_at(location.offset);
-    let before: Vec<char> = printable(&String::from_utf8_lossy(before)).collect();
-    let after: Vec<char> = printable(String::from_utf8_lossy(after).trim_end()).collect();
-
-    let heading = format!("{}:{}:{}: {label}: {text}", sources.name(&location), location.line, before.len() + 1);
-    let cut = before.len().saturating_sub(MARGIN);
-    let before = String::from_iter(if cut > 0 { "..." } else { "" }.chars().chain(before[cut..].iter().copied()));
-    let indent = before.chars().map(|character| if character == '\t' { '\t' } else { ' ' });
-    log.extend(printable(&heading).chain(['\n']).chain(before.chars()).chain(after.iter().copied().take(MARGIN)));
-    log.push_str(if after.len() > MARGIN { "...\n" } else { "\n" });
-    log.extend(indent.chain(['^', '\n']));
-}
-
-/// Keeps the user's text from ending the log's C string or driving a terminal.
-fn printable(text: &str) -> impl Iterator<Item = char> {
-    text.chars().map(|character| if character.is_control() && character != '\t' { '\u{fffd}' } else { character })
+    let [before, after] = [before, after].map(String::from_utf8_lossy);
+    let (file, line, column) = (sources.name(&location), location.line, before.chars().count() + 1);
+    let excerpt = Some((&*before, after.trim_end()));
+    _ = write!(log, "{}", Diagnostic { file, line, column, level, text, excerpt, layout: Layout::Plain });
 }
 
 /// What is said of a call with the wrong number of arguments, be it of a macro or of a function.

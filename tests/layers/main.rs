@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["clc", "spirv"],
     &["builtins"],
     &["ir"],
-    &["stack"],
+    &["diagnostic", "stack"],
     &["pages"],
 ];
 

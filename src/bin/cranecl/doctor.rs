@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cranecl::check::printable;
+use cranecl::diagnostic::printable;
 use cranecl::runtime::Settings;
 
 use crate::environment::{self, SYSTEM_LOADER, VENDORS, path_in};

@@ -5,10 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Kinds};
+use crate::diagnostic::{Diagnostic, Layout, printable};
 use crate::ir::{Kernel, Module, SourceFile, Span};
-
-/// How much of a long line is shown on each side of the caret.
-const EXCERPT: usize = 80;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SourceLocation {
@@ -53,15 +51,10 @@ impl SourceLocation {
         self.text.split_at(self.text.floor_char_boundary((self.column as usize).saturating_sub(1)))
     }
 
-    fn excerpt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        if self.text.is_empty() {
-            return Ok(());
-        }
-        let (before, after) = self.halves();
-        let before = printable(&before[before.ceil_char_boundary(before.len().saturating_sub(EXCERPT))..]);
-        let after = printable(&after[..after.floor_char_boundary(EXCERPT)]);
-        let (line, indent) = (self.line, before.chars().count());
-        writeln!(formatter, "{line:5} | {before}{after}\n{:5} | {:indent$}^", "", "")
+    fn diagnostic<'a>(&'a self, level: &'a str, text: &'a str) -> Diagnostic<'a> {
+        let (file, line, column) = (&self.file, self.line, self.column as usize);
+        let excerpt = (!self.text.is_empty()).then(|| self.halves());
+        Diagnostic { file, line, column, level, text, excerpt, layout: Layout::Numbered }
     }
 }
 
@@ -109,11 +102,6 @@ pub fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
     files.get(usize::from(span.file)).is_some_and(|file| file.ignored.iter().any(holds))
 }
 
-/// Keeps a program's text from steering the terminal, or from starting a line that looks like ours.
-pub fn printable(text: &str) -> String {
-    text.replace('\t', "    ").replace(char::is_control, "\u{fffd}")
-}
-
 impl fmt::Display for SourceLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "{}:{}:{}", printable(&self.file), self.line, self.column)
@@ -122,15 +110,12 @@ impl fmt::Display for SourceLocation {
 
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let (level, sentence) = (if self.kind.is_error() { "error" } else { "note" }, printable(&self.sentence));
-        writeln!(formatter, "{}: {level}[{}]: {sentence}", self.place, self.kind.name())?;
-        self.place.excerpt(formatter)?;
+        let level = format!("{}[{}]", if self.kind.is_error() { "error" } else { "note" }, self.kind.name());
+        self.place.diagnostic(&level, &self.sentence).fmt(formatter)?;
         if let Some(circumstances) = self.circumstances() {
             let times = if self.count > 1 { format!("; {} times in this launch", self.count) } else { String::new() };
             writeln!(formatter, "  {}{times}", printable(&circumstances))?;
         }
-        let Some((place, remark)) = &self.related else { return Ok(()) };
-        writeln!(formatter, "{place}: note: {}", printable(remark))?;
-        place.excerpt(formatter)
+        self.related.iter().try_for_each(|(place, remark)| place.diagnostic("note", remark).fmt(formatter))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::check::{Finding, Kind, SourceLocation, printable};
+use crate::check::{Finding, Kind, SourceLocation};
+use crate::diagnostic::printable;
 
 #[derive(Default)]
 pub struct Findings {

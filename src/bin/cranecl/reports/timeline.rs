@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use cranecl::check::printable;
+use cranecl::diagnostic::printable;
 use cranecl::runtime::observe::{Activity, Topic};
 use serde_json::json;
 
