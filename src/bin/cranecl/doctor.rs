@@ -63,9 +63,7 @@ fn own_name() -> String {
 
 /// For a shell.
 fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let is_plain = text.chars().all(|character| character.is_alphanumeric() || "/._-+".contains(character));
-    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    shlex::try_quote(&path.to_string_lossy()).expect("a path from the system has no zero byte").into()
 }
 
 fn say(label: &str, text: impl Display) {

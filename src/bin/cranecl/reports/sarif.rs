@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use cranecl::check::{Finding, Kind, SourceLocation};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+
+/// All but `/` and the unreserved characters of a URI.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 fn level(kind: Kind) -> &'static str {
     if kind.is_error() { "error" } else { "note" }
@@ -20,10 +24,7 @@ fn message(text: &str) -> Value {
 fn uri(file: &str) -> String {
     let folder = std::env::current_dir().unwrap_or_default();
     let path = std::path::Path::new(file).strip_prefix(folder).ok().and_then(|path| path.to_str()).unwrap_or(file);
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte);
-    let encoded =
-        path.bytes().map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") });
-    (if path.starts_with('/') { "file://" } else { "" }).to_owned() + &encoded.collect::<String>()
+    format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, utf8_percent_encode(path, ESCAPED))
 }
 
 fn location(place: &SourceLocation) -> Value {
