@@ -13,8 +13,8 @@ use super::platform::Platform;
 use super::pointer::{FromC, Text};
 use super::shim::{refusal, shim};
 use super::{
-    absent, buffer, context, device, device_info, event, image, kernel, kernel_info, memory, platform, program, queue,
-    sampler, svm,
+    absent, buffer, context, device, device_info, event, image, kernel, kernel_info, memory, platform, private,
+    program, queue, sampler, svm,
 };
 use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
 
@@ -43,15 +43,11 @@ unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void
         b"clGetKernelSuggestedLocalWorkSizeKHR" => {
             table.clGetKernelSuggestedLocalWorkSize.map(|function| function as _)
         }
-        b"clSettleCRANECL" => Some(settle as _),
+        b"clSettleCRANECL" => Some(private::clSettleCRANECL as _),
+        b"clInspectCRANECL" => Some(private::clInspectCRANECL as _),
         _ => None,
     };
     function.unwrap_or_default()
-}
-
-/// For the pytest plug-in, which blames a test for the commands that it has left running.
-extern "C" fn settle() {
-    crate::runtime::lifecycle::settle();
 }
 
 unsafe extern "C" fn extension_function_of_platform(platform: cl_platform_id, func_name: *const c_char) -> *mut c_void {

@@ -21,6 +21,7 @@ mod kernel_info;
 mod memory;
 mod platform;
 mod pointer;
+mod private;
 mod profile_info;
 mod program;
 mod query;

@@ -23,7 +23,10 @@ pub use kernel::{ArgumentValue, DeviceKernel, Kernel, NdRange};
 pub use memory::*;
 pub use os::{Hardware, PerProcess, now, on_large_stack};
 pub use profile::DeviceProfile;
-pub use program::{BinaryType, BuildStatus, Executable, Program, ProgramBinary, translate_spirv};
+pub use program::{
+    BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, Program, ProgramBinary,
+    translate_spirv,
+};
 pub use schedule::{Command, Event, Queue, flush};
 pub use settings::{Request, Settings, Testing};
 pub use work::{HostCall, KernelSummary, Pace, Work};

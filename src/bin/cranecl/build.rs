@@ -1,15 +1,15 @@
 //! `cranecl build`: what `clBuildProgram` would say about a file, and what the kernels in it become.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use cranecl::jit::Listing;
-use cranecl::runtime::{Executable, on_large_stack, translate_spirv};
-use cranecl::{clc, ir};
+use cranecl::runtime::{InspectedKernel, InspectionRequest};
 
 use crate::Result;
+use crate::driver::Driver;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -55,46 +55,34 @@ enum Emit {
 }
 
 pub fn run(Arguments { file, request }: Arguments) -> Result {
-    let request = request.settled();
-    on_large_stack(|| {
-        let Some(module) = translate(&file, &request.options)? else { return Ok(ExitCode::FAILURE) };
-        let executable = Executable::new(module).map_err(|reason| format!("{}: {reason}", file.display()))?;
-        show(&executable, &file, &request).map(|()| ExitCode::SUCCESS)
-    })?
+    let Request { emit, kernel, options } = request.settled();
+    let listing = emit.map(|emit| match emit {
+        Emit::Ir => Listing::Ir,
+        Emit::Asm => Listing::Assembly,
+        Emit::Report => Listing::Report,
+    });
+    let request = InspectionRequest { file: file.into(), options, listing, kernel };
+    let inspection = Driver::load()?.inspect(&request)?;
+    eprint!("{}", inspection.log);
+    let Some(kernels) = inspection.kernels? else { return Ok(ExitCode::FAILURE) };
+    show(&request, kernels).map(|()| ExitCode::SUCCESS)
 }
 
-/// `None` stands for errors that have been printed.
-fn translate(file: &Path, options: &[String]) -> Result<Option<ir::Module>> {
-    let name = file.display().to_string();
-    let options = clc::Options::from_words(options.iter().cloned())?;
-    let bytes = std::fs::read(file).map_err(|error| format!("cannot read {name}: {error}"))?;
-    if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv")) {
-        return Ok(Some(translate_spirv(&bytes, &[], &options).map_err(|reason| format!("{name}: {reason}"))?));
+fn show(request: &InspectionRequest, kernels: Vec<InspectedKernel>) -> Result<()> {
+    let (mut out, file) = (std::io::stdout().lock(), request.file.display());
+    let names: Vec<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+    match (request.listing, request.kernel.as_deref()) {
+        (None, _) if names.is_empty() => writeln!(out, "{file} builds, and has no kernel")?,
+        (None, _) => writeln!(out, "{file} builds: {}", names.join(", "))?,
+        (_, Some(wanted)) if !names.contains(&wanted) => {
+            return Err(format!("{file} has no kernel named {wanted:?}, only: {}", names.join(", ")).into());
+        }
+        _ => {}
     }
-    let output = clc::compile(&bytes, &clc::Options { whole_program: true, file_name: Some(name), ..options }, &[]);
-    eprint!("{}", output.log);
-    Ok(output.module)
-}
-
-fn show(executable: &Executable, file: &Path, Request { emit, kernel: wanted, .. }: &Request) -> Result<()> {
-    let mut out = std::io::stdout().lock();
-    let names: Vec<&str> = executable.kernels().iter().map(|kernel| kernel.name.as_str()).collect();
-    let listing = match emit {
-        Some(Emit::Ir) => Listing::Ir,
-        Some(Emit::Asm) => Listing::Assembly,
-        Some(Emit::Report) => Listing::Report,
-        None if names.is_empty() => return Ok(writeln!(out, "{} builds, and has no kernel", file.display())?),
-        None => return Ok(writeln!(out, "{} builds: {}", file.display(), names.join(", "))?),
-    };
-    if let Some(wanted) = wanted.as_deref().filter(|wanted| !names.contains(wanted)) {
-        return Err(format!("{} has no kernel named {wanted:?}, only: {}", file.display(), names.join(", ")).into());
-    }
-    for (index, name) in
-        names.iter().enumerate().filter(|(_, name)| wanted.as_deref().is_none_or(|wanted| wanted == **name))
-    {
-        let text =
-            executable.code.listing(index, listing).map_err(|reason| format!("the kernel '{name}': {reason}"))?;
-        writeln!(out, "{text}")?;
+    for InspectedKernel { name, listing } in kernels {
+        if let Some(text) = listing.transpose().map_err(|reason| format!("the kernel '{name}': {reason}"))? {
+            writeln!(out, "{text}")?;
+        }
     }
     Ok(())
 }

@@ -1,16 +1,14 @@
-//! `cranecl demo`: kernels of four kinds, each checked against plain Rust. It calls the runtime and needs no loader.
+//! `cranecl demo`: kernels of four kinds, each checked against plain Rust.
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cranecl::runtime::{
-    ArgumentValue, Command, Context, Device, HostMemory, Kernel, MemFlags, Memory, NdRange, Program, Queue, Settings,
-};
-use opencl_sys as cl;
+use cranecl::runtime::Settings;
 
 use crate::Result;
+use crate::client::Client;
+use crate::driver::Driver;
 
 const TIMED_RUNS: usize = 5;
 const TOLERANCE: f32 = 1e-4;
@@ -19,7 +17,7 @@ const TOLERANCE: f32 = 1e-4;
 struct Sample {
     title: &'static str,
     source: &'static str,
-    items: [u64; 3],
+    items: [usize; 2],
     input: fn() -> Vec<f32>,
     on_host: fn(&[f32]) -> Vec<f32>,
 }
@@ -31,7 +29,7 @@ const SAMPLES: [Sample; 4] = [
     Sample {
         title: "matrix product, 512 x 512",
         source: include_str!("kernels/matrix_product.cl"),
-        items: [SIDE as u64, SIDE as u64, 1],
+        items: [SIDE, SIDE],
         input: || scattered(2 * SIDE * SIDE),
         on_host: |input| {
             let (left, right) = input.split_at(SIDE * SIDE);
@@ -43,7 +41,7 @@ const SAMPLES: [Sample; 4] = [
     Sample {
         title: "Mandelbrot set, 512 x 512",
         source: include_str!("kernels/mandelbrot.cl"),
-        items: [(SIDE * SIDE) as u64, 1, 1],
+        items: [SIDE * SIDE, 1],
         input: || {
             let coordinate = |index: usize, start: f32| start + 2.5 * index as f32 / SIDE as f32;
             (0..SIDE * SIDE)
@@ -61,14 +59,14 @@ const SAMPLES: [Sample; 4] = [
     Sample {
         title: "sums with barriers, 2 Mi values",
         source: include_str!("kernels/group_sums.cl"),
-        items: [VALUES as u64, 1, 1],
+        items: [VALUES, 1],
         input: || scattered(VALUES),
         on_host: |values| values.chunks(256).map(|group| group.iter().sum()).collect(),
     },
     Sample {
         title: "exp, sin and log, 2 Mi values",
         source: include_str!("kernels/damped_wave.cl"),
-        items: [VALUES as u64, 1, 1],
+        items: [VALUES, 1],
         input: || scattered(VALUES),
         on_host: |times| times.iter().map(|t| (-t).exp() * (20.0 * t).sin() + t.ln_1p()).collect(),
     },
@@ -80,20 +78,19 @@ fn scattered(count: usize) -> Vec<f32> {
 }
 
 pub fn run() -> Result {
-    let device = Device::root();
-    let queue = Queue::new(Context::new(vec![device.clone()], Vec::new(), None), device.clone(), 0, Vec::new())?;
+    let client = Client::new(&Driver::load()?)?;
     let mut out = std::io::stdout().lock();
-    writeln!(out, "back end: {}, threads: {}\n", Settings::get().jit.backend.name(), device.units())?;
+    writeln!(out, "back end: {}, threads: {}\n", Settings::get().jit.backend.name(), client.compute_units()?)?;
     writeln!(out, "{:32} {:>9} {:>9} {:>13}  result", "kernel", "build ms", "run ms", "host loop ms")?;
 
     let mut are_all_right = true;
     for sample in &SAMPLES {
-        let mut input = (sample.input)();
+        let input = (sample.input)();
         let start = Instant::now();
         let expected = (sample.on_host)(&input);
         let host = start.elapsed();
         let mut output = vec![f32::NAN; expected.len()];
-        let (build, run) = measure(sample, &queue, &mut input, &mut output)?;
+        let (build, run) = measure(sample, &client, &input, &mut output)?;
 
         let is_near = |(got, want): &(&f32, &f32)| (*got - *want).abs() <= TOLERANCE * want.abs().max(1.0);
         let wrong = output.iter().zip(&expected).filter(|pair| !is_near(pair)).count();
@@ -106,33 +103,23 @@ pub fn run() -> Result {
 }
 
 /// The time from source text to machine code, and that of the fastest launch.
-fn measure(sample: &Sample, queue: &Arc<Queue>, input: &mut [f32], output: &mut [f32]) -> Result<(Duration, Duration)> {
-    let lend = |values: &mut [f32]| {
-        // SAFETY: the buffers are dropped, and their commands have ended, before this function returns the slices.
-        let memory = unsafe { HostMemory::new(values.as_mut_ptr() as usize) };
-        let flags = MemFlags::new(cl::CL_MEM_USE_HOST_PTR)?;
-        Memory::buffer(queue.context.clone(), Vec::new(), flags, size_of_val(values), Some(memory))
-    };
-    let buffers = [lend(input)?, lend(output)?];
-    let geometry = NdRange { dimensions: 2, offset: [0; 3], global: sample.items, local: None };
-
+fn measure(sample: &Sample, client: &Client, input: &[f32], output: &mut [f32]) -> Result<(Duration, Duration)> {
+    let buffers = [client.buffer(input)?, client.buffer(output)?];
     let start = Instant::now();
-    let program = Program::from_source(queue.context.clone(), sample.source.into());
-    program.build(&[], "")?;
-    let kernel = Kernel::named(&program, "run")?;
-    for (index, buffer) in buffers.iter().enumerate() {
-        kernel.set_argument(index, ArgumentValue::Object(buffer.clone()))?;
-    }
-    let launch = || kernel.on(&queue.device)?.launch(&geometry);
+    let kernel = client.kernel(sample.source, c"run")?;
+    // SAFETY: a sample's kernel reads its input, and writes as many values as the host has computed.
+    let launch = || unsafe { client.launch(&kernel, &buffers, sample.items) };
     launch()?;
     let build = start.elapsed();
+    client.finish()?;
 
     let mut fastest = Duration::MAX;
     for _ in 0..TIMED_RUNS {
         let start = Instant::now();
-        let command = Command { work: launch()?, ..Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL) };
-        queue.enqueue(command, &[]).wait()?;
+        launch()?;
+        client.finish()?;
         fastest = fastest.min(start.elapsed());
     }
+    client.read(&buffers[1], output)?;
     Ok((build, fastest))
 }

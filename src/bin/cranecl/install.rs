@@ -100,7 +100,7 @@ pub fn install(arguments: &Arguments) -> Result {
     };
     if !own.is_empty() {
         write(&layout.library, &library::contents()?)?;
-        library::check(&layout.library)?;
+        library::load(&layout.library)?;
     }
     for icd in own {
         write(icd, &[layout.library.as_os_str().as_bytes(), b"\n"].concat())?;

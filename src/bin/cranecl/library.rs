@@ -61,22 +61,21 @@ pub fn contents() -> Result<Vec<u8>> {
 pub fn path() -> Result<PathBuf> {
     let library = Library::find()?;
     match &library {
-        Library::File(path) => check(path).map(|()| path.clone()),
+        Library::File(path) => load(path).map(|_| path.clone()),
         Library::Carried { bytes, .. } => files::in_own_folder(&format!("{DIGEST:016x}"), |folder| {
             let path = folder.join(NAME);
             if !path.metadata().is_ok_and(|found| found.len() == *bytes) {
                 files::replace(&path, &library.contents()?)?;
             }
-            check(&path).map(|()| path)
+            load(&path).map(|_| path)
         }),
     }
 }
 
 /// Loads a copy of our own library.
-pub fn check(path: &Path) -> Result<()> {
+pub fn load(path: &Path) -> Result<libloading::Library> {
     // SAFETY: the driver runs no code as it is loaded.
-    unsafe { open(path) }.map_err(|reason| format!("the driver does not load: {reason}"))?;
-    Ok(())
+    Ok(unsafe { open(path) }.map_err(|reason| format!("the driver does not load: {reason}"))?)
 }
 
 /// The error has the dynamic linker's own words.

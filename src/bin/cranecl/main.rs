@@ -4,8 +4,10 @@ extern crate carry;
 
 mod build;
 mod child;
+mod client;
 mod demo;
 mod doctor;
+mod driver;
 mod environment;
 mod files;
 mod install;

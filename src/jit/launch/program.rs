@@ -64,7 +64,7 @@ pub struct Resources {
     pub private_bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Listing {
     Ir,
     Assembly,

@@ -9,6 +9,7 @@ mod builds;
 mod definition;
 mod executable;
 mod input;
+mod inspection;
 mod instances;
 mod pace;
 
@@ -22,6 +23,7 @@ pub use definition::{Executables, KernelDefinition};
 pub use executable::Executable;
 pub use input::translate_spirv;
 use input::{BuildOptions, Compiled, ProgramInput};
+pub use inspection::{InspectedKernel, Inspection, InspectionRequest};
 use opencl_sys as cl;
 
 use super::observe::{self, Compilation};

@@ -1,6 +1,10 @@
 //! The `cranecl` command.
 
+use std::path::Path;
 use std::process::Command;
+
+use elf::ElfStream;
+use elf::endian::AnyEndian;
 
 use super::INCREMENT;
 
@@ -49,6 +53,20 @@ fn build_reports_errors_and_shows_code() {
     assert!(listings[0] != listings[1] && listings[1] != listings[2]);
     assert!(build(&["-DTYPE=int", "--emit=ir", "--kernel=third"]).2.contains("no kernel named \"third\""));
     assert!(build(&["-O9"]).2.contains("-O9"));
+}
+
+#[test]
+fn only_the_library_has_the_compiler() {
+    let constants = |path: &Path| {
+        let mut file = ElfStream::<AnyEndian, _>::open_stream(std::fs::File::open(path).unwrap()).unwrap();
+        let section = *file.section_header_by_name(".rodata").unwrap().unwrap();
+        String::from_utf8_lossy(file.section_data(&section).unwrap().0).into_owned()
+    };
+    let command = constants(Path::new(env!("CARGO_BIN_EXE_cranecl")));
+    let library = constants(&std::env::current_exe().unwrap().with_file_name("libcranecl.so"));
+    for message in ["#line takes a line number", "is not a label of this function", "Cranelift could not compile"] {
+        assert_eq!((library.contains(message), command.contains(message)), (true, false), "{message}");
+    }
 }
 
 #[test]

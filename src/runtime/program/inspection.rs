@@ -1,0 +1,68 @@
+//! Builds a file outside any context and lists its kernels' code, for `cranecl build`.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Executable, translate_spirv};
+use crate::jit::Listing;
+use crate::runtime::{Error, on_large_stack};
+use crate::{clc, ir};
+
+#[derive(Serialize, Deserialize)]
+pub struct InspectionRequest {
+    /// OpenCL C, or SPIR-V if the name ends in `.spv`.
+    pub file: OsString,
+    pub options: Vec<String>,
+    pub listing: Option<Listing>,
+    /// The only kernel to list.
+    pub kernel: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Inspection {
+    pub log: String,
+    /// `None` stands for errors that are in the log. Any other error is a sentence.
+    pub kernels: Result<Option<Vec<InspectedKernel>>, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct InspectedKernel {
+    pub name: String,
+    /// It is there if it was asked for.
+    pub listing: Option<Result<String, String>>,
+}
+
+impl InspectionRequest {
+    pub fn answer(&self) -> Inspection {
+        let mut log = String::new();
+        let outcome = Error::catch(|| on_large_stack(|| self.kernels(&mut log)));
+        Inspection { log, kernels: outcome.unwrap_or_else(|error| Err(error.reason)) }
+    }
+
+    fn kernels(&self, log: &mut String) -> Result<Option<Vec<InspectedKernel>>, String> {
+        let Some(module) = self.translate(log)? else { return Ok(None) };
+        let executable = Executable::new(module).map_err(|reason| format!("{}: {reason}", self.file.display()))?;
+        let kernels = executable.kernels().iter().enumerate().map(|(index, ir::Kernel { name, .. })| {
+            let wanted = self.listing.filter(|_| self.kernel.as_ref().is_none_or(|only| only == name));
+            InspectedKernel {
+                name: name.clone(),
+                listing: wanted.map(|listing| executable.code.listing(index, listing)),
+            }
+        });
+        Ok(Some(kernels.collect()))
+    }
+
+    fn translate(&self, log: &mut String) -> Result<Option<ir::Module>, String> {
+        let name = self.file.display().to_string();
+        let options = clc::Options::from_words(self.options.iter().cloned())?;
+        let bytes = std::fs::read(&self.file).map_err(|error| format!("cannot read {name}: {error}"))?;
+        if Path::new(&self.file).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv")) {
+            return translate_spirv(&bytes, &[], &options).map(Some).map_err(|reason| format!("{name}: {reason}"));
+        }
+        let output = clc::compile(&bytes, &clc::Options { whole_program: true, file_name: Some(name), ..options }, &[]);
+        *log = output.log;
+        Ok(output.module)
+    }
+}
