@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     fn in_order(text: &str) -> Vec<f32> {
-        let function = Function::parse(text);
+        let function: Function = text.parse().unwrap();
         let found = likelihoods(&function);
         function.blocks.keys().map(|block| found[block]).collect()
     }
