@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::check::Shadow;
 use crate::pages::{Pages, page_bytes};
 use crate::runtime::observe::{self, MemoryKind, NewMemory};
-use crate::runtime::{Error, PerProcess, Request, Result, error, limits, lock};
+use crate::runtime::{Error, Hardware, PerProcess, Request, Result, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.
 const SMALL_SLACK: usize = 128;
@@ -177,7 +177,7 @@ impl Heap {
         if let Some(index) = self.spare.iter().rposition(|pages| pages.bytes() == size) {
             return self.spare.remove(index);
         }
-        let is_huge = size >= HUGE_PAGE_BYTES;
+        let is_huge = size >= HUGE_PAGE_BYTES && !Hardware::reports_free_pages();
         let guard = if size >= SMALLEST_GUARDED { GUARD_BYTES } else { 0 };
         let map = || Pages::new(size, if is_huge { HUGE_PAGE_BYTES } else { 1 }, guard);
         let pages = map().or_else(|| {

@@ -51,6 +51,18 @@ impl Hardware {
         });
         *BYTES
     }
+
+    /// Whether this is a virtual machine that hands free blocks of memory back to its hypervisor. A new huge page then
+    /// has to be fetched from there piece by piece, while small pages mostly come from what the machine has kept.
+    pub fn reports_free_pages() -> bool {
+        /// Without a driver that takes the reports, Linux shows an order that no block has.
+        const LARGEST_ORDER: u64 = 10;
+        static REPORTS: LazyLock<bool> = LazyLock::new(|| {
+            let order = number_in(Path::new("/sys/module/page_reporting/parameters/page_reporting_order"));
+            order.is_some_and(|order| order <= LARGEST_ORDER)
+        });
+        *REPORTS
+    }
 }
 
 /// The digits that a file starts with.

@@ -116,3 +116,24 @@ fn brief_launches_start_no_thread() {
         assert_eq!((values, threads()), ([1; 256], before));
     });
 }
+
+#[test]
+fn large_buffers_ask_for_huge_pages_unless_a_hypervisor_takes_those_away() {
+    let context = Context::new();
+    let kernel = context.build("kernel void k(global ulong *o, global int *p) { *o = (ulong)p; }", "").kernel("k");
+    let is_advised = |bytes: usize| {
+        let (buffer, mut address) = (context.buffer(&vec![0u8; bytes]), [0u64]);
+        kernel.run(1, [output(&mut address), object(&buffer)]);
+        let holds_it = |line: &str| {
+            let (start, end) = line.split_once(' ')?.0.split_once('-')?;
+            Some((u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?).contains(&address[0]))
+        };
+        let mappings = std::fs::read_to_string("/proc/self/smaps").unwrap();
+        let mut lines = mappings.lines().skip_while(|line| holds_it(line) != Some(true));
+        lines.find(|line| line.starts_with("VmFlags:")).unwrap().contains(" hg")
+    };
+    let order = std::fs::read_to_string("/sys/module/page_reporting/parameters/page_reporting_order");
+    let reports = order.is_ok_and(|order| order.trim().parse::<u32>().is_ok_and(|order| order <= 10));
+    let has_huge_pages = std::path::Path::new("/sys/kernel/mm/transparent_hugepage").exists();
+    assert_eq!([1 << 20, 8 << 20].map(is_advised), [false, has_huge_pages && !reports]);
+}
