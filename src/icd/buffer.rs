@@ -9,8 +9,8 @@ use super::handle::Handle;
 use super::memory::checked_properties;
 use super::pointer::{In, Untyped};
 use crate::runtime::{
-    Command, Context, Fill, HostAccess, MemFlags, Memory, Pitches, Queue, Region, Result, Transfer, ensure, error,
-    limits,
+    Command, Context, Fill, HostAccess, MemFlags, Memory, Pitches, Queue, Region, Result, Transfer, copy_now, ensure,
+    error, limits,
 };
 
 pub fn clCreateBuffer(
@@ -30,7 +30,8 @@ pub fn clCreateBufferWithProperties(
     host_ptr: Untyped,
 ) -> Result<Arc<Memory>> {
     let context = context.get("context")?;
-    Memory::buffer(context, checked_properties(properties)?, MemFlags::new(flags)?, size, host_ptr.optional_memory())
+    let (properties, flags) = (checked_properties(properties)?, MemFlags::new(flags)?);
+    Memory::buffer(context, properties, flags, size, host_ptr.optional_memory(), copy_now)
 }
 
 pub fn clCreateSubBuffer(buffer: Handle<Memory>, flags: cl_mem_flags, kind: u32, info: Untyped) -> Result<Arc<Memory>> {

@@ -12,7 +12,7 @@ use super::query::{self, list, value};
 use crate::builtins::image::Format;
 use crate::runtime::{
     Command, Context, Error, Fill, HostAccess, ImageRequest, MemFlags, Memory, Pitches, Queue, Region, Result,
-    Transfer, ensure, error, image_formats,
+    Transfer, copy_now, ensure, error, image_formats,
 };
 
 fn create(
@@ -44,7 +44,7 @@ fn create(
         slice_pitch: desc.image_slice_pitch,
         parent: parent.map_err(|error| Error { code: CL_INVALID_IMAGE_DESCRIPTOR, ..error })?,
     };
-    Memory::new_image(context, properties, flags, request, host_ptr.optional_memory())
+    Memory::new_image(context, properties, flags, request, host_ptr.optional_memory(), copy_now)
 }
 
 pub fn clCreateImageWithProperties(

@@ -27,7 +27,7 @@ pub use program::{
     BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, Program, ProgramBinary,
     translate_spirv,
 };
-pub use schedule::{Command, Event, Queue, flush};
+pub use schedule::{Command, Event, Queue, copy_now, flush};
 pub use settings::{Request, Settings, Testing};
 pub use work::{HostCall, KernelSummary, Pace, Work};
 

@@ -14,6 +14,8 @@ pub enum Pace {
     Brief,
     /// It was brief the last time, and it cannot wait for the host.
     ProbablyBrief,
+    /// It is likely to keep one thread busy for this long, and it cannot wait for the host.
+    About(Duration),
     /// It may be long, or even wait for the host.
     Unknown,
 }

@@ -12,6 +12,10 @@ use crate::opt::call_graph::GroupUsage;
 /// Ids up to this are computed in 32 bits. It leaves room for the idle lanes beyond the last item.
 pub const MOST_NARROW_ID: u64 = (1 << 31) - (1 << 16);
 
+/// A launch is cut into this many tiles if each then has enough to do, so that uneven ones spread over the threads.
+const TILES_PER_THREAD: u64 = 32;
+const FEWEST_TILES: u64 = 256;
+
 /// What code may assume about the range of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sizes {
@@ -245,12 +249,14 @@ impl Geometry {
     }
 
     /// The tasks of a launch along each axis, and the items that each covers.
-    pub fn tasks(&self, range: &Range, shape: Shape, item_cost: f32) -> ([u64; 3], [u64; 3]) {
+    pub fn tasks(&self, range: &Range, shape: Shape, item_cost: f32, threads: usize) -> ([u64; 3], [u64; 3]) {
         let mut tile = range.local;
         if self.mode == Mode::Tiles {
             // Long runs along the lanes stream best, but there must be enough tasks to spread evenly.
             let items = range.global.iter().fold(1u64, |all, &size| all.saturating_mul(size));
-            let wanted = (items / 256).max((2000.0 / item_cost) as u64).min(16384);
+            let wanted = (items / FEWEST_TILES.max(TILES_PER_THREAD * threads as u64))
+                .max((2000.0 / item_cost) as u64)
+                .min(16384);
             tile = [0, 1, 2].map(|axis| shape.step(axis).into());
             for axis in shape.loop_order().into_iter().rev().map(usize::from) {
                 let more = (wanted / tile.iter().product::<u64>()).max(1);

@@ -29,6 +29,11 @@ impl Launch {
         self.parameters.as_ptr()
     }
 
+    /// A rough count for all tasks together.
+    pub fn instructions(&self) -> u64 {
+        self.tasks.saturating_mul(self.task_cost)
+    }
+
     /// Tells the compiler how long all threads together have worked on it.
     pub fn record(&self, busy: Duration) {
         if let Some(stopwatch) = &self.stopwatch {

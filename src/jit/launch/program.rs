@@ -39,6 +39,7 @@ pub struct Program {
     /// The instructions of a launch that gets hot code at once.
     hot_launch: f64,
     watcher: Option<Watcher>,
+    threads: usize,
 }
 
 struct KernelState {
@@ -112,6 +113,11 @@ impl Program {
         Program { watcher, ..self }
     }
 
+    /// Its launches get enough tasks for this many threads.
+    pub fn for_threads(self, threads: usize) -> Program {
+        Program { threads, ..self }
+    }
+
     /// A program of other code that works on this one's global objects. The module may have more local ones.
     pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
         // Checks make a build many times dearer, and leave hot code less to gain.
@@ -121,6 +127,7 @@ impl Program {
         Ok(Program {
             hot_launch: f64::INFINITY,
             watcher: self.watcher.clone(),
+            threads: self.threads,
             ..Program::with_globals(module, options, self.globals.clone())?
         })
     }
@@ -135,7 +142,7 @@ impl Program {
             module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
         let mut pure = SecondaryMap::new();
         module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
-        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH, watcher: None })
+        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH, watcher: None, threads: 1 })
     }
 
     pub fn module(&self) -> &Module {
@@ -206,7 +213,7 @@ impl Program {
         let work = likely_work(recipe.call_graph, range, arguments);
         let is_large = work >= self.hot_launch || self.options.shape.is_some();
         let (variant, stopwatch) = lock(&self.kernels[kernel].variants).choose(&recipe, facts, work, is_large)?;
-        Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments)? })
+        Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments, self.threads)? })
     }
 
     /// What a typical launch of the kernel is compiled to.

@@ -131,10 +131,16 @@ impl Recipe<'_> {
 }
 
 impl Variant {
-    pub fn launch(self: Arc<Self>, layout: &Layout, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
+    pub fn launch(
+        self: Arc<Self>,
+        layout: &Layout,
+        range: &Range,
+        arguments: &[Argument],
+        threads: usize,
+    ) -> Result<Launch, Error> {
         let Plan { shape, regions, frame_bytes, frame_align, item_cost, .. } = self.plan;
         let mut block = vec![0; layout.bytes as usize];
-        let (tasks, tile) = self.geometry.tasks(range, shape, item_cost);
+        let (tasks, tile) = self.geometry.tasks(range, shape, item_cost, threads);
         for (axis, at) in (0..3).zip(0..) {
             Field::Global(axis).write(&mut block, range.global[at]);
             Field::Local(axis).write(&mut block, range.local[at]);

@@ -134,7 +134,7 @@ impl DeviceKernel<'_> {
 
         let model = self.executable.pace_model(self.index);
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { &bindings } else { &[] });
-        let pace = model.pace(launch.tasks.saturating_mul(launch.task_cost), fingerprint);
+        let pace = model.pace(launch.instructions(), fingerprint);
         let DeviceKernel { executable, index: kernel, .. } = self;
         let run =
             KernelRun { launch, range, executable, kernel, pace, fingerprint, crash: OnceLock::new(), _held: held };

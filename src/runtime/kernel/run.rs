@@ -102,7 +102,7 @@ impl Work for KernelRun {
 
     fn describe(&self) -> String {
         let (ir::Range { global, local, .. }, used) = (self.range, ..self.range.dimensions as usize);
-        format!("{:?} work-items in groups of {:?}", &global[used], &local[used])
+        format!("{:?} work-items in groups of {:?}, as {} tasks", &global[used], &local[used], self.launch.tasks)
     }
 
     fn conclude(&self, busy: Option<Duration>) {
@@ -111,7 +111,7 @@ impl Work for KernelRun {
             builtins::flush_printf();
         }
         if let Some(busy) = busy {
-            model.record(self.fingerprint, busy);
+            model.record(self.launch.instructions(), self.fingerprint, busy);
             self.launch.record(busy);
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 use super::object::Storage;
-use super::{HostMemory, MemFlags, Memory, Pitches, Region, Transfer};
+use super::{Copier, HostMemory, MemFlags, Memory, Pitches, Region, Transfer};
 use crate::builtins::image::{Descriptor, Format};
 use crate::ir::ImageShape;
 use crate::runtime::{Context, Result, ensure, error, limits};
@@ -228,6 +228,7 @@ impl Memory {
         flags: MemFlags,
         request: ImageRequest,
         host: Option<HostMemory>,
+        copy: Copier,
     ) -> Result<Arc<Memory>> {
         ensure!(limits::has("__opencl_c_images"), CL_INVALID_OPERATION, "the device has no images");
         let packed = Image::new(&request)?;
@@ -266,7 +267,7 @@ impl Memory {
         memory.assume_set();
         if let Some(host) = host.filter(|host| host.address() != memory.address()) {
             let from = Region::of_host_rectangle(host, [0; 3], image.extent(image.size), pitched.steps())?;
-            Transfer::new(from, memory.texels([0; 3], image.size)?).run_now();
+            copy(&memory.context, Transfer::initial(from, memory.texels([0; 3], image.size)?));
         }
         Ok(memory)
     }

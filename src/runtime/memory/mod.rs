@@ -20,4 +20,4 @@ pub use object::{HostMemory, Memory};
 pub use region::{Pitches, Region};
 pub use sampler::Sampler;
 pub use svm::Svm;
-pub use transfer::{Fill, Transfer};
+pub use transfer::{Copier, Fill, Transfer};

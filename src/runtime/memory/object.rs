@@ -7,7 +7,7 @@ use opencl_sys as cl;
 
 use super::backing::{Backing, TrackedMapping};
 use super::heap::request_memory;
-use super::{Allocation, HostAccess, Image, MemFlags, Pitches, Region};
+use super::{Allocation, Copier, HostAccess, Image, MemFlags, Pitches, Region, Transfer};
 use crate::runtime::observe::MemoryKind;
 use crate::runtime::{Context, Identity, Result, Work, ensure, error, limits, lock};
 
@@ -100,6 +100,7 @@ impl Memory {
         flags: MemFlags,
         size: usize,
         host: Option<HostMemory>,
+        copy: Copier,
     ) -> Result<Arc<Memory>> {
         ensure!(
             limits::may_allocate(size),
@@ -116,7 +117,7 @@ impl Memory {
         let storage = Storage::new(&context, flags, size, host)?;
         let buffer = Arc::new(Memory { properties, ..Memory::new(context, flags, storage, size)? });
         if let Some(host) = host.filter(|host| host.address() != buffer.address()) {
-            super::Transfer::new(Region::of_host(host, size)?, buffer.span(0, size)?).run_now();
+            copy(&buffer.context, Transfer::initial(Region::of_host(host, size)?, buffer.span(0, size)?));
         }
         Ok(buffer)
     }

@@ -1,9 +1,10 @@
 //! Copies and fills, cut into tasks so that large ones use all the memory bandwidth.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::Region;
+use super::{Context, Region};
 use crate::runtime::{Pace, Result, Work, ensure};
 
 /// The bytes of one task.
@@ -11,6 +12,8 @@ const TASK_BYTES: usize = 64 << 10;
 /// So many bytes are moved before another thread could wake. A row costs as much as some more bytes.
 const BRIEF_BYTES: usize = 256 << 10;
 const ROW_COST_BYTES: usize = 64;
+/// About what one thread moves.
+const BYTES_PER_NANOSECOND: usize = 10;
 /// A fill doubles its pattern up to this size, which stays in the first-level cache, and then repeats that.
 const STAMP_BYTES: usize = 8 << 10;
 
@@ -37,7 +40,8 @@ impl RowLayout {
 
     fn pace(self) -> Pace {
         let cost = (self.length + ROW_COST_BYTES).saturating_mul(self.count);
-        if cost <= BRIEF_BYTES { Pace::Brief } else { Pace::Unknown }
+        let time = Duration::from_nanos((cost / BYTES_PER_NANOSECOND) as u64);
+        if cost <= BRIEF_BYTES { Pace::Brief } else { Pace::About(time) }
     }
 
     /// Visits each piece of a row that some tasks cover, with the row's index and the bytes in it.
@@ -58,13 +62,22 @@ pub struct Transfer {
     from: Region,
     to: Region,
     rows: RowLayout,
+    /// It fills a new object, whose shadow is set already.
+    is_initial: bool,
 }
+
+/// Runs the copy that fills a new object, and returns when it is done.
+pub type Copier = fn(&Arc<Context>, Transfer);
 
 impl Transfer {
     /// For a read or a write. With `CL_MEM_USE_HOST_PTR` both regions may be the very same memory.
     pub fn new(from: Region, to: Region) -> Transfer {
         assert_eq!(from.extent(), to.extent());
-        Transfer { rows: RowLayout::of(&[&from, &to]), from, to }
+        Transfer { rows: RowLayout::of(&[&from, &to]), from, to, is_initial: false }
+    }
+
+    pub(super) fn initial(from: Region, to: Region) -> Transfer {
+        Transfer { is_initial: true, ..Transfer::new(from, to) }
     }
 
     /// For a copy, whose regions must be apart.
@@ -73,7 +86,12 @@ impl Transfer {
         Ok(Transfer::new(from, to))
     }
 
-    pub(super) fn run_now(&self) {
+    pub fn bytes(&self) -> usize {
+        self.to.bytes()
+    }
+
+    /// On this thread alone.
+    pub fn run_here(&self) {
         self.copy(0..self.tasks());
     }
 
@@ -101,7 +119,9 @@ impl Work for Transfer {
     }
 
     fn conclude(&self, _: Option<Duration>) {
-        self.to.note_written(Some(&self.from));
+        if !self.is_initial {
+            self.to.note_written(Some(&self.from));
+        }
     }
 
     fn describe(&self) -> String {

@@ -6,7 +6,7 @@ use super::pace::PaceModel;
 use crate::ir::{self, Space};
 use crate::jit::{self, Checker};
 use crate::runtime::os::is_in_scratch;
-use crate::runtime::{Settings, observe};
+use crate::runtime::{Device, Settings, observe};
 
 pub struct Executable {
     pub code: jit::Program,
@@ -29,7 +29,9 @@ impl Executable {
     fn of_admitted(module: ir::Module) -> Result<Executable, String> {
         let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, dump, testing, .. } = Settings::get();
-        let code = jit::Program::new(module, *jit)?.watched_by(dump.clone().map(jit::dump_to));
+        let code = jit::Program::new(module, *jit)?
+            .for_threads(Device::thread_count())
+            .watched_by(dump.clone().map(jit::dump_to));
         let checker = testing
             .instruments()
             .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch))

@@ -1,7 +1,7 @@
-//! Predicts whether a launch is brief enough to run on the thread that enqueues it.
+//! Predicts how long a launch takes, which decides whether it runs inside the enqueue, and on how many threads.
 //!
 //! The compiler's estimate is good only for a kernel without loops. For the others, the best guide is how long the
-//! same launch took the last time.
+//! same launch took the last time, and the next best how far off the estimate was for the latest one.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -14,6 +14,8 @@ use crate::runtime::Pace;
 /// Handing a launch to another thread would cost about as much as this.
 const BRIEF_INSTRUCTIONS: u64 = 40_000;
 const BRIEF_TIME: Duration = Duration::from_micros(25);
+/// A record holds the upper bits of a fingerprint, and a time in microseconds in these.
+const TIME_BITS: u64 = (1 << 24) - 1;
 
 #[derive(Default)]
 pub struct PaceModel {
@@ -22,8 +24,10 @@ pub struct PaceModel {
     can_poll: bool,
     /// It calls compiled Rust that does more than compute, as `printf` does.
     has_side_calls: bool,
-    /// The fingerprints of launches that were brief when they last ran.
-    brief: [AtomicU64; 16],
+    /// How long some launches took when they last ran.
+    records: [AtomicU64; 16],
+    /// The nanoseconds that the latest launch took for each estimated instruction, as the bits of an `f64`.
+    rate: AtomicU64,
 }
 
 impl PaceModel {
@@ -56,22 +60,29 @@ impl PaceModel {
     }
 
     pub fn pace(&self, instructions: u64, fingerprint: u64) -> Pace {
+        let is_countable = !self.has_loops && !self.has_side_calls;
         if self.has_loops && self.can_poll {
-            Pace::Unknown
-        } else if !self.has_loops && !self.has_side_calls && instructions <= BRIEF_INSTRUCTIONS {
-            Pace::Brief
-        } else if self.slot(fingerprint).load(Ordering::Relaxed) == fingerprint {
-            Pace::ProbablyBrief
-        } else {
-            Pace::Unknown
+            return Pace::Unknown;
+        } else if is_countable && instructions <= BRIEF_INSTRUCTIONS {
+            return Pace::Brief;
         }
+        let record = self.slot(fingerprint).load(Ordering::Relaxed);
+        if record != 0 && (record ^ fingerprint) & !TIME_BITS == 0 {
+            let time = Duration::from_micros(record & TIME_BITS);
+            return if time <= BRIEF_TIME { Pace::ProbablyBrief } else { Pace::About(time) };
+        }
+        let measured = Some(f64::from_bits(self.rate.load(Ordering::Relaxed))).filter(|&rate| rate > 0.0);
+        let rate = measured.or(is_countable.then(|| BRIEF_TIME.as_nanos() as f64 / BRIEF_INSTRUCTIONS as f64));
+        rate.map_or(Pace::Unknown, |rate| Pace::About(Duration::from_nanos((rate * instructions as f64) as u64)))
     }
 
-    pub fn record(&self, fingerprint: u64, busy: Duration) {
-        self.slot(fingerprint).store(if busy <= BRIEF_TIME { fingerprint } else { !fingerprint }, Ordering::Relaxed);
+    pub fn record(&self, instructions: u64, fingerprint: u64, busy: Duration) {
+        let microseconds = busy.as_nanos().div_ceil(1000).min(TIME_BITS.into()) as u64;
+        self.slot(fingerprint).store(fingerprint & !TIME_BITS | microseconds, Ordering::Relaxed);
+        self.rate.store((busy.as_nanos() as f64 / instructions.max(1) as f64).to_bits(), Ordering::Relaxed);
     }
 
     fn slot(&self, fingerprint: u64) -> &AtomicU64 {
-        &self.brief[fingerprint as usize % self.brief.len()]
+        &self.records[fingerprint as usize % self.records.len()]
     }
 }

@@ -17,7 +17,7 @@ use crate::runtime::{Context, Error, Identity, Result, Work, ensure, lock, now};
 pub struct Event {
     pub identity: Identity,
     pub context: Arc<Context>,
-    /// `None` for a user event.
+    /// `None` for a user event, and for the driver's own work.
     pub queue: Option<Arc<Queue>>,
     pub command_type: cl::cl_command_type,
     /// How many commands its queue had taken before.
@@ -106,8 +106,18 @@ impl Event {
         Event::new(context, None, cl::CL_COMMAND_USER, 0)
     }
 
+    pub(super) fn internal(context: Arc<Context>, command_type: u32) -> Arc<Event> {
+        Event::new(context, None, command_type, 0)
+    }
+
     pub(super) fn of_command(queue: &Arc<Queue>, command_type: u32, position: u64) -> Arc<Event> {
         Event::new(queue.context.clone(), Some(queue.clone()), command_type, position)
+    }
+
+    /// The most threads that may work on it.
+    pub(super) fn units(&self) -> usize {
+        let of_context = || self.context.devices.iter().map(|device| device.units()).max().unwrap_or(1);
+        self.queue.as_ref().map_or_else(of_context, |queue| queue.device.units())
     }
 
     pub fn status(&self) -> i32 {

@@ -3,10 +3,12 @@
 //! Each thread has a share of its own, a run of consecutive tasks that is the same from launch to launch, so that
 //! its data stays in that core's cache. It claims the share in chunks that shrink towards the end, and then helps
 //! with the shares of the others, so that uneven tasks spread evenly.
+//!
+//! A job starts with as many threads as its likely time repays, and opens to all if it turns out to be long.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, RwLock};
 use std::time::{Duration, Instant};
 
@@ -25,12 +27,24 @@ const CHUNKS_IN_REMAINDER: u64 = 4;
 const ENQUEUE_BUDGET: Duration = Duration::from_micros(50);
 /// How often it looks at the clock meanwhile.
 const ENQUEUE_STEPS: u64 = 8;
+/// The least work that repays calling one more thread.
+const TIME_PER_THREAD: Duration = Duration::from_micros(10);
+/// A thread that has worked this long on a narrow job knows that its time was misjudged.
+const MISJUDGED: Duration = Duration::from_micros(250);
+/// The bit of [`Job::crew`] which says that no task is left to claim.
+const CLOSED: usize = 1 << (usize::BITS - 1);
 
 pub struct Job {
     pub event: Arc<Event>,
     /// Dropped before the event ends, so that the host finds its objects free by then.
     work: RwLock<Option<Box<dyn Work>>>,
     shares: Box<[Share]>,
+    /// How many threads may enter now, and how many could ever find tasks.
+    width: AtomicUsize,
+    full_width: usize,
+    /// How many threads are in it.
+    crew: AtomicUsize,
+    has_started: AtomicBool,
     busy_nanoseconds: AtomicU64,
     failure: OnceLock<Error>,
 }
@@ -54,10 +68,17 @@ impl Share {
 impl Job {
     /// A job of the tasks from `first` on.
     pub fn new(event: Arc<Event>, work: Box<dyn Work>, first: u64) -> Arc<Job> {
-        let tasks = work.tasks() - first;
-        let is_brief = work.pace() == Pace::Brief;
-        let units = event.queue.as_ref().filter(|_| !is_brief).map_or(1, |queue| queue.device.units());
-        let width = tasks.clamp(1, units as u64);
+        Job::for_units(event.units(), event, work, first)
+    }
+
+    pub fn for_units(units: usize, event: Arc<Event>, work: Box<dyn Work>, first: u64) -> Arc<Job> {
+        let (tasks, pace) = (work.tasks() - first, work.pace());
+        let full_width = if pace == Pace::Brief { 1 } else { tasks.clamp(1, units as u64) };
+        let width = full_width.min(match pace {
+            Pace::Brief | Pace::ProbablyBrief => 2,
+            Pace::About(time) => (time.div_duration_f32(TIME_PER_THREAD) as u64).max(2),
+            Pace::Unknown => u64::MAX,
+        });
         let border = |index: u64| first + (u128::from(tasks) * u128::from(index) / u128::from(width)) as u64;
         let shares = (0..width).map(|index| Share {
             next: AtomicU64::new(border(index)),
@@ -69,6 +90,10 @@ impl Job {
             event,
             work: RwLock::new(Some(work)),
             shares: shares.collect(),
+            width: AtomicUsize::new(width as usize),
+            full_width: full_width as usize,
+            crew: AtomicUsize::new(0),
+            has_started: AtomicBool::new(false),
             busy_nanoseconds: AtomicU64::new(0),
             failure: OnceLock::new(),
         })
@@ -78,7 +103,7 @@ impl Job {
     pub fn start(event: &Arc<Event>, work: Box<dyn Work>, host_waits: bool, continuation: &mut Continuation) {
         let (tasks, pace) = (work.tasks(), work.pace());
         let is_whole = pace == Pace::Brief || (host_waits && tasks == 1);
-        if (!is_whole && pace == Pace::Unknown) || Shuffler::get().is_some() {
+        if (!is_whole && pace != Pace::ProbablyBrief) || Shuffler::get().is_some() {
             return continuation.jobs.push(Job::new(event.clone(), work, 0));
         }
         event.advance(cl::CL_RUNNING, &mut continuation.notices);
@@ -103,28 +128,54 @@ impl Job {
         }
     }
 
-    /// The most threads that can work on it.
+    /// The most threads that should work on it, which is none once its tasks are all claimed.
     pub fn width(&self) -> usize {
-        self.shares.len()
+        if self.crew.load(Relaxed) & CLOSED == 0 { self.width.load(Relaxed) } else { 0 }
     }
 
-    /// Runs tasks until none is left to claim. `slot` says which share this thread would like.
-    pub fn work(&self, slot: usize) {
-        if self.event.status() > cl::CL_RUNNING {
+    pub fn has_room(&self) -> bool {
+        self.crew.load(Relaxed) < self.width.load(Relaxed)
+    }
+
+    /// Whether no thread has come yet.
+    pub fn is_unattended(&self) -> bool {
+        self.crew.load(Relaxed) == 0
+    }
+
+    /// Says whether there was room. Then this thread must work on it and leave.
+    pub fn enter(&self) -> bool {
+        let one_more = |crew: usize| (crew < self.width.load(Relaxed)).then(|| crew + 1);
+        self.crew.fetch_update(AcqRel, Relaxed, one_more).is_ok()
+    }
+
+    /// Says whether this thread was the last, which must finish the job.
+    pub fn leave(&self) -> bool {
+        self.crew.fetch_or(CLOSED, Relaxed);
+        self.crew.fetch_sub(1, AcqRel) == CLOSED | 1
+    }
+
+    /// Runs tasks until none is left to claim. `slot` says which share this thread would like, and `recruit` is told
+    /// if the job gets wider.
+    pub fn work(&self, slot: usize, recruit: impl Fn()) {
+        if !self.has_started.swap(true, Relaxed) {
             let mut notices = Vec::new();
             self.event.advance(cl::CL_RUNNING, &mut notices);
             deliver(notices);
         }
         let Ok(work) = self.work.read() else { return };
         let Some(work) = work.as_deref() else { return };
-        let start = Instant::now();
-        if self.width() == 1 {
+        let (start, count) = (Instant::now(), self.shares.len());
+        if count == 1 {
             self.run(work, self.shares[0].next.swap(self.shares[0].end, Relaxed)..self.shares[0].end);
         }
-        let around = |first| (0..self.width()).map(move |step| (first + step) % self.width());
+        let around = |first| (0..count).map(move |step| (first + step) % count);
         let own = around(slot).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(slot);
         for index in around(own) {
             while let Some(tasks) = self.shares[index].claim().filter(|_| self.failure.get().is_none()) {
+                if self.width.load(Relaxed) < self.full_width && start.elapsed() > MISJUDGED {
+                    self.width.store(self.full_width, Relaxed);
+                    recruit();
+                }
                 self.run(work, tasks);
             }
         }

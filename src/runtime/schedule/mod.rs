@@ -7,13 +7,18 @@
 mod callback;
 mod drain;
 mod event;
+mod internal;
 mod job;
+mod mailbox;
 mod pool;
 mod queue;
 mod shuffle;
+mod spin;
+mod threads;
 
 pub use drain::{note_end_of_host, settle};
 pub use event::Event;
+pub use internal::copy_now;
 pub use queue::{Command, Queue};
 use shuffle::Shuffler;
 pub use shuffle::{Permutation, flush};

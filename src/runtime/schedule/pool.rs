@@ -3,50 +3,69 @@
 //! There are as many slots as CPUs. One is kept for the host, which usually waits right after it has enqueued, and
 //! then works too: it is awake already, and nobody has to wake it at the end. The workers, which are tasks of a
 //! private rayon pool, get that slot while a host sleeps, or when a watcher finds that no host has come.
+//!
+//! One thread takes the pool's lock and calls workers to a job, each in its own mailbox. They enter and leave the job
+//! without that lock. Only the last to leave takes it, and any that sees another job in want of threads.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use smallvec::SmallVec;
 
 use super::Event;
 use super::callback::deliver;
 use super::event::Continuation;
 use super::job::Job;
-use crate::runtime::os::block_host_signals;
+use super::mailbox::{Call, Mailbox};
+use super::spin::spin_until;
+use super::threads::Threads;
 use crate::runtime::{Device, PerProcess, lock};
 
-/// How long a thread looks for work before it sleeps. Waking it again would take a good part of that.
-const SPIN: Duration = Duration::from_micros(200);
-/// After this long, a spinning thread lets others have its CPU between looks.
-const SELFISH_SPIN: Duration = Duration::from_micros(20);
 /// How long the host's slot is kept. The watcher looks less often at a host that has kept coming.
 const FIRST_GRACE: Duration = Duration::from_micros(500);
 const LONGEST_GRACE: Duration = Duration::from_millis(4);
 /// How many jobs a host looks through for one that it needs, before it leaves them all to the workers.
 const LONGEST_SEARCH: usize = 64;
-/// The host's callbacks run on workers too, and expect the stack of a main thread.
-const WORKER_STACK_BYTES: usize = 8 << 20;
+/// The values of [`Pool::wanting`] that are not tickets.
+const NO_JOB: u64 = 0;
+const SEVERAL_JOBS: u64 = u64::MAX;
 
 pub struct Pool {
-    slots: usize,
-    /// `None` if the system refuses to start threads.
-    workers: OnceLock<Option<ThreadPool>>,
+    /// One for each slot.
+    mailboxes: Box<[Mailbox]>,
     state: Mutex<PoolState>,
-    /// Counts the times that jobs were added, for spinning threads to look at without the lock.
-    arrivals: AtomicU64,
+    /// The workers that have been called, and are not idle again.
+    busy: AtomicUsize,
+    /// The ticket of the job that has openings. A recruiter writes this and then reads `busy`, and a worker that
+    /// becomes idle does the reverse, so one of them sees the other.
+    wanting: AtomicU64,
+    signals: Signals,
     watcher_alarm: Condvar,
+    #[cfg(test)]
+    times_locked: AtomicUsize,
 }
 
+/// What spinning threads look at, in a cache line that is seldom written.
 #[derive(Default)]
+#[repr(align(128))]
+struct Signals {
+    /// Counts the times that jobs were added or widened.
+    arrivals: AtomicU64,
+    /// Workers from this index on would spin on a CPU that a host needs.
+    worker_slots: AtomicUsize,
+}
+
 struct PoolState {
-    /// The jobs that some thread is in or should join, oldest first.
+    /// The jobs that some thread is in or should enter, oldest first.
     jobs: VecDeque<QueuedJob>,
-    /// Workers in a job, and workers that are looking for one or on their way.
-    working: usize,
-    searching: usize,
+    last_ticket: u64,
+    threads: Threads,
+    /// How many workers have a thread, and whether the watcher has one.
+    hired: usize,
+    has_watcher: bool,
     /// Hosts in a job, and hosts that sleep until an event ends.
     helping: usize,
     sleeping: usize,
@@ -57,9 +76,21 @@ struct PoolState {
 
 struct QueuedJob {
     job: Arc<Job>,
-    threads: usize,
+    ticket: u64,
+    /// The workers that have been called to it, and how many threads have come by themselves.
+    called: SmallVec<[usize; 4]>,
+    volunteers: usize,
+}
+
+impl QueuedJob {
     /// How many more threads could find tasks in it.
-    openings: usize,
+    fn openings(&self) -> usize {
+        self.job.width().saturating_sub(self.called.len() + self.volunteers)
+    }
+
+    fn call(&self) -> Call {
+        Call { job: self.job.clone(), ticket: self.ticket }
+    }
 }
 
 impl PoolState {
@@ -67,27 +98,21 @@ impl PoolState {
         self.helping == 0 && self.sleeping == 0 && !self.is_slot_lent
     }
 
-    /// The openings of all jobs, counted up to `most`.
-    fn openings(&self, most: usize) -> usize {
-        let open = self.jobs.iter().map(|queued| queued.openings).filter(|&openings| openings > 0);
-        open.take(most).sum::<usize>().min(most)
+    fn wanting(&self) -> u64 {
+        let mut open = self.jobs.iter().filter(|queued| queued.openings() > 0);
+        match (open.next(), open.next()) {
+            (None, _) => NO_JOB,
+            (Some(only), None) => only.ticket,
+            _ => SEVERAL_JOBS,
+        }
     }
 
-    fn join(&mut self, suits: impl Fn(&QueuedJob) -> bool) -> Option<Arc<Job>> {
-        let open = self.jobs.iter_mut().filter(|queued| queued.openings > 0);
-        let queued = open.take(LONGEST_SEARCH).find(|queued| suits(queued))?;
-        queued.openings -= 1;
-        queued.threads += 1;
-        Some(queued.job.clone())
-    }
-
-    /// Takes a thread out of a job that has no task left to claim, and says whether it was the last.
-    fn leave(&mut self, job: &Arc<Job>) -> bool {
-        let Some(index) = self.jobs.iter().position(|queued| Arc::ptr_eq(&queued.job, job)) else { return false };
-        let queued = &mut self.jobs[index];
-        queued.openings = 0;
-        queued.threads -= 1;
-        queued.threads == 0 && self.jobs.remove(index).is_some()
+    /// Enters the oldest job that suits, even in the place of a worker that has been called and is still waking.
+    fn volunteer(&mut self, suits: impl Fn(&QueuedJob) -> bool) -> Option<Call> {
+        let roomy = self.jobs.iter_mut().filter(|queued| queued.job.has_room());
+        let queued = roomy.take(LONGEST_SEARCH).find(|queued| suits(queued) && queued.job.enter())?;
+        queued.volunteers += 1;
+        Some(queued.call())
     }
 }
 
@@ -95,126 +120,191 @@ type Locked<'a> = MutexGuard<'a, PoolState>;
 
 impl Pool {
     pub fn get() -> &'static Pool {
-        static POOL: PerProcess<Pool> = PerProcess::new(|| Pool {
-            slots: Device::thread_count(),
-            workers: OnceLock::new(),
-            state: Mutex::default(),
-            arrivals: AtomicU64::new(0),
-            watcher_alarm: Condvar::new(),
-        });
+        static POOL: PerProcess<Pool> = PerProcess::new(|| Pool::new(Device::thread_count()));
         POOL.get()
     }
 
+    fn new(slots: usize) -> Pool {
+        let state = PoolState {
+            jobs: VecDeque::new(),
+            last_ticket: NO_JOB,
+            threads: Threads::new(slots + 1),
+            hired: 0,
+            has_watcher: false,
+            helping: 0,
+            sleeping: 0,
+            is_slot_lent: false,
+            is_watched: false,
+        };
+        Pool {
+            mailboxes: (0..slots).map(|_| Mailbox::default()).collect(),
+            state: Mutex::new(state),
+            busy: AtomicUsize::new(0),
+            wanting: AtomicU64::new(NO_JOB),
+            signals: Signals::default(),
+            watcher_alarm: Condvar::new(),
+            #[cfg(test)]
+            times_locked: AtomicUsize::new(0),
+        }
+    }
+
+    fn slots(&self) -> usize {
+        self.mailboxes.len()
+    }
+
+    fn lock(&self) -> Locked<'_> {
+        #[cfg(test)]
+        self.times_locked.fetch_add(1, Relaxed);
+        lock(&self.state)
+    }
+
     pub fn submit(&'static self, jobs: impl IntoIterator<Item = Arc<Job>>) {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         self.post(&mut state, jobs);
         self.recruit(&mut state);
     }
 
     /// Works on what `event` needs until it has ended. Any other job might be long, or even wait for this thread.
     pub fn help_until(&'static self, event: &Event) {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         while !event.has_ended() {
-            let has_slot = state.working + state.helping < self.slots;
-            let is_alone = matches!(self.workers.get(), Some(None));
-            let suits = |queued: &QueuedJob| (has_slot || queued.threads == 0) && event.needs(&queued.job.event);
-            if let Some(job) = state.join(|queued| is_alone || suits(queued)) {
+            let has_slot = self.busy.load(Relaxed) + state.helping < self.slots();
+            let is_alone = state.hired == 0 && state.threads.is_exhausted();
+            let suits =
+                |QueuedJob { job, .. }: &QueuedJob| (has_slot || job.is_unattended()) && event.needs(&job.event);
+            if let Some(call) = state.volunteer(|queued| is_alone || suits(queued)) {
                 state.helping += 1;
-                state = self.perform(state, job, 0);
+                self.recruit(&mut state);
+                drop(state);
+                state = self.perform(call, 0).unwrap_or_else(|| self.lock());
                 state.helping -= 1;
                 continue;
             }
+            self.recruit(&mut state);
             let mut has_news = false;
-            if has_slot && state.openings(self.slots) <= state.searching {
-                self.recruit(&mut state);
-                (state, has_news) = self.spin(state, || event.has_ended());
+            if has_slot && state.wanting() == NO_JOB {
+                (state, has_news) = self.spin(state, event);
             }
             if !has_news {
-                state.sleeping += 1;
-                if state.is_watched {
-                    self.watcher_alarm.notify_one();
-                }
-                self.recruit(&mut state);
-                drop(state);
-                event.sleep_until_ended();
-                state = lock(&self.state);
-                state.sleeping -= 1;
+                state = self.sleep(state, event);
             }
         }
         self.recruit(&mut state);
+    }
+
+    /// Unlocks for a short while, and says whether a job arrived or the event ended meanwhile.
+    fn spin(&'static self, state: Locked<'static>, event: &Event) -> (Locked<'static>, bool) {
+        let seen = self.signals.arrivals.load(Relaxed);
+        let has_news = || self.signals.arrivals.load(Relaxed) != seen || event.has_ended();
+        drop(state);
+        spin_until(has_news);
+        (self.lock(), has_news())
+    }
+
+    /// Leaves this host's slot to the workers until the event has ended.
+    fn sleep(&'static self, mut state: Locked<'static>, event: &Event) -> Locked<'static> {
+        state.sleeping += 1;
+        if state.is_watched {
+            self.watcher_alarm.notify_one();
+        }
+        self.recruit(&mut state);
+        drop(state);
+        event.sleep_until_ended();
+        let mut state = self.lock();
+        state.sleeping -= 1;
+        state
     }
 
     /// Whether no command runs or is due. It takes no lock that a signal handler may have interrupted.
     pub fn is_idle(&self) -> bool {
-        self.state.try_lock().is_ok_and(|state| state.jobs.is_empty() && state.working + state.helping == 0)
+        self.state.try_lock().is_ok_and(|state| state.jobs.is_empty() && self.busy.load(SeqCst) + state.helping == 0)
     }
 
     fn post(&self, state: &mut PoolState, jobs: impl IntoIterator<Item = Arc<Job>>) {
-        state.jobs.extend(jobs.into_iter().map(|job| QueuedJob { threads: 0, openings: job.width(), job }));
-        self.arrivals.fetch_add(1, Ordering::Relaxed);
+        for job in jobs {
+            state.last_ticket += 1;
+            state.jobs.push_back(QueuedJob { job, ticket: state.last_ticket, called: SmallVec::new(), volunteers: 0 });
+            self.signals.arrivals.fetch_add(1, Relaxed);
+        }
     }
 
     fn worker_slots(&self, state: &PoolState) -> usize {
-        self.slots.saturating_sub(state.helping + usize::from(state.keeps_host_slot()))
+        self.slots().saturating_sub(state.helping + usize::from(state.keeps_host_slot()))
     }
 
     /// Calls as many workers as there are openings and slots for, and the watcher if openings remain.
     fn recruit(&'static self, state: &mut PoolState) {
-        let openings = state.openings(self.slots);
-        while state.searching < openings.min(self.worker_slots(state).saturating_sub(state.working)) {
-            state.searching += 1;
-            self.spawn(Pool::serve);
+        let slots = self.worker_slots(state);
+        if self.signals.worker_slots.load(Relaxed) != slots {
+            self.signals.worker_slots.store(slots, Relaxed);
         }
-        if state.searching < openings && state.keeps_host_slot() && !state.is_watched {
-            state.is_watched = true;
-            self.spawn(Pool::watch);
-        }
-    }
-
-    fn spawn(&'static self, task: fn(&'static Pool)) {
-        let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.slots).stack_size(WORKER_STACK_BYTES);
-            builder.thread_name(|index| format!("cranecl-{index}")).start_handler(|_| block_host_signals()).build().ok()
-        };
-        if let Some(workers) = self.workers.get_or_init(start) {
-            workers.spawn(move || task(self));
-        }
-    }
-
-    /// The life of a worker, from being called until it finds no more work or no slot.
-    fn serve(&'static self) {
-        let slot = 1 + rayon::current_thread_index().unwrap_or(0) % (self.slots - 1).max(1);
-        let mut state = lock(&self.state);
-        let mut has_news = true;
-        while state.working + state.searching <= self.worker_slots(&state) {
-            if let Some(job) = state.join(|_| true) {
-                state.searching -= 1;
-                state.working += 1;
-                state = self.perform(state, job, slot);
-                state.working -= 1;
-                state.searching += 1;
-                state.is_slot_lent &= state.working > 0 || !state.jobs.is_empty();
-                has_news = true;
-            } else if has_news {
-                (state, has_news) = self.spin(state, || false);
+        self.wanting.store(state.wanting(), SeqCst);
+        self.call_workers(state, slots);
+        let wanting = state.wanting();
+        self.wanting.store(wanting, SeqCst);
+        if wanting != NO_JOB && state.keeps_host_slot() && !state.is_watched {
+            state.has_watcher = state.has_watcher || state.threads.start_one();
+            if state.has_watcher {
+                state.is_watched = true;
+                state.threads.spawn(|| self.watch());
             } else {
-                break;
+                state.is_slot_lent = true;
+                self.recruit(state);
             }
         }
-        state.searching -= 1;
-        self.recruit(&mut state);
+    }
+
+    /// The first idle workers are called, so the same ones serve from launch to launch and the others stay asleep.
+    fn call_workers(&'static self, PoolState { jobs, threads, hired, .. }: &mut PoolState, slots: usize) {
+        let mut idle = (0..self.slots()).filter(|&worker| !self.mailboxes[worker].is_busy());
+        for queued in jobs {
+            while queued.openings() > 0 {
+                let has_slot = self.busy.load(SeqCst) < slots;
+                let Some(worker) = has_slot.then(|| idle.next()).flatten() else { return };
+                if worker >= *hired && !threads.start_one() {
+                    return;
+                }
+                *hired = (worker + 1).max(*hired);
+                self.busy.fetch_add(1, SeqCst);
+                queued.called.push(worker);
+                if self.mailboxes[worker].call(queued.call()) {
+                    threads.spawn(move || self.serve(worker));
+                }
+            }
+        }
+    }
+
+    /// The life of a worker, from being woken until no more calls come.
+    fn serve(&'static self, worker: usize) {
+        let mailbox = &self.mailboxes[worker];
+        while let Some(call) = mailbox.receive(|| worker < self.signals.worker_slots.load(Relaxed)) {
+            let mut ticket = call.ticket;
+            let mut entered = Some(call).filter(|call| call.job.enter());
+            while let Some(mut state) = entered.take().and_then(|call| self.perform(call, worker + 1)) {
+                if self.busy.load(Relaxed) <= self.worker_slots(&state) {
+                    entered = state.volunteer(|queued| queued.openings() > 0);
+                }
+                ticket = entered.as_ref().map_or(NO_JOB, |call| call.ticket);
+                self.recruit(&mut state);
+            }
+            mailbox.set_idle();
+            self.busy.fetch_sub(1, SeqCst);
+            if ![NO_JOB, ticket].contains(&self.wanting.load(SeqCst)) {
+                self.recruit(&mut self.lock());
+            }
+        }
     }
 
     /// Lends the host's slot if work is left waiting for it. It ends then, or when the pool has gone quiet.
     fn watch(&'static self) {
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         let mut grace = FIRST_GRACE;
         loop {
-            let seen = self.arrivals.load(Ordering::Relaxed);
+            let seen = self.signals.arrivals.load(Relaxed);
             let waited = self.watcher_alarm.wait_timeout_while(state, grace, |state| state.sleeping == 0);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
-            state.is_slot_lent |= state.keeps_host_slot() && state.openings(1) > 0;
-            let is_quiet = state.helping == 0 && seen == self.arrivals.load(Ordering::Relaxed);
+            state.is_slot_lent |= state.keeps_host_slot() && state.wanting() != NO_JOB;
+            let is_quiet = state.helping == 0 && seen == self.signals.arrivals.load(Relaxed);
             if state.is_slot_lent || state.sleeping > 0 || is_quiet {
                 break;
             }
@@ -224,43 +314,85 @@ impl Pool {
         self.recruit(&mut state);
     }
 
-    /// Works on a job that this thread has joined. Whoever leaves last ends it and posts what follows, but calls
-    /// nobody for that yet: the same thread will most likely go on with it.
-    fn perform(&'static self, mut state: Locked<'static>, job: Arc<Job>, slot: usize) -> Locked<'static> {
-        self.recruit(&mut state);
-        drop(state);
-        job.work(slot);
-        let is_last = lock(&self.state).leave(&job);
-        let mut continuation = Continuation::default();
-        if is_last {
-            job.finish(&mut continuation);
+    /// Works on a job that this thread has entered. Whoever leaves last ends it, posts what follows and gets the
+    /// lock. It calls nobody for that yet: the same thread will most likely go on with it.
+    fn perform(&'static self, Call { job, ticket }: Call, slot: usize) -> Option<Locked<'static>> {
+        job.work(slot, || {
+            let mut state = self.lock();
+            self.signals.arrivals.fetch_add(1, Relaxed);
+            self.recruit(&mut state);
+        });
+        if !job.leave() {
+            return None;
         }
+        self.retire(ticket);
+        let mut continuation = Continuation::default();
+        job.finish(&mut continuation);
         // This may be the last reference to a context, whose destructors must not run under the lock.
         drop(job);
         if !continuation.notices.is_empty() {
             self.submit(continuation.jobs.drain(..));
             deliver(continuation.notices);
         }
-        let mut state = lock(&self.state);
-        if !continuation.jobs.is_empty() {
-            self.post(&mut state, continuation.jobs);
-        }
-        state
+        let mut state = self.lock();
+        self.post(&mut state, continuation.jobs);
+        state.is_slot_lent &= !state.jobs.is_empty();
+        Some(state)
     }
 
-    /// Unlocks for a short while, and says whether a job arrived or `is_done` came true meanwhile.
-    fn spin(&'static self, state: Locked<'static>, is_done: impl Fn() -> bool) -> (Locked<'static>, bool) {
-        let seen = self.arrivals.load(Ordering::Relaxed);
-        let has_news = || self.arrivals.load(Ordering::Relaxed) != seen || is_done();
-        drop(state);
-        let start = Instant::now();
-        while !has_news() {
-            match start.elapsed() {
-                spent if spent < SELFISH_SPIN => std::hint::spin_loop(),
-                spent if spent < SPIN => std::thread::yield_now(),
-                _ => break,
-            }
+    /// Forgets a job that all threads have left, and frees the workers that have not got there in time.
+    fn retire(&'static self, ticket: u64) {
+        let mut state = self.lock();
+        let index = state.jobs.partition_point(|queued| queued.ticket < ticket);
+        let called = state.jobs.remove(index).into_iter().flat_map(|queued| queued.called);
+        let late = called.filter(|&worker| self.mailboxes[worker].revoke(ticket)).count();
+        self.busy.fetch_sub(late, SeqCst);
+        self.recruit(&mut state);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::Range;
+    use std::sync::Barrier;
+
+    use super::*;
+    use crate::runtime::{Context, Pace, Result, Work};
+
+    const THREADS: usize = 64;
+
+    /// It ends only when each task has a thread of its own.
+    struct Meeting(Barrier);
+
+    impl Work for Meeting {
+        fn tasks(&self) -> u64 {
+            THREADS as u64
         }
-        (lock(&self.state), has_news())
+
+        fn pace(&self) -> Pace {
+            Pace::Unknown
+        }
+
+        fn run(&self, _: Range<u64>) -> Result {
+            self.0.wait();
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn workers_enter_and_leave_a_job_without_the_lock() {
+        let pool: &Pool = Box::leak(Box::new(Pool::new(THREADS)));
+        let context = Context::new(vec![Device::root().clone()], Vec::new(), None);
+        let times_locked = |_| {
+            while !pool.is_idle() {
+                std::thread::yield_now();
+            }
+            let (before, event) = (pool.times_locked.load(Relaxed), Event::user(context.clone()));
+            pool.submit([Job::for_units(THREADS, event.clone(), Box::new(Meeting(Barrier::new(THREADS))), 0)]);
+            pool.help_until(&event);
+            pool.times_locked.load(Relaxed) - before
+        };
+        let most = (0..20).map(times_locked).max().unwrap();
+        assert!(most <= 12, "{THREADS} threads took the lock {most} times for one job");
     }
 }

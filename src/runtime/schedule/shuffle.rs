@@ -65,7 +65,7 @@ impl Shuffler {
         state.running += 1;
         drop(state);
         let mut continuation = Continuation::default();
-        job.work(0);
+        job.work(0, || {});
         job.finish(&mut continuation);
         continuation.follow();
         lock(&self.0).running -= 1;

@@ -6,6 +6,7 @@ mod profiles;
 mod reports;
 mod shaking;
 mod thoroughness;
+mod threads;
 mod verdicts;
 
 use std::collections::BTreeSet;
