@@ -134,8 +134,8 @@ pub fn clEnqueueNDRangeKernel(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let kernel = kernel_for(&enqueue.queue, kernel)?;
     let kernel = kernel.on(&enqueue.queue.device)?;
-    let work = kernel.launch(&geometry(work_dim, global_work_offset, global_work_size, local_work_size)?)?;
-    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_NDRANGE_KERNEL) })
+    let geometry = geometry(work_dim, global_work_offset, global_work_size, local_work_size)?;
+    enqueue.submit(kernel.launch(CL_COMMAND_NDRANGE_KERNEL, &geometry)?)
 }
 
 pub fn clEnqueueTask(
@@ -147,8 +147,8 @@ pub fn clEnqueueTask(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let one_item = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    let work = kernel_for(&enqueue.queue, kernel)?.on(&enqueue.queue.device)?.launch(&one_item)?;
-    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_TASK) })
+    let command = kernel_for(&enqueue.queue, kernel)?.on(&enqueue.queue.device)?.launch(CL_COMMAND_TASK, &one_item)?;
+    enqueue.submit(command)
 }
 
 pub fn clGetKernelSuggestedLocalWorkSize(

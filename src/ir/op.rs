@@ -325,6 +325,8 @@ pub enum Input {
     Item(u8),
     /// The start of the thread's scratch memory.
     Scratch,
+    /// The start of the program's global and constant objects. It alone stays in legal code, as a relocation.
+    Globals,
     /// An `I64`: the task's coordinate along an axis.
     Task(u8),
     /// What a predecessor of this region passed to `Output`.

@@ -1,5 +1,7 @@
 //! The types of values, address spaces and source positions.
 
+use serde::{Deserialize, Serialize};
+
 /// Integers have no sign: the operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scalar {
@@ -131,7 +133,7 @@ pub enum Space {
 }
 
 /// A position in a source file. Lines and columns count from 1, and line 0 means that the position is unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     /// An index into [`Module::files`](super::Module::files).
     pub file: u16,

@@ -70,9 +70,9 @@ fn shape(conditions: &Conditions) -> Shape {
 /// The listing, if the pass is a back end.
 fn assemble(pass: &str, functions: &Functions, conditions: &Conditions) -> Option<Result<String, Error>> {
     let code = match (pass, conditions.target.backend) {
-        ("cranelift", Backend::Cranelift) => cranelift::compile(functions, true),
+        ("cranelift", Backend::Cranelift) => cranelift::compile(functions, 0, true),
         ("x64", Backend::Avx2 | Backend::Avx512) => {
-            x64::compile(functions.clone(), conditions.target.is_avx512(), shape(conditions).lanes, true)
+            x64::compile(functions.clone(), conditions.target.is_avx512(), shape(conditions).lanes, 0, true)
         }
         ("cranelift" | "x64", backend) => Err(format!("'{pass}' makes no code for the target {}", backend.name())),
         _ => return None,

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::analysis::calls::{
     MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable, too_large, uses_local_memory,
@@ -28,13 +29,21 @@ const MOST_LEVELS: u32 = 16;
 const MANY_CALLS: usize = 16;
 
 /// What a kernel does that ties it to its groups.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct GroupUsage {
     /// It has barriers or local memory.
     pub cooperates: bool,
     /// It asks about groups or local ids.
     pub knows_groups: bool,
     pub has_sub_groups: bool,
+}
+
+/// What it takes to choose a kernel's variant for a launch. The fields are those of its [`CallGraph`].
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Summary {
+    pub group_usage: GroupUsage,
+    pub weight: f64,
+    pub size: usize,
 }
 
 pub struct CallGraph {
@@ -131,6 +140,12 @@ impl CallGraph {
         })
     }
 
+    pub fn summary(&self) -> Summary {
+        Summary { group_usage: self.group_usage, weight: self.weight, size: self.size }
+    }
+}
+
+impl Summary {
     /// Whether a work-item is likely to run far more instructions than there are. One short loop does not make it so.
     pub fn is_mostly_loops(&self) -> bool {
         self.weight > 2.0 * self.size as f64

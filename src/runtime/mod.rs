@@ -19,13 +19,13 @@ pub use device::{Device, Partition};
 pub use error::{Error, Result};
 pub(crate) use error::{ensure, error};
 pub use identity::Identity;
-pub use kernel::{ArgumentValue, DeviceKernel, Kernel, NdRange};
+pub use kernel::{ArgumentValue, DeviceKernel, Kernel};
 pub use memory::*;
 pub use os::{Hardware, PerProcess, now, on_large_stack};
 pub use profile::DeviceProfile;
 pub use program::{
-    BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, Program, ProgramBinary,
-    translate_spirv,
+    BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, NdRange, Program,
+    ProgramBinary, translate_spirv,
 };
 pub use schedule::{Command, Event, Queue, copy_now, flush};
 pub use settings::{Request, Settings, Testing};

@@ -50,7 +50,7 @@ pub struct KernelSummary<'a> {
     pub crash: Option<&'a Finding>,
 }
 
-/// A call into the host's code.
+/// One call that may take any time, such as one into the host's code.
 pub struct HostCall(Mutex<Option<Box<dyn FnOnce() + Send>>>);
 
 impl HostCall {

@@ -144,7 +144,7 @@ variants! { Convert { ZExt, SExt, Trunc, Float, SToF, UToF, FToS, FToU, Bitcast 
 variants! { AtomicOp { Load, Exchange, CompareExchange, Add, And, Or, Xor, SMin, SMax, UMin, UMax } }
 variants! { MemoryOrder { Relaxed, Acquire, Release, AcqRel, SeqCst } }
 variants! { Scope { WorkItem, SubGroup, WorkGroup, Device, AllDevices } }
-variants! { Input { Parameter(offset), Argument(index), Item(axis), Scratch, Task(axis), Carried(index) } }
+variants! { Input { Parameter(offset), Argument(index), Item(axis), Scratch, Globals, Task(axis), Carried(index) } }
 variants! { Scalar { Void, Bool, I8, I16, I32, I64, F16, F32, F64, Ptr } }
 variants! { Space { Private, Global, Constant, Local, Generic } }
 variants! { Linkage { Internal, Export, Weak, Import } }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use super::cursor::Cursor;
 use super::parameters::Field;
 use super::shape::Shape;
@@ -17,7 +19,7 @@ const TILES_PER_THREAD: u64 = 32;
 const FEWEST_TILES: u64 = 256;
 
 /// What code may assume about the range of a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sizes {
     pub dimensions: u32,
     pub global: [Option<u64>; 3],
@@ -31,7 +33,7 @@ pub struct Sizes {
     pub is_uniform: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Mode {
     /// A task is a tile of the whole range, whatever the groups are.
     Tiles,
@@ -41,7 +43,7 @@ enum Mode {
     Linear,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Geometry {
     sizes: Sizes,
     mode: Mode,

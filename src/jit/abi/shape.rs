@@ -1,8 +1,10 @@
 //! How many work-items run together, and along which axes.
 
+use serde::{Deserialize, Serialize};
+
 /// `lanes` items along one axis in each register, times `copies` of the code along the same or another axis.
 /// Copies hide latency, and share what does not depend on their axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     pub lanes: u8,
     pub lane_axis: u8,

@@ -2,11 +2,16 @@
 
 use std::ops::Range;
 
+use super::image::{Image, Relocation};
 use crate::ir::Span;
 use crate::jit::abi::Entry;
 
 pub struct Code {
     pub entry: Entry,
+    /// The addresses of all its instructions and constants.
+    pub extent: Range<usize>,
+    /// `None` if it has absolute addresses that no relocation describes.
+    pub relocations: Option<Vec<Relocation>>,
     /// Each function's name and addresses. Its constants may follow its instructions.
     pub functions: Vec<(String, Range<usize>)>,
     /// Where the instructions of each source position start, ascending.
@@ -20,6 +25,37 @@ pub struct Code {
 }
 
 impl Code {
+    /// # Safety
+    /// `memory` must keep the linked bytes of the image executable at `start`, and a back end must have made them.
+    pub unsafe fn placed(image: Image, start: usize, memory: Box<dyn Send + Sync>) -> Code {
+        let Image { bytes, relocations, mut functions, mut lines, stack_bytes } = image;
+        functions.iter_mut().for_each(|(_, at)| *at = at.start + start..at.end + start);
+        lines.iter_mut().for_each(|(at, _)| *at += start);
+        // SAFETY: the last function takes the four parameters of an entry, in the platform's calling convention.
+        let entry = unsafe { std::mem::transmute::<usize, Entry>(functions[functions.len() - 1].1.start) };
+        let (extent, relocations) = (start..start + bytes.len(), Some(relocations));
+        Code { entry, extent, relocations, functions, lines, stack_bytes, listing: String::new(), _memory: memory }
+    }
+
+    /// `globals` is the address that it has been linked with.
+    pub fn image(&self, globals: usize) -> Option<Image> {
+        let start = self.extent.start;
+        let mut image = Image {
+            relocations: self.relocations.clone()?,
+            // SAFETY: `_memory` keeps the extent readable, and nothing writes to it.
+            bytes: unsafe { std::slice::from_raw_parts(start as *const u8, self.extent.len()) }.to_vec(),
+            functions: self
+                .functions
+                .iter()
+                .map(|(name, at)| (name.clone(), at.start - start..at.end - start))
+                .collect(),
+            lines: self.lines.iter().map(|&(at, span)| (at - start, span)).collect(),
+            stack_bytes: self.stack_bytes,
+        };
+        image.unlink(globals);
+        Some(image)
+    }
+
     pub fn locate(&self, address: usize) -> Option<Span> {
         let (_, function) = self.functions.iter().find(|(_, addresses)| addresses.contains(&address))?;
         let before = &self.lines[..self.lines.partition_point(|&(start, _)| start <= address)];

@@ -2,5 +2,6 @@
 
 pub mod code;
 pub mod cranelift;
+pub mod image;
 pub mod legalise;
 pub mod x64;

@@ -11,21 +11,21 @@ use crate::ir::{Error, GlobalId, Module, Space};
 const MARGIN: u64 = 256;
 
 pub struct Globals {
-    /// Zero for local objects.
-    pub addresses: SecondaryMap<GlobalId, u64>,
-    start: usize,
+    /// From `start`. Zero for local objects.
+    pub offsets: SecondaryMap<GlobalId, u64>,
+    pub start: usize,
     layout: Layout,
 }
 
 impl Globals {
     pub fn new(module: &Module) -> Result<Globals, Error> {
         let objects = || module.globals.iter().filter(|(_, global)| global.space != Space::Local);
-        let (mut addresses, mut end, mut align) = (SecondaryMap::<GlobalId, u64>::new(), Some(MARGIN), 128);
+        let (mut offsets, mut end, mut align) = (SecondaryMap::<GlobalId, u64>::new(), Some(MARGIN), 128);
         for (id, global) in objects() {
             align = align.max(global.align);
-            addresses[id] =
+            offsets[id] =
                 end.and_then(|end| end.checked_next_multiple_of(global.align.max(16).into())).unwrap_or(u64::MAX);
-            end = addresses[id].checked_add(global.size.max(global.bytes.len() as u64).saturating_add(GLOBALS_GAP));
+            end = offsets[id].checked_add(global.size.max(global.bytes.len() as u64).saturating_add(GLOBALS_GAP));
         }
         let refusal = || "there is not enough memory for the program's global variables".to_owned();
         let size = end.and_then(|end| usize::try_from(end.checked_add(MARGIN)?).ok()).ok_or_else(refusal)?;
@@ -39,15 +39,14 @@ impl Globals {
         let bytes = unsafe { std::slice::from_raw_parts_mut(memory, size) };
         let start = memory.expose_provenance();
         for (id, global) in objects() {
-            let object = &mut bytes[addresses[id] as usize..];
+            let object = &mut bytes[offsets[id] as usize..];
             object[..global.bytes.len()].copy_from_slice(&global.bytes);
             for relocation in &global.relocations {
-                let address = (start as u64 + addresses[relocation.target]).wrapping_add_signed(relocation.addend);
+                let address = (start as u64 + offsets[relocation.target]).wrapping_add_signed(relocation.addend);
                 object[relocation.offset as usize..][..8].copy_from_slice(&address.to_ne_bytes());
             }
         }
-        objects().for_each(|(id, _)| addresses[id] += start as u64);
-        Ok(Globals { addresses, start, layout })
+        Ok(Globals { offsets, start, layout })
     }
 }
 

@@ -4,31 +4,31 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use cranelift_entity::SecondaryMap;
 
-use super::autotuner::{Autotuner, Runner};
-use super::facts::{Facts, Stability};
+use super::autotuner::Runner;
+use super::cached::KernelCache;
+use super::facts::Facts;
 use super::globals::Globals;
 use super::prepared::Launch;
 use super::report;
+use super::selection::{Fit, Variants, Wanted};
 use super::snapshot::{Snapshot, Watcher, excerpt};
-use super::variant::Recipe;
+use super::variant::{Recipe, Variant};
 use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
+use crate::jit::abi::shape::Shape;
+use crate::jit::cache::DiskCache;
 use crate::jit::options::{Options, SUB_GROUP_SIZE};
 use crate::lock;
 use crate::opt::analysis::calls;
-use crate::opt::call_graph::CallGraph;
+use crate::opt::call_graph::{CallGraph, Summary};
 use crate::opt::context::Context;
 
-/// The most variants that are kept of one kernel. The one that has gone unused for longest gives way.
-const MOST_VARIANTS: usize = 24;
 /// A launch that runs this many instructions gets hot code at once.
 const HOT_LAUNCH: f64 = 4e5;
-/// Cold code is replaced once it has run this many instructions for each one that has to be compiled again.
-const WORK_PER_INSTRUCTION: f64 = 1e6;
-/// A kernel larger than this takes too long to build again for other sizes and arguments.
-const MOST_FOR_NUMBERS: usize = 8000;
 /// Checked code beyond this size runs one work-item at a time, which builds in a quarter of the time.
 const MOST_WIDENED_WITH_CHECKS: usize = 500_000;
+/// A kernel of this many instructions, before or after inlining, is likely to be slow to build.
+const LARGE_KERNEL: usize = 3000;
 
 pub struct Program {
     module: Module,
@@ -40,22 +40,18 @@ pub struct Program {
     hot_launch: f64,
     watcher: Option<Watcher>,
     threads: usize,
+    disk: Option<DiskCache>,
 }
 
 struct KernelState {
     layout: Layout,
     resources: Resources,
+    /// The instructions of all functions that it reaches, as the front end has left them.
+    raw_size: usize,
     call_graph: OnceLock<Result<CallGraph, Error>>,
+    summary: OnceLock<Result<Summary, Error>>,
+    cache: OnceLock<Option<KernelCache>>,
     variants: Mutex<Variants>,
-}
-
-#[derive(Default)]
-struct Variants {
-    /// The latest used comes first.
-    built: Vec<Autotuner>,
-    stability: Stability,
-    /// The instructions that cold code has run since the last hot build.
-    cold_work: f64,
 }
 
 /// The memory that a kernel needs besides its arguments.
@@ -95,7 +91,10 @@ impl KernelState {
         Ok(KernelState {
             layout: Layout::new(kernel),
             resources,
+            raw_size: functions().map(Function::size).sum(),
             call_graph: OnceLock::new(),
+            summary: OnceLock::new(),
+            cache: OnceLock::new(),
             variants: Mutex::default(),
         })
     }
@@ -118,6 +117,11 @@ impl Program {
         Program { threads, ..self }
     }
 
+    /// Derived programs do without it, as their code holds addresses that no relocation describes.
+    pub fn cached_in(self, disk: Option<DiskCache>) -> Program {
+        Program { disk, ..self }
+    }
+
     /// A program of other code that works on this one's global objects. The module may have more local ones.
     pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
         // Checks make a build many times dearer, and leave hot code less to gain.
@@ -133,7 +137,7 @@ impl Program {
     }
 
     pub(super) fn address_of(&self, global: GlobalId) -> usize {
-        self.globals.addresses[global] as usize
+        self.globals.start + self.globals.offsets[global] as usize
     }
 
     fn with_globals(module: Module, options: Options, globals: Arc<Globals>) -> Result<Program, Error> {
@@ -142,7 +146,17 @@ impl Program {
             module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
         let mut pure = SecondaryMap::new();
         module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
-        Ok(Program { globals, module, options, pure, kernels, hot_launch: HOT_LAUNCH, watcher: None, threads: 1 })
+        Ok(Program {
+            globals,
+            module,
+            options,
+            pure,
+            kernels,
+            hot_launch: HOT_LAUNCH,
+            watcher: None,
+            threads: 1,
+            disk: None,
+        })
     }
 
     pub fn module(&self) -> &Module {
@@ -178,15 +192,18 @@ impl Program {
         })
     }
 
+    fn excerpt(&self, kernel: &Kernel) -> Result<Module, Error> {
+        let reached = calls::reachable(&self.module, kernel.function)?;
+        Ok(excerpt(&self.module, kernel, reached.into_iter().map(|id| (id, &self.module.functions[id]))))
+    }
+
     fn recipe(&self, kernel: usize) -> Result<Recipe<'_>, Error> {
         let (state, kernel) = (&self.kernels[kernel], &self.module.kernels[kernel]);
         let context = Context { globals: &self.module.globals, pure: &self.pure, arguments: &[], is_legal: false };
         let (module, watcher) = (&self.module, self.watcher.as_ref());
         let build = || {
             if let Some(watcher) = watcher {
-                let reached =
-                    calls::reachable(module, kernel.function)?.into_iter().map(|id| (id, &module.functions[id]));
-                watcher(&kernel.name, &Snapshot::new("call-graph", excerpt(module, kernel, reached)));
+                watcher(&kernel.name, &Snapshot::new("call-graph", self.excerpt(kernel)?));
             }
             let mut call_graph = CallGraph::new(module, &context, kernel.function)?;
             call_graph.group_usage.cooperates |= self.options.keeps_groups
@@ -206,14 +223,77 @@ impl Program {
         })
     }
 
+    fn is_slow_to_build(&self, kernel: usize) -> bool {
+        let KernelState { raw_size, summary, .. } = &self.kernels[kernel];
+        *raw_size >= LARGE_KERNEL || matches!(summary.get(), Some(Ok(summary)) if summary.size >= LARGE_KERNEL)
+    }
+
+    /// A watcher wants to see every build.
+    fn cache(&self, kernel: usize) -> Option<&KernelCache> {
+        let disk = self.disk.as_ref().filter(|_| self.watcher.is_none() && self.is_slow_to_build(kernel))?;
+        let open = || KernelCache::new(disk, &self.excerpt(&self.module.kernels[kernel]).ok()?, self.options);
+        self.kernels[kernel].cache.get_or_init(open).as_ref()
+    }
+
+    fn summary(&self, kernel: usize) -> Result<Summary, Error> {
+        let make = || Ok(self.recipe(kernel)?.call_graph.summary());
+        let find = || self.cache(kernel).map_or_else(make, |cache| cache.summary(make));
+        self.kernels[kernel].summary.get_or_init(find).clone()
+    }
+
+    fn variant(&self, kernel: usize, facts: Facts, shape: Option<Shape>) -> Result<Variant, Error> {
+        let compile = |facts| self.recipe(kernel)?.compile(facts, shape, false);
+        let variant = match self.cache(kernel) {
+            Some(cache) => cache.variant(facts, shape, &self.globals, compile)?,
+            None => compile(facts)?,
+        };
+        if self.options.perf_map {
+            // Names for a profiler are not worth failing a launch for.
+            variant.code.name_for_perf().ok();
+        }
+        Ok(variant)
+    }
+
+    fn wanted(&self, kernel: usize, range: &Range, arguments: &[Argument]) -> Result<Wanted<'_>, Error> {
+        let (summary, kernel) = (self.summary(kernel)?, &self.module.kernels[kernel]);
+        let facts = Facts::of(kernel, range, arguments).without_irrelevant(summary.group_usage);
+        let work = likely_work(&summary, range, arguments);
+        let is_large = work >= self.hot_launch || self.options.shape.is_some();
+        Ok(Wanted { kernel, size: summary.size, facts, work, is_large })
+    }
+
+    fn launch(&self, kernel: usize, runner: Runner, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
+        let (variant, stopwatch) = runner;
+        Ok(Launch { stopwatch, ..variant.launch(&self.kernels[kernel].layout, range, arguments, self.threads)? })
+    }
+
     /// Finds or compiles the code for a launch. There is one argument of the right kind for each of the kernel's.
     pub fn prepare(&self, kernel: usize, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
-        let recipe = self.recipe(kernel)?;
-        let facts = Facts::of(recipe.kernel, range, arguments).without_irrelevant(recipe.call_graph.group_usage);
-        let work = likely_work(recipe.call_graph, range, arguments);
-        let is_large = work >= self.hot_launch || self.options.shape.is_some();
-        let (variant, stopwatch) = lock(&self.kernels[kernel].variants).choose(&recipe, facts, work, is_large)?;
-        Ok(Launch { stopwatch, ..variant.launch(recipe.layout, range, arguments, self.threads)? })
+        let wanted = self.wanted(kernel, range, arguments)?;
+        let build = |facts, shape| self.variant(kernel, facts, shape);
+        let runner = lock(&self.kernels[kernel].variants).choose(wanted, build)?;
+        self.launch(kernel, runner, range, arguments)
+    }
+
+    /// Like [`Program::prepare`], but gives `None` where that would make a slow build, or wait for one.
+    pub fn prepare_promptly(
+        &self,
+        kernel: usize,
+        range: &Range,
+        arguments: &[Argument],
+    ) -> Result<Option<Launch>, Error> {
+        if !self.is_slow_to_build(kernel) {
+            return self.prepare(kernel, range, arguments).map(Some);
+        }
+        let KernelState { summary, variants, .. } = &self.kernels[kernel];
+        let Some(mut variants) = summary.get().and_then(|_| variants.try_lock().ok()) else { return Ok(None) };
+        let wanted = self.wanted(kernel, range, arguments)?;
+        if let Fit::None { .. } = variants.fit(&wanted) {
+            return Ok(None);
+        }
+        let runner = variants.choose(wanted, |facts, shape| self.variant(kernel, facts, shape))?;
+        drop(variants);
+        self.launch(kernel, runner, range, arguments).map(Some)
     }
 
     /// What a typical launch of the kernel is compiled to.
@@ -236,36 +316,12 @@ impl Program {
 }
 
 /// A guess at the instructions of a launch. Loops are likely to go through its buffers, however few its items are.
-fn likely_work(call_graph: &CallGraph, range: &Range, arguments: &[Argument]) -> f64 {
+fn likely_work(summary: &Summary, range: &Range, arguments: &[Argument]) -> f64 {
     let words = arguments.iter().map(|argument| match argument {
         Argument::Memory { extent: Some((start, end)), .. } => (end - start) as f64 / 4.0,
         _ => 0.0,
     });
 
-    let by_items = range.global.iter().map(|&size| size as f64).product::<f64>() * call_graph.weight;
-    by_items.max(if call_graph.is_mostly_loops() { words.sum() } else { 0.0 })
-}
-
-impl Variants {
-    fn choose(&mut self, recipe: &Recipe, facts: Facts, work: f64, is_large: bool) -> Result<Runner, Error> {
-        let fitting = |is_hot| {
-            let mut assumed = self.built.iter().map(|autotuner| &autotuner.best.facts);
-            assumed.position(|assumed| assumed.is_hot == is_hot && assumed.hold_for(&facts))
-        };
-        let (hot, cold) = (fitting(true), fitting(false));
-        self.cold_work += if hot.is_some() { 0.0 } else { work };
-        let has_paid = self.cold_work >= WORK_PER_INSTRUCTION * (recipe.call_graph.size + 30) as f64;
-        match hot.or(cold.filter(|_| !has_paid)) {
-            Some(found) => self.built[..=found].rotate_right(1),
-            None => {
-                let is_hot = has_paid || is_large;
-                let on_numbers = recipe.call_graph.size <= MOST_FOR_NUMBERS;
-                let assumed = self.stability.assume(recipe.kernel, facts.clone(), is_hot, on_numbers);
-                self.built.insert(0, Autotuner::new(recipe.compile(assumed, None, false)?));
-                self.built.truncate(MOST_VARIANTS);
-                self.cold_work = if is_hot { 0.0 } else { self.cold_work };
-            }
-        }
-        Ok(self.built[0].runner(facts, |best, shape| recipe.compile(best.facts.clone(), Some(shape), false).ok()))
-    }
+    let by_items = range.global.iter().map(|&size| size as f64).product::<f64>() * summary.weight;
+    by_items.max(if summary.is_mostly_loops() { words.sum() } else { 0.0 })
 }

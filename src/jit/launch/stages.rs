@@ -29,7 +29,7 @@ pub struct Conditions {
     /// Without one, the cost model chooses.
     pub shape: Option<Shape>,
     pub group_usage: GroupUsage,
-    /// The address of each global, or for a local one its offset in scratch memory.
+    /// The offset of each global in the program's memory, or for a local one in scratch memory.
     pub addresses: SecondaryMap<GlobalId, u64>,
     /// Where the kernel's own local objects end in scratch memory.
     pub local_end: u64,

@@ -38,8 +38,8 @@ pub struct Variant {
     pub geometry: Geometry,
     pub build_time: Duration,
     /// The scratch memory that does not depend on the launch.
-    reserved: u64,
-    _globals: Arc<Globals>,
+    pub reserved: u64,
+    pub _globals: Arc<Globals>,
 }
 
 /// What a variant is made from.
@@ -57,7 +57,7 @@ pub struct Recipe<'a> {
 
 impl Recipe<'_> {
     fn conditions(&self, shape: Option<Shape>) -> Conditions {
-        let (mut addresses, mut local_end, globals) = (self.globals.addresses.clone(), MARGIN, &self.module.globals);
+        let (mut addresses, mut local_end, globals) = (self.globals.offsets.clone(), MARGIN, &self.module.globals);
         for global in globals_of(&self.call_graph.kernel).filter(|&global| globals[global].space == Space::Local) {
             addresses[global] = local_end.next_multiple_of(globals[global].align.max(64).into());
             local_end = addresses[global] + globals[global].size;
@@ -118,13 +118,11 @@ impl Recipe<'_> {
         let shape = shape.or_else(|| self.forced_shape(&facts));
         let Widened { functions, plan, notes, geometry, reserved } = self.lower(&facts, shape);
         let code = match self.options.backend {
-            Backend::Cranelift => cranelift::compile(&functions, with_listing)?,
-            backend => x64::compile(functions, backend == Backend::Avx512, plan.shape.lanes, with_listing)?,
+            Backend::Cranelift => cranelift::compile(&functions, self.globals.start, with_listing)?,
+            backend => {
+                x64::compile(functions, backend == Backend::Avx512, plan.shape.lanes, self.globals.start, with_listing)?
+            }
         };
-        if self.options.perf_map {
-            // Names for a profiler are not worth failing a launch for.
-            code.name_for_perf().ok();
-        }
         let build_time = start.elapsed();
         Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, _globals: self.globals.clone() })
     }

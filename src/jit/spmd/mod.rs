@@ -7,6 +7,8 @@ pub mod passes;
 pub mod unit;
 mod widen;
 
+use serde::{Deserialize, Serialize};
+
 use self::cost::choice::{Choice, Demands, choose};
 use self::passes::normalise::normalise;
 use self::passes::tails::guard_tails;
@@ -22,7 +24,7 @@ use crate::opt;
 use crate::opt::passes::merge::merge_narrow;
 
 /// What a launch needs to know about the code that was made for it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub shape: Shape,
     /// Other shapes that are worth a trial, the most promising one first.

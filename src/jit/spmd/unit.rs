@@ -24,7 +24,7 @@ pub enum Note {
 pub struct Unit<'a> {
     pub(super) context: Context<'a>,
     pub(super) target: &'a Target,
-    /// The address of each global, or for a local one its offset in scratch memory.
+    /// The offset of each global in the program's memory, or for a local one in scratch memory.
     pub(super) addresses: &'a SecondaryMap<GlobalId, u64>,
     /// For each argument that points to the start of a small buffer, the size of that.
     pub(super) table_sizes: &'a [Option<u64>],

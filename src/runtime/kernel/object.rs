@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::ir::{self, ArgKind, ImageAccess, Space};
 use crate::runtime::program::KernelDefinition;
+use crate::runtime::schedule::Strand;
 use crate::runtime::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
 
 pub struct Kernel {
@@ -14,6 +15,8 @@ pub struct Kernel {
     pub program: Arc<Program>,
     definition: KernelDefinition,
     arguments: Mutex<Vec<Option<BoundArgument>>>,
+    /// For the builds of its launches.
+    pub(super) strand: Arc<Strand>,
 }
 
 /// A kernel object with the code that one device runs for it.
@@ -46,7 +49,13 @@ impl Kernel {
     fn new(program: &Arc<Program>, definition: KernelDefinition) -> Arc<Kernel> {
         program.count_kernels(1);
         let arguments = Mutex::new(vec![None; definition.declaration().args.len()]);
-        Arc::new(Kernel { identity: Identity::default(), program: program.clone(), definition, arguments })
+        Arc::new(Kernel {
+            identity: Identity::default(),
+            program: program.clone(),
+            definition,
+            arguments,
+            strand: Arc::default(),
+        })
     }
 
     pub fn named(program: &Arc<Program>, name: &str) -> Result<Arc<Kernel>> {

@@ -28,9 +28,10 @@ impl Executable {
 
     fn of_admitted(module: ir::Module) -> Result<Executable, String> {
         let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
-        let Settings { jit, dump, testing, .. } = Settings::get();
+        let Settings { jit, dump, cache, testing, .. } = Settings::get();
         let code = jit::Program::new(module, *jit)?
             .for_threads(Device::thread_count())
+            .cached_in(cache.clone())
             .watched_by(dump.clone().map(jit::dump_to));
         let checker = testing
             .instruments()

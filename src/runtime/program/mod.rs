@@ -12,6 +12,7 @@ mod input;
 mod inspection;
 mod instances;
 mod pace;
+mod range;
 
 use std::sync::{Arc, Mutex};
 
@@ -25,6 +26,7 @@ pub use input::translate_spirv;
 use input::{BuildOptions, Compiled, ProgramInput};
 pub use inspection::{InspectedKernel, Inspection, InspectionRequest};
 use opencl_sys as cl;
+pub use range::NdRange;
 
 use super::observe::{self, Compilation};
 use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, lock, on_large_stack};

@@ -187,7 +187,9 @@ impl Event {
     /// Whether this cannot end before `other` has. It may miss that, but never claims it falsely.
     pub(super) fn needs(&self, other: &Event) -> bool {
         match (&self.queue, &other.queue) {
-            (Some(own), Some(its)) if Arc::ptr_eq(own, its) && own.is_in_order() => other.position <= self.position,
+            (Some(own), Some(its)) if Arc::ptr_eq(own, its) => {
+                other.position == self.position || (own.is_in_order() && other.position < self.position)
+            }
             _ => std::ptr::eq(self, other),
         }
     }

@@ -19,6 +19,6 @@ mod threads;
 pub use drain::{note_end_of_host, settle};
 pub use event::Event;
 pub use internal::copy_now;
-pub use queue::{Command, Queue};
+pub use queue::{Command, Preparation, Queue, Strand};
 use shuffle::Shuffler;
 pub use shuffle::{Permutation, flush};

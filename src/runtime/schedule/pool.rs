@@ -98,6 +98,11 @@ impl PoolState {
         self.helping == 0 && self.sleeping == 0 && !self.is_slot_lent
     }
 
+    /// The system has refused to start any worker.
+    fn is_alone(&self) -> bool {
+        self.hired == 0 && self.threads.is_exhausted()
+    }
+
     fn wanting(&self) -> u64 {
         let mut open = self.jobs.iter().filter(|queued| queued.openings() > 0);
         match (open.next(), open.next()) {
@@ -169,7 +174,7 @@ impl Pool {
         let mut state = self.lock();
         while !event.has_ended() {
             let has_slot = self.busy.load(Relaxed) + state.helping < self.slots();
-            let is_alone = state.hired == 0 && state.threads.is_exhausted();
+            let is_alone = state.is_alone();
             let suits =
                 |QueuedJob { job, .. }: &QueuedJob| (has_slot || job.is_unattended()) && event.needs(&job.event);
             if let Some(call) = state.volunteer(|queued| is_alone || suits(queued)) {
@@ -203,14 +208,18 @@ impl Pool {
 
     /// Leaves this host's slot to the workers until the event has ended.
     fn sleep(&'static self, mut state: Locked<'static>, event: &Event) -> Locked<'static> {
+        let was_alone = state.is_alone();
         state.sleeping += 1;
         if state.is_watched {
             self.watcher_alarm.notify_one();
         }
         self.recruit(&mut state);
-        drop(state);
-        event.sleep_until_ended();
-        let mut state = self.lock();
+        // If it has just turned out that no worker will come, the host has to look at the jobs again.
+        if state.is_alone() == was_alone {
+            drop(state);
+            event.sleep_until_ended();
+            state = self.lock();
+        }
         state.sleeping -= 1;
         state
     }

@@ -45,15 +45,28 @@ pub struct Command {
     pub work: Option<Box<dyn Work>>,
     /// The host will wait for it straight away.
     pub is_blocking: bool,
+    pub preparation: Option<Box<Preparation>>,
+}
+
+/// Work that has to end before its command starts. It need not wait for what the command waits for.
+pub struct Preparation {
+    pub work: Box<dyn Work>,
+    pub strand: Arc<Strand>,
+}
+
+/// The preparations of one strand run one after another, where they would otherwise hold threads up at a lock.
+#[derive(Default)]
+pub struct Strand {
+    last: Mutex<Weak<Event>>,
 }
 
 impl Command {
     pub fn new(kind: cl::cl_command_type, work: impl Work + 'static) -> Command {
-        Command { kind, work: Some(Box::new(work)), is_blocking: false }
+        Command { work: Some(Box::new(work)), ..Command::empty(kind) }
     }
 
     pub fn empty(kind: cl::cl_command_type) -> Command {
-        Command { kind, work: None, is_blocking: false }
+        Command { kind, work: None, is_blocking: false, preparation: None }
     }
 
     pub fn blocking(self, is_blocking: cl::cl_bool) -> Command {
@@ -88,7 +101,8 @@ impl Queue {
         let awaits_all = (is_barrier || command.kind == cl::CL_COMMAND_MARKER) && wait_list.is_empty();
 
         let mut order = lock(&self.order);
-        let event = Event::of_command(self, command.kind, order.commands);
+        let position = order.commands;
+        let event = Event::of_command(self, command.kind, position);
         order.commands += 1;
         let mut earlier: SmallVec<[_; 1]> = order.barrier.upgrade().into_iter().collect();
         if awaits_all {
@@ -103,6 +117,14 @@ impl Queue {
 
         earlier.iter().for_each(|earlier| event.depend_on(earlier, Dependence::Order));
         wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
+        if let Some(preparation) = command.preparation {
+            // In the command's position, it is work that a host which waits for the command may do.
+            let prepared = Event::of_command(self, command.kind, position);
+            event.depend_on(&prepared, Dependence::Order);
+            let last = std::mem::replace(&mut *lock(&preparation.strand.last), Arc::downgrade(&prepared));
+            last.upgrade().iter().for_each(|last| prepared.depend_on(last, Dependence::Order));
+            prepared.arm(Some(preparation.work), false);
+        }
         event.arm(command.work.map(|work| observed(work, command.kind)), command.is_blocking);
         event
     }

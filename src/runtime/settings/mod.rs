@@ -14,7 +14,7 @@ pub use testing::Testing;
 
 use super::DeviceProfile;
 use crate::check::Kinds;
-use crate::jit::{self, Backend};
+use crate::jit::{self, Backend, DiskCache};
 
 const MAX_THREADS: usize = 1024;
 
@@ -27,6 +27,8 @@ pub struct Settings {
     pub threads: Option<usize>,
     /// The folder that gets the input of each stage of each build.
     pub dump: Option<PathBuf>,
+    /// Where machine code is kept that was slow to build.
+    pub cache: Option<DiskCache>,
     pub testing: Testing,
     /// A sentence for each variable whose value cannot be used. Its default stands in, unless it is one for testing.
     pub complaints: Vec<String>,
@@ -54,6 +56,7 @@ impl Settings {
             jit,
             testing,
             dump: variable("CRANECL_DUMP", folder, &mut complaints),
+            cache: cache(&mut complaints),
             threads: variable("CRANECL_THREADS", count::<MAX_THREADS>, &mut complaints),
             complaints,
         }
@@ -104,6 +107,28 @@ fn journal(is_optional: bool, complaints: &mut Vec<String>) -> Option<PathBuf> {
         complaints.push(format!("CRANECL_JOURNAL is {path:?}, but it cannot be written: {error}"));
     }
     None
+}
+
+fn cache(complaints: &mut Vec<String>) -> Option<DiskCache> {
+    // SAFETY: it only reads a value.
+    if unsafe { libc::getauxval(libc::AT_SECURE) } != 0 {
+        // The environment of a set-user-ID program must not say where its code comes from.
+        return None;
+    }
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let usual = || Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("cranecl"));
+    let parent = variable("CRANECL_CACHE", cache_folder, complaints).unwrap_or_else(usual)?;
+    Some(DiskCache::inside(&parent))
+}
+
+fn cache_folder(value: &str) -> Result<Option<PathBuf>, String> {
+    match value {
+        "0" | "off" => Ok(None),
+        path if path.contains('/') => {
+            std::path::absolute(path).map(Some).map_err(|error| format!("it has no absolute path: {error}"))
+        }
+        _ => Err("it must be off, 0, or the path of a folder with a / in it".into()),
+    }
 }
 
 /// An empty variable counts as unset.

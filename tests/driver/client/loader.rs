@@ -18,7 +18,11 @@ pub const OTHER_VENDORS: &str = "CRANECL_TEST_VENDORS";
 static VENDORS: LazyLock<PathBuf> = LazyLock::new(|| {
     let vendors = std::env::var_os(OTHER_VENDORS).map_or_else(own_vendors, PathBuf::from);
     // SAFETY: the loader reads it only after this, and the tests' own threads use the environment through `std`.
-    unsafe { std::env::set_var("OCL_ICD_VENDORS", &vendors) };
+    unsafe {
+        std::env::set_var("OCL_ICD_VENDORS", &vendors);
+        // A test compiles for itself, and leaves nothing in the user's cache.
+        std::env::set_var("CRANECL_CACHE", std::env::var_os("CRANECL_CACHE").unwrap_or("off".into()));
+    }
     vendors
 });
 

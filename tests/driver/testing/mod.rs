@@ -2,6 +2,7 @@
 
 mod hosts;
 mod kernels;
+mod large;
 mod profiles;
 mod reports;
 mod shaking;
@@ -46,7 +47,7 @@ fn outcome(command: &mut Command) -> Outcome {
 
 fn cranecl_run(options: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cranecl"));
-    command.arg("run").args(options).arg("--");
+    command.arg("run").args(options).arg("--").env("CRANECL_CACHE", "off");
     command
 }
 

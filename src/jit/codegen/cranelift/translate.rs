@@ -6,11 +6,12 @@ use cranelift_codegen::ir::{self as clif, BlockArg, Endianness, InstBuilder, Mem
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::JITModule;
-use cranelift_module::Module;
+use cranelift_module::{DataId, Module};
 
 use crate::ir::{
-    Binary, Block, Cond, Convert, Edge, Exit, FuncId, Function, Loops, Op, Span, Type, Unary, Value, WideOp,
+    Binary, Block, Cond, Convert, Edge, Exit, FuncId, Function, Input, Loops, Op, Span, Type, Unary, Value, WideOp,
 };
+use crate::jit::codegen::image::Symbol;
 
 pub struct Translator<'a> {
     pub source: &'a Function,
@@ -87,12 +88,18 @@ impl Translator<'_> {
             Op::Const(1) if ty.is_vector() && self.source.ty(value).is_bool() => self.constant(ty, u64::MAX),
             Op::Const(bits) => self.constant(ty, bits),
             Op::Undef => self.constant(ty, 0),
+            Op::Input(Input::Globals) => self.symbol(Symbol::Globals),
             Op::Wide(WideOp::Table(table)) => {
                 let lanes = &self.source.tables[table];
                 self.vector_constant(ty, |lane| lanes[lane % lanes.len()])
             }
             op => self.values[value].unwrap_or_else(|| panic!("{op:?} has no value")),
         }
+    }
+
+    fn symbol(&mut self, symbol: Symbol) -> clif::Value {
+        let declared = self.module.declare_data_in_func(DataId::from_u32(symbol as u32), self.b.func);
+        self.b.ins().symbol_value(types::I64, declared)
     }
 
     pub fn constant(&mut self, ty: clif::Type, bits: u64) -> clif::Value {
@@ -175,7 +182,9 @@ impl Translator<'_> {
             }
             Op::Wide(WideOp::CallHost(host)) => {
                 let signature = self.b.import_signature(super::signature(self.module, 1, 1));
-                let address = self.constant(types::I64, host.call as usize as u64);
+                let (driver, distance) =
+                    (self.symbol(Symbol::Driver), self.constant(types::I64, Symbol::distance_to(host)));
+                let address = self.b.ins().iadd(driver, distance);
                 let call = self.b.ins().call_indirect(signature, address, &args);
                 self.b.inst_results(call)[0]
             }

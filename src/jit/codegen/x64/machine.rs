@@ -9,6 +9,7 @@ use regalloc2::{
 use smallvec::SmallVec;
 
 use crate::ir::{FuncId, Span};
+use crate::jit::codegen::image::Relocation;
 
 /// General registers.
 pub const INT: RegClass = RegClass::Int;
@@ -163,6 +164,8 @@ pub struct Machine {
     pub insts: Vec<Instruction>,
     pub steps: Vec<Step>,
     pub constants: Vec<u8>,
+    /// The addresses among the constants.
+    pub relocations: Vec<Relocation>,
     pub registers: usize,
     /// The size of the vector registers in use.
     pub vector_bytes: u8,

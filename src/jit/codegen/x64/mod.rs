@@ -18,21 +18,21 @@ use regalloc2::{MachineEnv, PReg, PRegSet, RegallocOptions};
 use self::assembler::{Assembler, Resolved};
 use self::machine::{INT, MASK, RAX, VECTOR};
 use super::code::Code;
+use super::image::Image;
 use crate::ir::{Error, FuncId, Function, Op, Span, WideOp};
-use crate::jit::abi::Entry;
 
 /// The last of `functions` is the entry.
 pub fn compile(
     mut functions: PrimaryMap<FuncId, Function>,
     evex: bool,
     lanes: u8,
+    globals: usize,
     with_listing: bool,
 ) -> Result<Code, Error> {
-    let describe = |error: &dyn std::fmt::Display| format!("the kernel could not be compiled for x86-64: {error}");
     let (environment, vector_bytes) = (registers(evex), 4 * lanes.max(4));
     let allocatable = PRegSet::from(&environment);
     let mut out = Assembler::new(evex, vector_bytes);
-    let mut stack_bytes = 0;
+    let (mut stack_bytes, mut relocations) = (0, Vec::new());
     if functions
         .values()
         .any(|function| function.placed().any(|value| matches!(function.op(value), Op::Wide(WideOp::CallHost(_)))))
@@ -49,6 +49,7 @@ pub fn compile(
         let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
         let allocation = regalloc2::run(&machine, &environment, &options).map_err(|error| describe(&error))?;
         let (constants, start, is_entry) = (out.data(&machine.constants), out.here(), starts.len() + 1 == count);
+        relocations.extend(machine.relocations.iter().map(|&(offset, symbol)| (constants + offset, symbol)));
         let emitter = emit::Emitter {
             out: &mut out,
             machine: &machine,
@@ -66,12 +67,19 @@ pub fn compile(
 
     let bytes = out.finish();
     let listing = if with_listing { disassemble(&bytes, &placed, &lines) } else { String::new() };
-    let memory = executable::Executable::new(&bytes).map_err(|error| describe(&error))?;
-    placed.iter_mut().for_each(|(_, at)| *at = at.start + memory.start()..at.end + memory.start());
-    lines.iter_mut().for_each(|(at, _)| *at += memory.start());
-    // SAFETY: the last function takes the four parameters of an entry, and keeps the System V convention.
-    let entry = unsafe { std::mem::transmute::<usize, Entry>(placed[count - 1].1.start) };
-    Ok(Code { entry, functions: placed, lines, stack_bytes, listing, _memory: Box::new(memory) })
+    Ok(Code { listing, ..load(Image { bytes, relocations, functions: placed, lines, stack_bytes }, globals)? })
+}
+
+/// Takes an image of this back end's.
+pub fn load(mut image: Image, globals: usize) -> Result<Code, Error> {
+    image.link(globals);
+    let memory = executable::Executable::new(&image.bytes).map_err(|error| describe(&error))?;
+    // SAFETY: the linked bytes have just been put there.
+    Ok(unsafe { Code::placed(image, memory.start(), Box::new(memory)) })
+}
+
+fn describe(error: &dyn std::fmt::Display) -> Error {
+    format!("the kernel could not be compiled for x86-64: {error}")
 }
 
 fn registers(evex: bool) -> MachineEnv {

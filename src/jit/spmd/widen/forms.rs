@@ -67,7 +67,10 @@ impl Widener<'_, '_> {
                 let address = self.unit.addresses[global];
                 match self.unit.context.globals[global].space {
                     Space::Local => self.scratch(address),
-                    _ => self.b.constant(Type::PTR, address),
+                    _ => {
+                        let start = self.b.input(Input::Globals, Type::PTR);
+                        self.b.offset(start, address, 1)
+                    }
                 }
             }
             op => self.b.function.floating(op, self.source.ty(value)),

@@ -149,6 +149,7 @@ impl Group<'_> {
             let (Op::Input(what), ty) = (b.function.op(input), b.ty(input)) else { continue };
             let value = match what {
                 Input::Scratch => scratch,
+                Input::Globals => continue,
                 Input::Task(axis) => task[usize::from(axis)],
                 Input::Parameter(offset) => read(&mut b, ty, offset),
                 Input::Argument(index) => match self.layout.arguments[usize::from(index)] {

@@ -21,6 +21,7 @@ use self::branches::{split_branch_edges, split_conditions};
 use super::machine::*;
 use super::opcodes::Opcode;
 use crate::ir::{Binary, Block, Convert, Exit, Function, Loops, Op, Span, Type, Unary, Value, WideOp};
+use crate::jit::codegen::image::Symbol;
 use crate::opt::passes::dead::count_uses;
 
 /// The longest chain of deferred instructions.
@@ -38,6 +39,8 @@ struct Selector<'a> {
     /// The instruction after which a value is no longer needed, where that is plain to see.
     last_user: SecondaryMap<Value, Option<Value>>,
     constants: FxHashMap<Vec<u8>, i32>,
+    /// Where the address at each distance from a symbol lies among the constants.
+    relocated: FxHashMap<(Symbol, u64), i32>,
     /// For a vector of `half`s in 32-bit lanes, the register that it was unpacked from.
     packed: FxHashMap<regalloc2::VReg, Reg>,
 }
@@ -55,6 +58,7 @@ pub fn select(function: &mut Function, evex: bool, vector_bytes: u8, allocatable
         deferred: SecondaryMap::new(),
         last_user: last_users(function, &loops),
         constants: FxHashMap::default(),
+        relocated: FxHashMap::default(),
         packed: FxHashMap::default(),
     };
     let uses = count_uses(function);
@@ -224,7 +228,7 @@ impl Selector<'_> {
 
     fn call_host(&mut self, host: &crate::ir::HostFn, arguments: Value) -> Reg {
         let (arguments, result) = (self.reg(arguments), self.fresh(Type::I64));
-        let target = self.integer(Type::I64, host.call as usize as u64);
+        let target = self.relocated(Symbol::Driver, Symbol::distance_to(host));
         for operand in [
             Operand::reg_fixed_use(arguments.vreg, RDI),
             Operand::reg_fixed_use(target.vreg, RAX),

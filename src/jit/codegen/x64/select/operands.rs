@@ -4,7 +4,8 @@
 use iced_x86::{Code, Register};
 
 use super::{Selector, by_size};
-use crate::ir::{Op, Type, Value, WideOp};
+use crate::ir::{Input, Op, Type, Value, WideOp};
+use crate::jit::codegen::image::Symbol;
 use crate::jit::codegen::x64::machine::Arg::*;
 use crate::jit::codegen::x64::machine::*;
 use crate::jit::codegen::x64::opcodes::*;
@@ -42,6 +43,9 @@ impl Selector<'_> {
             let (table, result) = (self.rm(value), self.fresh(ty));
             return self.produce(VMOVUPS.code(self.evex, result.bytes), result, &[table]);
         }
+        if self.f.op(value) == Op::Input(Input::Globals) {
+            return self.relocated(Symbol::Globals, 0);
+        }
         if self.regs[value].is_none() {
             self.instruction(value);
         }
@@ -59,6 +63,19 @@ impl Selector<'_> {
             Err(_) => self.produce(Code::Mov_r64_imm64, result, &[Immediate(bits as i64)]),
         };
         result
+    }
+
+    pub(super) fn relocated(&mut self, symbol: Symbol, distance: u64) -> Reg {
+        let Machine { constants, relocations, .. } = &mut self.m;
+        let displacement = *self.relocated.entry((symbol, distance)).or_insert_with(|| {
+            let offset = constants.len().next_multiple_of(8);
+            constants.resize(offset, 0);
+            constants.extend(distance.to_le_bytes());
+            relocations.push((offset, symbol));
+            offset as i32
+        });
+        let (word, result) = (Address { is_constant: true, ..Address::new(None, displacement) }, self.fresh(Type::I64));
+        self.produce(Code::Mov_r64_rm64, result, &[Memory(word)])
     }
 
     fn constant(&mut self, ty: Type, bits: u64) -> Reg {
