@@ -67,7 +67,7 @@ fn generate(input: &[u8], translate: impl FnOnce() -> Option<ir::Module>) {
 
 fn compile_kernels(program: &jit::Program) {
     for kernel in 0..program.module().kernels.len() {
-        if let Err(reason) = program.listing(kernel, Listing::Report) {
+        if let Err(reason) = program.listing(kernel, Listing::Report, None) {
             assert!(reason.contains("limit"), "a kernel that has been accepted gets no code: {reason}");
         }
     }

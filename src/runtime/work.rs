@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::check::Finding;
+use crate::jit;
 use crate::runtime::{Result, lock};
 
 /// What is known of how long some work takes.
@@ -44,6 +45,8 @@ pub trait Work: Send + Sync {
 
 pub struct KernelSummary<'a> {
     pub name: &'a str,
+    /// `None` until it has been compiled.
+    pub launch: Option<&'a jit::Launch>,
     /// It has been compiled with checks.
     pub is_checked: bool,
     /// Where and how it has crashed, if that is why a task has failed.

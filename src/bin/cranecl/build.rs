@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, ValueEnum};
+use clap::{ArgAction, Parser, ValueEnum};
 use cranecl::jit::Listing;
 use cranecl::runtime::{InspectedKernel, InspectionRequest};
 
@@ -28,6 +28,12 @@ struct Request {
     /// Show it for this kernel only
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Show it for a launch of this global size, such as 1920,1080
+    #[arg(long, value_name = "SIZES", value_delimiter = ',', action = ArgAction::Set)]
+    global: Vec<u64>,
+    /// Show it for a launch of this local size, such as 16,8
+    #[arg(long, value_name = "SIZES", value_delimiter = ',', action = ArgAction::Set)]
+    local: Vec<u64>,
     /// Build options, as for clBuildProgram: -D NAME=VALUE, -I FOLDER, -cl-std=CL3.0 and the others
     #[arg(allow_hyphen_values = true)]
     options: Vec<String>,
@@ -36,11 +42,21 @@ struct Request {
 impl Request {
     /// Everything after the first build option is taken for one, so our own flags among them are parsed again.
     fn settled(mut self) -> Request {
-        let is_ours = |word: &String| matches!(word.split('=').next(), Some("--emit" | "--kernel" | "--help"));
+        let is_ours = |word: &String| {
+            matches!(word.split('=').next(), Some("--emit" | "--kernel" | "--global" | "--local" | "--help"))
+        };
         let Some(start) = self.options.iter().position(is_ours) else { return self };
         let rest = Request::parse_from(self.options.split_off(start)).settled();
         self.options.extend(rest.options);
-        Request { emit: rest.emit.or(self.emit), kernel: rest.kernel.or(self.kernel), options: self.options }
+        let or = |later: Vec<u64>, earlier| if later.is_empty() { earlier } else { later };
+        let (global, local) = (or(rest.global, self.global), or(rest.local, self.local));
+        Request {
+            emit: rest.emit.or(self.emit),
+            kernel: rest.kernel.or(self.kernel),
+            global,
+            local,
+            options: self.options,
+        }
     }
 }
 
@@ -55,13 +71,13 @@ enum Emit {
 }
 
 pub fn run(Arguments { file, request }: Arguments) -> Result {
-    let Request { emit, kernel, options } = request.settled();
+    let Request { emit, kernel, global, local, options } = request.settled();
     let listing = emit.map(|emit| match emit {
         Emit::Ir => Listing::Ir,
         Emit::Asm => Listing::Assembly,
         Emit::Report => Listing::Report,
     });
-    let request = InspectionRequest { file: file.into(), options, listing, kernel };
+    let request = InspectionRequest { file: file.into(), options, listing, kernel, global, local };
     let inspection = Driver::load()?.inspect(&request)?;
     eprint!("{}", inspection.log);
     let Some(kernels) = inspection.kernels? else { return Ok(ExitCode::FAILURE) };

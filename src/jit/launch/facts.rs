@@ -112,8 +112,8 @@ impl Facts {
         Facts { sizes, pointees, values, is_hot: true }
     }
 
-    /// Those of a large launch in as many dimensions as the kernel asks about, with arguments that do not overlap.
-    pub fn typical(kernel: &Kernel, call_graph: &CallGraph) -> Facts {
+    /// That of a large launch in as many dimensions as the kernel asks about.
+    fn typical_range(kernel: &Kernel, call_graph: &CallGraph) -> Range {
         let axis = |value| match call_graph.kernel.op(value) {
             Op::Query(Query::GlobalId(axis) | Query::LocalId(axis) | Query::GroupId(axis)) => axis,
             _ => 0,
@@ -122,6 +122,11 @@ impl Facts {
         let local = kernel.required_group_size.unwrap_or([[256, 1, 1], [16, 16, 1], [16, 4, 4]][last_axis]);
         let dimensions = 1 + last_axis.max(local.iter().rposition(|&size| size > 1).unwrap_or(0));
         let global = std::array::from_fn(|axis| if axis < dimensions { 64 * local[axis] } else { 1 });
+        Range { dimensions: dimensions as u32, offset: [0; 3], global, local }
+    }
+
+    /// Those of a launch on this range or on a typical one, with arguments that do not overlap.
+    pub fn typical(kernel: &Kernel, call_graph: &CallGraph, range: Option<Range>) -> Facts {
         let image = Descriptor {
             format: Format { order: opencl_sys::CL_RGBA, data_type: opencl_sys::CL_UNORM_INT8 },
             data: 0,
@@ -140,7 +145,7 @@ impl Facts {
             _ => Argument::Bytes(&sampler),
         };
         let arguments: Vec<_> = kernel.args.iter().enumerate().map(argument).collect();
-        let range = Range { dimensions: dimensions as u32, offset: [0; 3], global, local };
+        let range = range.unwrap_or_else(|| Facts::typical_range(kernel, call_graph));
         let mut facts = Facts::of(kernel, &range, &arguments).without_irrelevant(call_graph.group_usage);
         facts
             .values

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::autotuner::Stopwatch;
+use super::report::describe_shape;
 use super::variant::Variant;
 use crate::ir::{Range, Span};
 use crate::jit::abi::Entry;
@@ -32,6 +33,11 @@ impl Launch {
     /// A rough count for all tasks together.
     pub fn instructions(&self) -> u64 {
         self.tasks.saturating_mul(self.task_cost)
+    }
+
+    /// In words, with the reason if it has no lanes.
+    pub fn describe_shape(&self) -> String {
+        describe_shape(&self.variant.plan)
     }
 
     /// Tells the compiler how long all threads together have worked on it.

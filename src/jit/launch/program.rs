@@ -296,10 +296,10 @@ impl Program {
         self.launch(kernel, runner, range, arguments).map(Some)
     }
 
-    /// What a typical launch of the kernel is compiled to.
-    pub fn listing(&self, kernel: usize, listing: Listing) -> Result<String, Error> {
+    /// The hot code of a launch on this range, or on a typical one.
+    pub fn listing(&self, kernel: usize, listing: Listing, range: Option<Range>) -> Result<String, Error> {
         let recipe = self.recipe(kernel)?;
-        let facts = Facts::typical(recipe.kernel, recipe.call_graph);
+        let facts = Facts::typical(recipe.kernel, recipe.call_graph, range);
         Ok(match listing {
             Listing::Ir => {
                 recipe.lower(&facts, None).functions.values().map(|function| format!("{function}\n")).collect()

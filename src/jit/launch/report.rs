@@ -6,13 +6,13 @@ use super::variant::Variant;
 use crate::ir::{Kernel, Module};
 use crate::jit::abi::shape::Shape;
 use crate::jit::options::Backend;
+use crate::jit::spmd::Plan;
+use crate::jit::spmd::cost::choice::ScalarReason;
 use crate::jit::spmd::unit::Note;
 
-pub fn describe(module: &Module, kernel: &Kernel, backend: Backend, variant: &Variant) -> String {
-    let (shape, sizes) = (variant.plan.shape, variant.facts.sizes);
-    let mut text = format!("kernel {} on {}: ", kernel.name.escape_debug(), backend.name());
-    text += &match shape.lanes {
-        1 => "one work-item at a time".into(),
+pub fn describe_shape(&Plan { shape, scalar_reason, .. }: &Plan) -> String {
+    let mut text = match shape.lanes {
+        1 => "one work-item at a time".to_owned(),
         lanes if shape.lane_axis == Shape::TRIPS => {
             format!("one work-item at a time, {lanes} trips of its loops in lanes")
         }
@@ -21,6 +21,23 @@ pub fn describe(module: &Module, kernel: &Kernel, backend: Backend, variant: &Va
     if shape.copies > 1 {
         text += &format!(", {} copies along dimension {}", shape.copies, shape.copy_axis);
     }
+    let Some(reason) = scalar_reason else { return text };
+    let reason = match reason {
+        ScalarReason::LanesAreOff => "CRANECL_LANES is 1 or the checks have made it very large",
+        ScalarReason::PrivateMemory => "each needs more than 1 MiB of private memory",
+        ScalarReason::Nesting => "its control flow nests too deeply",
+        ScalarReason::Waits => "a loop may wait for another work-item, by an atomic or volatile read",
+        ScalarReason::OneItem => "its launch or its group has only one",
+        ScalarReason::Cost => "the cost model rates lanes slower",
+        ScalarReason::Demanded => "the autotuner or CRANECL_SHAPE has chosen that",
+    };
+    format!("{text}, because {reason}")
+}
+
+pub fn describe(module: &Module, kernel: &Kernel, backend: Backend, variant: &Variant) -> String {
+    let sizes = variant.facts.sizes;
+    let mut text = format!("kernel {} on {}: ", kernel.name.escape_debug(), backend.name());
+    text += &describe_shape(&variant.plan);
     if variant.plan.regions > 1 {
         text += &format!(", {} regions between barriers", variant.plan.regions);
     }

@@ -9,7 +9,7 @@ mod widen;
 
 use serde::{Deserialize, Serialize};
 
-use self::cost::choice::{Choice, Demands, choose};
+use self::cost::choice::{Choice, Demands, ScalarReason, choose};
 use self::passes::normalise::normalise;
 use self::passes::tails::guard_tails;
 use self::passes::{interleave, regions, rows, trips, turns};
@@ -27,6 +27,7 @@ use crate::opt::passes::merge::merge_narrow;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub shape: Shape,
+    pub scalar_reason: Option<ScalarReason>,
     /// Other shapes that are worth a trial, the most promising one first.
     pub rivals: Vec<Shape>,
     /// All the other shapes that the cost model has rated, the rivals first.
@@ -74,7 +75,7 @@ impl Unit<'_> {
             regions.functions.iter_mut().for_each(|region| turns::take_turns(region, size, waits));
         }
         let usages = self.summaries.usages(&regions.functions);
-        let Choice { shape, item_cost, rivals, alternatives } =
+        let Choice { shape, scalar_reason, item_cost, rivals, alternatives } =
             choose(&regions.functions, &usages, self, geometry, demands, spread.map(|_| along_trips));
         let frame = Frame::lay_out(&regions.functions[0], &usages, shape.lanes);
         for region in &mut regions.functions {
@@ -84,6 +85,15 @@ impl Unit<'_> {
         let function = Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
         self.functions.push(function);
         let (frame_bytes, frame_align) = (frame.bytes, frame.align);
-        Plan { shape, rivals, alternatives, regions: regions.functions.len(), frame_bytes, frame_align, item_cost }
+        Plan {
+            shape,
+            scalar_reason,
+            rivals,
+            alternatives,
+            regions: regions.functions.len(),
+            frame_bytes,
+            frame_align,
+            item_cost,
+        }
     }
 }

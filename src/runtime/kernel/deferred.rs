@@ -45,7 +45,7 @@ impl Work for DeferredRun {
     }
 
     fn kernel(&self) -> Option<KernelSummary<'_>> {
-        let unbuilt = KernelSummary { name: &self.name, is_checked: false, crash: None };
+        let unbuilt = KernelSummary { name: &self.name, launch: None, is_checked: false, crash: None };
         self.work().map_or(Some(unbuilt), Work::kernel)
     }
 

@@ -97,7 +97,8 @@ impl Work for KernelRun {
     }
 
     fn kernel(&self) -> Option<KernelSummary<'_>> {
-        Some(KernelSummary { name: self.name(), is_checked: false, crash: self.crash.get().map(Box::as_ref) })
+        let crash = self.crash.get().map(Box::as_ref);
+        Some(KernelSummary { name: self.name(), launch: Some(&self.launch), is_checked: false, crash })
     }
 
     fn describe(&self) -> String {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::{self, Entry};
 use super::{Compilation, ObservedCommand, Observer};
+use crate::jit::Launch;
 use crate::runtime::{PerProcess, lock, now};
 
 /// A launch that is ready sooner has found its code, and has no place among the builds.
@@ -31,6 +32,8 @@ pub struct Activity {
     pub topic: Topic,
     pub name: String,
     pub details: String,
+    /// That of a launch, in words.
+    pub shape: Option<String>,
     pub process: u32,
     /// On the clock that all processes share.
     pub nanoseconds: Range<u64>,
@@ -46,9 +49,9 @@ impl Observer for Timeline {
     fn compilation_ended(&self, compilation: Compilation) {
         let start = COMPILATION_START.get();
         match compilation {
-            Compilation::Program { options } => record(Topic::Build, "build", options.to_owned(), start),
+            Compilation::Program { options } => record(Topic::Build, "build", options.to_owned(), None, start),
             Compilation::Launch { kernel } if now() - start > QUICKEST_COMPILE_NANOSECONDS => {
-                record(Topic::Build, &format!("compile {kernel}"), String::new(), start);
+                record(Topic::Build, &format!("compile {kernel}"), String::new(), None, start);
             }
             Compilation::Launch { .. } => {}
         }
@@ -62,13 +65,14 @@ impl Observer for Timeline {
         let start = lock(COMMAND_STARTS.get()).remove(id).unwrap_or_else(now);
         let (topic, name) =
             work.kernel().map_or((Topic::Transfer, name_of(*kind)), |kernel| (Topic::Launch, kernel.name));
-        record(topic, name, work.describe(), start);
+        let shape = work.kernel().and_then(|kernel| kernel.launch).map(Launch::describe_shape);
+        record(topic, name, work.describe(), shape, start);
     }
 }
 
-fn record(topic: Topic, name: &str, details: String, start: u64) {
+fn record(topic: Topic, name: &str, details: String, shape: Option<String>, start: u64) {
     let (name, process) = (name.to_owned(), std::process::id());
-    journal::write(&Entry::Activity(Activity { topic, name, details, process, nanoseconds: start..now() }));
+    journal::write(&Entry::Activity(Activity { topic, name, details, shape, process, nanoseconds: start..now() }));
 }
 
 fn name_of(command_type: u32) -> &'static str {

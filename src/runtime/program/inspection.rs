@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Executable, translate_spirv};
+use super::{Executable, NdRange, translate_spirv};
 use crate::jit::Listing;
 use crate::runtime::{Error, on_large_stack};
 use crate::{clc, ir};
@@ -18,6 +18,9 @@ pub struct InspectionRequest {
     pub listing: Option<Listing>,
     /// The only kernel to list.
     pub kernel: Option<String>,
+    /// The sizes of the launch to list, in each dimension. Those that are empty are chosen.
+    pub global: Vec<u64>,
+    pub local: Vec<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,16 +45,35 @@ impl InspectionRequest {
     }
 
     fn kernels(&self, log: &mut String) -> Result<Option<Vec<InspectedKernel>>, String> {
+        let geometry = self.geometry()?;
         let Some(module) = self.translate(log)? else { return Ok(None) };
         let executable = Executable::new(module).map_err(|reason| format!("{}: {reason}", self.file.display()))?;
         let kernels = executable.kernels().iter().enumerate().map(|(index, ir::Kernel { name, .. })| {
             let wanted = self.listing.filter(|_| self.kernel.as_ref().is_none_or(|only| only == name));
-            InspectedKernel {
-                name: name.clone(),
-                listing: wanted.map(|listing| executable.code.listing(index, listing)),
-            }
+            let list = |listing| {
+                let range = geometry.map(|geometry| executable.range(index, &geometry)).transpose();
+                executable.code.listing(index, listing, range.map_err(|error| error.reason)?)
+            };
+            InspectedKernel { name: name.clone(), listing: wanted.map(list) }
         });
         Ok(Some(kernels.collect()))
+    }
+
+    fn geometry(&self) -> Result<Option<NdRange>, String> {
+        /// Along each dimension, where only their size is given.
+        const GROUPS: u64 = 64;
+        let global = match self.global[..] {
+            [] => self.local.iter().map(|size| size.saturating_mul(GROUPS)).collect(),
+            _ => self.global.clone(),
+        };
+        if global.len() > 3 || global.contains(&0) {
+            return Err("a launch has one to three dimensions, and each size must be at least 1".into());
+        } else if ![0, global.len()].contains(&self.local.len()) {
+            return Err("the global and the local size must have the same number of dimensions".into());
+        }
+        let padded = |sizes: &[u64]| std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1));
+        let (dimensions, local) = (global.len() as u32, (!self.local.is_empty()).then(|| padded(&self.local)));
+        Ok((dimensions > 0).then(|| NdRange { dimensions, offset: [0; 3], global: padded(&global), local }))
     }
 
     fn translate(&self, log: &mut String) -> Result<Option<ir::Module>, String> {

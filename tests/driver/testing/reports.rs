@@ -100,3 +100,53 @@ fn the_timeline_has_builds_transfers_and_launches() {
     let row = outcome.stderr.lines().find(|line| line.ends_with("  clip")).unwrap();
     assert_eq!(row.split_whitespace().nth(1), Some("2"));
 }
+
+#[test]
+fn the_summary_gives_the_shapes_that_ran_and_why_they_have_no_lanes() {
+    let host = host(|| {
+        let source = "kernel void add(global int *p) { p[get_global_id(0)] += 1; }
+            kernel void spin(volatile global int *p) { while (p[get_global_id(0)]) {} }";
+        let program = Context::new().build(source, "");
+        for (name, items) in [("add", 256), ("add", 256), ("spin", 256)] {
+            program.kernel(name).run(items, [output(&mut [0; 256])]);
+        }
+    });
+    let shapes = |lanes| {
+        let summary = host.run_with(&["--summary"], &[("CRANECL_LANES", lanes)]).passes().stderr;
+        ["  add", "  spin"].map(|name| {
+            let below = summary.lines().skip_while(|line| !line.ends_with(name)).nth(1).unwrap();
+            below.split_whitespace().collect::<Vec<_>>().join(" ")
+        })
+    };
+    let [add, spin] = shapes("4");
+    assert_eq!(add, "2 4 lanes along dimension 0");
+    assert!(spin.starts_with("1 one work-item at a time, because a loop may wait"), "{spin}");
+    assert!(shapes("1")[0].starts_with("2 one work-item at a time, because CRANECL_LANES is 1"));
+}
+
+#[test]
+fn a_report_is_for_the_sizes_that_are_given() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let source = "kernel void k(global int *p) {
+        p[get_global_id(0) + get_global_id(1) * get_global_size(0)] += 1;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }";
+    std::fs::write(&file, source).unwrap();
+    let report = |sizes: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cranecl"));
+        command.arg("build").arg(file.path()).args(["--emit", "report"]).args(sizes.split(' '));
+        let output = command.output().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    for (sizes, succeeds, words) in [
+        ("--global 512,8 --local 64,2", true, ["lanes along dimension 0", "in groups of 64x2"]),
+        ("-DX --local 1,64 --global=1,4096", true, ["lanes along dimension 1", "in groups of 1x64"]),
+        ("--local 1", true, ["its group has only one", "in groups of 1\n"]),
+        ("--global 100 --local 64", false, ["'k'", "does not divide"]),
+        ("--global 8,8 --local 8", false, ["same number", "dimensions"]),
+        ("--global 0", false, ["each size", "at least 1"]),
+    ] {
+        let (has_succeeded, text) = report(sizes);
+        assert!(has_succeeded == succeeds && words.iter().all(|words| text.contains(words)), "{sizes}: {text}");
+    }
+}

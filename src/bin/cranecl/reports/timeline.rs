@@ -23,7 +23,7 @@ pub fn write(file: &mut dyn Write, activities: &[Activity]) -> io::Result<()> {
     let origin = activities.first().map_or(0, |first| first.nanoseconds.start);
     let (mut busy_until, mut separator) = (BTreeMap::<_, Vec<u64>>::new(), "");
     writeln!(file, "{{\"traceEvents\":[")?;
-    for activity @ Activity { topic, name, details, process, nanoseconds: span } in activities {
+    for activity @ Activity { topic, name, details, shape, process, nanoseconds: span } in activities {
         let tracks = busy_until.entry((process, topic)).or_default();
         let track = tracks.iter().position(|&end| end <= span.start).unwrap_or(tracks.len());
         let thread = TRACKS * (1 + *topic as usize) + track;
@@ -36,32 +36,47 @@ pub fn write(file: &mut dyn Write, activities: &[Activity]) -> io::Result<()> {
         }
         tracks[track] = span.end;
         let [start, length] = [span.start - origin, nanoseconds(activity)].map(|time| time as f64 / 1e3);
-        let event = json!({
+        let mut event = json!({
             "ph": "X", "name": name, "cat": title(*topic), "pid": process, "tid": thread, "ts": start, "dur": length,
             "args": { "details": details },
         });
+        if let Some(shape) = shape {
+            event["args"]["shape"] = json!(shape);
+        }
         write!(file, ",\n{event}")?;
     }
     writeln!(file, "\n]}}")
 }
 
-/// The kernels from the slowest down, and then all transfers and all builds.
+#[derive(Default)]
+struct Row<'a> {
+    count: u64,
+    total: u64,
+    longest: u64,
+    /// How many launches ran in each.
+    shapes: BTreeMap<&'a str, u64>,
+}
+
+/// The kernels from the slowest down, each above its shapes, and then all transfers and all builds.
 pub fn summary(activities: &[Activity]) -> String {
-    let mut rows = BTreeMap::<_, (u64, u64, u64)>::new();
+    let mut rows = BTreeMap::<_, Row>::new();
     for activity in activities {
         let name = if activity.topic == Topic::Launch {
             activity.name.clone()
         } else {
             format!("({})", title(activity.topic))
         };
-        let (count, total, longest) = rows.entry((activity.topic, name)).or_default();
-        (*count, *total, *longest) = (*count + 1, *total + nanoseconds(activity), nanoseconds(activity).max(*longest));
+        let (row, time) = (rows.entry((activity.topic, name)).or_default(), nanoseconds(activity));
+        (row.count, row.total, row.longest) = (row.count + 1, row.total + time, row.longest.max(time));
+        activity.shape.iter().for_each(|shape| *row.shapes.entry(shape).or_default() += 1);
     }
     let mut rows: Vec<_> = rows.into_iter().collect();
-    rows.sort_by_key(|&((topic, _), (_, total, _))| std::cmp::Reverse((topic, total)));
-    let heading = format!("{:>12} {:>9} {:>12} {:>12}  kernel\n", "total ms", "count", "mean ms", "longest ms");
-    rows.into_iter().fold(heading, |text, ((_, name), (count, total, longest))| {
+    rows.sort_by_key(|((topic, _), row)| std::cmp::Reverse((*topic, row.total)));
+    let mut text = format!("{:>12} {:>9} {:>12} {:>12}  kernel\n", "total ms", "count", "mean ms", "longest ms");
+    for ((_, name), Row { count, total, longest, shapes }) in rows {
         let [total, mean, longest] = [total, total / count, longest].map(|time| time as f64 / 1e6);
-        text + &format!("{total:12.3} {count:9} {mean:12.3} {longest:12.3}  {}\n", printable(&name))
-    })
+        text += &format!("{total:12.3} {count:9} {mean:12.3} {longest:12.3}  {}\n", printable(&name));
+        text.extend(shapes.iter().map(|(shape, count)| format!("{count:22}{:30}{}\n", "", printable(shape))));
+    }
+    text
 }

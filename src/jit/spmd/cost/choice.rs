@@ -3,6 +3,8 @@
 //! Any shape is right for a kernel without races in which no item waits for another. One that has sub-groups needs
 //! exactly one of them in each pass.
 
+use serde::{Deserialize, Serialize};
+
 use super::estimate::Model;
 use crate::ir::{Function, Op, Space, Unary};
 use crate::jit::abi::geometry::Geometry;
@@ -25,8 +27,23 @@ pub struct Demands {
     pub shape: Option<Shape>,
 }
 
+/// Why a kernel runs without lanes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum ScalarReason {
+    LanesAreOff,
+    PrivateMemory,
+    Nesting,
+    Waits,
+    OneItem,
+    Cost,
+    /// [`Demands::shape`] has asked for it.
+    Demanded,
+}
+
 pub struct Choice {
     pub shape: Shape,
+    /// It is there if the shape has one lane.
+    pub scalar_reason: Option<ScalarReason>,
     pub item_cost: f32,
     pub rivals: Vec<Shape>,
     pub alternatives: Vec<Shape>,
@@ -63,7 +80,8 @@ pub fn choose(
         Shape { lanes, copies: size as u8 / lanes, ..Shape::SCALAR }
     });
     if let Some(shape) = for_sub_groups.or(demands.shape) {
-        return Choice { shape, item_cost: model.item_cost(shape), rivals: Vec::new(), alternatives: Vec::new() };
+        let (item_cost, scalar_reason) = (model.item_cost(shape), (shape.lanes == 1).then_some(ScalarReason::Demanded));
+        return Choice { shape, scalar_reason, item_cost, rivals: Vec::new(), alternatives: Vec::new() };
     }
     let ranking = |shapes: &mut dyn Iterator<Item = Shape>| {
         let mut rated: Vec<_> = shapes.map(|shape| (shape, model.item_cost(shape))).collect();
@@ -74,10 +92,16 @@ pub fn choose(
     let functions = || regions.iter().chain(unit.sources.values());
     let slots = regions[0].slots.values().chain(unit.sources.values().flat_map(|function| function.slots.values()));
     let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
-    let may_widen = demands.most_lanes > 1
-        && most_items >= 4
-        && !functions().any(nests_too_deeply)
-        && regions.iter().all(|region| unit.observers.waits(region, &unit.context).is_empty());
+    let obstacle = if demands.most_lanes == 1 {
+        Some(ScalarReason::LanesAreOff)
+    } else if most_items < 4 {
+        Some(ScalarReason::PrivateMemory)
+    } else if functions().any(nests_too_deeply) {
+        Some(ScalarReason::Nesting)
+    } else {
+        let waits = regions.iter().any(|region| !unit.observers.waits(region, &unit.context).is_empty());
+        waits.then_some(ScalarReason::Waits)
+    };
     let axes = || (0..3).filter(|&axis| geometry.extent(axis) != Some(1));
     let widest = |lane_axis| {
         // The fewest lanes that hold a short axis, or a whole number of vectors of it.
@@ -94,7 +118,7 @@ pub fn choose(
             .min(1 << most_items.ilog2().min(4));
         Shape { lanes, lane_axis, copies: 1, copy_axis: lane_axis }
     };
-    let singles = ranking(&mut axes().filter(|_| may_widen).map(widest).chain([Shape::SCALAR]));
+    let singles = ranking(&mut axes().filter(|_| obstacle.is_none()).map(widest).chain([Shape::SCALAR]));
     let single = singles[0].0;
     let size = regions.iter().map(Function::size).max().unwrap_or(0);
     let may_copy = single.lanes > 1 && demands.is_hot && unit.sources.is_empty();
@@ -114,7 +138,9 @@ pub fn choose(
     for &(other, _) in finalists[1..].iter().chain(&singles[1..]) {
         alternatives.extend((!alternatives.contains(&other)).then_some(other));
     }
-    Choice { shape, item_cost, rivals, alternatives }
+    let otherwise = if axes().next().is_none() { ScalarReason::OneItem } else { ScalarReason::Cost };
+    let scalar_reason = (shape.lanes == 1).then(|| obstacle.unwrap_or(otherwise));
+    Choice { shape, scalar_reason, item_cost, rivals, alternatives }
 }
 
 /// Whether results could differ between shapes. They must not hang on a measurement.
