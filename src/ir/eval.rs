@@ -9,6 +9,14 @@ pub fn evaluate(op: Op, ty: Type, from: Type, args: &[u64]) -> Option<u64> {
     let bits = match (op, args) {
         (Op::Unary(op), &[a]) => unary(op, ty, a)?,
         (Op::Binary(op), &[a, b]) => binary(op, ty, a, b),
+        (Op::Packed(op, bits), &[a, b]) => {
+            let field = Type::int(bits.into());
+            let at = |shift| {
+                (binary(op, field, a >> shift & field.all_ones(), b >> shift & field.all_ones()) & field.all_ones())
+                    << shift
+            };
+            (0..32).step_by(bits.into()).map(at).sum()
+        }
         (Op::Compare(cond), &[a, b]) => compare(cond, from, a, b).into(),
         (Op::Convert(how), &[a]) => convert(how, ty, from, a),
         (Op::Select, &[condition, a, b]) => {

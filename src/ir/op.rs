@@ -17,6 +17,8 @@ pub enum Op {
 
     Unary(Unary),
     Binary(Binary),
+    /// `(a, b)`: the operation on each field of this many bits in two `I32`s. See [`Binary::is_packed`].
+    Packed(Binary, u8),
     /// `(a, b, c)`: `a * b + c`, rounded once.
     Fma,
     /// `(a, b, c)`: `a * b + c`, rounded once if the CPU has FMA and twice otherwise.
@@ -71,6 +73,8 @@ pub enum Op {
     InBounds,
     /// `(value)`: hands a value that is the same in the whole group from a region to its successors.
     Output(u32),
+    /// `(value)`: one value from those of all the lanes and copies of a pass, which must be live.
+    Across(Across),
     /// An operation of widened code.
     Wide(WideOp),
 }
@@ -323,6 +327,8 @@ pub enum Input {
     Argument(u16),
     /// An `I32`: the work-item's coordinate along an axis of the item loops.
     Item(u8),
+    /// An `I32`: the number of the lane, counting through all copies.
+    Lane,
     /// The start of the thread's scratch memory.
     Scratch,
     /// The start of the program's global and constant objects. It alone stays in legal code, as a relocation.
@@ -331,6 +337,14 @@ pub enum Input {
     Task(u8),
     /// What a predecessor of this region passed to `Output`.
     Carried(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Across {
+    /// That of this lane of the first copy.
+    Lane(u8),
+    /// All of them, combined by an operation whose order does not matter. There is one copy.
+    Reduce(Binary),
 }
 
 /// A mask is a vector of `Bool`. Where an access takes one, it comes last, and idle lanes touch no memory.
@@ -405,7 +419,7 @@ impl Op {
         use Op::*;
         match self {
             Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
-            SubGroup(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
+            SubGroup(_) | Across(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
             Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
             Wide(op) => !matches!(op, WideOp::LoadPiece(_) | WideOp::StorePiece(_) | WideOp::Prefetch(_)),
             _ => true,
@@ -417,9 +431,22 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Host(host) => !host.pure,
-            Op::Param | Op::Get(_) | Op::Result(_) => false,
+            Op::Param | Op::Get(_) | Op::Result(_) | Op::Across(_) => false,
             Op::Wide(WideOp::Load(_) | WideOp::LoadPiece(_) | WideOp::Gather { .. }) => false,
             _ => !self.is_pure(),
+        }
+    }
+}
+
+impl Cond {
+    /// For an order of integers: what holds of `b` and `a` exactly if this fails for `a` and `b`.
+    pub fn opposite_when_swapped(self) -> Cond {
+        match self {
+            Cond::SLt => Cond::SLe,
+            Cond::SLe => Cond::SLt,
+            Cond::ULt => Cond::ULe,
+            Cond::ULe => Cond::ULt,
+            _ => panic!("{self:?} is no order of integers"),
         }
     }
 }
@@ -428,6 +455,12 @@ impl Binary {
     pub fn commutes(self) -> bool {
         use Binary::*;
         matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul)
+    }
+
+    /// Whether [`Op::Packed`] takes it for fields of this size.
+    pub fn is_packed(self, bits: u8) -> bool {
+        use Binary::*;
+        matches!((self, bits), (Add | Sub | SMin | SMax | UMin | UMax, 8 | 16) | (Mul | SMulHi | UMulHi, 16))
     }
 
     pub fn is_division(self) -> bool {

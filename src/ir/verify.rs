@@ -111,6 +111,7 @@ fn is_well_typed(function: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
             };
             fits && a == ty && b == ty
         }
+        (Op::Packed(op, bits), _) => args == [ty; 2] && ty.lane() == Type::I32 && op.is_packed(bits),
         (Op::Fma | Op::MulAdd, _) => args == [ty; 3] && ty.is_float(),
         (Op::Compare(cond), &[a, b]) => {
             let fits = match cond {
@@ -141,6 +142,7 @@ fn is_well_typed(function: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::SubGroup(SubGroupOp::Ballot), &[Type::BOOL]) | (Op::AtMost(_) | Op::InBounds, &[Type::I32]) => {
             ty == Type::I32
         }
+        (Op::Across(_), &[value]) => value == ty && is_data(ty),
         (Op::Call(_), _) | (Op::Output(_), [_]) => ty == Type::VOID,
         (Op::Result(_), &[Type::VOID]) => ty != Type::VOID,
         (Op::Host(_), _) => !ty.is_bool() && !args.contains(&Type::VOID),

@@ -20,6 +20,6 @@ pub use launch::checker::Checker;
 pub use launch::dump::dump_to;
 pub use launch::prepared::Launch;
 pub use launch::program::{Listing, Program, Resources};
-pub use launch::snapshot::{Snapshot, Watcher};
+pub use launch::snapshot::{Progress, Snapshot, Watcher};
 pub use options::*;
 pub use replay::replay;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::abi::parameters::Layout;
 use super::abi::shape::Shape;
-use super::codegen::legalise::{expand, narrow, split};
+use super::codegen::legalise::{expand, masks, narrow, split};
 use super::codegen::{cranelift, x64};
 use super::launch::facts::Facts;
 use super::launch::snapshot::Snapshot;
@@ -126,9 +126,7 @@ fn run(
         }
         _ if run_on_function(pass, &mut function, &context, conditions) => functions[root] = function,
         _ => {
-            let (geometry, sub_group_size) = (stages.geometry(), stages.sub_group_size());
-            let parts =
-                stages.with_unit(&callees, |unit| unit.run_pass(pass, function, &geometry, shape, sub_group_size));
+            let parts = stages.with_unit(&callees, |unit| unit.run_pass(pass, function, &stages.geometry(), shape));
             let mut parts = parts.ok_or(format!("there is no pass '{pass}'"))?;
             functions[root] = parts.remove(0);
             parts.into_iter().for_each(|part| _ = functions.push(part));
@@ -157,6 +155,7 @@ fn run_on_function(pass: &str, function: &mut Function, context: &Context, condi
             loop_form::close_loops(function, &cfg, &loops);
         }
         "merge" => merge::merge_narrow(function, context),
+        "powers" => powers::divide_by_shifting(function, context),
         "promote" => _ = promote::promote(function),
         "queries" => _ = queries::turn_into_params(function),
         "reassociate" => reassociate::reassociate(function, context),
@@ -165,6 +164,7 @@ fn run_on_function(pass: &str, function: &mut Function, context: &Context, condi
         "rotate" => _ = unroll::rotate(function),
         "narrow" => _ = narrow::promote(function, context),
         "expand" => expand::expand(function, legal, &conditions.target),
+        "masks" => masks::compute_constants(function, shape(conditions).lanes),
         "split" => split::split(function, legal, shape(conditions).lanes),
         _ => return false,
     }

@@ -66,6 +66,11 @@ impl Target {
         self.is_avx512()
     }
 
+    /// Whether vectors have [`Op::Packed`].
+    pub fn has_packed(&self) -> bool {
+        self.backend != Backend::Cranelift
+    }
+
     pub fn has_prefetch(&self) -> bool {
         self.backend != Backend::Cranelift
     }

@@ -45,6 +45,8 @@ pub struct Summary {
     pub weight: f64,
     pub size: usize,
 }
+/// The trips of a loop in the weight of a function.
+pub const LIKELY_TRIPS: f64 = 48.0;
 
 pub struct CallGraph {
     pub kernel: Function,
@@ -172,7 +174,7 @@ fn weight(function: &Function, weights: &SecondaryMap<FuncId, f64>) -> f64 {
     let cost = |value| if let Op::Call(callee) = function.op(value) { weights[callee] } else { 1.0 };
     let warm = loops.order.iter().filter(|&&block| !function.blocks[block].cold);
     warm.map(|&block| {
-        48f64.powi(loops.depth(block).min(2) as i32)
+        LIKELY_TRIPS.powi(loops.depth(block).min(2) as i32)
             * function.blocks[block].insts.iter().map(|&value| cost(value)).sum::<f64>()
     })
     .sum()

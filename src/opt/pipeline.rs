@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::edit::ssa;
-use super::passes::{dead, flow, forward, hoist, indices, merge, promote, reassociate, reducible, unroll};
+use super::passes::{dead, flow, forward, hoist, indices, merge, powers, promote, reassociate, reducible, unroll};
 use super::rules::simplify;
 use super::stage::checked;
 use crate::ir::Function;
@@ -42,6 +42,7 @@ pub fn canonicalise(function: &mut Function, context: &Context) {
 /// The passes on memory and loops, for a function that will not be inlined any more.
 pub fn optimise(function: &mut Function, context: &Context) {
     flow::tidy(function, true);
+    powers::divide_by_shifting(function, context);
     indices::narrow(function, context);
     checked(function, "narrowing indices");
     if unroll::rotate(function) {

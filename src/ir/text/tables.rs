@@ -81,6 +81,7 @@ operations! {
 
     "get" [var] (Op::Get(var)),
     "set" [var] (Op::Set(var)),
+    "packed" [op, bits] (Op::Packed(op, bits)),
     "fma" [] (Op::Fma),
     "muladd" [] (Op::MulAdd),
     "select" [] (Op::Select),
@@ -98,6 +99,8 @@ operations! {
     "atmost" [most] (Op::AtMost(most)),
     "inbounds" [] (Op::InBounds),
     "output" [index] (Op::Output(index)),
+    "lane" [lane] (Op::Across(Across::Lane(lane))),
+    "reduce" [op] (Op::Across(Across::Reduce(op))),
 
     "globalid" [axis] (Op::Query(Query::GlobalId(axis))),
     "localid" [axis] (Op::Query(Query::LocalId(axis))),
@@ -144,7 +147,9 @@ variants! { Convert { ZExt, SExt, Trunc, Float, SToF, UToF, FToS, FToU, Bitcast 
 variants! { AtomicOp { Load, Exchange, CompareExchange, Add, And, Or, Xor, SMin, SMax, UMin, UMax } }
 variants! { MemoryOrder { Relaxed, Acquire, Release, AcqRel, SeqCst } }
 variants! { Scope { WorkItem, SubGroup, WorkGroup, Device, AllDevices } }
-variants! { Input { Parameter(offset), Argument(index), Item(axis), Scratch, Globals, Task(axis), Carried(index) } }
+variants! { Input {
+    Parameter(offset), Argument(index), Item(axis), Lane, Scratch, Globals, Task(axis), Carried(index),
+} }
 variants! { Scalar { Void, Bool, I8, I16, I32, I64, F16, F32, F64, Ptr } }
 variants! { Space { Private, Global, Constant, Local, Generic } }
 variants! { Linkage { Internal, Export, Weak, Import } }

@@ -89,6 +89,13 @@ impl Geometry {
         self.sizes.is_short[usize::from(self.mode != Mode::Tiles)][usize::from(axis)]
     }
 
+    /// Whether work-items could not fill these lanes, or only by leaving all threads but one without work.
+    pub fn has_few_items(&self, lanes: u8) -> bool {
+        let items = (0..3).map(|axis| self.extent(axis)).try_fold(1u64, |all, extent| all.checked_mul(extent?));
+        let is_one_task = self.mode == Mode::Tiles && items.is_some_and(|items| items <= lanes.into());
+        is_one_task || (0..3).all(|axis| self.is_short(axis))
+    }
+
     fn items_in_task(&self, axis: u8) -> Option<u64> {
         self.extent(axis).filter(|&extent| self.mode != Mode::Tiles || extent == 1)
     }

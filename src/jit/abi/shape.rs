@@ -13,10 +13,15 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// The axis of lanes that hold the trips of loops, and not work-items.
-    pub const TRIPS: u8 = 3;
+    /// The axis of lanes that all run one work-item: the trips of its loops, or the components of its vectors.
+    pub const WITHIN_ITEM: u8 = 3;
     pub const MOST_LANES: u8 = 16;
     pub const SCALAR: Shape = Shape { lanes: 1, lane_axis: 0, copies: 1, copy_axis: 0 };
+
+    /// How many work-items a register holds.
+    pub fn items(self) -> u8 {
+        if self.lane_axis == Shape::WITHIN_ITEM { 1 } else { self.lanes }
+    }
 
     /// How many items one pass of the code covers along an axis.
     pub fn step(self, axis: u8) -> u32 {

@@ -17,6 +17,8 @@ pub struct Facts {
     pub pointees: SmallVec<[Pointee; 16]>,
     /// For each argument: an integer's bits, a sampler's, an image's format, or the size of a table.
     pub values: SmallVec<[Option<u64>; 8]>,
+    /// Whether any arguments may overlap, and have any alignment, whatever a launch's do.
+    pub allows_overlaps: bool,
     /// Whether the code is made for speed rather than for a short build.
     pub is_hot: bool,
 }
@@ -48,6 +50,11 @@ fn texels(descriptor: &[u8]) -> (usize, usize) {
 /// Whether code can do without knowing the argument's entry in [`Facts::values`].
 fn is_optional(arg: &KernelArg) -> bool {
     matches!(arg.kind, ArgKind::Numbers { .. } | ArgKind::Pointer(_))
+}
+
+/// What is left to know of an argument that may overlap any other.
+fn overlapping(pointee: Pointee) -> Pointee {
+    if pointee.space == Space::Local { pointee } else { Pointee { class: 0, is_aligned: false, ..pointee } }
 }
 
 impl Facts {
@@ -109,7 +116,7 @@ impl Facts {
             let class = run.iter().map(|&(.., index)| index as u16).min().unwrap_or(0);
             run.iter().for_each(|&(.., index)| pointees[index].class = class);
         }
-        Facts { sizes, pointees, values, is_hot: true }
+        Facts { sizes, pointees, values, allows_overlaps: false, is_hot: true }
     }
 
     /// That of a large launch in as many dimensions as the kernel asks about.
@@ -172,7 +179,11 @@ impl Facts {
             && [(&ours.global, &theirs.global), (&ours.local, &theirs.local), (&ours.offset, &theirs.offset)]
                 .iter()
                 .all(|(a, b)| agree(*a, *b))
-            && self.pointees == launch.pointees
+            && if self.allows_overlaps {
+                launch.pointees.iter().copied().map(overlapping).eq(self.pointees.iter().copied())
+            } else {
+                self.pointees == launch.pointees
+            }
             && agree(&self.values, &launch.values)
     }
 
@@ -189,18 +200,29 @@ impl Facts {
 const MOST_CHANGES: u8 = 1;
 /// The same for the local size, which is worth more.
 const MOST_LOCAL_CHANGES: u8 = 3;
+/// The same for which arguments overlap. Without that, no load can pass a store.
+const MOST_OVERLAP_CHANGES: u8 = 6;
 
 /// Watches which sizes and integer arguments of a kernel stay the same from one build to the next.
 #[derive(Default)]
 pub struct Stability {
     /// Each fact at the last build that assumed it, and how often it had changed by then.
     seen: Vec<(Option<u64>, u8)>,
+    /// The different ways in which arguments have overlapped, until there are too many.
+    overlaps: Vec<SmallVec<[Pointee; 16]>>,
 }
 
 impl Stability {
     /// What a new build assumes of a launch. A cold one assumes the local size and offsets of zero at most.
     pub fn assume(&mut self, kernel: &Kernel, mut facts: Facts, is_hot: bool, on_numbers: bool) -> Facts {
         facts.is_hot = is_hot;
+        if !self.overlaps.contains(&facts.pointees) {
+            facts.allows_overlaps = self.overlaps.len() > MOST_OVERLAP_CHANGES.into();
+            match facts.allows_overlaps {
+                true => facts.pointees.iter_mut().for_each(|pointee| *pointee = overlapping(*pointee)),
+                false => self.overlaps.push(facts.pointees.clone()),
+            }
+        }
         let sizes = &mut facts.sizes;
         let dimensions = sizes.dimensions as usize;
         let numbers = facts

@@ -11,7 +11,7 @@ use super::globals::Globals;
 use super::prepared::Launch;
 use super::report;
 use super::selection::{Fit, Variants, Wanted};
-use super::snapshot::{Snapshot, Watcher, excerpt};
+use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
 use super::variant::{Recipe, Variant};
 use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
@@ -20,7 +20,7 @@ use crate::jit::cache::DiskCache;
 use crate::jit::options::{Options, SUB_GROUP_SIZE};
 use crate::lock;
 use crate::opt::analysis::calls;
-use crate::opt::call_graph::{CallGraph, Summary};
+use crate::opt::call_graph::{CallGraph, LIKELY_TRIPS, Summary};
 use crate::opt::context::Context;
 
 /// A launch that runs this many instructions gets hot code at once.
@@ -203,7 +203,7 @@ impl Program {
         let (module, watcher) = (&self.module, self.watcher.as_ref());
         let build = || {
             if let Some(watcher) = watcher {
-                watcher(&kernel.name, &Snapshot::new("call-graph", self.excerpt(kernel)?));
+                watcher(&kernel.name, Progress::Stage(&Snapshot::new("call-graph", self.excerpt(kernel)?)));
             }
             let mut call_graph = CallGraph::new(module, &context, kernel.function)?;
             call_graph.group_usage.cooperates |= self.options.keeps_groups
@@ -315,13 +315,24 @@ impl Program {
     }
 }
 
-/// A guess at the instructions of a launch. Loops are likely to go through its buffers, however few its items are.
+/// A guess at the instructions of a launch. Loops are likely to go through its buffers, however few its items are, and
+/// if there are very few, to count up to its largest number.
 fn likely_work(summary: &Summary, range: &Range, arguments: &[Argument]) -> f64 {
+    const FEW_ITEMS: f64 = 64.0;
     let words = arguments.iter().map(|argument| match argument {
         Argument::Memory { extent: Some((start, end)), .. } => (end - start) as f64 / 4.0,
         _ => 0.0,
     });
+    let counts = arguments.iter().filter_map(|argument| match *argument {
+        // Larger bits are more likely those of a `float` or a seed.
+        Argument::Bytes(bytes) => Some(u32::from_ne_bytes(*bytes.first_chunk()?)).filter(|&count| count < 1 << 28),
+        _ => None,
+    });
 
-    let by_items = range.global.iter().map(|&size| size as f64).product::<f64>() * summary.weight;
-    by_items.max(if summary.is_mostly_loops() { words.sum() } else { 0.0 })
+    let items: f64 = range.global.iter().map(|&size| size as f64).product();
+    if !summary.is_mostly_loops() {
+        return items * summary.weight;
+    }
+    let longer = f64::from(counts.max().filter(|_| items <= FEW_ITEMS).unwrap_or(0)) / LIKELY_TRIPS;
+    (items * summary.weight * longer.max(1.0)).max(words.sum())
 }

@@ -13,8 +13,8 @@ use crate::jit::spmd::unit::Note;
 pub fn describe_shape(&Plan { shape, scalar_reason, .. }: &Plan) -> String {
     let mut text = match shape.lanes {
         1 => "one work-item at a time".to_owned(),
-        lanes if shape.lane_axis == Shape::TRIPS => {
-            format!("one work-item at a time, {lanes} trips of its loops in lanes")
+        lanes if shape.lane_axis == Shape::WITHIN_ITEM => {
+            format!("one work-item at a time, its loops or vectors in {lanes} lanes")
         }
         lanes => format!("{lanes} lanes along dimension {}", shape.lane_axis),
     };

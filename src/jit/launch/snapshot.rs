@@ -35,8 +35,15 @@ pub struct Snapshot {
     pub module: Module,
 }
 
-/// Is shown the input of each stage of each build, after the kernel's name.
-pub type Watcher = Arc<dyn Fn(&str, &Snapshot) + Send + Sync>;
+/// Is shown each build, after the kernel's name.
+pub type Watcher = Arc<dyn Fn(&str, Progress) + Send + Sync>;
+
+pub enum Progress<'a> {
+    /// The input of the next stage.
+    Stage(&'a Snapshot),
+    /// The listing of the machine code.
+    Done(&'a str),
+}
 
 impl Snapshot {
     /// For a stage that knows nothing of the launch.
@@ -97,7 +104,11 @@ fn defaults<T: Notation>() -> T {
 }
 
 // What a file leaves out is as for a launch in one dimension on a CPU with AVX2, whatever this machine is.
-record! { Facts { ; sizes = ONE_DIMENSION, pointees = Default::default(), values = Default::default(), is_hot = false } }
+record! { Facts {
+    ;
+    sizes = ONE_DIMENSION, pointees = Default::default(), values = Default::default(),
+    allows_overlaps = false, is_hot = false,
+} }
 record! { Conditions {
     ;
     target = Target { backend: Backend::Avx2, lanes: 8, has_fma: true, has_vector_popcount: false },

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::facts::Facts;
 use super::globals::Globals;
 use super::prepared::Launch;
-use super::snapshot::{Snapshot, Watcher, excerpt};
+use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
 use super::stages::{Conditions, Stages, Widened};
 use crate::ir::{Argument, Error, FuncId, Function, Kernel, Module, Range, Space, Span, limits};
 use crate::jit::abi::geometry::Geometry;
@@ -96,7 +96,7 @@ impl Recipe<'_> {
         let functions = callees.iter().map(|(&id, callee)| (id, callee)).chain([(self.kernel.function, kernel)]);
         let (facts, conditions) = (stages.facts.clone(), stages.conditions.clone());
         let module = excerpt(self.module, self.kernel, functions);
-        watcher(&self.kernel.name, &Snapshot { passes: vec![pass.into()], facts, conditions, module });
+        watcher(&self.kernel.name, Progress::Stage(&Snapshot { passes: vec![pass.into()], facts, conditions, module }));
     }
 
     fn show_widened(&self, pass: &str, stages: &Stages, widened: &Widened) {
@@ -104,7 +104,7 @@ impl Recipe<'_> {
         let mut snapshot = Snapshot::new(pass, Module { functions: widened.functions.clone(), ..Module::default() });
         (snapshot.conditions.target, snapshot.conditions.shape) = (stages.conditions.target, Some(widened.plan.shape));
         snapshot.facts = stages.facts.clone();
-        watcher(&self.kernel.name, &snapshot);
+        watcher(&self.kernel.name, Progress::Stage(&snapshot));
     }
 
     fn forced_shape(&self, facts: &Facts) -> Option<Shape> {
@@ -117,12 +117,14 @@ impl Recipe<'_> {
         let start = Instant::now();
         let shape = shape.or_else(|| self.forced_shape(&facts));
         let Widened { functions, plan, notes, geometry, reserved } = self.lower(&facts, shape);
+        let with_listing = with_listing || self.watcher.is_some();
         let code = match self.options.backend {
             Backend::Cranelift => cranelift::compile(&functions, self.globals.start, with_listing)?,
             backend => {
                 x64::compile(functions, backend == Backend::Avx512, plan.shape.lanes, self.globals.start, with_listing)?
             }
         };
+        self.watcher.inspect(|watcher| watcher(&self.kernel.name, Progress::Done(&code.listing)));
         let build_time = start.elapsed();
         Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, _globals: self.globals.clone() })
     }

@@ -1,6 +1,8 @@
 //! Runs one of the passes of `add_kernel` alone, for a file test.
 
-use super::passes::{interleave, normalise, regions, rows, tails, trips, turns};
+use super::cost::loops;
+use super::passes::slp::{components, subwords};
+use super::passes::{interior, interleave, lockstep, normalise, regions, rows, tails, trips, turns};
 use super::unit::Unit;
 use super::widen::frame::Frame;
 use crate::ir::Function;
@@ -15,20 +17,27 @@ impl Unit<'_> {
         mut kernel: Function,
         geometry: &Geometry,
         shape: Shape,
-        sub_group_size: u32,
     ) -> Option<Vec<Function>> {
         match name {
             "normalise" => normalise::normalise(&mut kernel),
             "trips" => {
-                if let Some(spread) = trips::Spread::find(&kernel, &self.context, shape.lanes) {
-                    kernel = spread.apply(kernel, shape.lanes);
+                if let Some(found) = loops::candidates(&kernel, &self.context, shape.lanes) {
+                    trips::spread(&mut kernel, &found.loops, shape.lanes, self.target.has_cheap_masked_store());
                 }
             }
-            "rows" => _ = rows::unroll(&mut kernel),
-            "regions" => return Some(regions::cut(kernel, &self.context, &self.observers).functions),
-            "turns" => {
-                turns::take_turns(&mut kernel, sub_group_size, |region| self.observers.waits(region, &self.context))
+            "components" => {
+                if let Some(found) = components::find(&kernel, &self.context, shape.lanes) {
+                    found.spread(&mut kernel);
+                }
             }
+            "subwords" => _ = subwords::pack(&mut kernel),
+            "rows" => _ = rows::unroll(&mut kernel),
+            "nests" => rows::unroll_nests(&mut kernel, &self.context),
+            "regions" => return Some(regions::cut(kernel, &self.context, &self.observers).functions),
+            "turns" => turns::take_turns(&mut kernel, |region| self.observers.waits(region, &self.context)),
+            "retries" => turns::take_turns_to_retry(&mut kernel),
+            "lockstep" => lockstep::peel(&mut kernel, shape),
+            "interior" => _ = interior::split(&mut kernel, shape, &self.context),
             "tails" => tails::guard_tails(&mut kernel, geometry, shape),
             "interleave" => {
                 let usages = self.summaries.usages(std::slice::from_ref(&kernel));

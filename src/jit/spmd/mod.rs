@@ -4,6 +4,7 @@ mod analysis;
 mod by_name;
 pub mod cost;
 pub mod passes;
+mod reshape;
 pub mod unit;
 mod widen;
 
@@ -11,8 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use self::cost::choice::{Choice, Demands, ScalarReason, choose};
 use self::passes::normalise::normalise;
+use self::passes::slp::subwords;
 use self::passes::tails::guard_tails;
-use self::passes::{interleave, regions, rows, trips, turns};
+use self::passes::{interior, interleave, lockstep, regions, turns};
+use self::reshape::reshape;
 use self::unit::Unit;
 use self::widen::frame::Frame;
 use self::widen::group::Group;
@@ -21,7 +24,6 @@ use super::abi::parameters::Layout;
 use super::abi::shape::Shape;
 use crate::ir::Function;
 use crate::opt;
-use crate::opt::passes::merge::merge_narrow;
 
 /// What a launch needs to know about the code that was made for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,37 +52,33 @@ impl Unit<'_> {
         mut demands: Demands,
     ) -> Plan {
         normalise(&mut kernel);
-        let (may_reshape, lanes) = (demands.is_hot && demands.most_lanes > 1, demands.most_lanes);
-        let along_trips = Shape { lanes, lane_axis: Shape::TRIPS, ..Shape::SCALAR };
-        let may_spread = may_reshape && demands.sub_group.is_none();
-        let spread = may_spread.then(|| trips::Spread::find(&kernel, &self.context, lanes)).flatten();
-        let has_few_items = (0..3).all(|axis| geometry.is_short(axis));
-        if let Some(spread) = &spread
-            && demands.shape.map_or(spread.is_promising || has_few_items, |shape| shape == along_trips)
-        {
-            (kernel, demands.shape) = (spread.apply(kernel, lanes), Some(along_trips));
-            opt::checked(&kernel, "spreading trips");
-            opt::clean(&mut kernel, &self.context, true);
-            normalise(&mut kernel);
-        } else if may_reshape && rows::unroll(&mut kernel) {
-            opt::checked(&kernel, "unrolling along rows");
-            opt::clean(&mut kernel, &self.context, true);
-            merge_narrow(&mut kernel, &self.context);
-            opt::clean(&mut kernel, &self.context, true);
-            normalise(&mut kernel);
-        }
+        let within_item = (demands.is_hot && demands.most_lanes > 1)
+            .then(|| reshape(&mut kernel, &self.context, self.target, geometry, &mut demands))
+            .flatten();
         let mut regions = regions::cut(kernel, &self.context, &self.observers);
-        if let Some(size) = demands.sub_group {
+        if demands.sub_group.is_some() {
             let waits = |region: &Function| self.observers.waits(region, &self.context);
-            regions.functions.iter_mut().for_each(|region| turns::take_turns(region, size, waits));
+            regions.functions.iter_mut().for_each(|region| turns::take_turns(region, waits));
         }
         let usages = self.summaries.usages(&regions.functions);
         let Choice { shape, scalar_reason, item_cost, rivals, alternatives } =
-            choose(&regions.functions, &usages, self, geometry, demands, spread.map(|_| along_trips));
-        let frame = Frame::lay_out(&regions.functions[0], &usages, shape.lanes);
+            choose(&regions.functions, &usages, self, geometry, demands, within_item);
+        let frame = Frame::lay_out(&regions.functions[0], &usages, shape.items());
         for region in &mut regions.functions {
+            if shape.items() > 1 {
+                turns::take_turns_to_retry(region);
+            }
+            if shape.lanes > 1 && self.target.has_packed() && subwords::pack(region) {
+                opt::checked(region, "packing subwords");
+                opt::clean(region, &self.context, true);
+                normalise(region);
+            }
             guard_tails(region, geometry, shape);
-            interleave::spread_addresses(region, &frame.elements, shape.lanes);
+            if demands.is_hot {
+                lockstep::peel(region, shape);
+                interior::split(region, shape, &self.context);
+            }
+            interleave::spread_addresses(region, &frame.elements, shape.items());
         }
         let function = Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
         self.functions.push(function);

@@ -52,6 +52,16 @@ pub struct Location {
 }
 
 impl Location {
+    /// The least that covers both, which have one pointer.
+    pub fn hull(self, other: Location) -> Location {
+        let (offset, end) = (self.offset.min(other.offset), self.end().max(other.end()));
+        Location { offset, bytes: u32::try_from(end - i64::from(offset)).unwrap_or(u32::MAX), ..self }
+    }
+
+    fn end(self) -> i64 {
+        i64::from(self.offset) + i64::from(self.bytes)
+    }
+
     /// All that any access through the pointer can touch.
     pub fn around(pointer: Value, space: Space) -> Location {
         Location { pointer, offset: i32::MIN, bytes: u32::MAX, space }
@@ -80,7 +90,7 @@ impl Effect {
         match function.op(value) {
             Op::Load(access) if !access.volatile => Effect::Reads(at(access, value)),
             Op::Store(access) if !access.volatile => Effect::Writes(at(access, args[1])),
-            Op::Result(_) | Op::Output(_) | Op::Get(_) | Op::Set(_) => Effect::None,
+            Op::Result(_) | Op::Output(_) | Op::Across(_) | Op::Get(_) | Op::Set(_) => Effect::None,
             op if context.is_movable(op) => Effect::None,
             _ => Effect::Synchronises,
         }
@@ -265,8 +275,7 @@ impl AliasAnalysis {
     /// as constant.
     pub fn may_overlap(&self, context: &Context, a: Location, b: Location) -> bool {
         if a.pointer == b.pointer {
-            let end = |at: Location| i64::from(at.offset) + i64::from(at.bytes);
-            return i64::from(a.offset) < end(b) && i64::from(b.offset) < end(a);
+            return i64::from(a.offset) < b.end() && i64::from(b.offset) < a.end();
         }
         let spaces = [a, b].map(|at| self.space(context, at.pointer, at.space));
         if spaces.contains(&Space::Constant) || (spaces[0] != spaces[1] && !spaces.contains(&Space::Generic)) {

@@ -10,6 +10,7 @@ use crate::opt::context::Context;
 
 /// How many bundles may be growing at once, which keeps the search linear.
 const MOST_OPEN: usize = 24;
+const MOST_MEMBERS: usize = 256;
 
 /// Loads that may all move up to the first one, or stores that may all move down to the last one.
 pub struct Bundle {
@@ -66,7 +67,7 @@ pub fn find(
     block: Block,
     wanted: impl Fn(Location) -> bool,
 ) -> Vec<Bundle> {
-    let (mut open, mut closed) = (Vec::<Bundle>::new(), Vec::new());
+    let (mut open, mut closed) = (Vec::<Growing>::new(), Vec::new());
     for &value in &function.blocks[block].insts {
         let (at, is_store) = match Effect::of(function, context, value) {
             Effect::None => continue,
@@ -79,34 +80,43 @@ pub fn find(
         };
         // Offsets stay well inside an `i32`, since widening adds to them.
         let is_near = at.offset.unsigned_abs() < 1 << 30;
-        let joins = |bundle: &Bundle| {
+        let meets = |other: Location| objects.may_overlap(context, other, at);
+        let joins = |Growing { bundle, overwritten }: &Growing| {
             let is_apart = |&(_, offset): &(Value, i32)| offset.abs_diff(at.offset) >= at.bytes;
             (bundle.is_store, bundle.extent.pointer, bundle.bytes) == (is_store, at.pointer, at.bytes)
                 && is_near
-                && bundle.members.len() < 256
+                && bundle.members.len() < MOST_MEMBERS
                 && bundle.members.iter().all(is_apart)
+                && !overwritten.is_some_and(meets)
         };
-        closed.extend(open.extract_if(.., |bundle| {
-            // A bundle of loads may yet grow to any offset.
-            let reach = if bundle.is_store {
-                bundle.extent
-            } else {
-                Location::around(bundle.extent.pointer, bundle.extent.space)
-            };
-            (is_store || bundle.is_store) && !joins(bundle) && objects.may_overlap(context, reach, at)
+        // The stores that this one joins move down to it, past loads that have moved up.
+        let written =
+            open.iter().filter(|growing| joins(growing)).fold(at, |all, joined| all.hull(joined.bundle.extent));
+        closed.extend(open.extract_if(.., |growing| match growing.bundle {
+            Bundle { is_store: true, extent, .. } => !joins(growing) && meets(extent),
+            Bundle { extent, .. } if is_store && extent.pointer == at.pointer => {
+                growing.overwritten = Some(growing.overwritten.map_or(written, |earlier| earlier.hull(written)));
+                false
+            }
+            // It may yet grow to any offset.
+            Bundle { extent, .. } => is_store && meets(Location::around(extent.pointer, extent.space)),
         }));
-        if let Some(bundle) = open.iter_mut().find(|bundle| joins(bundle)) {
-            let end = (bundle.extent.offset + bundle.extent.bytes as i32).max(at.offset + at.bytes as i32);
-            bundle.extent.offset = bundle.extent.offset.min(at.offset);
-            bundle.extent.bytes = end.abs_diff(bundle.extent.offset);
+        if let Some(Growing { bundle, .. }) = open.iter_mut().find(|growing| joins(growing)) {
+            bundle.extent = bundle.extent.hull(at);
             bundle.members.push((value, at.offset));
         } else if is_near && wanted(at) {
-            open.push(Bundle { is_store, extent: at, bytes: at.bytes, members: vec![(value, at.offset)] });
+            let bundle = Bundle { is_store, extent: at, bytes: at.bytes, members: vec![(value, at.offset)] };
+            open.push(Growing { bundle, overwritten: None });
             if open.len() > MOST_OPEN {
                 closed.push(open.remove(0));
             }
         }
     }
-    closed.append(&mut open);
-    closed
+    closed.into_iter().chain(open).map(|growing| growing.bundle).collect()
+}
+
+struct Growing {
+    bundle: Bundle,
+    /// For loads: what has been stored through their pointer since the first one.
+    overwritten: Option<Location>,
 }

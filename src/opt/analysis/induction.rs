@@ -3,7 +3,7 @@
 //! Nothing is assumed about overflow: the distance to the bound is taken as unsigned, after a test that it lies ahead.
 
 use super::loop_ends::{Ends, jump_of};
-use crate::ir::{Binary, Block, Builder, Cfg, Cond, Emit, Exit, Function, Loops, Op, Value};
+use crate::ir::{Binary, Block, Builder, Cfg, Cond, Emit, Exit, Function, Loops, Op, Operand, Value};
 
 /// The loop goes on while `value + step` stands to `bound` as `cond` says.
 pub struct Counter {
@@ -44,10 +44,7 @@ impl Counter {
         let leaving = edges.iter().position(|edge| !loops.contains(index, edge.to))?;
         let (cond, next, bound) = match (cond, leaving) {
             (Cond::SLt | Cond::SLe | Cond::ULt | Cond::ULe | Cond::Ne, 1) => (cond, a, b),
-            (Cond::SLt, _) => (Cond::SLe, b, a),
-            (Cond::SLe, _) => (Cond::SLt, b, a),
-            (Cond::ULt, _) => (Cond::ULe, b, a),
-            (Cond::ULe, _) => (Cond::ULt, b, a),
+            (Cond::SLt | Cond::SLe | Cond::ULt | Cond::ULe, _) => (cond.opposite_when_swapped(), b, a),
             (Cond::Eq, 0) => (Cond::Ne, a, b),
             _ => return None,
         };
@@ -89,10 +86,12 @@ impl Counter {
     }
 
     /// Whether the test is sure to hold after each of the next `count` trips, when the counter stands at `now`.
-    pub fn goes_on_for(&self, b: &mut Builder, now: Value, count: usize) -> Value {
+    pub fn goes_on_for(&self, b: &mut Builder, now: Value, count: impl Operand) -> Value {
         let (is_before, left) = (self.goes_on_to(b, now), b.sub(self.bound, now));
         let is_inclusive = matches!(self.cond, Cond::SLe | Cond::ULe);
-        let is_far = b.ugt(left, count as i64 * self.step - i64::from(is_inclusive));
+        let count = b.like(now, count);
+        let distance = b.mul(count, self.step);
+        let is_far = if is_inclusive { b.uge(left, distance) } else { b.ugt(left, distance) };
         b.and(is_before, is_far)
     }
 }

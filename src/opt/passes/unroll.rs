@@ -8,12 +8,12 @@
 //! The count comes from evaluating the loop's own operations, wrapping and all, up to an exit that each trip passes.
 //! The copies keep every test, so each item runs the instructions that it ran before.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::loop_form::{close_loops, simplify_loops};
 use crate::ir::{Block, Cfg, Edge, Exit, Function, Loops, Op, Value, eval};
-use crate::opt::analysis::alias::{AliasAnalysis, Provenance};
+use crate::opt::analysis::alias::AliasAnalysis;
 use crate::opt::analysis::loop_ends::{Ends, jump_of};
 use crate::opt::edit::clone::Copies;
 
@@ -23,6 +23,8 @@ const PLAIN_BUDGET: usize = 260;
 const PROMOTING_BUDGET: usize = 12_000;
 /// No loop is unrolled beyond the plain budget in a function that has grown this large.
 const FUNCTION_BUDGET: usize = 60_000;
+/// The most bytes of an array that is worth turning into values.
+const MOST_PROMOTED: u64 = 1024;
 const MOST_TRIPS: usize = 256;
 
 /// Unrolls the innermost loops that are worth it. Returns whether there was one.
@@ -31,29 +33,46 @@ pub fn unroll(function: &mut Function) -> bool {
     if loops.all.is_empty() {
         return false;
     }
-    let objects = AliasAnalysis::new(function);
+    let (objects, slots) = (AliasAnalysis::new(function), function.slots.clone());
+    let is_promotable = |pointer| objects.slot_of(pointer).is_some_and(|slot| slots[slot].size <= MOST_PROMOTED);
+    let budget = |promotes, total| if promotes && total < FUNCTION_BUDGET { PROMOTING_BUDGET } else { PLAIN_BUDGET };
+    unroll_within(function, (&cfg, &loops), is_promotable, budget)
+}
+
+/// Unrolls the innermost loops whose counts go into these pointers, until that has added `budget` instructions.
+pub fn unroll_indexing(function: &mut Function, budget: usize, pointers: &FxHashSet<Value>) -> bool {
+    let ((cfg, loops), most) = (simplify_loops(function), function.size() + budget);
+    let left = |is_wanted, total| if is_wanted { most.saturating_sub(total) } else { 0 };
+    unroll_within(function, (&cfg, &loops), |pointer| pointers.contains(&pointer), left)
+}
+
+/// `budget` takes whether a loop's count goes into a wanted pointer, and the size of the function so far.
+fn unroll_within(
+    function: &mut Function,
+    (cfg, loops): (&Cfg, &Loops),
+    is_wanted: impl Fn(Value) -> bool,
+    budget: impl Fn(bool, usize) -> usize,
+) -> bool {
     let (mut chosen, mut total) = (Vec::new(), function.size());
     let mut holds_chosen = vec![false; loops.all.len()];
     for (index, found) in loops.all.iter().enumerate() {
         if !holds_chosen[index]
-            && let Some(plan) = plan(function, &cfg, &loops, &objects, index)
+            && let Some(plan) = plan(function, cfg, loops, &is_wanted, index)
+            && (plan.trips <= 1 || plan.size * plan.trips <= budget(plan.is_wanted, total))
         {
-            let budget = if plan.promotes && total < FUNCTION_BUDGET { PROMOTING_BUDGET } else { PLAIN_BUDGET };
-            if plan.trips <= 1 || plan.size * plan.trips <= budget {
-                total += plan.size * plan.trips;
-                holds_chosen[index] = true;
-                chosen.push((index, plan.trips));
-            }
+            total += plan.size * plan.trips;
+            holds_chosen[index] = true;
+            chosen.push((index, plan.trips));
         }
         if let Some(parent) = found.parent {
             holds_chosen[parent] |= holds_chosen[index];
         }
     }
     if !chosen.is_empty() {
-        close_loops(function, &cfg, &loops);
+        close_loops(function, cfg, loops);
     }
     for &(index, trips) in &chosen {
-        repeat(function, loops.blocks(index), Ends::of(&cfg, loops.all[index].header), trips);
+        repeat(function, loops.blocks(index), Ends::of(cfg, loops.all[index].header), trips);
     }
     !chosen.is_empty()
 }
@@ -63,11 +82,17 @@ struct Plan {
     trips: usize,
     /// The instructions of one trip that do not fold.
     size: usize,
-    promotes: bool,
+    is_wanted: bool,
 }
 
 /// Runs the part of a loop that depends on constants alone, until an exit that every trip passes is taken.
-fn plan(function: &Function, cfg: &Cfg, loops: &Loops, objects: &AliasAnalysis, index: usize) -> Option<Plan> {
+fn plan(
+    function: &Function,
+    cfg: &Cfg,
+    loops: &Loops,
+    is_wanted: &impl Fn(Value) -> bool,
+    index: usize,
+) -> Option<Plan> {
     let (header, blocks) = (loops.all[index].header, loops.blocks(index));
     let ends = Ends::of(cfg, header);
     let exits = loops.exits(function, index).into_iter();
@@ -97,12 +122,16 @@ fn plan(function: &Function, cfg: &Cfg, loops: &Loops, objects: &AliasAnalysis, 
             if trips > 1 && insts().any(|value| matches!(function.op(value), Op::Barrier(_))) {
                 return None;
             }
-            let promotes = indexes_private(function, objects, insts(), &known);
+            let is_wanted = counts_into(function, is_wanted, insts(), &known);
             let size = insts()
                 .filter(|value| !known.contains_key(value) && !matches!(function.op(*value), Op::Offset { .. }))
                 .count();
             let is_nest = blocks.iter().any(|&block| loops.innermost(block) != Some(index));
-            return (promotes || !is_nest || trips <= 1).then_some(Plan { trips, size: size + blocks.len(), promotes });
+            return (is_wanted || !is_nest || trips <= 1).then_some(Plan {
+                trips,
+                size: size + blocks.len(),
+                is_wanted,
+            });
         }
         state = jump_of(function, ends.latch)
             .args
@@ -113,20 +142,20 @@ fn plan(function: &Function, cfg: &Cfg, loops: &Loops, objects: &AliasAnalysis, 
     None
 }
 
-/// Whether a private array is indexed by something that the count of the loop goes into.
-fn indexes_private(
+/// Whether the count of the loop goes into a pointer that is wanted.
+fn counts_into(
     function: &Function,
-    objects: &AliasAnalysis,
+    is_wanted: impl Fn(Value) -> bool,
     insts: impl Iterator<Item = Value>,
     known: &FxHashMap<Value, u64>,
 ) -> bool {
-    let mut counted: rustc_hash::FxHashSet<_> = known.keys().copied().collect();
+    let mut counted: FxHashSet<_> = known.keys().copied().collect();
     insts.into_iter().any(|value| {
         let follows = function.op(value).is_pure() && function.args(value).iter().any(|arg| counted.contains(arg));
         if follows {
             counted.insert(value);
         }
-        follows && matches!(objects.of(value), Provenance::Private(slot) if function.slots[slot].size <= 1024)
+        follows && is_wanted(value)
     })
 }
 

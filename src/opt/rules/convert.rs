@@ -6,7 +6,7 @@
 
 use super::Simplifier;
 use crate::ir::Convert::{self, *};
-use crate::ir::{Binary, Emit, Op, Type, Value};
+use crate::ir::{Binary, Emit, Op, Type, Unary, Value};
 
 pub fn convert(s: &mut Simplifier, how: Convert, to: Type, a: Value) -> Option<Value> {
     let (from, bounds) = (s.ty(a), s.bounds(a));
@@ -28,6 +28,14 @@ pub fn convert(s: &mut Simplifier, how: Convert, to: Type, a: Value) -> Option<V
         (SExt, _) if bounds.is_natural() => s.convert(ZExt, a, to),
         (Trunc, _) if to.bits() == 32 && narrows_freely(s, a, 4) => truncate(s, a, 4),
         (UToF, _) if bounds.is_natural() => s.convert(SToF, a, to),
+        // The conversion saturates, and has neither a NaN nor a negative zero.
+        (SToF, Some((FToS, x))) if s.ty(x) == to && from.bits() == 32 && to.bits() >= 32 && !s.context.is_legal => {
+            let (whole, is_number) = (s.unary(Unary::RoundToZero, x), s.equal(x, x));
+            let above = s.fmax(whole, i32::MIN);
+            let inside = s.fmin(above, i32::MAX);
+            let unsigned_zero = s.fadd(inside, 0);
+            s.select(is_number, unsigned_zero, 0)
+        }
         (SToF, _) if from.bits() == 64 && bounds.fits(Type::I32) => {
             let narrow = s.convert(Trunc, a, Type::I32);
             s.convert(SToF, narrow, to)

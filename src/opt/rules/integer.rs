@@ -73,6 +73,12 @@ fn with_constant(s: &mut Simplifier, op: Binary, a: Value, c: u64) -> Option<Val
             AShr => s.ashr(x, (inner + c).min(width - 1)),
             _ => s.binary(op, x, inner + c),
         },
+        // LLVM extends and scales an index in this way.
+        AShr if width == 64 && c <= 32 && !s.context.is_legal && lies_in_upper_word(s, a, 3) => {
+            let word = upper_word(s, a);
+            let extended = s.convert(Convert::SExt, word, Type::I64);
+            s.shl(extended, 32 - c)
+        }
         LShr | AShr => {
             let (x, _) = s.as_binary_const(a, Shl).filter(|&(_, up)| up == c)?;
             let (bounds, room) = (s.bounds(x), (ones >> c >> 1) as i64);
@@ -94,6 +100,28 @@ fn with_constant(s: &mut Simplifier, op: Binary, a: Value, c: u64) -> Option<Val
         }
         _ => return None,
     })
+}
+
+fn lies_in_upper_word(s: &Simplifier, value: Value, levels: u32) -> bool {
+    let of = |index| lies_in_upper_word(s, s.arg(value, index), levels - 1);
+    match s.op(value) {
+        Op::Const(bits) => bits as u32 == 0,
+        Op::Binary(Shl) => s.as_const(s.arg(value, 1)).is_some_and(|count| (32..64).contains(&count)),
+        Op::Binary(Mul) => s.as_const(s.arg(value, 1)).is_some_and(|factor| factor as u32 == 0),
+        Op::Binary(Add | Sub) => levels > 0 && of(0) && of(1),
+        _ => false,
+    }
+}
+
+/// The upper half of a value that [`lies_in_upper_word`], computed in 32 bits.
+fn upper_word(s: &mut Simplifier, value: Value) -> Value {
+    let Op::Binary(op) = s.op(value) else {
+        return s.constant(s.ty(value).with_scalar(Type::I32), s.as_const(value).unwrap_or(0) >> 32);
+    };
+    let (a, b) = (s.arg(value, 0), s.arg(value, 1));
+    let a = if matches!(op, Add | Sub) { upper_word(s, a) } else { s.convert(Convert::Trunc, a, Type::I32) };
+    let b = if op == Shl { s.like(a, s.as_const(b).unwrap_or(32) - 32) } else { upper_word(s, b) };
+    s.binary(op, a, b)
 }
 
 /// The opposite of a comparison, where one comparison can say it.

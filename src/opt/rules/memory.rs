@@ -110,6 +110,12 @@ pub fn access(s: &mut Simplifier, mut op: Op, ty: Type, args: &[Value]) -> Optio
         let bytes = (start..start + ty.bytes() as usize).rev().map(|at| global.bytes.get(at).copied().unwrap_or(0));
         return Some(s.constant(ty, bytes.fold(0, |bits, byte| bits << 8 | u64::from(byte))));
     }
+    if let [.., mask] = *args
+        && s.ty(mask).is_bool()
+        && s.as_const(mask) == Some(0)
+    {
+        return Some(if ty == Type::VOID { mask } else { s.constant(ty, 0) });
+    }
     if let (Op::Wide(WideOp::Load(_)), [rest @ .., mask]) | (Op::Wide(WideOp::Store(_)), [rest @ .., mask]) = (op, args)
         && s.ty(*mask).is_bool()
         && s.as_const(*mask) == Some(1)

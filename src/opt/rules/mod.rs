@@ -18,6 +18,12 @@ pub fn apply(s: &mut Simplifier, op: Op, ty: Type, args: &[Value]) -> Option<Val
     if let Some(bits) = fold(s, op, ty, args) {
         return Some(s.constant(ty, bits));
     }
+    if ty.is_vector()
+        && !s.context.is_legal
+        && let Some(bits) = fold_lanes(s, op, ty, args)
+    {
+        return Some(s.lanes(ty, |lane| bits[lane as usize]));
+    }
     match (op, args) {
         (Op::Binary(binary), &[a, b]) => {
             // Constants go to the right, and otherwise the older value to the left, so that `b + a` finds `a + b`.
@@ -61,6 +67,19 @@ fn fold(s: &Simplifier, op: Op, ty: Type, args: &[Value]) -> Option<u64> {
     eval::evaluate(op, ty, s.ty(*args.first()?), &bits)
 }
 
+fn fold_lanes(s: &Simplifier, op: Op, ty: Type, args: &[Value]) -> Option<SmallVec<[u64; 16]>> {
+    let of_lane = |lane: u8| {
+        let known = |&arg: &Value| match s.op(arg) {
+            Op::Wide(WideOp::Table(table)) => Some(s.function().tables[table][usize::from(lane)]),
+            _ => s.as_const(arg),
+        };
+        let bits: SmallVec<[u64; 4]> = args.iter().map(known).collect::<Option<_>>()?;
+        eval::evaluate(op, ty, s.ty(args[0]), &bits)
+    };
+    let has_table = args.iter().any(|&arg| matches!(s.op(arg), Op::Wide(WideOp::Table(_))));
+    (has_table && !matches!(op, Op::Wide(_))).then(|| (0..ty.lanes).map(of_lane).collect())?
+}
+
 fn as_float(s: &Simplifier, value: Value) -> Option<f64> {
     s.as_const(value).map(|bits| eval::to_f64(s.ty(value), bits))
 }
@@ -85,6 +104,16 @@ fn wide(s: &mut Simplifier, op: WideOp, ty: Type, args: &[Value]) -> Option<Valu
     let a = args[0];
     match (op, s.op(a)) {
         (WideOp::MaskBits, Op::Const(set)) => Some(s.constant(ty, set * ((1 << s.ty(a).lanes) - 1))),
+        (WideOp::MaskBits, Op::Wide(WideOp::Table(table))) => {
+            let bits = s.function().tables[table].iter().rev().fold(0, |bits, lane| bits << 1 | lane);
+            Some(s.constant(ty, bits))
+        }
+        (WideOp::First, Op::Wide(WideOp::Table(table))) => Some(s.constant(ty, s.function().tables[table][0])),
+        // The product that uses it takes the sign for nothing, and a load goes into the splat.
+        (WideOp::Splat, Op::Unary(Unary::FNeg)) => {
+            let positive = s.splat(s.arg(a, 0), ty.lanes);
+            Some(s.fneg(positive))
+        }
         (WideOp::MaskBits, Op::Wide(WideOp::Splat)) => {
             let every = s.constant(ty, (1 << s.ty(a).lanes) - 1);
             Some(s.select(s.arg(a, 0), every, 0))

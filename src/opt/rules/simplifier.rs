@@ -10,13 +10,14 @@
 //! ```
 //!
 //! An instruction gives way to an equal one only if that dominates it and neither reads memory. What a branch has
-//! decided holds in the blocks that its edge dominates, and folds only later branches.
+//! decided holds in the blocks that its edge dominates, and folds later branches. An integer that it has found
+//! equal to a constant is that constant there.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Binary, Block, Cfg, Edge, Emit, Exit, Function, Op, Span, Type, Value, Values};
+use crate::ir::{Binary, Block, Cfg, Cond, Edge, Emit, Exit, Function, Op, Span, Type, Value, Values};
 use crate::opt::analysis::bounds::Bounds;
 use crate::opt::context::Context;
 use crate::opt::edit::replacements::Replacements;
@@ -33,6 +34,8 @@ pub struct Simplifier<'a> {
     replaced: Replacements,
     /// Conditions that a branch has decided for the blocks that one block dominates.
     decided: FxHashMap<Value, (Block, bool)>,
+    /// The constant that a branch has found an integer to be, for the blocks that one block dominates.
+    pinned: FxHashMap<Value, (Block, Value)>,
     /// The edges into each block that can be taken, from the blocks so far.
     entries: SecondaryMap<Block, SmallVec<[(Block, u8); 2]>>,
 }
@@ -57,6 +60,7 @@ pub fn simplify_with(
         bounds: SecondaryMap::with_capacity(function.insts.len()),
         replaced: Replacements::default(),
         decided: FxHashMap::default(),
+        pinned: FxHashMap::default(),
         entries: SecondaryMap::new(),
         function,
     };
@@ -148,6 +152,14 @@ impl Simplifier<'_> {
             && let Exit::Branch(condition, _) = self.function.blocks[pred].exit
         {
             self.decided.insert(condition, (block, index == 0));
+            if self.op(condition) == Op::Compare(if index == 0 { Cond::Eq } else { Cond::Ne })
+                && let &[value, constant] = self.function.args(condition)
+                && self.as_const(constant).is_some()
+                && self.ty(value).is_int()
+                && !self.context.is_legal
+            {
+                self.pinned.insert(value, (block, constant));
+            }
         }
         for (index, param) in self.function.blocks[block].params.clone().into_iter().enumerate() {
             let passed =
@@ -164,7 +176,11 @@ impl Simplifier<'_> {
 
     fn visit(&mut self, value: Value, lower: &mut impl FnMut(&mut Simplifier, Value) -> Option<Value>) {
         let inst = &mut self.function.insts[value];
-        inst.args.iter_mut().for_each(|arg| *arg = self.replaced.resolve(*arg));
+        for arg in &mut inst.args {
+            *arg = self.replaced.resolve(*arg);
+            let pinned = self.pinned.get(arg).filter(|(from, _)| self.cfg.dominates(*from, self.block));
+            *arg = pinned.map_or(*arg, |&(_, constant)| constant);
+        }
         self.span = inst.span;
         let (op, ty, args) = (inst.op, inst.ty, inst.args.clone());
         match lower(self, value).or_else(|| rules::apply(self, op, ty, &args)).or_else(|| self.find(op, ty, &args)) {

@@ -30,7 +30,8 @@ fn build(case: &Case, backend: Backend) {
     let options = Options { backend, lanes: 16, shape: Some(case.seed as u8), perf_map: false, keeps_groups: false };
     let seen = Arc::new(AtomicUsize::new(0));
     let count = seen.clone();
-    let program = Program::new(module.unwrap(), options).unwrap().watched_by(Some(Arc::new(move |_, snapshot| {
+    let program = Program::new(module.unwrap(), options).unwrap().watched_by(Some(Arc::new(move |_, progress| {
+        let cranecl::jit::Progress::Stage(snapshot) = progress else { return };
         assert_comes_back(snapshot);
         count.fetch_add(1, Ordering::Relaxed);
     })));

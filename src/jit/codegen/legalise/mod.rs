@@ -7,6 +7,7 @@
 mod convert;
 mod divide;
 pub mod expand;
+pub mod masks;
 pub mod narrow;
 pub mod split;
 
@@ -33,4 +34,5 @@ pub fn legalise(function: &mut Function, context: &Context, target: &Target, lan
     dead::remove(function, |_| false);
     hoist::hoist(function, context);
     opt::clean(function, context, false);
+    masks::compute_constants(function, lanes);
 }

@@ -1,8 +1,10 @@
 //! What can be known about many work-items that run together. Nothing here changes a function.
 
 pub mod advance;
+pub mod dependence;
 pub mod likelihood;
 pub mod nearness;
+mod retries;
 pub mod synchronisation;
 pub mod uniformity;
 pub mod usage;

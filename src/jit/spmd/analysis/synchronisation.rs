@@ -6,8 +6,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::retries::is_lock_free;
 use super::uniformity::Uniformity;
-use crate::ir::{Access, Block, Cfg, FuncId, Function, Op, Space, Value};
+use crate::ir::{Access, Block, Cfg, FuncId, Function, Loops, Op, Space, Value};
 use crate::opt::analysis::alias::{AliasAnalysis, Effect, Location, Provenance};
 use crate::opt::analysis::calls::callees;
 use crate::opt::analysis::loop_ends::Ends;
@@ -79,6 +80,17 @@ impl Observers {
         callers.chain(self.waiting_loops(function, context)).collect()
     }
 
+    /// The headers of the loops that retry a compare-and-exchange. They end in lock-step too, but all lanes that have one
+    /// address would try again for each one that succeeds.
+    pub fn retries(function: &Function) -> FxHashSet<Block> {
+        if !function.placed().any(|value| matches!(function.op(value), Op::Atomic(_))) {
+            return FxHashSet::default();
+        }
+        let (cfg, loops) = Loops::of(function);
+        let found = (0..loops.all.len()).filter(|&index| is_lock_free(function, &cfg, &loops, index));
+        found.map(|index| loops.all[index].header).collect()
+    }
+
     fn waiting_loops(&self, function: &Function, context: &Context) -> Vec<Block> {
         let cfg = Cfg::new(function);
         if !cfg.has_cycle() {
@@ -105,7 +117,12 @@ impl Observers {
                     || function.blocks[block].exit.operands().iter().any(|&condition| taint.values[condition])
             })
         };
-        (0..uniformity.loops.all.len()).filter(waits).map(|index| uniformity.loops.all[index].header).collect()
+        let may_block = |&index: &usize| !is_lock_free(function, &cfg, &uniformity.loops, index);
+        (0..uniformity.loops.all.len())
+            .filter(may_block)
+            .filter(waits)
+            .map(|index| uniformity.loops.all[index].header)
+            .collect()
     }
 }
 

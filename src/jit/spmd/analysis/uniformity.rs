@@ -36,20 +36,6 @@ impl Steps {
     pub const UNIFORM: Steps = Steps { lane: Some(0), copy: Some(0) };
     pub const VARYING: Steps = Steps { lane: None, copy: None };
 
-    /// Those of a work-item's coordinate along an axis.
-    pub fn of_item(shape: Shape, axis: u8) -> Steps {
-        let copy = if axis == shape.lane_axis { shape.lanes.into() } else { 1 };
-        Steps {
-            lane: Some((axis == shape.lane_axis).into()),
-            copy: Some(if axis == shape.copy_axis { copy } else { 0 }),
-        }
-    }
-
-    /// Those of a value about which nothing is known: zero where there is just one lane or copy.
-    pub fn unknown(shape: Shape) -> Steps {
-        Steps { lane: (shape.lanes == 1).then_some(0), copy: (shape.copies == 1).then_some(0) }
-    }
-
     fn new(lane: Option<i64>, copy: Option<i64>) -> Steps {
         // A copy is derived from another by scalar arithmetic only.
         Steps { lane, copy: copy.filter(|&step| lane.is_some() || step == 0) }
@@ -69,7 +55,10 @@ pub struct Uniformity<'a> {
     steps: SecondaryMap<Value, Option<Steps>>,
     /// By position: the later blocks at which lanes may be waiting while that block runs.
     waiting: Vec<Waiting>,
+    /// The steps of a value about which nothing is known: zero where there is just one lane or copy.
     unknown: Steps,
+    /// All lanes run one work-item, whose effects happen once.
+    is_one_item: bool,
     /// Instructions that vary whatever their operands do.
     sources: FxHashSet<Value>,
     changed: bool,
@@ -94,26 +83,40 @@ pub fn nests_too_deeply(function: &Function) -> bool {
 }
 
 impl<'a> Uniformity<'a> {
-    /// The function has one return, and its loops are simple and closed. `given` has the steps of its parameters and
-    /// of the values that belong to no block.
-    pub fn new(function: &'a Function, unknown: Steps, given: impl Fn(Value) -> Steps) -> Uniformity<'a> {
-        Uniformity::solve(function, unknown, given, FxHashSet::default())
-    }
-
-    /// Tells only what is the same for all the work-items of a group. The values of `sources` are not.
-    pub fn in_group(function: &'a Function, mut sources: FxHashSet<Value>) -> Uniformity<'a> {
-        // A ballot is the same for a sub-group only.
-        sources.extend(function.placed().filter(|&value| function.op(value) == Op::SubGroup(SubGroupOp::Ballot)));
-        let given = |value| match function.op(value) {
-            Op::Input(Input::Item(_)) | Op::SlotAddr(_) | Op::Param => Steps::VARYING,
+    /// The function is normalised. `given` has the steps of its parameters and of the addresses of its private objects.
+    pub fn in_shape(function: &'a Function, shape: Shape, given: impl Fn(Value) -> Steps) -> Uniformity<'a> {
+        let (is_one_item, lanes) = (shape.items() == 1, i64::from(shape.lanes));
+        let of_leaf = |value| match function.op(value) {
+            Op::Input(Input::Item(axis)) => {
+                let copy = if axis == shape.lane_axis { lanes } else { 1 };
+                Steps::new(Some((axis == shape.lane_axis).into()), Some(if axis == shape.copy_axis { copy } else { 0 }))
+            }
+            Op::Input(Input::Lane) => Steps::new(Some(1), Some(lanes)),
+            Op::SlotAddr(_) | Op::Param if !is_one_item => given(value),
             _ => Steps::UNIFORM,
         };
-        Uniformity::solve(function, Steps::VARYING, given, sources)
+        let unknown = Steps { lane: (shape.lanes == 1).then_some(0), copy: (shape.copies == 1).then_some(0) };
+        Uniformity::solve(function, (unknown, is_one_item), of_leaf, FxHashSet::default())
+    }
+
+    /// Takes a whole group for one pass, with its lanes along the first axis and its copies along the second. The values
+    /// of `sources` differ from item to item.
+    pub fn in_group(function: &'a Function, mut sources: FxHashSet<Value>) -> Uniformity<'a> {
+        // These are the same for a sub-group, or a real pass, only.
+        let is_partial =
+            |&value: &Value| matches!(function.op(value), Op::SubGroup(SubGroupOp::Ballot) | Op::Across(_));
+        sources.extend(function.placed().filter(is_partial));
+        let of_leaf = |value| match function.op(value) {
+            Op::Input(Input::Item(axis @ (0 | 1))) => Steps::new(Some((1 - axis).into()), Some(axis.into())),
+            Op::Input(Input::Item(_) | Input::Lane) | Op::SlotAddr(_) | Op::Param => Steps::VARYING,
+            _ => Steps::UNIFORM,
+        };
+        Uniformity::solve(function, (Steps::VARYING, false), of_leaf, sources)
     }
 
     fn solve(
         function: &'a Function,
-        unknown: Steps,
+        (unknown, is_one_item): (Steps, bool),
         given: impl Fn(Value) -> Steps,
         sources: FxHashSet<Value>,
     ) -> Self {
@@ -125,6 +128,7 @@ impl<'a> Uniformity<'a> {
             steps: SecondaryMap::with_capacity(function.insts.len()),
             waiting,
             unknown,
+            is_one_item,
             sources,
             changed: true,
         };
@@ -240,11 +244,12 @@ impl<'a> Uniformity<'a> {
                 |step: i64| hopes && function.ty(args[index]) == Type::I32 && step.unsigned_abs() <= MOST_INDEX_STEP;
             of(index).filter(|&step| is_hoped(step) || keeps_step(function, args[index], is_signed, step))
         };
+        let once = self.is_one_item.then_some(0);
         let step = match function.op(value) {
-            Op::SubGroup(SubGroupOp::Ballot) => return Some(0),
-            Op::Load(access) if access.volatile => return None,
-            Op::Atomic(_) | Op::SubGroup(_) | Op::Call(_) | Op::Result(_) => return None,
-            Op::Host(host) if !host.pure => return None,
+            Op::SubGroup(SubGroupOp::Ballot) | Op::Across(_) => return Some(0),
+            Op::Load(access) if access.volatile => return once,
+            Op::Atomic(_) | Op::SubGroup(_) | Op::Call(_) | Op::Result(_) => return once,
+            Op::Host(host) if !host.pure => return once,
             // Loads too: the lanes run it at one time.
             _ if (0..args.len()).all(|index| of(index) == Some(0)) => return Some(0),
             Op::Binary(Binary::Add) => of(0)?.wrapping_add(of(1)?),

@@ -10,6 +10,7 @@ use crate::ir::{Function, Op, Space, Unary};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::shape::Shape;
 use crate::jit::spmd::analysis::likelihood::likelihoods;
+use crate::jit::spmd::analysis::synchronisation::Observers;
 use crate::jit::spmd::analysis::uniformity::nests_too_deeply;
 use crate::jit::spmd::analysis::usage::Usages;
 use crate::jit::spmd::unit::Unit;
@@ -81,7 +82,8 @@ pub fn choose(
     });
     if let Some(shape) = for_sub_groups.or(demands.shape) {
         let (item_cost, scalar_reason) = (model.item_cost(shape), (shape.lanes == 1).then_some(ScalarReason::Demanded));
-        return Choice { shape, scalar_reason, item_cost, rivals: Vec::new(), alternatives: Vec::new() };
+        let rivals = Vec::from_iter(outsider.filter(|_| for_sub_groups.is_none()));
+        return Choice { shape, scalar_reason, item_cost, alternatives: rivals.clone(), rivals };
     }
     let ranking = |shapes: &mut dyn Iterator<Item = Shape>| {
         let mut rated: Vec<_> = shapes.map(|shape| (shape, model.item_cost(shape))).collect();
@@ -92,6 +94,9 @@ pub fn choose(
     let functions = || regions.iter().chain(unit.sources.values());
     let slots = regions[0].slots.values().chain(unit.sources.values().flat_map(|function| function.slots.values()));
     let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
+    // Lanes take turns at such a loop by a ballot, which has a bit for each.
+    let retries = regions.iter().any(|region| !Observers::retries(region).is_empty());
+    let most_items = if retries { most_items.min(u32::BITS.into()) } else { most_items };
     let obstacle = if demands.most_lanes == 1 {
         Some(ScalarReason::LanesAreOff)
     } else if most_items < 4 {

@@ -3,9 +3,9 @@
 use cranelift_entity::SecondaryMap;
 
 use super::bundling::Bundler;
-use super::lookup::Table;
+use super::lookup::{Table, small_array};
 use super::table::{Costs, Timing};
-use crate::ir::{Binary, Block, Exit, Function, Input, Op, Unary, Value};
+use crate::ir::{Binary, Block, Exit, Function, Op, Unary, Value};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::shape::Shape;
 use crate::jit::spmd::analysis::likelihood::Likelihoods;
@@ -72,13 +72,12 @@ struct Estimate<'a> {
 impl<'a> Estimate<'a> {
     fn new(model: &'a Model, region: usize, shape: Shape) -> Estimate<'a> {
         let (function, objects) = (&model.regions[region], &model.objects[region]);
-        let uniformity = Uniformity::new(function, Steps::unknown(shape), |value| match function.op(value) {
-            Op::Input(Input::Item(axis)) => Steps::of_item(shape, axis),
+        let uniformity = Uniformity::in_shape(function, shape, |value| match function.op(value) {
             Op::SlotAddr(slot) => Steps {
                 lane: Some(model.usages[slot].element().map_or(function.slots[slot].size, u64::from) as i64),
                 copy: Some(FRAME_BYTES),
             },
-            _ => Steps::UNIFORM,
+            _ => Steps::VARYING,
         });
         let (mut bundled, costs) = (SecondaryMap::new(), Costs::of(model.unit.target.backend));
         let (context, target) = (&model.unit.context, model.unit.target);
@@ -165,7 +164,9 @@ impl<'a> Estimate<'a> {
             issue += likelihood
                 * match self.function.blocks[block].exit {
                     Exit::Branch(condition, _) if !self.uniformity.is_uniform(condition) => {
-                        self.costs.divergent_branch + self.costs.branch_masks * f32::from(self.shape.copies)
+                        let copies = f32::from(self.shape.copies);
+                        let crowding = (copies / self.costs.copies_in_masks).max(1.0);
+                        self.costs.divergent_branch + self.costs.branch_masks * copies * crowding
                     }
                     Exit::Branch(..) if self.shape.lanes == 1 => self.costs.scalar_branch,
                     _ => self.costs.jump,
@@ -243,6 +244,12 @@ impl<'a> Estimate<'a> {
             }
             Some(4) if is_private && bytes == 8 => costs.split_access,
             _ if let Some(cost) = self.bundled[access] => cost,
+            _ if let Some(slot) = self.objects.slot_of(pointer)
+                && let Some(element) = self.model.usages[slot].element()
+                && let Some(count) = small_array(function, access, slot, element) =>
+            {
+                (count * bytes.div_ceil(4)) as f32 * if is_store { costs.row_update } else { costs.row_select }
+            }
             _ if is_store => lanes * costs.scatter,
             _ if let Some(table) = Table::behind(function, self.model.unit, access, self.shape.lanes) => {
                 costs.lookup + table.vectors as f32 * costs.lookup_vector

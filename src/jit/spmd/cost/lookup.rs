@@ -4,7 +4,7 @@
 //! must exist whether or not an item reads them, so they end inside the object or its margin, or are loaded under a
 //! mask.
 
-use crate::ir::{Function, Input, Op, Value};
+use crate::ir::{Function, Input, Op, Slot, Value};
 use crate::jit::spmd::unit::Unit;
 use crate::opt::analysis::bounds::Bounds;
 
@@ -51,4 +51,11 @@ impl Table {
         let most_vectors = u32::from(if unit.target.has_paired_lookup() { lanes } else { lanes / 2 });
         (is_readable && vectors <= most_vectors).then_some(Table { object, start, vectors, last_words })
     }
+}
+
+/// How many elements of this size a private array has, if selecting among all of them beats a gather for this access.
+pub fn small_array(function: &Function, access: Value, slot: Slot, element: u32) -> Option<u32> {
+    const MOST_ELEMENTS: u64 = 12;
+    let count = function.slots[slot].size.div_ceil(element.into());
+    ((1..=MOST_ELEMENTS).contains(&count) && function.accessed_type(access).bytes() == element).then_some(count as u32)
 }

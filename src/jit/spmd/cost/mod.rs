@@ -4,4 +4,5 @@ pub mod bundling;
 pub mod choice;
 mod estimate;
 pub mod lookup;
+pub mod loops;
 mod table;

@@ -52,6 +52,9 @@ pub struct Costs {
     /// A lookup in registers, and each vector of its table.
     pub lookup: f32,
     pub lookup_vector: f32,
+    /// For each element of a small private array.
+    pub row_select: f32,
+    pub row_update: f32,
     /// The most that a member of a strided bundle takes for each vector in it.
     pub strided_shuffle: f32,
     /// For each lane's piece, and for the transposition of all.
@@ -68,6 +71,8 @@ pub struct Costs {
     /// A divergent branch, and its masks in each copy.
     pub divergent_branch: f32,
     pub branch_masks: f32,
+    /// With more copies than this, their masks are spilled.
+    pub copies_in_masks: f32,
     /// The loop over work-items.
     pub item_loop: f32,
     /// How many instructions the CPU looks ahead, to overlap a chain of dependences with the next trip.
@@ -106,6 +111,8 @@ impl Costs {
         scatter: 2.5,
         lookup: 1.0,
         lookup_vector: 0.9,
+        row_select: 0.7,
+        row_update: 1.2,
         strided_shuffle: 2.0,
         piece_load: 1.0,
         piece_store: 1.5,
@@ -115,6 +122,7 @@ impl Costs {
         scalar_branch: 1.5,
         divergent_branch: 1.0,
         branch_masks: 1.5,
+        copies_in_masks: 4.0,
         item_loop: 2.0,
         reorder_window: 160.0,
         carried_share: 0.6,

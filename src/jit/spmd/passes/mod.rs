@@ -1,9 +1,13 @@
 //! The transforms that prepare the code of one work-item for widening.
 
+mod assumption;
+pub mod interior;
 pub mod interleave;
+pub mod lockstep;
 pub mod normalise;
 pub mod regions;
 pub mod rows;
+pub mod slp;
 pub mod tails;
 pub mod trips;
 pub mod turns;

@@ -1,7 +1,7 @@
 //! Cuts a kernel at its barriers (continuation-based synchronisation: Karrenberg and Hack, CC 2012).
 //!
 //! A region runs from one barrier to the next ones, and says which it reached. A value that lives across a barrier
-//! is computed again if that is cheap, kept once if it is the same in the whole group, and otherwise stored in a
+//! is computed again if that is cheap, kept once if it has constant steps in the whole group, and otherwise stored in a
 //! private object of its own.
 //!
 //! Items run a region one vector after another, so a load from one address is the same for all of them only if none
@@ -17,6 +17,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::normalise::normalise;
+use crate::builtins::MAX_GROUP_SIZE;
 use crate::ir::{Access, Block, Builder, Cfg, Emit, Exit, Function, Input, Op, Space, Type, Value, Var};
 use crate::jit::spmd::analysis::synchronisation::Observers;
 use crate::jit::spmd::analysis::uniformity::Uniformity;
@@ -46,8 +47,11 @@ pub struct Regions {
 #[derive(Clone, Copy)]
 enum Keeping {
     Recomputed,
-    Output(u32),
-    Stored { slot: Value },
+    /// As what is left without the item's coordinates times these steps.
+    Output(u32, [i64; 2]),
+    Stored {
+        slot: Value,
+    },
 }
 
 /// The kernel has one return, and its loops are simple and closed.
@@ -67,7 +71,7 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Re
     for values in &mut live {
         *values = with_operands(&kernel, &costs, values);
     }
-    let kept: Vec<_> = live.iter().flatten().map(|&value| (value, uniformity.is_uniform(value))).collect();
+    let kept: Vec<_> = live.iter().flatten().map(|&value| (value, exact_steps(&kernel, &uniformity, value))).collect();
 
     let mut cutter = Cutter {
         keeping: FxHashMap::default(),
@@ -78,7 +82,7 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Re
         live,
         kernel,
     };
-    kept.iter().for_each(|&(value, is_uniform)| cutter.decide(value, costs[value].is_some(), is_uniform));
+    kept.iter().for_each(|&(value, steps)| cutter.decide(value, costs[value].is_some(), steps));
     cutter.state = (!all_arrive).then(|| cutter.new_slot(Type::I32));
     cutter.vars = ssa::variables_for(&mut cutter.kernel, kept.iter().map(|&(value, _)| value));
     let originals = cutter.kernel.insts.clone();
@@ -93,6 +97,30 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Re
     let (functions, successors) =
         (0..).zip(starts).map(|(number, start)| cutter.extract(number, start, &numbers, &originals, context)).unzip();
     Regions { functions, successors, outputs: cutter.outputs }
+}
+
+/// Those along the first two axes of the group. Any item's value then tells every other's.
+fn exact_steps(kernel: &Function, uniformity: &Uniformity, value: Value) -> Option<[i64; 2]> {
+    let steps = uniformity.steps(value);
+    Some([steps.lane?, steps.copy?]).filter(|&steps| steps == [0; 2] || !serves_access(kernel, value))
+}
+
+/// Whether it is an index in bounds, or the address that comes of one.
+fn serves_access(kernel: &Function, value: Value) -> bool {
+    let index = if let Op::Offset { .. } = kernel.op(value) { kernel.args(value)[1] } else { value };
+    kernel.op(index) == Op::InBounds
+}
+
+/// Adds the item's coordinates times these steps.
+fn moved(b: &mut Builder, mut value: Value, steps: [i64; 2]) -> Value {
+    for (axis, step) in (0..).zip(steps).filter(|&(_, step)| step != 0) {
+        let (ty, item) = (b.ty(value), b.input(Input::Item(axis), Type::I32));
+        let item = b.emit(Op::AtMost(MAX_GROUP_SIZE as u32 - 1), Type::I32, &[item]);
+        let item = b.resize(item, ty.as_int(), false);
+        let distance = b.mul(item, step);
+        value = if ty.is_ptr() { b.offset(value, distance, 1) } else { b.add(value, distance) };
+    }
+    value
 }
 
 /// Takes each barrier out, and gives the blocks before and after it.
@@ -144,13 +172,14 @@ fn recompute_costs(kernel: &Function, uniformity: &Uniformity) -> SecondaryMap<V
     for &value in uniformity.loops.order.iter().flat_map(|&block| &kernel.blocks[block].insts) {
         let (op, ty) = (kernel.op(value), kernel.ty(value));
         // An address is worth keeping the parts of, since they tell its object and often its step.
-        let marker = if let Op::Offset { .. } = op { kernel.args(value)[1] } else { value };
-        let serves_access = kernel.op(marker) == Op::InBounds;
+        let serves_access = serves_access(kernel, value);
         let is_address = ty.is_ptr() || serves_access;
-        let is_free = |arg| {
-            kernel.op(arg).is_floating() || (uniformity.is_uniform(arg) && !uniformity.is_uniform(value)) || is_address
-        };
-        let operands = kernel.args(value).iter().map(|&arg| costs[arg].or(is_free(arg).then_some(0)));
+        let is_shared =
+            |arg| kernel.op(arg).is_floating() || (uniformity.is_uniform(arg) && !uniformity.is_uniform(value));
+        let operands = kernel
+            .args(value)
+            .iter()
+            .map(|&arg| if is_shared(arg) { Some(0) } else { costs[arg].or(is_address.then_some(0)) });
         let cost = operands.sum::<Option<u32>>().map(|cost| cost + u32::from(!serves_access));
         let cost = cost.filter(|&cost| cost <= RECOMPUTE_LIMIT);
         costs[value] = cost.filter(|_| {
@@ -200,16 +229,16 @@ impl Cutter {
         self.kernel.floating(Op::SlotAddr(slot), Type::PTR)
     }
 
-    fn decide(&mut self, value: Value, is_cheap: bool, is_uniform: bool) {
+    fn decide(&mut self, value: Value, is_cheap: bool, steps: Option<[i64; 2]>) {
         if self.keeping.contains_key(&value) {
             return;
         }
         let ty = self.kernel.ty(value);
         let keeping = if is_cheap {
             Keeping::Recomputed
-        } else if is_uniform {
+        } else if let Some(steps) = steps {
             self.outputs.push(ty);
-            Keeping::Output(self.outputs.len() as u32 - 1)
+            Keeping::Output(self.outputs.len() as u32 - 1, steps)
         } else {
             Keeping::Stored { slot: self.new_slot(if ty.is_bool() { Type::I32 } else { ty }) }
         };
@@ -247,7 +276,10 @@ impl Cutter {
             let inst = &originals[value];
             b.span = inst.span;
             let restored = match self.keeping[&value] {
-                Keeping::Output(index) => b.input(Input::Carried(index), inst.ty),
+                Keeping::Output(index, steps) => {
+                    let shared = b.input(Input::Carried(index), inst.ty);
+                    moved(&mut b, shared, steps)
+                }
                 Keeping::Recomputed => {
                     let operand = |&arg: &Value| {
                         if kernel.op(arg).is_floating() { import(&mut b, arg) } else { b.get(self.var(arg)) }
@@ -279,7 +311,10 @@ impl Cutter {
                 let current = b.get(self.var(value));
                 match self.keeping[&value] {
                     Keeping::Recomputed => {}
-                    Keeping::Output(index) => drop(b.emit(Op::Output(index), Type::VOID, &[current])),
+                    Keeping::Output(index, steps) => {
+                        let shared = moved(&mut b, current, steps.map(i64::wrapping_neg));
+                        b.emit(Op::Output(index), Type::VOID, &[shared]);
+                    }
                     Keeping::Stored { slot } => {
                         let slot = copies.import(kernel, &mut b.function, slot);
                         let current =

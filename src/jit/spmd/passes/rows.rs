@@ -8,18 +8,61 @@
 //!
 //! The trips keep their order. The tests between them go only where the counter shows that they would all hold.
 
-use crate::ir::{Block, Builder, Cfg, Edge, Exit, Function, Input, Op};
+use rustc_hash::FxHashSet;
+
+use super::normalise::normalise;
+use crate::ir::{Access, Block, Builder, Cfg, Edge, Exit, Function, Op, Space};
+use crate::jit::abi::shape::Shape;
 use crate::jit::spmd::analysis::advance::{Advances, advances};
 use crate::jit::spmd::analysis::uniformity::{Steps, Uniformity, nests_too_deeply};
 use crate::jit::spmd::cost::bundling::PIECE;
+use crate::opt;
 use crate::opt::analysis::alias::{AliasAnalysis, Provenance};
 use crate::opt::analysis::induction::Counter;
 use crate::opt::analysis::loop_ends::{Ends, jump_of};
+use crate::opt::context::Context;
 use crate::opt::edit::clone::Copies;
 use crate::opt::edit::ssa;
+use crate::opt::passes::forward::forward;
+use crate::opt::passes::unroll::unroll_indexing;
 
 /// The most instructions of an unrolled loop.
 const BUDGET: usize = 320;
+/// The most instructions that unrolling whole loops may give a kernel.
+const NEST_BUDGET: usize = 2400;
+/// The shape that is likely to be chosen.
+const ALONG_ROWS: Shape = Shape { lanes: Shape::MOST_LANES, ..Shape::SCALAR };
+
+/// Unrolls whole nests over rows of local memory, as a factorisation has. Each element then stays in a register between
+/// one load and one store. The kernel is normalised, and stays so.
+pub fn unroll_nests(kernel: &mut Function, context: &Context) {
+    let has_local_memory = |value| matches!(kernel.op(value), Op::Load(access) if access.space == Space::Local);
+    if !kernel.placed().any(has_local_memory) || kernel.size() > NEST_BUDGET / 2 || nests_too_deeply(kernel) {
+        return;
+    }
+    let mut has_changed = false;
+    while let Some(budget) = NEST_BUDGET.checked_sub(kernel.size()) {
+        let uniformity = Uniformity::in_shape(kernel, ALONG_ROWS, |_| Steps::VARYING);
+        let row = |value| {
+            let Op::Load(Access { space: Space::Local, .. }) = kernel.op(value) else { return None };
+            let step = uniformity.steps(kernel.args(value)[0]).lane?;
+            (step.unsigned_abs() > PIECE.into()).then(|| kernel.args(value)[0])
+        };
+        let rows: FxHashSet<_> = kernel.placed().filter_map(row).collect();
+        if rows.is_empty() || !unroll_indexing(kernel, budget, &rows) {
+            break;
+        }
+        opt::clean(kernel, context, true);
+        normalise(kernel);
+        has_changed = true;
+    }
+    if has_changed {
+        opt::clean(kernel, context, true);
+        forward(kernel, context);
+        opt::clean(kernel, context, true);
+        normalise(kernel);
+    }
+}
 
 /// The kernel is normalised. Returns whether it has changed.
 pub fn unroll(kernel: &mut Function) -> bool {
@@ -28,11 +71,7 @@ pub fn unroll(kernel: &mut Function) -> bool {
         return false;
     }
     let homes = ssa::homes(kernel);
-    let uniformity = Uniformity::new(kernel, Steps::VARYING, |value| match kernel.op(value) {
-        Op::Input(Input::Item(0)) => Steps { lane: Some(1), copy: Some(0) },
-        Op::SlotAddr(_) => Steps::VARYING,
-        _ => Steps::UNIFORM,
-    });
+    let uniformity = Uniformity::in_shape(kernel, ALONG_ROWS, |_| Steps::VARYING);
     let (objects, advances, mut chosen) = (AliasAnalysis::new(kernel), advances(kernel, &uniformity.loops), Vec::new());
     for index in 0..uniformity.loops.all.len() {
         if let &[body, latch] = uniformity.loops.blocks(index)
@@ -106,7 +145,7 @@ fn repeat(b: &mut Builder, body: Block, ends: Ends, counter: &Counter, factor: u
         return b.jump(unrolled);
     }
     let now = state[params.iter().position(|&param| param == counter.value).expect("it is a parameter")];
-    let has_enough = counter.goes_on_for(b, now, factor - 1);
+    let has_enough = counter.goes_on_for(b, now, factor as u32 - 1);
     b.branch(has_enough, unrolled, Edge::new(body, &state));
     b.function.blocks[body].cold = true;
     b.function.blocks[ends.latch].cold = true;

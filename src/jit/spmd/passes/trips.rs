@@ -1,181 +1,195 @@
-//! Puts the trips of loops into lanes, for kernels that are written as for a CPU: few work-items, each with a long
-//! run of its own. All lanes then run one item, so everything outside those loops is uniform.
+//! Puts the trips of loops into lanes, for kernels that are written as for a CPU: few work-items, each with long runs
+//! of its own. All lanes then run one item, so everything outside those loops is uniform.
 //!
 //! ```text
-//! loop: to[i] = from[i]; i += 1      ->      while 16 trips are left: to[i + lane] = from[i + lane]; i += 16
-//!                                            loop: to[i] = from[i]; i += 1
+//!                                            sums = (sum, 0, 0, ..)
+//! loop: sum += from[i]; i += 1      ->       while 16 trips are left: sums += from[i + lane]; i += 16
+//!                                            if lane < the trips left: sums += from[i + lane]
+//!                                            sum = reduce.add sums
 //! ```
 //!
-//! Trips are independent if each parameter of the loop grows by a constant, no value leaves it, and each store either
-//! cannot meet another access or shares its pointer and moves on by more than both touch. Addresses that differ modulo
-//! 2^32 do differ.
+//! The trips must be independent. The loop itself stays for those that lanes cannot take: all of them if its accesses
+//! lie too near each other, and the last few if the target has no masks, or if any other value than a reduction leaves.
 
-use crate::ir::{Block, Builder, Cfg, Edge, Emit, Exit, Function, Input, Loops, Op, Type, Value};
-use crate::jit::abi::shape::Shape;
-use crate::jit::spmd::analysis::advance::{Advances, add_advances};
-use crate::jit::spmd::cost::bundling::PIECE;
-use crate::opt::analysis::alias::{AliasAnalysis, Effect, Location};
-use crate::opt::analysis::induction::{Counter, step_of};
-use crate::opt::analysis::loop_ends::Ends;
-use crate::opt::context::Context;
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Across, Binary, Block, Builder, Edge, Emit, Exit, Function, Input, Op, Type, Value, Values};
+use crate::jit::spmd::analysis::dependence::{Carried, Independent, Separation};
+use crate::opt::analysis::loop_ends::jump_of;
 use crate::opt::edit::clone::Copies;
-use crate::opt::edit::ssa;
 
-/// The most instructions of a kernel, and accesses of a loop. Each store is held against all others.
-const MOST_INSTRUCTIONS: usize = 2000;
-const MOST_ACCESSES: usize = 128;
+/// The most instructions of a loop that gets a masked copy for its last trips.
+const MOST_MASKED: usize = 400;
 
-/// The loops of a kernel whose trips do not depend on each other.
-pub struct Spread {
-    loops: Vec<Independent>,
-    /// They hold all of the kernel's loops, are known to be long, and walk through memory in order.
-    pub is_promising: bool,
+pub fn spread(kernel: &mut Function, loops: &[Independent], lanes: u8, has_masks: bool) {
+    let mut b = Builder::take(kernel);
+    loops.iter().for_each(|this| Spreader { b: &mut b, this, lanes }.spread(has_masks));
+    *kernel = b.finish();
 }
 
-struct Independent {
-    blocks: Vec<Block>,
-    ends: Ends,
-    counter: Counter,
-    /// What each trip adds to each parameter of the header.
-    steps: Vec<i64>,
-    /// The block that tests the counter, and the one that follows the loop.
-    bottom: Block,
-    after: Block,
-    is_sequential: bool,
+struct Spreader<'a> {
+    b: &'a mut Builder,
+    this: &'a Independent,
+    lanes: u8,
 }
 
-impl Spread {
-    /// The kernel is normalised.
-    pub fn find(kernel: &Function, context: &Context, lanes: u8) -> Option<Spread> {
-        // Lanes that run one item must not repeat an effect, nor keep private objects of their own.
-        let is_plain = |value| {
-            !matches!(Effect::of(kernel, context, value), Effect::Synchronises)
-                && !matches!(kernel.op(value), Op::Call(_))
+impl Spreader<'_> {
+    fn spread(&mut self, has_masks: bool) {
+        let Independent { blocks, ends, counter, bottom, .. } = self.this;
+        let (header, lanes) = (blocks[0], u32::from(self.lanes));
+        let at = self.b.function.blocks[header].params.iter().position(|&param| param == counter.value);
+        let (at, leaving) = (at.expect("it is a parameter"), self.leaving_reductions());
+        let [(head, state), (onward, after_pass), (done, last)] = [(); 3].map(|()| self.block_with_state());
+        let [enter, rest] = [(); 2].map(|()| self.b.new_block());
+        self.b.span = self.b.function.blocks[*bottom].exit_span;
+        self.start(head, jump_of(&self.b.function, ends.preheader).args.clone());
+
+        self.b.switch_to(head);
+        let is_whole = counter.trips(&self.b.function).is_some_and(|trips| trips.is_multiple_of(lanes.into()));
+        let has_enough = match leaving {
+            Some(_) if is_whole => self.b.constant(Type::BOOL, 1),
+            Some(_) => counter.goes_on_for(self.b, state[at], lanes - 1),
+            None => counter.goes_on_for(self.b, state[at], lanes),
         };
-        let (cfg, loops) = (kernel.size() <= MOST_INSTRUCTIONS).then(|| Loops::of(kernel))?;
-        if loops.all.is_empty()
-            || !kernel.placed().all(is_plain)
-            || kernel.uses().any(|value| matches!(kernel.op(value), Op::SlotAddr(_)))
-        {
-            return None;
+        self.b.branch(has_enough, enter, rest);
+        self.b.switch_to(enter);
+        self.pass(&state, onward);
+
+        self.b.switch_to(onward);
+        let all = self.b.number(Type::I32, lanes);
+        let next = self.after_trips(&after_pass, all);
+        let goes_on = counter.goes_on_to(self.b, next[at]);
+        let Some(leaving) = leaving else {
+            self.b.jump(Edge::new(head, &next));
+            return self.finish_one_by_one(rest, &state);
+        };
+        self.b.branch(goes_on, Edge::new(head, &next), Edge::new(done, &next));
+
+        let size: usize = blocks.iter().map(|&block| self.b.function.blocks[block].insts.len()).sum();
+        if has_masks && size <= MOST_MASKED {
+            self.b.switch_to(rest);
+            let (lane, masked) = (self.lane(), self.b.new_block());
+            let trips = self.b.resize(lane, self.b.ty(state[at]), false);
+            let (is_first, is_reached) = (self.b.equal(lane, 0), counter.goes_on_for(self.b, state[at], trips));
+            let is_due = self.b.or(is_first, is_reached);
+            self.b.branch(is_due, masked, Edge::new(done, &state));
+            self.b.switch_to(masked);
+            self.pass(&state, done);
+        } else {
+            self.finish_one_by_one(rest, &state);
         }
+        self.b.switch_to(done);
+        let totals = self.reduced(&last);
+        let after = self.b.function.blocks[*bottom].exit.edges()[self.this.way_out].to;
+        self.b.jump(Edge { to: after, args: leaving.into_iter().map(|at| totals[at]).collect() });
+    }
 
-        let finder =
-            Finder { kernel, context, objects: AliasAnalysis::new(kernel), homes: ssa::homes(kernel), cfg, loops };
-        let (mut found, mut holds_one) = (Vec::new(), vec![false; finder.loops.all.len()]);
-        for (index, this) in finder.loops.all.iter().enumerate() {
-            if !holds_one[index]
-                && let Some(independent) = finder.independent(index)
-            {
-                holds_one[index] = true;
-                found.push(independent);
-            }
-            this.parent.into_iter().for_each(|parent| holds_one[parent] |= holds_one[index]);
+    /// For each value that leaves the loop, which of the header's parameters it is the reduction of.
+    fn leaving_reductions(&self) -> Option<Vec<usize>> {
+        let (function, this) = (&self.b.function, self.this);
+        let reduction = |value: &Value| {
+            let at = jump_of(function, this.ends.latch).args.iter().position(|next| next == value)?;
+            matches!(this.carried[at], Carried::Reduction(_)).then_some(at)
+        };
+        function.blocks[this.bottom].exit.edges()[this.way_out].args.iter().map(reduction).collect()
+    }
+
+    /// A block that takes what the header does: the inductions of the first lane, and each lane's own reductions.
+    fn block_with_state(&mut self) -> (Block, Vec<Value>) {
+        let (block, function) = (self.b.new_block(), &mut self.b.function);
+        let params = function.blocks[self.this.blocks[0]].params.clone();
+        (block, params.into_iter().map(|param| function.add_param(block, function.ty(param))).collect())
+    }
+
+    fn lane(&mut self) -> Value {
+        let lane = self.b.input(Input::Lane, Type::I32);
+        self.b.emit(Op::AtMost(u32::from(self.lanes) - 1), Type::I32, &[lane])
+    }
+
+    /// Ends the preheader anew, with the tests of distances.
+    fn start(&mut self, head: Block, starts: Values) {
+        let header = self.this.blocks[0];
+        let mut first_trip: FxHashMap<_, _> =
+            self.b.function.blocks[header].params.iter().copied().zip(starts.clone()).collect();
+        self.b.switch_to(self.this.ends.preheader);
+        let mut are_apart = self.b.constant(Type::BOOL, 1);
+        for separation in &self.this.separations {
+            let is_apart = self.is_apart(separation, &mut first_trip);
+            are_apart = self.b.and(are_apart, is_apart);
         }
-        let is_long =
-            |one: &Independent| one.counter.likely_trips(kernel).is_some_and(|trips| trips >= 2 * u64::from(lanes));
-        let is_promising = !holds_one.contains(&false) && found.iter().all(|one| one.is_sequential && is_long(one));
-        (!found.is_empty()).then_some(Spread { loops: found, is_promising })
-    }
-
-    /// Puts a loop of `lanes` trips at a time before each loop, which is left with the last few.
-    pub fn apply(&self, kernel: Function, lanes: u8) -> Function {
-        let mut b = Builder::new(kernel);
-        self.loops.iter().for_each(|independent| independent.spread(&mut b, lanes));
-        b.finish()
-    }
-}
-
-struct Finder<'a> {
-    kernel: &'a Function,
-    context: &'a Context<'a>,
-    objects: AliasAnalysis,
-    homes: cranelift_entity::SecondaryMap<Value, Option<Block>>,
-    cfg: Cfg,
-    loops: Loops,
-}
-
-impl Finder<'_> {
-    fn independent(&self, index: usize) -> Option<Independent> {
-        let (kernel, blocks) = (self.kernel, self.loops.blocks(index));
-        let counter = Counter::of(kernel, (&self.cfg, &self.loops), index, &self.homes)?;
-        let &[(bottom, way)] = &self.loops.exits(kernel, index)[..] else { return None };
-        let after = Some(&kernel.blocks[bottom].exit.edges()[way]).filter(|edge| edge.args.is_empty())?.to;
-        let ends = Ends::of(&self.cfg, blocks[0]);
-        let steps =
-            kernel.blocks[blocks[0]].params.iter().map(|&param| step_of(kernel, ends, param)).collect::<Option<_>>()?;
-
-        let mut advances = Advances::with_default(Some(0));
-        add_advances(kernel, blocks, ends, &mut advances);
-        let insts = blocks.iter().flat_map(|&block| &kernel.blocks[block].insts);
-        let access = |&value| match Effect::of(kernel, self.context, value) {
-            Effect::Reads(at) => Some((at, false)),
-            Effect::Writes(at) => Some((at, true)),
-            _ => None,
+        let lane = self.lane();
+        let is_first = self.b.equal(lane, 0);
+        let initial = |(&start, &carried)| match carried {
+            Carried::Reduction(Binary::Add | Binary::Xor) => self.b.select(is_first, start, 0),
+            Carried::Reduction(Binary::Mul) => self.b.select(is_first, start, 1),
+            _ => start,
         };
-        let accesses: Vec<_> = insts.filter_map(access).collect();
-        // What two accesses of one pointer touch in a trip must end before what they touch in the next.
-        let stay_apart = |a: Location, b: Location| {
-            if a.pointer != b.pointer {
-                return !self.objects.may_overlap(self.context, a, b);
-            }
-            let span = (a.offset + a.bytes as i32).max(b.offset + b.bytes as i32) - a.offset.min(b.offset);
-            advances[a.pointer].is_some_and(|advance| (span as u64..=PIECE.into()).contains(&advance.unsigned_abs()))
-        };
-        let mut stores = accesses.iter().filter(|access| access.1).peekable();
-        let is_independent = accesses.len() <= MOST_ACCESSES
-            && stores.peek().is_some()
-            && stores.all(|store| accesses.iter().all(|other| stay_apart(store.0, other.0)));
-        let is_sequential = accesses
-            .iter()
-            .all(|(at, _)| advances[at.pointer].is_some_and(|advance| advance.unsigned_abs() <= PIECE.into()));
-        (is_independent && kernel.blocks[ends.latch].insts.is_empty()).then(|| Independent {
-            blocks: blocks.to_vec(),
-            ends,
-            counter,
-            steps,
-            bottom,
-            after,
-            is_sequential,
-        })
-    }
-}
-
-impl Independent {
-    fn spread(&self, b: &mut Builder, lanes: u8) {
-        let (header, [head, enter, onward]) = (self.blocks[0], [(); 3].map(|()| b.new_block()));
-        let params = b.function.blocks[header].params.clone();
-        let state: Vec<_> = params.iter().map(|&param| b.function.add_param(head, b.function.ty(param))).collect();
-        let counter = params.iter().position(|&param| param == self.counter.value).expect("it is a parameter");
-        let copy = Copies::within(&mut b.function, &self.blocks);
-        b.function.blocks[self.ends.preheader].exit.edges_mut()[0].to = head;
-        b.function.blocks[copy.blocks[&self.bottom]].exit = Exit::Jump(onward.into());
-        b.span = b.function.blocks[self.bottom].exit_span;
-
-        b.switch_to(head);
-        let has_enough = self.counter.goes_on_for(b, state[counter], usize::from(lanes) - 1);
-        b.branch(has_enough, enter, Edge::new(header, &state));
-
-        b.switch_to(enter);
-        let lane = b.input(Input::Item(Shape::TRIPS), Type::I32);
-        let lane = b.emit(Op::AtMost(u32::from(lanes) - 1), Type::I32, &[lane]);
-        let own = self.after_trips(b, &state, lane);
-        b.jump(Edge::new(copy.blocks[&header], &own));
-
-        b.switch_to(onward);
-        let all = b.number(Type::I32, u32::from(lanes));
-        let next = self.after_trips(b, &state, all);
-        let goes_on = self.counter.goes_on_to(b, next[counter]);
-        b.branch(goes_on, Edge::new(head, &next), self.after);
+        let args = starts.iter().zip(&self.this.carried).map(initial).collect();
+        self.b.branch(are_apart, Edge { to: head, args }, Edge { to: header, args: starts });
     }
 
-    fn after_trips(&self, b: &mut Builder, state: &[Value], trips: Value) -> Vec<Value> {
-        let advanced = |(&value, &step): (&Value, &i64)| {
-            let ty = b.ty(value);
-            let trips = b.resize(trips, ty.as_int(), false);
-            let distance = b.mul(trips, step);
-            if ty.is_ptr() { b.offset(value, distance, 1) } else { b.add(value, distance) }
+    fn is_apart(
+        &mut self,
+        &Separation { ranges, advance }: &Separation,
+        first_trip: &mut FxHashMap<Value, Value>,
+    ) -> Value {
+        let [first, second] = ranges.map(|range| {
+            let pointer = self.in_first_trip(range.pointer, first_trip);
+            let address = self.b.bitcast(pointer, Type::I64);
+            let word = self.b.resize(address, Type::I32, false);
+            self.b.add(word, range.offset)
+        });
+        let (bytes, step) = (u64::from(ranges[0].bytes.max(ranges[1].bytes)), advance.unsigned_abs());
+        let (reach, distance) = ((step * u64::from(self.lanes - 1) + bytes).min(1 << 31), self.b.sub(first, second));
+        let shifted = self.b.add(distance, reach - 1);
+        let (is_far, is_same) = (self.b.uge(shifted, 2 * reach - 1), self.b.equal(distance, 0));
+        if bytes <= step { self.b.or(is_far, is_same) } else { is_far }
+    }
+
+    /// Computes a value that has an advance, and so comes of pure operations on inductions and invariants.
+    fn in_first_trip(&mut self, value: Value, known: &mut FxHashMap<Value, Value>) -> Value {
+        let is_inside = || self.this.blocks.iter().any(|&block| self.b.function.blocks[block].insts.contains(&value));
+        if !known.contains_key(&value) && is_inside() {
+            let inst = self.b.function.insts[value].clone();
+            let args: Values = inst.args.iter().map(|&arg| self.in_first_trip(arg, known)).collect();
+            known.insert(value, self.b.emit(inst.op, inst.ty, &args));
+        }
+        known.get(&value).copied().unwrap_or(value)
+    }
+
+    /// Ends the block in hand with one trip in each lane, and goes on to `then`.
+    fn pass(&mut self, state: &[Value], then: Block) {
+        let (lane, copy) = (self.lane(), Copies::within(&mut self.b.function, &self.this.blocks));
+        let own = self.after_trips(state, lane);
+        self.b.jump(Edge::new(copy.blocks[&self.this.blocks[0]], &own));
+        let nexts = jump_of(&self.b.function, self.this.ends.latch).args.iter().zip(state).zip(&self.this.carried);
+        let args = nexts
+            .map(|((&next, &now), carried)| if let Carried::Reduction(_) = carried { copy.value(next) } else { now });
+        let onward = Edge { to: then, args: args.collect() };
+        self.b.function.blocks[copy.blocks[&self.this.bottom]].exit = Exit::Jump(onward);
+    }
+
+    fn finish_one_by_one(&mut self, rest: Block, state: &[Value]) {
+        self.b.switch_to(rest);
+        let totals = self.reduced(state);
+        self.b.jump(Edge::new(self.this.blocks[0], &totals));
+    }
+
+    fn reduced(&mut self, state: &[Value]) -> Vec<Value> {
+        let total = |(&value, &carried): (&Value, &Carried)| match carried {
+            Carried::Reduction(op) => self.b.emit(Op::Across(Across::Reduce(op)), self.b.ty(value), &[value]),
+            Carried::Induction(_) => value,
         };
-        state.iter().zip(&self.steps).map(advanced).collect()
+        state.iter().zip(&self.this.carried).map(total).collect()
+    }
+
+    fn after_trips(&mut self, state: &[Value], trips: Value) -> Vec<Value> {
+        let advanced = |(&value, &carried): (&Value, &Carried)| {
+            let (Carried::Induction(step), ty) = (carried, self.b.ty(value)) else { return value };
+            let trips = self.b.resize(trips, ty.as_int(), false);
+            let distance = self.b.mul(trips, step);
+            if ty.is_ptr() { self.b.offset(value, distance, 1) } else { self.b.add(value, distance) }
+        };
+        state.iter().zip(&self.this.carried).map(advanced).collect()
     }
 }

@@ -10,18 +10,21 @@
 //! Between the operations of their sub-group, items may run in any order, so this changes no result. A turn
 //! must last until the lock is free again, so it follows every path up to such an operation, or to the top of a loop
 //! that has one.
+//!
+//! In any kernel, lanes also take turns at a loop that retries a compare-and-exchange, and at nothing more.
 
 use rustc_hash::FxHashSet;
 
 use super::normalise::normalise;
 use crate::ir::{Block, Builder, Edge, Emit, Exit, Function, Input, Loops, Op, SubGroupOp, Type, Var};
+use crate::jit::spmd::analysis::synchronisation::Observers;
 use crate::opt;
 use crate::opt::edit::clone::Copies;
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::ssa;
 
 /// The region is normalised, and stays so. `waits` are the blocks at which an item may wait for another.
-pub fn take_turns(region: &mut Function, sub_group_size: u32, waits: impl Fn(&Function) -> FxHashSet<Block>) {
+pub fn take_turns(region: &mut Function, waits: impl Fn(&Function) -> FxHashSet<Block>) {
     if waits(region).is_empty() {
         return;
     }
@@ -37,8 +40,31 @@ pub fn take_turns(region: &mut Function, sub_group_size: u32, waits: impl Fn(&Fu
     let waits = waits(region);
     ssa::use_variables_only(region);
     let stretches: Vec<_> = stretches(region, &waits).into_iter().map(|stretch| stretch.detach(region)).collect();
+    serialise_all(region, &stretches);
+}
+
+/// The region is normalised, and stays so. A pass has no more lanes than a ballot has bits.
+pub fn take_turns_to_retry(region: &mut Function) {
+    let headers = Observers::retries(region);
+    if headers.is_empty() {
+        return;
+    }
+    ssa::use_variables_only(region);
+    let (_, loops) = Loops::of(region);
+    let is_alone = |index: usize| {
+        let mut insts = loops.blocks(index).iter().flat_map(|&block| &region.blocks[block].insts);
+        headers.contains(&loops.all[index].header) && !insts.any(|&value| matches!(region.op(value), Op::SubGroup(_)))
+    };
+    let outermost = (0..loops.all.len()).filter(|&index| {
+        loops.enclosing(loops.all[index].header).filter(|&around| is_alone(around)).last() == Some(index)
+    });
+    let stretches: Vec<_> = outermost.map(|index| loops.blocks(index).iter().copied().collect()).collect();
+    serialise_all(region, &stretches);
+}
+
+fn serialise_all(region: &mut Function, stretches: &[FxHashSet<Block>]) {
     let mut b = Builder::take(region);
-    stretches.iter().for_each(|stretch| serialise(&mut b, stretch, sub_group_size));
+    stretches.iter().for_each(|stretch| serialise(&mut b, stretch));
     *region = b.finish();
     ssa::construct(region);
     opt::checked(region, "taking turns");
@@ -103,7 +129,7 @@ fn stretches(region: &Function, waits: &FxHashSet<Block>) -> Vec<Stretch> {
     found
 }
 
-fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>, sub_group_size: u32) {
+fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>) {
     let [start, head, own_turn, latch, done] = [(); 5].map(|()| b.new_block());
     let blocks: Vec<_> = b.function.blocks.keys().collect();
     let (inside, outside): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|block| stretch.contains(block));
@@ -115,8 +141,8 @@ fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>, sub_group_size: u32) {
     let present = b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[yes]);
     b.jump(Edge::new(head, &[present]));
     b.switch_to(head);
-    let (left, item) = (b.function.add_param(head, Type::I32), b.input(Input::Item(0), Type::I32));
-    let (turn, lane) = (b.ctz(left), b.and(item, sub_group_size - 1));
+    let (left, lane) = (b.function.add_param(head, Type::I32), b.input(Input::Lane, Type::I32));
+    let turn = b.ctz(left);
     let is_due = b.equal(lane, turn);
     b.branch(is_due, own_turn, latch);
     b.switch_to(own_turn);

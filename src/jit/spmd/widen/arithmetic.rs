@@ -2,7 +2,7 @@
 
 use super::Widener;
 use super::forms::{Form, Indexed, NEAR};
-use crate::ir::{Convert, Emit, Op, Type, Value, Values};
+use crate::ir::{Convert, Emit, Op, Type, Value, Values, WideOp};
 use crate::opt::analysis::bounds::Bounds;
 use crate::opt::context::{MOST_DISPLACEMENT, SMALL_OBJECT};
 
@@ -11,6 +11,12 @@ impl Widener<'_, '_> {
         let (op, ty, args) = (self.source.op(value), self.source.ty(value), self.source.args(value));
         if op == Op::InBounds {
             return self.form(args[0], copy);
+        }
+        if self.lane_step(value).is_some() && matches!(op, Op::Packed(..)) {
+            // Only vector registers have it.
+            let args: Values = args.iter().map(|&arg| self.vector(arg, copy)).collect();
+            let same = self.b.emit(op, self.vector_type(ty), &args);
+            return Form::Scalar(self.b.wide(WideOp::First, ty, &[same]));
         }
         if self.lane_step(value).is_some() {
             let args: Values = args.iter().map(|&arg| self.scalar(arg, copy)).collect();

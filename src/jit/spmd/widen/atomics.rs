@@ -5,6 +5,7 @@
 
 use super::Widener;
 use super::forms::Form;
+use super::lanewise::reduce;
 use super::memory::{read, write};
 use crate::ir::{Atomic, AtomicOp, Binary, Builder, Edge, Emit, MemoryOrder, Op, Type, Value, WideOp};
 
@@ -12,7 +13,11 @@ impl Widener<'_, '_> {
     /// Lanes that have one address take one turn together. Where that is not known, it is tested.
     pub(super) fn atomic(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
         let pointer = self.source.args(value)[0];
-        let may_join = self.lanes() > 1 && !matches!(atomic.op, AtomicOp::Load | AtomicOp::CompareExchange);
+        if self.items() == 1 {
+            let args: Vec<_> = self.source.args(value).iter().map(|&arg| self.scalar(arg, copy)).collect();
+            return Form::Scalar(self.performer(value, atomic)(self.b, &args));
+        }
+        let may_join = !matches!(atomic.op, AtomicOp::Load | AtomicOp::CompareExchange);
         match self.lane_step(pointer) {
             Some(0) if may_join => {
                 let pointer = self.scalar(pointer, copy);
@@ -115,13 +120,12 @@ fn shifted(b: &mut Builder, vector: Value, distance: u64, filling: Value) -> Val
 
 /// Combines all lanes, and for each lane those before it.
 fn scan(b: &mut Builder, op: Binary, operands: Value, neutral: Value) -> (Value, Value) {
-    let ty = b.ty(operands);
-    let (mut total, mut earlier) = (operands, shifted(b, operands, 1, neutral));
-    for gap in (0..ty.lanes.ilog2()).map(|level| 1 << level) {
-        let (swapped, further) = (b.permute(total, total, |lane| lane ^ gap), shifted(b, earlier, gap, neutral));
-        (total, earlier) = (b.binary(op, total, swapped), b.binary(op, earlier, further));
+    let mut earlier = shifted(b, operands, 1, neutral);
+    for level in 0..b.ty(operands).lanes.ilog2() {
+        let further = shifted(b, earlier, 1 << level, neutral);
+        earlier = b.binary(op, earlier, further);
     }
-    (b.wide(WideOp::First, ty.lane(), &[total]), earlier)
+    (reduce(b, op, operands), earlier)
 }
 
 /// The arithmetic of an atomic operation, and the operand that changes nothing.

@@ -33,11 +33,11 @@ impl Widener<'_, '_> {
             callee,
             elements: args.iter().map(|&arg| self.around.frame.elements[loans.slot_of(arg)?]).collect(),
             lane_steps: args.iter().map(|&arg| self.lane_step(arg)).collect(),
-            is_masked: !self.masks.iter().all(|&mask| self.is_full(mask)),
+            is_masked: self.items() > 1 && !self.masks.iter().all(|&mask| self.is_full(mask)),
         };
         let Callee { id, cells } = match self.unit.callees.get(&signature) {
             Some(&known) => known,
-            None => widen_callee(self.unit, self.around.shape, &signature),
+            None => widen_callee(self.unit, Shape { lanes: self.items(), ..self.around.shape }, &signature),
         };
         let mut results = PerCopy::new();
         for copy in 0..self.copies() {
@@ -56,8 +56,10 @@ impl Widener<'_, '_> {
                 self.b.call(id, &[scratch], &[]);
             }
             for (index, &ty) in self.unit.sources[&callee].results.iter().enumerate() {
-                let result = take(self.b, cells, index, self.vector_type(ty));
-                results.push(if self.lanes() == 1 { Form::Scalar(result) } else { Form::Vector(result) });
+                results.push(match self.items() {
+                    1 => Form::Scalar(take(self.b, cells, index, ty)),
+                    _ => Form::Vector(take(self.b, cells, index, self.vector_type(ty))),
+                });
             }
         }
         self.forms[call] = results;

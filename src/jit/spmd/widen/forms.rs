@@ -2,7 +2,7 @@
 
 use super::Widener;
 use crate::ir::{Cond, Convert, Emit, Input, Op, Space, Type, Value, Values};
-use crate::jit::abi::shape::Shape;
+use crate::jit::spmd::analysis::uniformity::Steps;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Form {
@@ -59,7 +59,7 @@ impl Widener<'_, '_> {
 
     fn floating(&mut self, value: Value) -> Value {
         match self.source.op(value) {
-            Op::Input(Input::Item(Shape::TRIPS)) => self.b.constant(Type::I32, 0),
+            Op::Input(Input::Lane) => self.b.constant(Type::I32, 0),
             Op::Input(Input::Item(axis)) => self.around.item[usize::from(axis)],
             Op::Input(Input::Carried(index)) => self.around.carried[index as usize],
             Op::SlotAddr(slot) => self.b.offset(self.around.frame_address, self.around.frame.offset(slot), 1),
@@ -117,6 +117,16 @@ impl Widener<'_, '_> {
     }
 
     pub(super) fn vector(&mut self, value: Value, copy: usize) -> Value {
+        if let Steps { lane: Some(step), copy: Some(between) } = self.uniformity.steps(value)
+            && between != 0
+        {
+            // All copies share one splat.
+            let (first, start) = (self.scalar(value, 0), between.wrapping_mul(copy as i64));
+            let same = self.spread(first, 0);
+            let distances =
+                self.b.lanes(self.b.ty(same), |lane| lane.wrapping_mul(step as u64).wrapping_add(start as u64));
+            return self.b.add(same, distances);
+        }
         match self.form(value, copy) {
             Form::Scalar(first) => self.spread(first, self.lane_step(value).unwrap_or(0)),
             Form::Vector(vector) => vector,

@@ -26,7 +26,9 @@ impl Frame {
             let size = data.size.max(1).next_multiple_of(data.align.max(1).into());
             let step = frame.elements[slot].map_or(size, u64::from);
             frame.align = frame.align.max(data.align.into());
-            let offset = frame.bytes.next_multiple_of(u64::from(data.align).max(4 * u64::from(lanes)));
+            // Whole vectors are read from it, across the lanes' objects or along a long one.
+            let vector = if size >= 64 { 64 } else { 4 * u64::from(lanes) };
+            let offset = frame.bytes.next_multiple_of(u64::from(data.align).max(vector));
             frame.places[slot] = (offset, step);
             frame.bytes = offset + size.next_multiple_of(step) * u64::from(lanes);
         }

@@ -160,7 +160,7 @@ impl Group<'_> {
                         b.offset(scratch, distance, 1)
                     }
                 },
-                Input::Item(_) | Input::Carried(_) => unreachable!("widening replaces {what:?}"),
+                Input::Item(_) | Input::Lane | Input::Carried(_) => unreachable!("widening replaces {what:?}"),
             };
             supplied.insert(input, value);
         }

@@ -3,7 +3,7 @@
 use super::Widener;
 use super::forms::{Form, Indexed};
 use super::memory::{read, write};
-use crate::ir::{Builder, Edge, Emit, HostFn, Op, SubGroupOp, Type, Value, WideOp};
+use crate::ir::{Across, Binary, Builder, Edge, Emit, HostFn, Op, SubGroupOp, Type, Value, WideOp};
 use crate::jit::spmd::passes::regions;
 use crate::jit::spmd::unit::Note;
 
@@ -48,7 +48,32 @@ pub fn element(b: &mut Builder, area: Value, index: Value, ty: Type) -> Value {
     b.emit(Op::Offset { scale: ty.bytes() }, Type::PTR, &[area, index])
 }
 
+/// Combines all lanes.
+pub fn reduce(b: &mut Builder, op: Binary, mut vector: Value) -> Value {
+    let ty = b.ty(vector);
+    for level in 0..ty.lanes.ilog2() {
+        let swapped = b.permute(vector, vector, |lane| lane ^ 1 << level);
+        vector = b.binary(op, vector, swapped);
+    }
+    b.wide(WideOp::First, ty.lane(), &[vector])
+}
+
 impl Widener<'_, '_> {
+    pub(super) fn across(&mut self, value: Value, op: Across) -> Value {
+        let operand = self.source.args(value)[0];
+        if op == Across::Lane(0) && self.lane_step(operand).is_some() {
+            return self.scalar(operand, 0);
+        }
+        let vector = self.vector(operand, 0);
+        match op {
+            Across::Reduce(op) => reduce(self.b, op, vector),
+            Across::Lane(lane) => {
+                let moved = self.b.permute(vector, vector, |_| lane.into());
+                self.b.wide(WideOp::First, self.source.ty(value), &[moved])
+            }
+        }
+    }
+
     fn source_of(&mut self, value: Value, copy: usize, spare: usize) -> Source {
         let (vector, indexed) = match self.form(value, copy) {
             Form::Scalar(first) => return Source::Stepping(first, self.lane_step(value).unwrap_or(0)),

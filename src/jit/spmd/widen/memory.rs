@@ -107,6 +107,9 @@ impl Widener<'_, '_> {
     /// Lanes that are likely to lie within one vector's reach of the first are loaded together and shuffled.
     fn load_scattered(&mut self, value: Value, access: Access, mask: Value, copy: usize) -> Value {
         let (pointer, ty) = (self.source.args(value)[0], self.vector_type(self.source.ty(value)));
+        if let Some(rows) = self.rows_of_small_array(value, access, copy) {
+            return self.select_row(&rows, ty);
+        }
         let is_near = nearness(self.source, &self.uniformity, pointer, ty.bytes()).is_some();
         if let Some(table) = Table::behind(self.source, self.unit, value, ty.lanes)
             && (!is_near || table.vectors <= 4)
@@ -119,7 +122,7 @@ impl Widener<'_, '_> {
             return self.gather(value, access, mask, copy);
         };
         self.note(Note::TestsNeighbours);
-        let start = self.b.offset(window.start, access.offset, 1);
+        let start = self.if_wanted(window.start, access.offset, mask);
         let mut is_near = window.holds_all;
         if !self.is_in_scratch(pointer, access.space) {
             // The lanes beyond the object that this reads and drops lie in the page of one that is inside.
@@ -135,13 +138,15 @@ impl Widener<'_, '_> {
         self.either(is_near, together, |this| vec![this.gather(value, access, mask, copy)])[0]
     }
 
-    /// Where each lane lies in the vector that starts at, or is aligned around, the first lane's address.
+    /// Where each lane lies in the vector that starts with, or is aligned around, the first live lane.
     fn window(&mut self, pointer: Value, ty: Type, mask: Value, copy: usize) -> Option<(Value, Window)> {
         let Form::Indexed(indexed @ Indexed { base, index, scale, .. }) = self.form(pointer, copy) else { return None };
         let nearness = nearness(self.source, &self.uniformity, pointer, ty.bytes())?;
         let stride = ty.bytes().is_multiple_of(scale).then(|| ty.bytes() / scale)?;
-        let (mut first, span) = (self.b.wide(WideOp::First, Type::I32, &[index]), stride as i32 * i32::from(ty.lanes));
-        if nearness == Nearness::Aligned && self.is_in_scratch(pointer, Space::Generic) {
+        let is_aligned = nearness == Nearness::Aligned && self.is_in_scratch(pointer, Space::Generic);
+        let span = stride as i32 * i32::from(ty.lanes);
+        let mut first = self.first_live_lane(index, mask, if is_aligned { 0 } else { stride });
+        if is_aligned {
             first = self.b.and(first, -span);
         }
         let firsts = self.b.splat(first, ty.lanes);
@@ -149,16 +154,24 @@ impl Widener<'_, '_> {
         // A lane that lies between two elements comes out far away.
         let at = self.b.rotl(distances, 32 - stride.ilog2());
         let (is_inside, idle) = (self.b.ult(at, u32::from(ty.lanes)), self.b.not(mask));
-        // The first lane must be live, or its address means nothing.
-        let (inside, live) = (self.b.or(is_inside, idle), self.b.mask_bits(mask));
-        let (inside, needed) = (self.b.mask_bits(inside), self.b.or(live, -2));
-        let both = self.b.and(inside, needed);
-        let mut holds_all = self.b.equal(both, (1u32 << ty.lanes) - 1);
+        let inside = self.b.or(is_inside, idle);
+        let mut holds_all = self.b.all(inside);
         if !indexed.is_near() {
             let stays_unwrapped = self.b.sle(first, i32::MAX - span);
             holds_all = self.b.and(holds_all, stays_unwrapped);
         }
         Some((at, Window { start: self.b.emit(Op::Offset { scale }, Type::PTR, &[base, first]), holds_all }))
+    }
+
+    /// The index of the first live lane, less `stride` for each lane before it. An idle lane's means nothing.
+    fn first_live_lane(&mut self, mut index: Value, mask: Value, stride: u32) -> Value {
+        if !self.is_full(mask) {
+            let (ty, live) = (self.b.ty(index), self.b.mask_bits(mask));
+            let (lane, steps) = (self.b.ctz(live), self.b.lanes(ty, |lane| lane * u64::from(stride)));
+            let (lane, starts) = (self.b.splat(lane, ty.lanes), self.b.sub(index, steps));
+            index = self.b.wide(WideOp::Lookup, ty, &[starts, lane]);
+        }
+        self.b.wide(WideOp::First, Type::I32, &[index])
     }
 
     /// The operands that give a gather or a scatter its addresses, and its scale.
@@ -287,6 +300,10 @@ impl Widener<'_, '_> {
     fn store_scattered(&mut self, store: Value, access: Access, copy: usize) {
         let (args, mask) = (self.source.args(store), self.masks[copy]);
         let ty = self.vector_type(self.source.ty(args[1]));
+        if let Some(rows) = self.rows_of_small_array(store, access, copy) {
+            let value = self.vector(args[1], copy);
+            return self.update_rows(&rows, value, mask);
+        }
         let is_swap = nearness(self.source, &self.uniformity, args[0], ty.bytes()) == Some(Nearness::Aligned)
             && self.is_in_scratch(args[0], Space::Generic);
         let Some((at, window)) = is_swap.then(|| self.window(args[0], ty, mask, copy)).flatten() else {

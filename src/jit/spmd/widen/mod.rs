@@ -21,6 +21,7 @@ mod lookup;
 mod memory;
 mod pieces;
 mod predication;
+mod small;
 mod strided;
 
 use cranelift_entity::SecondaryMap;
@@ -31,7 +32,7 @@ use self::frame::Frame;
 use super::analysis::advance::{Advances, advances};
 use super::analysis::uniformity::{Steps, Uniformity};
 use super::unit::{Note, Unit};
-use crate::ir::{Builder, Emit, Function, Input, Op, Ordering, Type, Value, Var};
+use crate::ir::{Block, Builder, Emit, Function, Op, Ordering, Type, Value, Var};
 use crate::jit::abi::shape::Shape;
 use crate::opt::analysis::alias::AliasAnalysis;
 use forms::Form;
@@ -69,6 +70,8 @@ struct Widener<'a, 'u> {
     /// The lanes that run the block in hand. At least one is set, unless `may_be_idle`.
     masks: PerCopy<Value>,
     may_be_idle: bool,
+    /// The targets of the divergent branches that compare ids.
+    follows_ids: SecondaryMap<Block, bool>,
     bundles: bundled::Bundles,
     /// Scratch memory that one instruction may use.
     spare: FxHashMap<usize, u64>,
@@ -89,18 +92,16 @@ impl<'a, 'u> Widener<'a, 'u> {
         source: &'a Function,
         params: &[Steps],
     ) -> Self {
-        let uniformity = Uniformity::new(source, Steps::unknown(around.shape), |value| match source.op(value) {
-            Op::Input(Input::Item(axis)) => Steps::of_item(around.shape, axis),
+        let uniformity = Uniformity::in_shape(source, around.shape, |value| match source.op(value) {
             Op::SlotAddr(slot) => {
                 Steps { lane: Some(around.frame.lane_step(slot) as i64), copy: Some(around.frame.bytes as i64) }
             }
-            Op::Param => source
+            _ => source
                 .params()
                 .iter()
                 .zip(params)
                 .find(|(param, _)| **param == value)
                 .map_or(Steps::VARYING, |found| *found.1),
-            _ => Steps::UNIFORM,
         });
         Widener {
             advances: if unit.target.has_prefetch() { advances(source, &uniformity.loops) } else { Advances::new() },
@@ -115,6 +116,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             forms: SecondaryMap::new(),
             masks: PerCopy::new(),
             may_be_idle: false,
+            follows_ids: SecondaryMap::new(),
             bundles: bundled::Bundles::default(),
             spare: FxHashMap::default(),
         }
@@ -122,6 +124,11 @@ impl<'a, 'u> Widener<'a, 'u> {
 
     fn lanes(&self) -> u8 {
         self.around.shape.lanes
+    }
+
+    /// How many work-items a register holds.
+    fn items(&self) -> u8 {
+        self.around.shape.items()
     }
 
     fn copies(&self) -> usize {
@@ -148,6 +155,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             Op::Host(host) => self.define(value, |this, copy| this.host(value, host, copy)),
             Op::Fence(ordering) => self.fence(ordering),
             Op::SubGroup(op) => self.sub_group(value, op),
+            Op::Across(op) => self.define(value, |this, _| Form::Scalar(this.across(value, op))),
             Op::Call(callee) => self.call(value, callee),
             Op::Result(index) => {
                 let results = &self.forms[self.source.args(value)[0]];

@@ -6,7 +6,7 @@
 
 use super::forms::Form;
 use super::{PerCopy, Widener};
-use crate::ir::{Block, Edge, Emit, Exit, Op, Type, Value};
+use crate::ir::{Binary, Block, Edge, Emit, Exit, Op, Type, Value};
 use crate::jit::spmd::unit::Note;
 
 /// A block that is wanted by no lane is still run, rather than tested for, if it has at most this many instructions.
@@ -76,13 +76,29 @@ impl Widener<'_, '_> {
         let is_cheap = |&value: &Value| match self.source.op(value) {
             Op::Load(_) | Op::Store(_) => {
                 let step = self.lane_step(self.source.args(value)[0]);
-                self.unit.target.is_avx512() && step == Some(self.source.accessed_type(value).bytes().into())
+                self.unit.target.is_avx512()
+                    && !self.follows_ids[block]
+                    && step == Some(self.source.accessed_type(value).bytes().into())
             }
             Op::Binary(op) => !op.is_division(),
             op => op.is_pure(),
         };
         let only_moves_on = matches!(&data.exit, Exit::Jump(edge) if !self.uniformity.loops.is_header(edge.to));
         !only_moves_on || data.cold || data.insts.len() > UNGUARDED_LIMIT || !data.insts.iter().all(is_cheap)
+    }
+
+    /// Whether it cuts the work-items into long runs. A test for an idle pass is then foreseen well, and such a pass may
+    /// lie far outside its object, where even a masked access is slow.
+    fn compares_ids(&self, condition: Value) -> bool {
+        let args = self.source.args(condition);
+        match self.source.op(condition) {
+            Op::Compare(_) => args.iter().all(|&arg| self.lane_step(arg).is_some()),
+            Op::Binary(Binary::And | Binary::Or) => {
+                let is_compare = |arg: &&Value| matches!(self.source.op(**arg), Op::Compare(_));
+                args.iter().filter(is_compare).any(|&arg| !self.uniformity.is_uniform(arg) && self.compares_ids(arg))
+            }
+            _ => false,
+        }
     }
 
     /// The type of each value that stands for a block's parameters.
@@ -140,6 +156,8 @@ impl Widener<'_, '_> {
                 }
             }
             Exit::Branch(condition, edges) => {
+                let follows_ids = self.compares_ids(*condition);
+                edges.iter().for_each(|edge| self.follows_ids[edge.to] |= follows_ids);
                 if !edges.iter().any(|edge| self.source.blocks[edge.to].cold) {
                     self.note(Note::Diverges);
                 }

@@ -43,6 +43,24 @@ impl Selector<'_> {
         }
     }
 
+    /// These instructions take no broadcast operand.
+    pub(super) fn packed(&mut self, op: Binary, bits: u8, args: &[Value]) -> Reg {
+        let [of_bytes, of_halves] = match op {
+            Binary::Add => [VPADDB, VPADDW],
+            Binary::Sub => [VPSUBB, VPSUBW],
+            Binary::SMin => [VPMINSB, VPMINSW],
+            Binary::SMax => [VPMAXSB, VPMAXSW],
+            Binary::UMin => [VPMINUB, VPMINUW],
+            Binary::UMax => [VPMAXUB, VPMAXUW],
+            Binary::Mul => [VPMULLW; 2],
+            Binary::SMulHi => [VPMULHW; 2],
+            Binary::UMulHi => [VPMULHUW; 2],
+            _ => unreachable!("{op:?} is not packed"),
+        };
+        let inputs = [self.used(args[0]), Any(self.reg(args[1]))];
+        self.vector(if bits == 8 { of_bytes } else { of_halves }, &inputs)
+    }
+
     /// What a value is the complement of, if it can be absorbed.
     pub(super) fn complemented(&self, value: Value) -> Option<Value> {
         (self.absorbable(value) == Some(Op::Binary(Binary::Xor)) && self.is_all_ones(self.f.args(value)[1]))

@@ -202,6 +202,7 @@ impl Selector<'_> {
             Op::Compare(cond) => self.compare_to_bool(cond, args),
             Op::Select if ty.is_vector() => self.select_lanes(ty, args),
             Op::Select => self.select_scalar(ty, args),
+            Op::Packed(op, bits) => self.packed(op, bits, args),
             Op::Fma => self.fma(value, ty, args),
             Op::Unary(op) if ty.is_float() => self.float_unary(op, ty, args[0]),
             Op::Binary(op) if ty.is_float() => self.float_binary(op, ty, args),
