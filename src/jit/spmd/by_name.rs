@@ -33,7 +33,7 @@ impl Unit<'_> {
             "subwords" => _ = subwords::pack(&mut kernel),
             "rows" => _ = rows::unroll(&mut kernel),
             "nests" => rows::unroll_nests(&mut kernel, &self.context),
-            "regions" => return Some(regions::cut(kernel, &self.context, &self.observers).functions),
+            "regions" => return Some(regions::cut(kernel, &self.context, &self.observers, Some(shape)).functions),
             "turns" => turns::take_turns(&mut kernel, |region| self.observers.waits(region, &self.context)),
             "retries" => turns::take_turns_to_retry(&mut kernel),
             "lockstep" => lockstep::peel(&mut kernel, shape),

@@ -55,7 +55,7 @@ impl Unit<'_> {
         let within_item = (demands.is_hot && demands.most_lanes > 1)
             .then(|| reshape(&mut kernel, &self.context, self.target, geometry, &mut demands))
             .flatten();
-        let mut regions = regions::cut(kernel, &self.context, &self.observers);
+        let mut regions = regions::cut(kernel, &self.context, &self.observers, demands.shape);
         if demands.sub_group.is_some() {
             let waits = |region: &Function| self.observers.waits(region, &self.context);
             regions.functions.iter_mut().for_each(|region| turns::take_turns(region, waits));

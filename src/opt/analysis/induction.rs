@@ -85,6 +85,22 @@ impl Counter {
         b.compare(self.cond, next, self.bound)
     }
 
+    /// Whether the loop is sure to end as soon as the counter reaches its bound. Otherwise it may wrap around and go on.
+    pub fn ends_at_bound(&self, b: &mut Builder) -> Value {
+        if self.cond == Cond::Ne {
+            let distance = b.sub(self.bound, self.start);
+            let rest = b.urem(distance, self.step);
+            let (is_met, is_ahead) = (b.equal(rest, 0), b.unequal(distance, 0));
+            return b.and(is_met, is_ahead);
+        }
+        let is_signed = matches!(self.cond, Cond::SLt | Cond::SLe);
+        let last_safe = (b.ty(self.value).all_ones() >> u32::from(is_signed)) - self.step as u64;
+        let greatest_bound = last_safe + u64::from(matches!(self.cond, Cond::SLt | Cond::ULt));
+        let [first, last] = [(self.start, last_safe), (self.bound, greatest_bound)]
+            .map(|(value, most)| if is_signed { b.sle(value, most) } else { b.ule(value, most) });
+        b.and(first, last)
+    }
+
     /// Whether the test is sure to hold after each of the next `count` trips, when the counter stands at `now`.
     pub fn goes_on_for(&self, b: &mut Builder, now: Value, count: impl Operand) -> Value {
         let (is_before, left) = (self.goes_on_to(b, now), b.sub(self.bound, now));

@@ -6,3 +6,4 @@ mod barriers;
 mod locks;
 pub mod text;
 mod volatiles;
+mod within_item;

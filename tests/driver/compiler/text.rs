@@ -135,6 +135,10 @@ fn each_dump_of_a_launch_can_be_replayed() {
             let is_ours = |name: &str| name.starts_with(&format!("{}-", std::process::id()));
             let mut paths: Vec<_> = paths.filter(|path| is_ours(path.file_name().unwrap().to_str().unwrap())).collect();
             paths.sort();
+            let listing = paths.pop().unwrap();
+            assert!(listing.to_str().unwrap().ends_with("-turn-code.s"), "{listing:?}");
+            assert!(std::fs::read_to_string(&listing).unwrap().contains("ret"));
+            std::fs::remove_file(listing).unwrap();
             let mut stages = Vec::new();
             for path in paths {
                 let snapshot: Snapshot = std::fs::read_to_string(&path).unwrap().parse().unwrap();

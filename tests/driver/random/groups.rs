@@ -83,7 +83,7 @@ impl Generator {
     fn phase(&mut self, depth: u8) -> String {
         let (target, value) = (self.pick(&["a", "b", "c"]), self.value());
         let uniform = self.pick(&["n", "group", "size", "in[group]"]);
-        match self.random.u8(..if depth < 2 { 10 } else { 8 }) {
+        match self.random.u8(..if depth < 2 { 12 } else { 10 }) {
             0 | 1 if self.has_sub_groups => format!("{target} += {};", self.collective(&value)),
             2 | 3 if self.has_locks => self.locked(),
             4 => {
@@ -91,8 +91,26 @@ impl Generator {
                 format!("shared[lid] = {value}; {BARRIER} {target} += shared[{other}]; {BARRIER}")
             }
             5 => format!("walker = in + (walker - in + n) % 256; {BARRIER} {target} ^= walker[n];"),
-            8 => format!("if ({uniform} & 1) {{ {} }} else {{ {} }}", self.phases(depth + 1), self.phases(depth + 1)),
-            9 => format!("for (int round = 0; round <= {uniform} % 3; round++) {{ {} }}", self.phases(depth + 1)),
+            6 => {
+                let steps =
+                    self.pick(&["= 1; gap < size; gap *= 2", "= 1; gap < size; gap <<= 1", "= 32; gap; gap /= 2"]);
+                let (ty, test) = (self.pick(&["int", "uint"]), self.pick(&["lid % (2 * gap) == 0", "lid / gap & 1"]));
+                format!(
+                    "for ({ty} gap {steps}) {{ shared[lid] = {value}; {BARRIER}
+                        if ({test}) {target} += shared[(lid + gap) % size] % gap + ({ty})a % gap; {BARRIER} }}"
+                )
+            }
+            7 => {
+                let ty = self.pick(&["int", "uint", "long", "uchar"]);
+                let start = self.pick(&["lid", "n - 3 * get_local_id(0)", "get_local_id(0) + 70 * get_local_id(1)"]);
+                format!(
+                    "{{ global const uint *tile = in + get_local_id(0); {ty} at = {start};
+                        for (int step = 0; step < n; step++, tile += n, at += {uniform}) {{
+                            {BARRIER} {target} = {target} * 3 + *tile + at; }} }}"
+                )
+            }
+            10 => format!("if ({uniform} & 1) {{ {} }} else {{ {} }}", self.phases(depth + 1), self.phases(depth + 1)),
+            11 => format!("for (int round = 0; round <= {uniform} % 3; round++) {{ {} }}", self.phases(depth + 1)),
             _ => format!("{} {target} += {value};", self.pick(&["", "if (a & 4)", "for (uint i = b % 3; i < 3; i++)"])),
         }
     }

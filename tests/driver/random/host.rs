@@ -32,6 +32,10 @@ static ucontext_t scheduler_;
 #define atomic_add __sync_fetch_and_add
 #define atomic_xchg __sync_lock_test_and_set
 #define atomic_cmpxchg __sync_val_compare_and_swap
+#define COMPONENT(vector, digit) (vector)[0x##digit]
+#define select(a, b, mask) ({ __auto_type holds = (mask); (typeof(a))((typeof(holds))(a) & ~holds | (typeof(holds))(b) & holds); })
+#define min(a, b) ({ __auto_type left = (a); __auto_type right = (b); select(left, right, right < left); })
+#define max(a, b) ({ __auto_type left = (a); __auto_type right = (b); select(left, right, left < right); })
 #define intel_reqd_sub_group_size(size)
 #define get_sub_group_id() (uint)((item_ - items_) / SUB_GROUP_SIZE)
 #define get_sub_group_local_id() (uint)((item_ - items_) % SUB_GROUP_SIZE)
@@ -79,9 +83,22 @@ int main(void) {
 }
 ";
 
+/// OpenCL's vector types and their conversions, as GNU C has them.
+fn vector_types() -> String {
+    let scalars = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"];
+    let define = |scalar, count| {
+        format!(
+            "typedef {scalar} {scalar}{count} __attribute__((vector_size({count} * sizeof({scalar})), aligned(1)));
+            #define as_{scalar}{count}(x) (({scalar}{count})(x))
+            #define convert_{scalar}{count}(x) __builtin_convertvector(x, {scalar}{count})\n"
+        )
+    };
+    scalars.into_iter().flat_map(|scalar| [2, 4, 8, 16].map(|count| define(scalar, count))).collect()
+}
+
 /// The bytes of `out` after all launches.
 pub fn run(case: &Case) -> Vec<u8> {
-    let mut source = [PRELUDE, &case.source].concat();
+    let mut source = [PRELUDE, &vector_types(), &case.source].concat();
     for (name, words) in [("out_", &case.out), ("in_", &case.inputs)] {
         let set = &words[..words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)];
         let list: String = set.iter().map(|word| format!("{word}u,")).collect();

@@ -6,6 +6,7 @@
 mod accesses;
 mod case;
 mod detours;
+mod edges;
 mod expression;
 mod generator;
 mod groups;
@@ -13,6 +14,7 @@ mod host;
 mod reals;
 mod runs;
 mod text;
+mod vectors;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -98,6 +100,16 @@ fn long_runs_match_the_host_compiler() {
 #[test]
 fn detours_to_an_element_match_the_host_compiler() {
     compare(detours::case, host::run);
+}
+
+#[test]
+fn guards_clamps_and_strides_match_the_host_compiler() {
+    compare(edges::case, host::run);
+}
+
+#[test]
+fn vectors_match_the_host_compiler() {
+    compare(vectors::case, host::run);
 }
 
 #[test]

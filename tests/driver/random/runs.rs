@@ -1,10 +1,10 @@
-//! Writes a random kernel in plain C whose work-items each map a long run of memory. Some trips depend on others.
+//! Writes a random kernel in plain C whose work-items each map or reduce a long run of memory. Some trips depend on others.
 
 use fastrand::Rng;
 
 use super::case::{Case, Launch, Placement, SIGNATURE};
 
-const ROW_WORDS: usize = 512;
+const ROW_WORDS: usize = 640;
 /// A run, with its stride and its neighbours, fits a row at any element size.
 const MOST_TRIPS: i32 = 80;
 
@@ -15,13 +15,16 @@ pub fn case(seed: u64) -> Case {
     let source = format!(
         "{SIGNATURE} {{
             int id = get_global_id(0);
-            out += id * {ROW_WORDS}, in += id * 7;\n{body}}}"
+            out += id * {ROW_WORDS}, in += id * 7;
+            uint seed = in[3];\n{body}}}"
     );
     let inputs = (0..2 * ROW_WORDS).map(|_| random.u32(..)).collect();
-    let first = Launch::new(&[items], &[1], random.i32(0..=MOST_TRIPS));
+    let first = Launch::new(&[items], &[[1, items][random.usize(..2)]], random.i32(0..=MOST_TRIPS));
     let launches = first.repeated(&mut random, |random, launch| launch.n = random.i32(0..=MOST_TRIPS));
     // The large output makes it a launch for hot code.
-    Case { seed, source, out: vec![0; 1 << 19], inputs, placement: Placement::random(&mut random), launches }
+    let mut out = vec![0; 1 << 19];
+    out[..3 * ROW_WORDS].fill_with(|| random.u32(..));
+    Case { seed, source, out, inputs, placement: Placement::random(&mut random), launches }
 }
 
 fn run(random: &mut Rng) -> String {
@@ -43,16 +46,43 @@ fn run(random: &mut Rng) -> String {
         "for (uint k = x % 4; k < 5; k++) x += from[k] * x; *place = x;",
         "*place = x; if (x % 64 == 0) break;",
         "*place = last = x;",
+        "",
+        "",
     ]);
+    let (sum, guard) = (pick(&["uint", "uint", "int", "long", "uchar", "short"]), pick(&["", "", "if (x & 8)"]));
+    let reduction = pick(&[
+        "",
+        "",
+        "",
+        "total += y;",
+        "total += y;",
+        "total -= y;",
+        "total ^= y;",
+        "total *= y | 1;",
+        "total &= ~(1 << x % 32) | y;",
+        "total = y < total ? y : total;",
+        "if (y > total) total = y;",
+        "total = total * 3 + y;",
+        "total += y, x += total;",
+    ]);
+    let from = pick(&["in", "in", "in", "(to + n % 17 - 8)", "(to + (int)(in[2] % 5) - 2)"]);
+    let after = pick(&["", "", "barrier(CLK_GLOBAL_MEM_FENCE);", "atomic_add(out, has_run);"]);
     format!(
-        "{{ global {element} *to = (global {element} *)out + 2;
+        "{{ global {element} *to = (global {element} *)out + 16;
             {element} last = 0;
-            global const {element} *from = (global const {element} *)in, *walker = from;
-            for ({counter} i = {start}; i {test} ({counter})({end}); i++, walker += 2) {{
-                global {element} *place = to + ({at}) * {stride};
-                {element} x = ({term}) * 3 + {old};
-                {statement}
+            {sum} total = seed, has_run = 0;
+            global const {element} *from = (global const {element} *){from}, *walker = from;
+            if (n % 8) {{
+                for ({counter} i = {start}; i {test} ({counter})({end}); i++, walker += 2) {{
+                    global {element} *place = to + ({at}) * {stride};
+                    {element} x = ({term}) * 3 + {old};
+                    {sum} y = x;
+                    {guard} {{ {reduction} }}
+                    {statement}
+                }}
+                has_run = 1;
             }}
-            to[-2] += last; }}\n"
+            {after}
+            to[-2] += last, out[1] += total; }}\n"
     )
 }

@@ -9,7 +9,7 @@ use cranecl::jit::{Backend, Options, Program, Snapshot};
 
 use super::case::Case;
 use super::generator::Style;
-use super::{accesses, detours, first_seed, generator, groups, reals, runs};
+use super::{accesses, detours, edges, first_seed, generator, groups, reals, runs, vectors};
 use crate::compiler::text::assert_same_module;
 
 /// The call graph, specialisation, widening, legalisation and the back end.
@@ -55,7 +55,7 @@ fn build(case: &Case, backend: Backend) {
 
 #[test]
 fn each_stage_comes_back_from_its_text() {
-    let generators: [fn(u64) -> Case; 7] = [
+    let generators: [fn(u64) -> Case; 9] = [
         |seed| generator::case(seed, Style::PlainC),
         |seed| generator::case(seed, Style::OpenCl),
         accesses::case,
@@ -63,6 +63,8 @@ fn each_stage_comes_back_from_its_text() {
         detours::case,
         reals::case,
         groups::case,
+        edges::case,
+        vectors::case,
     ];
     for seed in (first_seed()..).take(crate::rounds(Backend::ALL.len())) {
         let backends = Backend::ALL.into_iter().cycle().skip(seed as usize % Backend::ALL.len());

@@ -82,8 +82,12 @@ pub fn choose(
     });
     if let Some(shape) = for_sub_groups.or(demands.shape) {
         let (item_cost, scalar_reason) = (model.item_cost(shape), (shape.lanes == 1).then_some(ScalarReason::Demanded));
-        let rivals = Vec::from_iter(outsider.filter(|_| for_sub_groups.is_none()));
-        return Choice { shape, scalar_reason, item_cost, alternatives: rivals.clone(), rivals };
+        let alternatives = Vec::from_iter(outsider.filter(|_| for_sub_groups.is_none()));
+        // The outsider keeps the items in their order, so only an estimate that differs with the width could tell.
+        let is_rough =
+            |region: &Function| region.placed().any(|value| region.op(value) == Op::Unary(Unary::RoughRsqrt));
+        let rivals = if regions.iter().any(is_rough) { Vec::new() } else { alternatives.clone() };
+        return Choice { shape, scalar_reason, item_cost, rivals, alternatives };
     }
     let ranking = |shapes: &mut dyn Iterator<Item = Shape>| {
         let mut rated: Vec<_> = shapes.map(|shape| (shape, model.item_cost(shape))).collect();

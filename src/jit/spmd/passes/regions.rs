@@ -2,7 +2,7 @@
 //!
 //! A region runs from one barrier to the next ones, and says which it reached. A value that lives across a barrier
 //! is computed again if that is cheap, kept once if it has constant steps in the whole group, and otherwise stored in a
-//! private object of its own.
+//! private object of its own. Where all lanes run one item, that has room for each lane of a value that differs in them.
 //!
 //! Items run a region one vector after another, so a load from one address is the same for all of them only if none
 //! can have synchronised with a writer since the last barrier.
@@ -19,8 +19,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::normalise::normalise;
 use crate::builtins::MAX_GROUP_SIZE;
 use crate::ir::{Access, Block, Builder, Cfg, Emit, Exit, Function, Input, Op, Space, Type, Value, Var};
+use crate::jit::abi::shape::Shape;
 use crate::jit::spmd::analysis::synchronisation::Observers;
-use crate::jit::spmd::analysis::uniformity::Uniformity;
+use crate::jit::spmd::analysis::uniformity::{Steps, Uniformity};
 use crate::opt;
 use crate::opt::context::Context;
 use crate::opt::edit::clone::Copies;
@@ -51,11 +52,13 @@ enum Keeping {
     Output(u32, [i64; 2]),
     Stored {
         slot: Value,
+        /// How many of the item's lanes have a value of their own.
+        lanes: u8,
     },
 }
 
-/// The kernel has one return, and its loops are simple and closed.
-pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Regions {
+/// The kernel has one return, and its loops are simple and closed. `shape` is given if its lanes may run one item.
+pub fn cut(mut kernel: Function, context: &Context, observers: &Observers, shape: Option<Shape>) -> Regions {
     let barriers = end_blocks_at_barriers(&mut kernel);
     if barriers.is_empty() {
         return Regions { functions: vec![kernel], successors: vec![vec![1]], outputs: vec![Type::I32] };
@@ -71,7 +74,11 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Re
     for values in &mut live {
         *values = with_operands(&kernel, &costs, values);
     }
-    let kept: Vec<_> = live.iter().flatten().map(|&value| (value, exact_steps(&kernel, &uniformity, value))).collect();
+    let within_item = shape.filter(|shape| shape.lane_axis == Shape::WITHIN_ITEM);
+    let in_item = within_item.map(|shape| (shape.lanes, Uniformity::in_shape(&kernel, shape, |_| Steps::UNIFORM)));
+    let lanes = |value| in_item.iter().find(|(_, steps)| !steps.is_uniform(value)).map_or(1, |&(lanes, _)| lanes);
+    let kept: Vec<_> =
+        live.iter().flatten().map(|&value| (value, exact_steps(&kernel, &uniformity, value), lanes(value))).collect();
 
     let mut cutter = Cutter {
         keeping: FxHashMap::default(),
@@ -82,9 +89,9 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers) -> Re
         live,
         kernel,
     };
-    kept.iter().for_each(|&(value, steps)| cutter.decide(value, costs[value].is_some(), steps));
-    cutter.state = (!all_arrive).then(|| cutter.new_slot(Type::I32));
-    cutter.vars = ssa::variables_for(&mut cutter.kernel, kept.iter().map(|&(value, _)| value));
+    kept.iter().for_each(|&(value, steps, lanes)| cutter.decide(value, costs[value].is_some(), steps, lanes));
+    cutter.state = (!all_arrive).then(|| cutter.new_slot(Type::I32, 1));
+    cutter.vars = ssa::variables_for(&mut cutter.kernel, kept.iter().map(|&(value, ..)| value));
     let originals = cutter.kernel.insts.clone();
     ssa::demote(&mut cutter.kernel, &cutter.vars, |value, block| cutter.homes[value] != Some(block));
 
@@ -121,6 +128,20 @@ fn moved(b: &mut Builder, mut value: Value, steps: [i64; 2]) -> Value {
         value = if ty.is_ptr() { b.offset(value, distance, 1) } else { b.add(value, distance) };
     }
     value
+}
+
+/// Where a lane keeps its value in a slot that has one for each of these lanes.
+fn own_place(b: &mut Builder, slot: Value, ty: Type, lanes: u8) -> Value {
+    if lanes == 1 {
+        return slot;
+    }
+    let lane = b.input(Input::Lane, Type::I32);
+    let lane = b.emit(Op::AtMost(u32::from(lanes) - 1), Type::I32, &[lane]);
+    b.emit(Op::Offset { scale: in_memory(ty).bytes() }, Type::PTR, &[slot, lane])
+}
+
+fn in_memory(ty: Type) -> Type {
+    if ty.is_bool() { Type::I32 } else { ty }
 }
 
 /// Takes each barrier out, and gives the blocks before and after it.
@@ -218,10 +239,10 @@ struct Cutter {
 }
 
 impl Cutter {
-    fn new_slot(&mut self, ty: Type) -> Value {
+    fn new_slot(&mut self, ty: Type, count: u8) -> Value {
         let data = crate::ir::SlotData {
             name: "kept".into(),
-            size: ty.bytes().into(),
+            size: u64::from(ty.bytes()) * u64::from(count),
             align: ty.bytes(),
             span: Default::default(),
         };
@@ -229,7 +250,7 @@ impl Cutter {
         self.kernel.floating(Op::SlotAddr(slot), Type::PTR)
     }
 
-    fn decide(&mut self, value: Value, is_cheap: bool, steps: Option<[i64; 2]>) {
+    fn decide(&mut self, value: Value, is_cheap: bool, steps: Option<[i64; 2]>, lanes: u8) {
         if self.keeping.contains_key(&value) {
             return;
         }
@@ -240,7 +261,7 @@ impl Cutter {
             self.outputs.push(ty);
             Keeping::Output(self.outputs.len() as u32 - 1, steps)
         } else {
-            Keeping::Stored { slot: self.new_slot(if ty.is_bool() { Type::I32 } else { ty }) }
+            Keeping::Stored { slot: self.new_slot(in_memory(ty), lanes), lanes }
         };
         self.keeping.insert(value, keeping);
     }
@@ -287,9 +308,10 @@ impl Cutter {
                     let args: Vec<_> = inst.args.iter().map(operand).collect();
                     b.emit(inst.op, inst.ty, &args)
                 }
-                Keeping::Stored { slot } => {
+                Keeping::Stored { slot, lanes } => {
                     let slot = import(&mut b, slot);
-                    let stored = b.load(if inst.ty.is_bool() { Type::I32 } else { inst.ty }, slot, PRIVATE);
+                    let place = own_place(&mut b, slot, inst.ty, lanes);
+                    let stored = b.load(in_memory(inst.ty), place, PRIVATE);
                     if inst.ty.is_bool() { b.unequal(stored, 0) } else { stored }
                 }
             };
@@ -315,11 +337,11 @@ impl Cutter {
                         let shared = moved(&mut b, current, steps.map(i64::wrapping_neg));
                         b.emit(Op::Output(index), Type::VOID, &[shared]);
                     }
-                    Keeping::Stored { slot } => {
-                        let slot = copies.import(kernel, &mut b.function, slot);
-                        let current =
-                            if b.ty(current).is_bool() { b.resize(current, Type::I32, true) } else { current };
-                        b.store(slot, current, PRIVATE);
+                    Keeping::Stored { slot, lanes } => {
+                        let (slot, ty) = (copies.import(kernel, &mut b.function, slot), b.ty(current));
+                        let place = own_place(&mut b, slot, ty, lanes);
+                        let current = if ty.is_bool() { b.resize(current, Type::I32, true) } else { current };
+                        b.store(place, current, PRIVATE);
                     }
                 }
             }

@@ -9,11 +9,12 @@
 //! ```
 //!
 //! The trips must be independent. The loop itself stays for those that lanes cannot take: all of them if its accesses
-//! lie too near each other, and the last few if the target has no masks, or if any other value than a reduction leaves.
+//! lie too near each other or its counter may wrap around, and the last few if the target has no masks, or if any other
+//! value than a reduction leaves.
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Across, Binary, Block, Builder, Edge, Emit, Exit, Function, Input, Op, Type, Value, Values};
+use crate::ir::{Across, Binary, Block, Builder, Edge, Emit, Exit, Function, Input, Op, Ordering, Type, Value, Values};
 use crate::jit::spmd::analysis::dependence::{Carried, Independent, Separation};
 use crate::opt::analysis::loop_ends::jump_of;
 use crate::opt::edit::clone::Copies;
@@ -35,14 +36,16 @@ struct Spreader<'a> {
 
 impl Spreader<'_> {
     fn spread(&mut self, has_masks: bool) {
-        let Independent { blocks, ends, counter, bottom, .. } = self.this;
+        let Independent { blocks, counter, bottom, .. } = self.this;
         let (header, lanes) = (blocks[0], u32::from(self.lanes));
         let at = self.b.function.blocks[header].params.iter().position(|&param| param == counter.value);
         let (at, leaving) = (at.expect("it is a parameter"), self.leaving_reductions());
         let [(head, state), (onward, after_pass), (done, last)] = [(); 3].map(|()| self.block_with_state());
         let [enter, rest] = [(); 2].map(|()| self.b.new_block());
         self.b.span = self.b.function.blocks[*bottom].exit_span;
-        self.start(head, jump_of(&self.b.function, ends.preheader).args.clone());
+        let size: usize = blocks.iter().map(|&block| self.b.function.blocks[block].insts.len()).sum();
+        let is_masked = has_masks && size <= MOST_MASKED && leaving.is_some();
+        self.start(head, is_masked);
 
         self.b.switch_to(head);
         let is_whole = counter.trips(&self.b.function).is_some_and(|trips| trips.is_multiple_of(lanes.into()));
@@ -65,8 +68,7 @@ impl Spreader<'_> {
         };
         self.b.branch(goes_on, Edge::new(head, &next), Edge::new(done, &next));
 
-        let size: usize = blocks.iter().map(|&block| self.b.function.blocks[block].insts.len()).sum();
-        if has_masks && size <= MOST_MASKED {
+        if is_masked {
             self.b.switch_to(rest);
             let (lane, masked) = (self.lane(), self.b.new_block());
             let trips = self.b.resize(lane, self.b.ty(state[at]), false);
@@ -79,6 +81,8 @@ impl Spreader<'_> {
             self.finish_one_by_one(rest, &state);
         }
         self.b.switch_to(done);
+        // The lanes must meet here. If edges were led past an empty block, values behind it would seem to vary.
+        self.b.emit(Op::Fence(Ordering::OF_PROGRAM), Type::VOID, &[]);
         let totals = self.reduced(&last);
         let after = self.b.function.blocks[*bottom].exit.edges()[self.this.way_out].to;
         self.b.jump(Edge { to: after, args: leaving.into_iter().map(|at| totals[at]).collect() });
@@ -106,16 +110,17 @@ impl Spreader<'_> {
         self.b.emit(Op::AtMost(u32::from(self.lanes) - 1), Type::I32, &[lane])
     }
 
-    /// Ends the preheader anew, with the tests of distances.
-    fn start(&mut self, head: Block, starts: Values) {
-        let header = self.this.blocks[0];
+    /// Ends the preheader anew, with the tests of distances. A masked pass takes it for granted that it is the last.
+    fn start(&mut self, head: Block, is_masked: bool) {
+        let (header, starts) = (self.this.blocks[0], jump_of(&self.b.function, self.this.ends.preheader).args.clone());
         let mut first_trip: FxHashMap<_, _> =
             self.b.function.blocks[header].params.iter().copied().zip(starts.clone()).collect();
         self.b.switch_to(self.this.ends.preheader);
-        let mut are_apart = self.b.constant(Type::BOOL, 1);
+        let mut is_allowed =
+            if is_masked { self.this.counter.ends_at_bound(self.b) } else { self.b.constant(Type::BOOL, 1) };
         for separation in &self.this.separations {
             let is_apart = self.is_apart(separation, &mut first_trip);
-            are_apart = self.b.and(are_apart, is_apart);
+            is_allowed = self.b.and(is_allowed, is_apart);
         }
         let lane = self.lane();
         let is_first = self.b.equal(lane, 0);
@@ -125,7 +130,7 @@ impl Spreader<'_> {
             _ => start,
         };
         let args = starts.iter().zip(&self.this.carried).map(initial).collect();
-        self.b.branch(are_apart, Edge { to: head, args }, Edge { to: header, args: starts });
+        self.b.branch(is_allowed, Edge { to: head, args }, Edge { to: header, args: starts });
     }
 
     fn is_apart(
