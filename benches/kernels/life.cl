@@ -1,9 +1,0 @@
-// range: 1024 1024
-// args: out u32 256*1024, in u32 256*1024, int 1024
-kernel void k(global uchar *out, global const uchar *in, int n) {
-    int x = get_global_id(0), y = get_global_id(1), around = 0;
-    for (int dy = -1; dy <= 1; dy++)
-        for (int dx = -1; dx <= 1; dx++)
-            if (dx || dy) around += in[(y + dy + n) % n * n + (x + dx + n) % n] & 1;
-    out[y * n + x] = around == 3 || (around == 2 && in[y * n + x] & 1);
-}

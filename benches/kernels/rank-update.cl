@@ -1,9 +1,0 @@
-// range: 256 256 / 32 8
-// args: out f32 256*256, in f32 256*300, int 256, int 300
-// work: 2*256*256*300 flops
-// A matrix times its own transpose: both operands are read along rows.
-kernel void k(global float *c, global const float *a, int n, int m) {
-    int j = get_global_id(0), i = get_global_id(1);
-    if (i < n && j < n)
-        for (int p = 0; p < m; p++) c[i * n + j] += a[i * m + p] * a[j * m + p];
-}
