@@ -178,7 +178,8 @@ fn arithmetic(name: u32) -> Option<Answer> {
     const FLOATS: u64 =
         CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
     Some(match name {
-        // The lanes go to work-items, so a kernel gains nothing by vectors of its own.
+        // The lanes go to work-items, so a kernel gains nothing by vectors of its own. Programs that
+        // multiply their code by the native width, as hashcat does, would only build longer and spill.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE
         | CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => value::<cl_uint>(1),

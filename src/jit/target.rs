@@ -10,6 +10,8 @@ pub struct Target {
     pub lanes: u8,
     pub has_fma: bool,
     pub has_vector_popcount: bool,
+    /// It steers the cost model, and nothing else.
+    pub is_zen5: bool,
 }
 
 /// Whether the CPU has all these x86 features, and the operating system keeps their registers.
@@ -44,6 +46,8 @@ impl Target {
             lanes: [4, 8, 16][backend as usize],
             has_fma: !is_x86 || has_x86!("fma"),
             has_vector_popcount: backend == Backend::Avx512 && has_x86!("avx512vpopcntdq"),
+            // Of Intel's CPUs only Tiger Lake has the first, and none has the second.
+            is_zen5: has_x86!("avx512vp2intersect", "sse4a"),
         }
     }
 

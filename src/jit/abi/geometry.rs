@@ -261,10 +261,11 @@ impl Geometry {
     pub fn tasks(&self, range: &Range, shape: Shape, item_cost: f32, threads: usize) -> ([u64; 3], [u64; 3]) {
         let mut tile = range.local;
         if self.mode == Mode::Tiles {
-            // Long runs along the lanes stream best, but there must be enough tasks to spread evenly.
+            // Long runs along the lanes stream best, but there must be enough tasks to spread evenly. Each thread gets a
+            // few even if they seem cheap, since a loop may be far longer than its guess.
             let items = range.global.iter().fold(1u64, |all, &size| all.saturating_mul(size));
             let wanted = (items / FEWEST_TILES.max(TILES_PER_THREAD * threads as u64))
-                .max((2000.0 / item_cost) as u64)
+                .max(((2000.0 / item_cost) as u64).min(items / (4 * threads as u64)))
                 .min(16384);
             tile = [0, 1, 2].map(|axis| shape.step(axis).into());
             for axis in shape.loop_order().into_iter().rev().map(usize::from) {

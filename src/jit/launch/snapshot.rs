@@ -111,7 +111,7 @@ record! { Facts {
 } }
 record! { Conditions {
     ;
-    target = Target { backend: Backend::Avx2, lanes: 8, has_fma: true, has_vector_popcount: false },
+    target = Target { backend: Backend::Avx2, lanes: 8, has_fma: true, has_vector_popcount: false, is_zen5: false },
     most_lanes = Shape::MOST_LANES, shape = None, group_usage = GroupUsage::default(), addresses = SecondaryMap::new(),
     local_end = 0,
 } }
@@ -121,7 +121,7 @@ record! { Sizes {
     is_short = ONE_DIMENSION.is_short, is_narrow = true, is_uniform = true,
 } }
 record! { Pointee { space, class; is_small = false, is_aligned = false } }
-record! { Target { backend, lanes; has_fma = true, has_vector_popcount = false } }
+record! { Target { backend, lanes; has_fma = true, has_vector_popcount = false, is_zen5 = false } }
 record! { Shape { lanes; lane_axis = 0, copies = 1, copy_axis = 0 } }
 record! { GroupUsage { ; cooperates = false, knows_groups = false, has_sub_groups = false } }
 variants! { Backend { Cranelift, Avx2, Avx512 } }

@@ -2,6 +2,7 @@
 
 use super::cost::loops;
 use super::passes::slp::{components, subwords};
+use super::passes::sweeps::Schedule;
 use super::passes::{interior, interleave, lockstep, normalise, regions, rows, tails, trips, turns};
 use super::unit::Unit;
 use super::widen::frame::Frame;
@@ -38,6 +39,7 @@ impl Unit<'_> {
             "retries" => turns::take_turns_to_retry(&mut kernel),
             "lockstep" => lockstep::peel(&mut kernel, shape),
             "interior" => _ = interior::split(&mut kernel, shape, &self.context),
+            "sweeps" => return Some(parts(Schedule::new(kernel, &self.context))),
             "tails" => tails::guard_tails(&mut kernel, geometry, shape),
             "interleave" => {
                 let usages = self.summaries.usages(std::slice::from_ref(&kernel));
@@ -47,5 +49,18 @@ impl Unit<'_> {
             _ => return None,
         }
         Some(vec![kernel])
+    }
+}
+
+/// Each condition comes before its two ways, and each body before its ends and its outputs.
+fn parts(schedule: Schedule) -> Vec<Function> {
+    match schedule {
+        Schedule::Branch(condition, ways) => {
+            [condition.0].into_iter().chain((*ways).into_iter().flat_map(parts)).collect()
+        }
+        Schedule::Sweep(sweep) => {
+            let invariants = sweep.ends.into_iter().flatten().chain(sweep.outputs.into_iter().map(|(_, value)| value));
+            [sweep.body].into_iter().chain(invariants.map(|invariant| invariant.0)).collect()
+        }
     }
 }

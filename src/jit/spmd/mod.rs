@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use self::cost::choice::{Choice, Demands, ScalarReason, choose};
 use self::passes::normalise::normalise;
 use self::passes::slp::subwords;
+use self::passes::sweeps::Schedule;
 use self::passes::tails::guard_tails;
 use self::passes::{interior, interleave, lockstep, regions, turns};
 use self::reshape::reshape;
@@ -51,6 +52,7 @@ impl Unit<'_> {
         layout: &Layout,
         mut demands: Demands,
     ) -> Plan {
+        self.is_hot = demands.is_hot;
         normalise(&mut kernel);
         let within_item = (demands.is_hot && demands.most_lanes > 1)
             .then(|| reshape(&mut kernel, &self.context, self.target, geometry, &mut demands))
@@ -62,25 +64,20 @@ impl Unit<'_> {
         }
         let usages = self.summaries.usages(&regions.functions);
         let Choice { shape, scalar_reason, item_cost, rivals, alternatives } =
-            choose(&regions.functions, &usages, self, geometry, demands, within_item);
+            choose(&regions.functions, &regions.are_repeated(), &usages, self, geometry, demands, within_item);
         let frame = Frame::lay_out(&regions.functions[0], &usages, shape.items());
-        for region in &mut regions.functions {
-            if shape.items() > 1 {
-                turns::take_turns_to_retry(region);
-            }
-            if shape.lanes > 1 && self.target.has_packed() && subwords::pack(region) {
-                opt::checked(region, "packing subwords");
-                opt::clean(region, &self.context, true);
-                normalise(region);
-            }
-            guard_tails(region, geometry, shape);
-            if demands.is_hot {
-                lockstep::peel(region, shape);
-                interior::split(region, shape, &self.context);
-            }
-            interleave::spread_addresses(region, &frame.elements, shape.items());
+        let has_item_loop = (0..3).any(|axis| geometry.has_item_loop(axis, shape.step(axis)));
+        let schedule = |region: &Function| match demands.is_hot && has_item_loop && demands.sub_group.is_none() {
+            true => Schedule::new(region.clone(), &self.context),
+            false => Schedule::plain(region.clone()),
+        };
+        let mut schedules: Vec<_> = regions.functions.iter().map(schedule).collect();
+        for body in schedules.iter_mut().flat_map(Schedule::bodies) {
+            self.fit_to_shape(body, geometry, shape);
+            interleave::spread_addresses(body, &frame.elements, shape.items());
         }
-        let function = Group { geometry, layout, shape, regions: &regions, frame: &frame }.build(self);
+        let function =
+            Group { geometry, layout, shape, regions: &regions, schedules: &schedules, frame: &frame }.build(self);
         self.functions.push(function);
         let (frame_bytes, frame_align) = (frame.bytes, frame.align);
         Plan {
@@ -92,6 +89,22 @@ impl Unit<'_> {
             frame_bytes,
             frame_align,
             item_cost,
+        }
+    }
+
+    fn fit_to_shape(&self, body: &mut Function, geometry: &Geometry, shape: Shape) {
+        if shape.items() > 1 {
+            turns::take_turns_to_retry(body);
+        }
+        if shape.lanes > 1 && self.target.has_packed() && subwords::pack(body) {
+            opt::checked(body, "packing subwords");
+            opt::clean(body, &self.context, true);
+            normalise(body);
+        }
+        guard_tails(body, geometry, shape);
+        if self.is_hot {
+            lockstep::peel(body, shape);
+            interior::split(body, shape, &self.context);
         }
     }
 }

@@ -32,6 +32,8 @@ pub struct Unit<'a> {
     pub(super) sources: &'a FxHashMap<FuncId, Function>,
     pub(super) summaries: CalleeSummaries,
     pub(super) observers: Observers,
+    /// Whether the code is made for speed rather than for a short build.
+    pub(super) is_hot: bool,
     /// Callees come before their callers.
     pub functions: PrimaryMap<FuncId, Function>,
     /// The scratch memory that has been given fixed uses.
@@ -74,6 +76,7 @@ impl<'a> Unit<'a> {
             sources,
             summaries: CalleeSummaries::new(sources),
             observers: Observers::new(sources, &context),
+            is_hot: false,
             functions: PrimaryMap::new(),
             reserved,
             notes: BTreeSet::new(),

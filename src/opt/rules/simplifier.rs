@@ -10,8 +10,8 @@
 //! ```
 //!
 //! An instruction gives way to an equal one only if that dominates it and neither reads memory. What a branch has
-//! decided holds in the blocks that its edge dominates, and folds later branches. An integer that it has found
-//! equal to a constant is that constant there.
+//! decided holds in the blocks that its edge dominates, for its condition and for an integer that it has found
+//! equal to a constant.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -34,7 +34,7 @@ pub struct Simplifier<'a> {
     replaced: Replacements,
     /// Conditions that a branch has decided for the blocks that one block dominates.
     decided: FxHashMap<Value, (Block, bool)>,
-    /// The constant that a branch has found an integer to be, for the blocks that one block dominates.
+    /// The constant that a branch has found a value to be, for the blocks that one block dominates.
     pinned: FxHashMap<Value, (Block, Value)>,
     /// The edges into each block that can be taken, from the blocks so far.
     entries: SecondaryMap<Block, SmallVec<[(Block, u8); 2]>>,
@@ -152,6 +152,7 @@ impl Simplifier<'_> {
             && let Exit::Branch(condition, _) = self.function.blocks[pred].exit
         {
             self.decided.insert(condition, (block, index == 0));
+            self.pinned.insert(condition, (block, self.function.constant(Type::BOOL, (index == 0).into())));
             if self.op(condition) == Op::Compare(if index == 0 { Cond::Eq } else { Cond::Ne })
                 && let &[value, constant] = self.function.args(condition)
                 && self.as_const(constant).is_some()

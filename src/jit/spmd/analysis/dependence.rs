@@ -1,8 +1,8 @@
 //! Finds the loops whose trips may run together in lanes.
 //!
 //! Each parameter of such a loop grows by a constant or is an integer reduction, which is the same in any order. And no
-//! store meets an access of another trip among as many as there are lanes: it is to another object, or both move on
-//! alike and lie far enough apart. Distances are taken modulo 2^32, since addresses that differ there do differ.
+//! store meets an access of another trip among as many as there are lanes: it is to another object, or both move on by
+//! constants and lie far enough apart. Distances are taken modulo 2^32, since addresses that differ there do differ.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -16,7 +16,7 @@ use crate::opt::context::Context;
 
 /// The most accesses of a loop, and the most tests of their distances. Each store is held against all others.
 const MOST_ACCESSES: usize = 256;
-const MOST_SEPARATIONS: usize = 24;
+const MOST_SEPARATIONS: usize = 40;
 /// The most bytes by which a store may move on, so that all lanes together stay far below 2^32.
 const MOST_ADVANCE: u64 = 1 << 24;
 
@@ -29,7 +29,7 @@ pub struct Independent {
     /// The block that tests the counter, and which of its edges leaves the loop.
     pub bottom: Block,
     pub way_out: usize,
-    /// What has to be tested before the loop starts.
+    /// What has to be tested as the kernel runs.
     pub separations: Vec<Separation>,
     /// Each access, and what a trip adds to its address.
     pub accesses: Vec<(Location, Option<i64>)>,
@@ -41,10 +41,10 @@ pub enum Carried {
     Reduction(Binary),
 }
 
-/// Two ranges that each trip moves on by `advance`, at a distance that is not known yet.
+/// Two ranges at a distance that is not known yet, and what each trip moves them on by.
 pub struct Separation {
     pub ranges: [Location; 2],
-    pub advance: i64,
+    pub advances: [i64; 2],
 }
 
 /// The kernel is normalised.
@@ -62,6 +62,10 @@ impl<'a> Dependences<'a> {
         let (cfg, loops) = Loops::of(kernel);
         let homes = crate::opt::edit::ssa::homes(kernel);
         Dependences { kernel, context, objects: AliasAnalysis::new(kernel), homes, cfg, loops }
+    }
+
+    pub fn is_in_loop(&self, value: Value) -> bool {
+        self.homes[value].is_some_and(|home| self.loops.innermost(home).is_some())
     }
 
     pub fn counter(&self, index: usize) -> Option<Counter> {
@@ -150,10 +154,12 @@ impl<'a> Dependences<'a> {
                     };
                     (1..lanes.into()).all(|trips| !meets(trips) && !meets(-trips)).then_some(())?;
                 } else if self.objects.may_overlap(self.context, store, other) {
-                    (advances[other.pointer] == Some(advance) && found.len() < MOST_SEPARATIONS).then_some(())?;
+                    let is_modest = advances[other.pointer].is_some_and(|other| other.unsigned_abs() <= MOST_ADVANCE);
+                    (is_modest && found.len() < MOST_SEPARATIONS).then_some(())?;
                     let pointers = [store.pointer.min(other.pointer), store.pointer.max(other.pointer)];
                     if !found.iter().any(|known| known.ranges.map(|at| at.pointer) == pointers) {
-                        found.push(Separation { ranges: pointers.map(hull), advance });
+                        let advances = pointers.map(|pointer| advances[pointer].expect("both are modest"));
+                        found.push(Separation { ranges: pointers.map(hull), advances });
                     }
                 }
             }

@@ -2,6 +2,8 @@
 
 pub mod advance;
 pub mod dependence;
+pub mod elementwise;
+pub mod equivalence;
 pub mod likelihood;
 pub mod nearness;
 mod retries;

@@ -1,7 +1,7 @@
 //! Decides which accesses of a block are made together, for lanes that are not consecutive in memory.
 //!
-//! Whole vectors are accessed only while all lanes are live, so that what lies between two lanes lies in their object.
-//! A store is bundled only if its members leave no gap.
+//! Whole vectors are accessed under a mask, or while all lanes are live, so that what lies between two lanes lies in
+//! their object. A store is bundled only if its members leave no gap.
 
 use super::table::Costs;
 use crate::ir::{Block, Function, Op, Value};

@@ -62,6 +62,7 @@ const MOST_RIVALS: usize = 3;
 /// `outsider` is a rival that the model cannot rate, since it needs other code.
 pub fn choose(
     regions: &[Function],
+    are_repeated: &[bool],
     usages: &Usages,
     unit: &Unit,
     geometry: &Geometry,
@@ -70,6 +71,7 @@ pub fn choose(
 ) -> Choice {
     let model = Model {
         regions,
+        are_repeated,
         unit,
         geometry,
         usages,

@@ -20,6 +20,8 @@ use crate::opt::analysis::alias::AliasAnalysis;
 /// The trips of a loop, and how many loops around it count.
 const TRIPS: f32 = 16.0;
 const MOST_LEVELS: usize = 6;
+/// The trips of a loop with barriers.
+const ROUNDS: f32 = 8.0;
 /// How many more trips a divergent loop takes for each doubling of the items that wait for the slowest.
 const STRAGGLING: f32 = 0.15;
 /// The items along an axis that is short, and the passes along one of unknown length.
@@ -32,6 +34,7 @@ const FRAME_BYTES: i64 = 1 << 16;
 
 pub struct Model<'a> {
     pub regions: &'a [Function],
+    pub are_repeated: &'a [bool],
     pub objects: Vec<AliasAnalysis>,
     pub likelihoods: Vec<Likelihoods>,
     pub unit: &'a Unit<'a>,
@@ -41,7 +44,8 @@ pub struct Model<'a> {
 
 impl Model<'_> {
     pub fn item_cost(&self, shape: Shape) -> f32 {
-        let pass: f32 = (0..self.regions.len()).map(|region| Estimate::new(self, region, shape).cycles()).sum();
+        let rounds = |region: usize| if self.are_repeated[region] { ROUNDS } else { 1.0 };
+        let pass: f32 = (0..self.regions.len()).map(|at| Estimate::new(self, at, shape).cycles() * rounds(at)).sum();
         let busy = |axis| {
             let step = u64::from(shape.step(axis));
             let extent = self.geometry.extent(axis).unwrap_or(if self.geometry.is_short(axis) {
@@ -79,7 +83,7 @@ impl<'a> Estimate<'a> {
             },
             _ => Steps::VARYING,
         });
-        let (mut bundled, costs) = (SecondaryMap::new(), Costs::of(model.unit.target.backend));
+        let (mut bundled, costs) = (SecondaryMap::new(), Costs::of(model.unit.target));
         let (context, target) = (&model.unit.context, model.unit.target);
         let bundler = Bundler { function, context, objects, uniformity: &uniformity, target };
         for planned in uniformity.loops.order.iter().flat_map(|&block| bundler.plan(block)) {
@@ -226,7 +230,9 @@ impl<'a> Estimate<'a> {
             Op::Binary(Binary::FDiv) | Op::Unary(Unary::Sqrt) => (registers, costs.float_division),
             Op::Binary(Binary::Mul) => (registers, costs.multiplication),
             Op::AtMost(_) | Op::InBounds | Op::Offset { .. } | Op::Result(_) => (1.0, costs.folded),
-            _ => (registers, if ty.is_float() { costs.float } else { costs.integer }),
+            _ if ty.is_float() => (registers, costs.float),
+            _ if is_vector => (registers, costs.integer),
+            _ => (1.0, costs.scalar_integer),
         };
         let forms = if let Op::Store(_) = op { self.shape.copies.into() } else { self.forms(value) };
         Timing { issue: times * timing.issue * forms, ..timing }
@@ -235,6 +241,7 @@ impl<'a> Estimate<'a> {
     fn access_cost(&self, access: Value, bytes: u32) -> f32 {
         let (function, costs, lanes) = (self.function, self.costs, f32::from(self.shape.lanes));
         let (pointer, is_store) = (function.args(access)[0], matches!(function.op(access), Op::Store(_)));
+        let long = if bytes == 8 { costs.long_lanes } else { 1.0 };
         let is_private = self.objects.slot_of(pointer).is_some();
         match self.uniformity.likely_step(pointer) {
             Some(0) => costs.least_access,
@@ -250,12 +257,20 @@ impl<'a> Estimate<'a> {
             {
                 (count * bytes.div_ceil(4)) as f32 * if is_store { costs.row_update } else { costs.row_select }
             }
-            _ if is_store => lanes * costs.scatter,
+            Some(_)
+                if !is_store
+                    && bytes == 4
+                    && self.shape.copies >= 4
+                    && self.uniformity.steps(pointer).copy == Some(4) =>
+            {
+                (lanes * costs.piece_load + costs.transposition) / 4.0
+            }
+            _ if is_store => lanes * costs.scatter * long,
             _ if let Some(table) = Table::behind(function, self.model.unit, access, self.shape.lanes) => {
                 costs.lookup + table.vectors as f32 * costs.lookup_vector
             }
             None if nearness(function, &self.uniformity, pointer, bytes).is_some() => costs.near_load,
-            _ => lanes * costs.gather,
+            _ => lanes * costs.gather * long,
         }
     }
 }

@@ -15,9 +15,14 @@ const TRIPS: u64 = 16;
 const DECISIVE_SHARE: f64 = 0.8;
 /// A private object of this size is a row of an item's own, of which the cache holds only a few.
 const PRIVATE_ROW: u64 = 1024;
-/// The most bytes between trips that shuffles bridge, and what an access that lies further apart must be shared with.
+/// The most bytes between trips that shuffles bridge.
 const MOST_STRIDE: u64 = 64;
-const INSTRUCTIONS_PER_GATHER: usize = 10;
+/// The cycles of a scalar instruction and of one on a register, and of a gather for each lane.
+const SCALAR: f64 = 0.3;
+const VECTOR: f64 = 0.5;
+const GATHER: f64 = 1.4;
+/// Lanes cost more than that: tests, shuffles, and a last pass that is partly idle.
+const DOUBT: f64 = 1.5;
 
 pub struct Candidates {
     pub loops: Vec<Independent>,
@@ -37,7 +42,8 @@ pub fn candidates(kernel: &Function, context: &Context, lanes: u8) -> Option<Can
         let is_long_enough = counts[index].is_none_or(|trips| 2 * trips > lanes.into());
         if !holds_one[index]
             && is_long_enough
-            && let Some(independent) = dependences.independent(index, lanes).filter(|one| gains(kernel, one))
+            && let Some(independent) =
+                dependences.independent(index, lanes).filter(|one| gains(kernel, one, counts[index], lanes))
         {
             holds_one[index] = true;
             found.push(independent);
@@ -59,7 +65,8 @@ pub fn candidates(kernel: &Function, context: &Context, lanes: u8) -> Option<Can
         None => across_items.likely_step(at.pointer).is_none_or(|step| step.unsigned_abs() > PIECE.into()),
     };
     let is_long_run = |one: &&Independent| {
-        let is_same_for_all = across_items.is_uniform(one.counter.bound);
+        // A bound that changes from round to round is often small.
+        let is_same_for_all = across_items.is_uniform(one.counter.bound) && !dependences.is_in_loop(one.counter.bound);
         one.counter.likely_trips(kernel).map_or(is_same_for_all, |trips| trips >= 2 * u64::from(lanes))
             && one.accesses.iter().all(|(_, advance)| advance.is_some_and(|bytes| bytes.unsigned_abs() <= PIECE.into()))
             && one.accesses.iter().any(|&(at, _)| is_own(at))
@@ -71,12 +78,16 @@ pub fn candidates(kernel: &Function, context: &Context, lanes: u8) -> Option<Can
     Some(Candidates { loops: found, saving, are_promising: in_runs >= DECISIVE_SHARE * whole })
 }
 
-/// A loop that only counts gains nothing, and a gather takes as long as several instructions for each lane.
-fn gains(kernel: &Function, one: &Independent) -> bool {
-    let size: usize = one.blocks.iter().map(|&block| kernel.blocks[block].insts.len()).sum();
-    let is_scattered = |advance: Option<i64>| advance.is_none_or(|bytes| bytes.unsigned_abs() > MOST_STRIDE);
-    let scattered = one.accesses.iter().filter(|&&(_, advance)| is_scattered(advance)).count();
+/// A loop that only counts gains nothing.
+fn gains(kernel: &Function, one: &Independent, trips: Option<u64>, lanes: u8) -> bool {
+    let (lanes, busy) = (f64::from(lanes), trips.unwrap_or(u64::MAX).min(lanes.into()) as f64);
+    let is_scattered =
+        |access: &&(Location, Option<i64>)| access.1.is_none_or(|bytes| bytes.unsigned_abs() > MOST_STRIDE);
+    let words = |bytes: u32| f64::from(bytes.div_ceil(4));
+    let gathers: f64 = one.accesses.iter().filter(is_scattered).map(|(at, _)| words(at.bytes) * lanes * GATHER).sum();
+    let insts = || one.blocks.iter().flat_map(|&block| &kernel.blocks[block].insts);
+    let others: f64 = insts().map(|&value| words(kernel.ty(value).bytes()) * VECTOR).sum();
     let has_work =
         !one.accesses.is_empty() || one.carried.iter().any(|carried| matches!(carried, Carried::Reduction(_)));
-    has_work && scattered * INSTRUCTIONS_PER_GATHER < size
+    has_work && (gathers + others) * DOUBT < busy * SCALAR * insts().count() as f64
 }

@@ -1,6 +1,7 @@
 //! The numbers of the cost model, for each kind of CPU. Times are in cycles, and only their ratios matter.
 
 use crate::jit::options::Backend;
+use crate::jit::target::Target;
 
 /// What an instruction takes to issue, and until its result is ready.
 #[derive(Clone, Copy)]
@@ -16,6 +17,7 @@ const fn timing(issue: f32, latency: f32) -> Timing {
 pub struct Costs {
     // Arithmetic, for each register of the result.
     pub integer: Timing,
+    pub scalar_integer: Timing,
     pub multiplication: Timing,
     pub division: Timing,
     pub float: Timing,
@@ -49,6 +51,8 @@ pub struct Costs {
     /// For each lane.
     pub gather: f32,
     pub scatter: f32,
+    /// The factor for both, if a lane has 64 bits.
+    pub long_lanes: f32,
     /// A lookup in registers, and each vector of its table.
     pub lookup: f32,
     pub lookup_vector: f32,
@@ -90,6 +94,7 @@ pub struct Costs {
 impl Costs {
     const AVX512: Costs = Costs {
         integer: timing(0.5, 1.0),
+        scalar_integer: timing(0.2, 1.0),
         multiplication: timing(1.0, 4.0),
         division: timing(7.0, 10.0),
         float: timing(0.8, 4.0),
@@ -109,6 +114,7 @@ impl Costs {
         near_load: 6.0,
         gather: 1.8,
         scatter: 2.5,
+        long_lanes: 1.0,
         lookup: 1.0,
         lookup_vector: 0.9,
         row_select: 0.7,
@@ -122,12 +128,28 @@ impl Costs {
         scalar_branch: 1.5,
         divergent_branch: 1.0,
         branch_masks: 1.5,
-        copies_in_masks: 4.0,
+        copies_in_masks: 3.0,
         item_loop: 2.0,
         reorder_window: 160.0,
         carried_share: 0.6,
         free_registers: 29.0,
         reload_distance: 100.0,
+    };
+
+    /// Four pipes of full width, on which even the simplest operation takes two cycles.
+    const ZEN5: Costs = Costs {
+        integer: timing(0.3, 2.0),
+        multiplication: timing(0.5, 3.0),
+        float: timing(0.45, 4.0),
+        float_division: timing(4.5, 12.0),
+        scalar_share: 0.7,
+        gather: 1.4,
+        scatter: 1.5,
+        long_lanes: 1.5,
+        piece_load: 1.4,
+        piece_store: 2.0,
+        carried_share: 0.8,
+        ..Costs::AVX512
     };
 
     /// It has no scatter, and no shuffle of two vectors.
@@ -137,8 +159,9 @@ impl Costs {
     const PORTABLE: Costs =
         Costs { scatter: 2.5, free_registers: if cfg!(target_arch = "x86_64") { 13.0 } else { 29.0 }, ..Costs::AVX2 };
 
-    pub fn of(backend: Backend) -> &'static Costs {
-        match backend {
+    pub fn of(target: &Target) -> &'static Costs {
+        match target.backend {
+            Backend::Avx512 if target.is_zen5 => &Costs::ZEN5,
             Backend::Avx512 => &Costs::AVX512,
             Backend::Avx2 => &Costs::AVX2,
             Backend::Cranelift => &Costs::PORTABLE,

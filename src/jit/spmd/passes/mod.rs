@@ -3,11 +3,13 @@
 mod assumption;
 pub mod interior;
 pub mod interleave;
+pub mod invariant;
 pub mod lockstep;
 pub mod normalise;
 pub mod regions;
 pub mod rows;
 pub mod slp;
+pub mod sweeps;
 pub mod tails;
 pub mod trips;
 pub mod turns;

@@ -45,6 +45,18 @@ pub struct Regions {
     pub outputs: Vec<Type>,
 }
 
+impl Regions {
+    /// Whether each lies in a loop. Regions are numbered in the order of blocks, so a loop is a run of them.
+    pub fn are_repeated(&self) -> Vec<bool> {
+        let (mut earliest, mut repeated) = (u32::MAX, vec![false; self.functions.len()]);
+        for (number, successors) in self.successors.iter().enumerate().rev() {
+            earliest = successors.iter().copied().fold(earliest, u32::min);
+            repeated[number] = earliest as usize <= number;
+        }
+        repeated
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Keeping {
     Recomputed,

@@ -48,6 +48,7 @@ impl Spreader<'_> {
         self.start(head, is_masked);
 
         self.b.switch_to(head);
+        self.test_drifting(&state);
         let is_whole = counter.trips(&self.b.function).is_some_and(|trips| trips.is_multiple_of(lanes.into()));
         let has_enough = match leaving {
             Some(_) if is_whole => self.b.constant(Type::BOOL, 1),
@@ -113,14 +114,11 @@ impl Spreader<'_> {
     /// Ends the preheader anew, with the tests of distances. A masked pass takes it for granted that it is the last.
     fn start(&mut self, head: Block, is_masked: bool) {
         let (header, starts) = (self.this.blocks[0], jump_of(&self.b.function, self.this.ends.preheader).args.clone());
-        let mut first_trip: FxHashMap<_, _> =
-            self.b.function.blocks[header].params.iter().copied().zip(starts.clone()).collect();
         self.b.switch_to(self.this.ends.preheader);
-        let mut is_allowed =
-            if is_masked { self.this.counter.ends_at_bound(self.b) } else { self.b.constant(Type::BOOL, 1) };
-        for separation in &self.this.separations {
-            let is_apart = self.is_apart(separation, &mut first_trip);
-            is_allowed = self.b.and(is_allowed, is_apart);
+        let mut is_allowed = self.are_apart(&starts, false);
+        if is_masked {
+            let ends_at_bound = self.this.counter.ends_at_bound(self.b);
+            is_allowed = self.b.and(is_allowed, ends_at_bound);
         }
         let lane = self.lane();
         let is_first = self.b.equal(lane, 0);
@@ -133,9 +131,29 @@ impl Spreader<'_> {
         self.b.branch(is_allowed, Edge { to: head, args }, Edge { to: header, args: starts });
     }
 
+    /// Ranges that move on at different rates may come near each other in any pass.
+    fn test_drifting(&mut self, state: &[Value]) {
+        if self.this.separations.iter().any(drifts) {
+            let (are_apart, [apart, near]) = (self.are_apart(state, true), [(); 2].map(|()| self.b.new_block()));
+            self.b.branch(are_apart, apart, near);
+            self.finish_one_by_one(near, state);
+            self.b.switch_to(apart);
+        }
+    }
+
+    /// Tests either the separations that drift or the others, for the pass that starts with this state.
+    fn are_apart(&mut self, state: &[Value], drifting: bool) -> Value {
+        let params = self.b.function.blocks[self.this.blocks[0]].params.iter().copied();
+        let (mut first_trip, yes) = (params.zip(state.iter().copied()).collect(), self.b.constant(Type::BOOL, 1));
+        self.this.separations.iter().filter(|separation| drifts(separation) == drifting).fold(yes, |all, separation| {
+            let is_apart = self.is_apart(separation, &mut first_trip);
+            self.b.and(all, is_apart)
+        })
+    }
+
     fn is_apart(
         &mut self,
-        &Separation { ranges, advance }: &Separation,
+        &Separation { ranges, advances }: &Separation,
         first_trip: &mut FxHashMap<Value, Value>,
     ) -> Value {
         let [first, second] = ranges.map(|range| {
@@ -144,11 +162,18 @@ impl Spreader<'_> {
             let word = self.b.resize(address, Type::I32, false);
             self.b.add(word, range.offset)
         });
-        let (bytes, step) = (u64::from(ranges[0].bytes.max(ranges[1].bytes)), advance.unsigned_abs());
-        let (reach, distance) = ((step * u64::from(self.lanes - 1) + bytes).min(1 << 31), self.b.sub(first, second));
-        let shifted = self.b.add(distance, reach - 1);
-        let (is_far, is_same) = (self.b.uge(shifted, 2 * reach - 1), self.b.equal(distance, 0));
-        if bytes <= step { self.b.or(is_far, is_same) } else { is_far }
+        // The bytes that all trips of a pass cover, from each address.
+        let [(low, high), (other_low, other_high)] = [0, 1].map(|side| {
+            let last = advances[side] * i64::from(self.lanes - 1);
+            (last.min(0), last.max(0) + i64::from(ranges[side].bytes))
+        });
+        let (distance, meeting) = (self.b.sub(first, second), (other_high - low) - (other_low - high) - 1);
+        let shifted = self.b.sub(distance, other_low - high + 1);
+        let is_far = if meeting < 1 << 32 { self.b.uge(shifted, meeting) } else { self.b.constant(Type::BOOL, 0) };
+        let is_same = self.b.equal(distance, 0);
+        let keeps_to_trips =
+            advances[0] == advances[1] && ranges.iter().all(|at| u64::from(at.bytes) <= advances[0].unsigned_abs());
+        if keeps_to_trips { self.b.or(is_far, is_same) } else { is_far }
     }
 
     /// Computes a value that has an advance, and so comes of pure operations on inductions and invariants.
@@ -197,4 +222,8 @@ impl Spreader<'_> {
         };
         state.iter().zip(&self.this.carried).map(advanced).collect()
     }
+}
+
+fn drifts(separation: &Separation) -> bool {
+    separation.advances[0] != separation.advances[1]
 }

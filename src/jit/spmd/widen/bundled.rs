@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Widener;
 use super::forms::Form;
 use crate::ir::{Block, Emit, Op, Type, Value};
+use crate::jit::spmd::analysis::elementwise::elementwise;
 use crate::jit::spmd::cost::bundling::{Bundler, Method, Planned};
 use crate::jit::spmd::unit::Note;
 use crate::opt::analysis::bundles::Bundle;
@@ -20,7 +21,17 @@ impl Widener<'_, '_> {
         let (context, target) = (&self.unit.context, self.unit.target);
         let bundler =
             Bundler { function: self.source, context, objects: &self.objects, uniformity: &self.uniformity, target };
-        for planned in bundler.plan(block).into_iter().map(Rc::new) {
+        let plan = bundler.plan(block);
+        let is_whole_run = |Planned { bundle, method }: &&Planned| {
+            let step = self.lane_step(bundle.extent.pointer).and_then(|step| u32::try_from(step).ok());
+            matches!(method, Method::Strided(_)) && step.is_some_and(|step| bundle.fills(step))
+        };
+        let are_live = self.masks.iter().all(|&mask| self.is_full(mask));
+        let runs: Vec<_> =
+            plan.iter().filter(|_| are_live).filter(is_whole_run).map(|planned| &planned.bundle).collect();
+        self.elementwise =
+            elementwise(self.source, &self.uniformity, &self.use_counts, block, &runs).unwrap_or_default();
+        for planned in plan.into_iter().map(Rc::new) {
             self.bundles.extend(planned.bundle.members.iter().map(|&(member, _)| (member, planned.clone())));
         }
     }
@@ -35,7 +46,7 @@ impl Widener<'_, '_> {
             self.note(if bundle.is_store { Note::Scatters } else { Note::Gathers });
         }
         let takes_mask = match method {
-            Method::Strided(_) => false,
+            Method::Strided(_) => self.masks_run(bundle),
             Method::Pieces => !bundle.is_store && self.lane_step(bundle.extent.pointer).is_none(),
             Method::Pair => true,
         };
@@ -78,14 +89,16 @@ impl Widener<'_, '_> {
     /// Gives the value of each member.
     fn load_together(&mut self, Planned { bundle, method }: &Planned, mask: Value, copy: usize) -> Vec<Value> {
         let loaded = match *method {
-            Method::Strided(factor) => self.load_run(bundle, factor.into(), copy),
+            Method::Strided(factor) => self.load_run(bundle, factor.into(), mask, copy),
             Method::Pieces => self.load_pieces(bundle, mask, copy),
             Method::Pair => self.load_pair(bundle, mask, copy),
         };
         let member = |&(member, offset): &(Value, i32)| {
             let field = offset.abs_diff(bundle.extent.offset) / bundle.bytes;
             let bits = match method {
-                Method::Strided(_) => super::strided::pick(self.b, &loaded, field.into()),
+                Method::Strided(_) if !self.elementwise.contains(&member) => {
+                    super::strided::pick(self.b, &loaded, field.into())
+                }
                 _ => loaded[field as usize],
             };
             let ty = self.vector_type(self.source.ty(member));
@@ -104,7 +117,13 @@ impl Widener<'_, '_> {
         };
         let fields: Vec<_> = members.into_iter().map(stored).collect();
         match method {
-            Method::Strided(_) => self.store_run(bundle, &fields, copy),
+            Method::Strided(_) if self.elementwise.contains(&bundle.leader()) => {
+                self.store_run(bundle, &fields, mask, copy)
+            }
+            Method::Strided(_) => {
+                let run = super::strided::interleave(self.b, &fields);
+                self.store_run(bundle, &run, mask, copy)
+            }
             Method::Pieces => self.store_pieces(bundle, &fields, copy),
             Method::Pair => self.store_pair(bundle, &fields, mask, copy),
         }

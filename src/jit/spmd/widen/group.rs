@@ -13,6 +13,7 @@ use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{Field, Layout, Passing};
 use crate::jit::abi::shape::Shape;
 use crate::jit::spmd::passes::regions::{NEXT, Regions};
+use crate::jit::spmd::passes::sweeps::Schedule;
 use crate::jit::spmd::unit::Unit;
 
 pub struct Group<'a> {
@@ -20,6 +21,8 @@ pub struct Group<'a> {
     pub layout: &'a Layout,
     pub shape: Shape,
     pub regions: &'a Regions,
+    /// One for each region.
+    pub schedules: &'a [Schedule],
     pub frame: &'a Frame,
 }
 
@@ -71,23 +74,13 @@ impl Group<'_> {
         let end = self.regions.functions.len();
         let starts: Vec<Block> = (0..=end).map(|_| b.new_block()).collect();
         b.jump(starts[0]);
-        for ((region, successors), &start) in self.regions.functions.iter().zip(&self.regions.successors).zip(&starts) {
+        for ((schedule, successors), &start) in self.schedules.iter().zip(&self.regions.successors).zip(&starts) {
             b.switch_to(start);
             let nowhere = b.number(Type::I32, end as u64);
             b.set(outputs[NEXT as usize], nowhere);
             // Read ahead of the item loops, so that the first items do not overwrite what the later ones need.
             let carried: Vec<_> = outputs.iter().map(|&var| b.get(var)).collect();
-            self.for_each_vector(b, |b, item, frame_address| {
-                let around = Surroundings {
-                    shape: self.shape,
-                    item,
-                    frame: self.frame,
-                    frame_address,
-                    outputs: &outputs,
-                    carried: &carried,
-                };
-                widen_region(b, unit, &around, region);
-            });
+            self.run_schedule(b, unit, schedule, &outputs, &carried);
             // Every item names a successor, unless none was left to run.
             let (next, last) = (b.get(outputs[NEXT as usize]), successors.iter().copied().max().unwrap_or(end as u32));
             let cases: Vec<_> = successors
@@ -100,8 +93,42 @@ impl Group<'_> {
         b.switch_to(starts[end]);
     }
 
-    /// Runs `body` with the coordinates of each vector's first item, and the address of its frame.
-    fn for_each_vector(&self, b: &mut Builder, body: impl FnOnce(&mut Builder, [Value; 3], Value)) {
+    fn run_schedule(&self, b: &mut Builder, unit: &mut Unit, schedule: &Schedule, outputs: &[Var], carried: &[Value]) {
+        match schedule {
+            Schedule::Branch(condition, ways) => {
+                let (condition, starts, done) =
+                    (condition.compute(b, carried), [b.new_block(), b.new_block()], b.new_block());
+                b.branch(condition, starts[0], starts[1]);
+                for (start, way) in starts.into_iter().zip(&**ways) {
+                    b.switch_to(start);
+                    self.run_schedule(b, unit, way, outputs, carried);
+                    b.jump(done);
+                }
+                b.switch_to(done);
+            }
+            Schedule::Sweep(sweep) => {
+                let ends = sweep.ends.each_ref().map(|end| Some(end.as_ref()?.compute(b, carried)));
+                self.for_each_vector(b, ends, |b, item, frame_address| {
+                    let around =
+                        Surroundings { shape: self.shape, item, frame: self.frame, frame_address, outputs, carried };
+                    widen_region(b, unit, &around, &sweep.body);
+                });
+                for (index, value) in &sweep.outputs {
+                    let value = value.compute(b, carried);
+                    b.set(outputs[*index as usize], value);
+                }
+            }
+        }
+    }
+
+    /// Runs `body` with the coordinates of each vector's first item, and the address of its frame. The items from
+    /// `early_ends` on may be left out.
+    fn for_each_vector(
+        &self,
+        b: &mut Builder,
+        early_ends: [Option<Value>; 3],
+        body: impl FnOnce(&mut Builder, [Value; 3], Value),
+    ) {
         let (scratch, frames) = (b.input(Input::Scratch, Type::PTR), Field::Frames.read(b));
         let frames = b.offset(scratch, frames, 1);
         let frame = b.variable(frames);
@@ -113,7 +140,15 @@ impl Group<'_> {
             if self.geometry.has_item_loop(axis, step) {
                 let head = b.new_block();
                 item[usize::from(axis)] = b.function.add_param(head, Type::I32);
-                open.push((head, item[usize::from(axis)], step, self.geometry.item_end(b, axis)));
+                let mut end = self.geometry.item_end(b, axis);
+                // Frames follow each other, so a row that ended early would give the next one the wrong ones.
+                let keeps_frames = open.is_empty() || self.schedules.len() == 1 || self.frame.bytes == 0;
+                if let Some(early) = early_ends[usize::from(axis)].filter(|_| keeps_frames) {
+                    let (whole, early) = (b.resize(end, Type::I64, true), b.smax(early, 0));
+                    let least = b.smin(whole, early);
+                    end = b.resize(least, Type::I32, false);
+                }
+                open.push((head, item[usize::from(axis)], step, end));
                 b.jump(Edge::new(head, &[start]));
                 b.switch_to(head);
                 Cursor::mark_item(b, axis.into(), item[usize::from(axis)]);

@@ -7,6 +7,8 @@ use crate::ir::{Across, Binary, Builder, Edge, Emit, HostFn, Op, SubGroupOp, Typ
 use crate::jit::spmd::passes::regions;
 use crate::jit::spmd::unit::Note;
 
+const MOST_FOR_UNROLLING: usize = 1000;
+
 /// How a loop over lanes finds one operand.
 enum Source {
     Stepping(Value, i64),
@@ -108,8 +110,18 @@ impl Widener<'_, '_> {
         if !is_cold {
             self.note(Note::LaneByLane);
         }
+        // Writing out each lane saves the loop, and costs a build as much as a few instructions in each do.
+        let is_brief = self.unit.is_hot && self.source.size() * self.copies() <= MOST_FOR_UNROLLING;
         let sources: Vec<_> =
             (2..).zip(operands).map(|(spare, &operand)| self.source_of(operand, copy, spare)).collect();
+        if ty == Type::VOID && is_brief && !is_cold && self.is_full(mask) {
+            for lane in 0..self.lanes() {
+                let lane = self.b.constant(Type::I32, lane.into());
+                let operands: Vec<_> = sources.iter().map(|source| source.lane(self.b, lane)).collect();
+                body(self.b, &operands);
+            }
+            return Form::Vector(mask);
+        }
         let (results, vector) = (self.spare(1), self.vector_type(ty));
         let b = &mut *self.b;
         let (each, done, live) = (b.new_block(), b.new_block(), b.mask_bits(mask));

@@ -25,7 +25,7 @@ mod small;
 mod strided;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::frame::Frame;
@@ -73,6 +73,8 @@ struct Widener<'a, 'u> {
     /// The targets of the divergent branches that compare ids.
     follows_ids: SecondaryMap<Block, bool>,
     bundles: bundled::Bundles,
+    /// Their members that stand for a vector of their run as it lies in memory.
+    elementwise: FxHashSet<Value>,
     /// Scratch memory that one instruction may use.
     spare: FxHashMap<usize, u64>,
 }
@@ -118,6 +120,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             may_be_idle: false,
             follows_ids: SecondaryMap::new(),
             bundles: bundled::Bundles::default(),
+            elementwise: FxHashSet::default(),
             spare: FxHashMap::default(),
         }
     }
@@ -143,6 +146,7 @@ impl<'a, 'u> Widener<'a, 'u> {
         self.b.span = self.source.insts[value].span;
         match self.source.op(value) {
             Op::Load(_) | Op::Store(_) if self.bundles.contains_key(&value) => self.bundled(value),
+            Op::Load(access) if self.load_across_copies(value, access) => {}
             Op::Load(access) => {
                 self.define(value, |this, copy| this.load(value, access, copy));
                 // A back end may fold a load into its user, which must not take a volatile one past the next.

@@ -1,9 +1,12 @@
 //! Widens bundles whose lanes lie anywhere, as the rows of a matrix or the elements of `table[i]` of `float4` do.
 
 use super::Widener;
+use super::forms::Form;
 use super::memory::{place, read, write};
-use crate::ir::{Builder, Emit, Piece, Type, Value, WideOp};
+use crate::ir::{Access, Builder, Emit, Piece, Type, Value, WideOp};
+use crate::jit::spmd::analysis::uniformity::Steps;
 use crate::jit::spmd::cost::bundling::PIECE;
+use crate::opt::analysis::alias::Location;
 use crate::opt::analysis::bundles::Bundle;
 
 impl Widener<'_, '_> {
@@ -69,6 +72,29 @@ impl Widener<'_, '_> {
             _ => registers[0][field],
         };
         (0..count).map(whole).collect()
+    }
+
+    /// Loads the words of four neighbouring copies together, as where a tile is read across its rows. Returns whether
+    /// that suits the load.
+    pub(super) fn load_across_copies(&mut self, value: Value, access: Access) -> bool {
+        let (pointer, ty) = (self.source.args(value)[0], self.source.ty(value));
+        let Steps { lane: Some(step), copy: Some(4) } = self.uniformity.steps(pointer) else { return false };
+        let suits = ty.bytes() == 4
+            && step.unsigned_abs() >= PIECE.into()
+            && self.copies().is_multiple_of(4)
+            && !access.volatile;
+        if !suits || !self.masks.iter().all(|&mask| self.is_full(mask)) {
+            return false;
+        }
+        let extent = Location { pointer, offset: access.offset, bytes: PIECE, space: access.space };
+        let bundle = Bundle { is_store: false, extent, bytes: 4, members: Vec::new() };
+        for copy in (0..self.copies()).step_by(4) {
+            for words in self.load_pieces(&bundle, self.masks[copy], copy) {
+                let loaded = self.b.bitcast(words, ty);
+                self.forms[value].push(Form::Vector(loaded));
+            }
+        }
+        true
     }
 
     /// All lanes are live.

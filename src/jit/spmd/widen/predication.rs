@@ -4,9 +4,12 @@
 //! A lane is in one mask at a time, so a select under that mask changes no other lane's values. A block that may have
 //! no live lane is skipped, unless it only computes or accesses memory under its mask.
 
+use cranelift_entity::SecondaryMap;
+
 use super::forms::Form;
 use super::{PerCopy, Widener};
 use crate::ir::{Binary, Block, Edge, Emit, Exit, Op, Type, Value};
+use crate::jit::spmd::analysis::equivalence::control_equivalents;
 use crate::jit::spmd::unit::Note;
 
 /// A block that is wanted by no lane is still run, rather than tested for, if it has at most this many instructions.
@@ -36,6 +39,8 @@ impl Widener<'_, '_> {
         let mut landings: Vec<_> =
             order.iter().map(|_| Landing { block: self.b.new_block(), may_be_idle: false }).collect();
         let (done, mut results) = (self.b.new_block(), Vec::new());
+        let (equivalents, mut states) =
+            (control_equivalents(self.source, &self.uniformity.loops), SecondaryMap::<_, Option<_>>::new());
         self.b.jump(landings[0].block);
         for (position, &block) in order.iter().enumerate() {
             let data = &self.source.blocks[block];
@@ -45,6 +50,8 @@ impl Widener<'_, '_> {
             self.may_be_idle = landings[position].may_be_idle && !waiting.is_empty();
             if waiting.is_empty() {
                 self.masks = entry_masks.clone();
+            } else if let Some((masks, may_be_idle)) = equivalents[block].and_then(|earlier| states[earlier].clone()) {
+                (self.masks, self.may_be_idle) = (masks, may_be_idle);
             }
             if self.may_be_idle && self.needs_guard(block) {
                 let (wanted, inside) = (self.merged_mask(), self.b.new_block());
@@ -53,6 +60,7 @@ impl Widener<'_, '_> {
                 self.b.switch_to(inside);
                 self.may_be_idle = false;
             }
+            states[block] = Some((self.masks.clone(), self.may_be_idle));
             if data.cold && !self.may_be_idle {
                 self.b.mark_cold();
             }

@@ -1,19 +1,45 @@
 //! Widens accesses whose lanes lie a few elements apart, as those of a `float4` do: whole vectors, and shuffles.
 
 use super::Widener;
-use super::memory::{read, write};
-use crate::ir::{Builder, Emit, Type, Value};
+use super::memory::{place, read, write};
+use crate::ir::{Builder, Emit, Type, Value, WideOp};
 use crate::opt::analysis::bundles::Bundle;
 
 impl Widener<'_, '_> {
+    /// Whether a run can be accessed under a mask, and so while some lanes are idle.
+    pub(super) fn masks_run(&self, bundle: &Bundle) -> bool {
+        if bundle.is_store {
+            self.unit.target.has_cheap_masked_store()
+        } else {
+            self.unit.target.has_masked_load(bundle.bytes)
+        }
+    }
+
+    /// Which elements of one vector of a run lie in the extent of a live lane.
+    fn mask_of_part(&mut self, bundle: &Bundle, factor: u64, part: u64, mask: Value) -> Value {
+        let (lanes, fields) = (self.lanes(), u64::from(bundle.extent.bytes / bundle.bytes));
+        let owners = self.b.lanes(Type::I32.with_lanes(lanes), |lane| {
+            let element = part * u64::from(lanes) + lane;
+            u64::from(element % factor < fields) << (element / factor)
+        });
+        let live = self.b.mask_bits(mask);
+        let live = self.b.splat(live, lanes);
+        let wanted = self.b.and(live, owners);
+        self.b.unequal(wanted, 0)
+    }
+
     /// The `factor` vectors in which all lanes of the bundle lie.
-    pub(super) fn load_run(&mut self, bundle: &Bundle, factor: u64, copy: usize) -> Vec<Value> {
+    pub(super) fn load_run(&mut self, bundle: &Bundle, factor: u64, mask: Value, copy: usize) -> Vec<Value> {
         let (ty, first) =
             (self.vector_type(Type::int(8 * bundle.bytes)), self.first_lane(bundle.extent.pointer, copy).0);
         let (lanes, bytes) = (u64::from(ty.lanes), u64::from(bundle.bytes));
         // Nothing is read past the last member of the last lane.
         let last_start = (lanes - 1) * factor + u64::from(bundle.extent.bytes) / bytes - lanes;
         let part = |index: u64| {
+            if !self.is_full(mask) && self.masks_run(bundle) {
+                let (wanted, offset) = (self.mask_of_part(bundle, factor, index, mask), (index * lanes * bytes) as i32);
+                return self.b.wide(WideOp::Load(place(ty, bundle.extent.offset + offset)), ty, &[first, wanted]);
+            }
             let start = (index * lanes).min(last_start);
             let loaded = read(self.b, ty, first, bundle.extent.offset + (start * bytes) as i32);
             self.b.permute(loaded, loaded, |lane| (lane + index * lanes - start) % lanes)
@@ -21,11 +47,17 @@ impl Widener<'_, '_> {
         (0..factor).map(part).collect()
     }
 
-    pub(super) fn store_run(&mut self, bundle: &Bundle, fields: &[Value], copy: usize) {
+    pub(super) fn store_run(&mut self, bundle: &Bundle, run: &[Value], mask: Value, copy: usize) {
         let (first, vector_bytes) =
             (self.first_lane(bundle.extent.pointer, copy).0, bundle.bytes * u32::from(self.lanes()));
-        for (index, part) in (0..).zip(interleave(self.b, fields)) {
-            write(self.b, first, bundle.extent.offset + index * vector_bytes as i32, part);
+        for (index, &part) in (0..).zip(run) {
+            let offset = bundle.extent.offset + index * vector_bytes as i32;
+            if self.is_full(mask) || !self.masks_run(bundle) {
+                write(self.b, first, offset, part);
+            } else {
+                let wanted = self.mask_of_part(bundle, run.len() as u64, index as u64, mask);
+                self.b.wide(WideOp::Store(place(self.b.ty(part), offset)), Type::VOID, &[first, part, wanted]);
+            }
         }
     }
 }
@@ -43,7 +75,7 @@ pub fn pick(b: &mut Builder, run: &[Value], start: u64) -> Value {
 }
 
 /// The first lane of each field, then the second of each, and so on.
-fn interleave(b: &mut Builder, fields: &[Value]) -> Vec<Value> {
+pub fn interleave(b: &mut Builder, fields: &[Value]) -> Vec<Value> {
     let (count, lanes) = (fields.len() as u64, u64::from(b.ty(fields[0]).lanes));
     if !count.is_multiple_of(2) {
         return (0..count)

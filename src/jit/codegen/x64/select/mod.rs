@@ -158,7 +158,8 @@ impl Selector<'_> {
                 _ => is_single && selected.contains(&value) && self.maskable_opcode(value).is_some(),
             };
             let depth = 1 + f.args(value).iter().map(|&arg| self.deferred[arg]).max().unwrap_or(0);
-            self.deferred[value] = if defers && depth <= MOST_DEFERRED { depth } else { 0 };
+            let is_flags = data.exit.operands() == [value];
+            self.deferred[value] = if defers && (depth <= MOST_DEFERRED || is_flags) { depth } else { 0 };
         }
     }
 

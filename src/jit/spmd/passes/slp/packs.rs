@@ -226,17 +226,19 @@ pub fn operands(function: &Function, members: &[Value]) -> Vec<Values> {
     operands
 }
 
-/// How likely two values are to be components of one vector.
+/// How likely two values are to be components of one vector, from 0 to 64.
 fn likeness(function: &Function, a: Value, b: Value, levels: u32) -> i64 {
     let (ours, theirs) = (function.args(a), function.args(b));
-    if a == b || ours.first() == Some(&b) || theirs.first() == Some(&a) {
-        return 8;
-    }
     match (function.op(a), function.op(b)) {
-        (Op::Load(_), Op::Load(_)) | (Op::Const(_), Op::Const(_)) => {}
-        (ours, theirs) if ours != theirs => return 0,
-        _ => {}
+        _ if a == b => 64,
+        _ if ours.first() == Some(&b) || theirs.first() == Some(&a) => 48,
+        (Op::Load(_), Op::Load(_)) if ours == theirs => 56,
+        (Op::Load(_), Op::Load(_)) | (Op::Const(_), Op::Const(_)) => 8,
+        (one, other) if one != other => 0,
+        _ if levels == 0 || ours.is_empty() => 8,
+        _ => {
+            let best = |&arg: &Value| theirs.iter().map(|&other| likeness(function, arg, other, levels - 1)).max();
+            8 + ours.iter().filter_map(best).sum::<i64>() * 3 / (4 * ours.len() as i64)
+        }
     }
-    let best = |&arg: &Value| theirs.iter().map(|&other| likeness(function, arg, other, levels - 1)).max();
-    1 + if levels > 0 { ours.iter().filter_map(best).sum() } else { 0 }
 }
