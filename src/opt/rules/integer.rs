@@ -24,7 +24,9 @@ pub fn binary(s: &mut Simplifier, op: Binary, a: Value, b: Value) -> Option<Valu
     }
     s.as_const(b).and_then(|constant| with_constant(s, op, a, constant)).or_else(|| by_bounds(s, op, a, b)).or_else(
         || match op {
-            Or | Xor | Add if !s.context.is_legal => rotation(s, op, a, b).or_else(|| rotation(s, op, b, a)),
+            Or | Xor | Add if !s.context.is_legal => {
+                [(a, b), (b, a)].into_iter().find_map(|(a, b)| rotation(s, op, a, b).or_else(|| rejoined(s, op, a, b)))
+            }
             Sub => {
                 let (x, y) = s.as_binary(a, Add)?;
                 [(x, y), (y, x)].into_iter().find(|&(_, gone)| gone == b).map(|(rest, _)| rest)
@@ -175,6 +177,20 @@ fn in_32_bits(s: &mut Simplifier, op: Binary, a: Value, b: Value, extend: Conver
     let [a, b] = [a, b].map(|value| s.convert(Convert::Trunc, value, Type::I32));
     let result = s.binary(op, a, b);
     s.convert(extend, result, Type::I64)
+}
+
+/// `x / n * n + x % n`, which is `x`.
+fn rejoined(s: &Simplifier, op: Binary, high: Value, low: Value) -> Option<Value> {
+    let by_shifts = || {
+        let ((quotient, up), (x, mask)) = (s.as_binary_const(high, Shl)?, s.as_binary_const(low, And)?);
+        let shifted = s.as_binary_const(quotient, LShr).or(s.as_binary_const(quotient, AShr))?;
+        (shifted == (x, up) && mask == (1 << up) - 1).then_some(x)
+    };
+    let by_division = |(divide, rest)| {
+        let ((quotient, factor), (x, divisor)) = (s.as_binary_const(high, Mul)?, s.as_binary_const(low, rest)?);
+        (op == Add && factor == divisor && s.as_binary_const(quotient, divide)? == (x, divisor)).then_some(x)
+    };
+    by_shifts().or_else(|| [(UDiv, URem), (SDiv, SRem)].into_iter().find_map(by_division))
 }
 
 /// `x << n | x >> (width - n)`.

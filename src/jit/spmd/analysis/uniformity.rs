@@ -11,6 +11,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::alignment::step_of_part;
 use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Input, Loops, Op, SubGroupOp, Type, Value};
 use crate::jit::abi::shape::Shape;
 use crate::opt::analysis::bounds::Bounds;
@@ -57,8 +58,8 @@ pub struct Uniformity<'a> {
     waiting: Vec<Waiting>,
     /// The steps of a value about which nothing is known: zero where there is just one lane or copy.
     unknown: Steps,
-    /// All lanes run one work-item, whose effects happen once.
-    is_one_item: bool,
+    /// That of a real pass, whose first lanes are aligned.
+    shape: Option<Shape>,
     /// Instructions that vary whatever their operands do.
     sources: FxHashSet<Value>,
     changed: bool,
@@ -96,7 +97,7 @@ impl<'a> Uniformity<'a> {
             _ => Steps::UNIFORM,
         };
         let unknown = Steps { lane: (shape.lanes == 1).then_some(0), copy: (shape.copies == 1).then_some(0) };
-        Uniformity::solve(function, (unknown, is_one_item), of_leaf, FxHashSet::default())
+        Uniformity::solve(function, (unknown, Some(shape)), of_leaf, FxHashSet::default())
     }
 
     /// Takes a whole group for one pass, with its lanes along the first axis and its copies along the second. The values
@@ -111,12 +112,12 @@ impl<'a> Uniformity<'a> {
             Op::Input(Input::Item(_) | Input::Lane) | Op::SlotAddr(_) | Op::Param => Steps::VARYING,
             _ => Steps::UNIFORM,
         };
-        Uniformity::solve(function, (Steps::VARYING, false), of_leaf, sources)
+        Uniformity::solve(function, (Steps::VARYING, None), of_leaf, sources)
     }
 
     fn solve(
         function: &'a Function,
-        (unknown, is_one_item): (Steps, bool),
+        (unknown, shape): (Steps, Option<Shape>),
         given: impl Fn(Value) -> Steps,
         sources: FxHashSet<Value>,
     ) -> Self {
@@ -128,7 +129,7 @@ impl<'a> Uniformity<'a> {
             steps: SecondaryMap::with_capacity(function.insts.len()),
             waiting,
             unknown,
-            is_one_item,
+            shape,
             sources,
             changed: true,
         };
@@ -185,7 +186,10 @@ impl<'a> Uniformity<'a> {
                 |direction: fn(Steps) -> Option<i64>| self.step(value, &|arg| direction(self.steps(arg)), false);
             let steps = match self.sources.contains(&value) {
                 true => Steps::VARYING,
-                false => Steps::new(along(|steps| steps.lane), along(|steps| steps.copy)),
+                false => Steps::new(
+                    along(|steps| steps.lane).or_else(|| self.step_of_part(value)),
+                    along(|steps| steps.copy),
+                ),
             };
             self.steps[value] = Some(self.within(steps));
         }
@@ -205,6 +209,10 @@ impl<'a> Uniformity<'a> {
         }
         // A block that no lane wants is skipped.
         self.go_on(position, &self.waiting[position].clone());
+    }
+
+    fn step_of_part(&self, value: Value) -> Option<i64> {
+        step_of_part(self.function, self.shape?, value, self.steps(*self.function.args(value).first()?).lane?)
     }
 
     fn arrive(&mut self, from: usize, edge: &Edge, pending: &mut Waiting) {
@@ -244,7 +252,8 @@ impl<'a> Uniformity<'a> {
                 |step: i64| hopes && function.ty(args[index]) == Type::I32 && step.unsigned_abs() <= MOST_INDEX_STEP;
             of(index).filter(|&step| is_hoped(step) || keeps_step(function, args[index], is_signed, step))
         };
-        let once = self.is_one_item.then_some(0);
+        // If all lanes run one work-item, its effects happen once.
+        let once = self.shape.filter(|shape| shape.items() == 1).map(|_| 0);
         let step = match function.op(value) {
             Op::SubGroup(SubGroupOp::Ballot) | Op::Across(_) => return Some(0),
             Op::Load(access) if access.volatile => return once,

@@ -14,6 +14,7 @@ use crate::jit::spmd::unit::Note;
 const FAR_ADVANCES: std::ops::Range<u64> = 4096..1 << 27;
 /// Such lines often share a set of the cache, so only a few may be on their way.
 const TRIPS_AHEAD: i32 = 4;
+const PASSES_AHEAD: i32 = 1;
 
 pub fn place(ty: Type, offset: i32) -> WideAccess {
     WideAccess { offset, bytes: ty.bytes() as u8 }
@@ -56,6 +57,7 @@ impl Widener<'_, '_> {
             Some(step) if step == bytes => {
                 let first = self.scalar(pointer, copy);
                 self.prefetch(pointer, first, access);
+                self.prefetch_stream(value, first, access);
                 self.load_consecutive(value, access, first, mask, copy)
             }
             Some(step) if step == -bytes && self.is_full(mask) => {
@@ -79,6 +81,16 @@ impl Widener<'_, '_> {
         let far = self.advances[pointer].filter(|advance| FAR_ADVANCES.contains(&advance.unsigned_abs()));
         if let Some(advance) = far.filter(|_| !self.is_in_scratch(pointer, access.space)) {
             self.b.wide(WideOp::Prefetch(access.offset + TRIPS_AHEAD * advance as i32), Type::VOID, &[first]);
+        }
+    }
+
+    /// The CPU also follows only so many streams. With more, each access asks for what it will want in a later pass.
+    fn prefetch_stream(&mut self, value: Value, first: Value, access: Access) {
+        if self.has_many_streams && !self.is_in_scratch(self.source.args(value)[0], access.space) {
+            let bytes = self.source.accessed_type(value).bytes() as i32 * i32::from(self.lanes());
+            for line in (0..bytes).step_by(64) {
+                self.b.wide(WideOp::Prefetch(access.offset + PASSES_AHEAD * bytes + line), Type::VOID, &[first]);
+            }
         }
     }
 
@@ -249,6 +261,7 @@ impl Widener<'_, '_> {
                 }
                 Some(step) if step == bytes => {
                     let first = self.scalar(pointer, copy);
+                    self.prefetch_stream(store, first, access);
                     self.store_consecutive(store, access, first, copy);
                 }
                 None if self.uniformity.likely_step(pointer) == Some(bytes) => {

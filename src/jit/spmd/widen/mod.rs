@@ -30,6 +30,7 @@ use smallvec::SmallVec;
 
 use self::frame::Frame;
 use super::analysis::advance::{Advances, advances};
+use super::analysis::streams::has_many_streams;
 use super::analysis::uniformity::{Steps, Uniformity};
 use super::unit::{Note, Unit};
 use crate::ir::{Block, Builder, Emit, Function, Op, Ordering, Type, Value, Var};
@@ -61,6 +62,7 @@ struct Widener<'a, 'u> {
     uniformity: Uniformity<'a>,
     /// Unknown on a target that does not prefetch.
     advances: Advances,
+    has_many_streams: bool,
     objects: AliasAnalysis,
     /// The same with loans, once a call needs them.
     loans: Option<AliasAnalysis>,
@@ -107,6 +109,10 @@ impl<'a, 'u> Widener<'a, 'u> {
         });
         Widener {
             advances: if unit.target.has_prefetch() { advances(source, &uniformity.loops) } else { Advances::new() },
+            has_many_streams: unit.target.has_prefetch()
+                && unit.is_hot
+                && around.shape.copies == 1
+                && has_many_streams(source, &uniformity),
             b,
             unit,
             around,
