@@ -1,19 +1,21 @@
 //! Lanes that all run one work-item: the trips of its loops, or the components of its vectors.
 
-use crate::client::{Context, Range, input, output, scalar, stdout_of};
+use crate::client::{Context, Range, input, output, stdout_of};
 
-/// A group of two items is too small to fill lanes, so hot code takes them from within each.
+/// A group of two items is too small to fill lanes, so hot code takes them from within each. `n` comes from memory,
+/// since a loop that counts up to an argument may be unrolled whole.
 fn in_hot_code(source: &str, n: u32, check: impl Fn(&[u32], &[u32])) {
     stdout_of(&[("CRANECL_SHAPE", "0")], || {
         let source = format!(
-            "kernel void k(global uint *out, global const uint *in, uint n) {{
+            "kernel void k(global uint *out, global const uint *in, global const uint *count) {{
+                uint n = *count;
                 out += 128 * get_global_id(0), in += 128 * get_global_id(0);
                 {source}
             }}"
         );
         let (mut out, inputs): (_, Vec<u32>) = ([0; 256], (0..256).map(|at| at * at + 1).collect());
         let kernel = Context::new().build(&source, "").kernel("k");
-        kernel.run(Range::new([2]).local([2]), [output(&mut out), input(&inputs), scalar(n)]);
+        kernel.run(Range::new([2]).local([2]), [output(&mut out), input(&inputs), input(&[n])]);
         out.chunks(128).zip(inputs.chunks(128)).for_each(|(out, inputs)| check(out, inputs));
     });
 }
@@ -71,7 +73,7 @@ fn a_counter_may_step_over_its_bound() {
 #[test]
 fn an_atomic_operation_after_a_masked_pass_happens_once() {
     let source = "uint has_run = 0;
-        if (n > in[0] % 2) { for (uint i = 0; i < n; i++) out[i + 1] = in[i]; has_run = 7; }
+        if (n) { for (uint i = 0; i < n; i++) out[i + 1] = in[i]; has_run = 7; }
         atomic_add(out, has_run);";
     in_hot_code(source, 50, |out, inputs| assert_eq!((out[0], &out[1..51], out[51]), (7, &inputs[..50], 0)));
 }

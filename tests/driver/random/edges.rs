@@ -23,7 +23,8 @@ pub fn case(seed: u64) -> Case {
     let mut first = Launch::new(&[width, height], &[side, 1], 0);
     change(&mut random, &mut first);
     let launches = first.repeated(&mut random, change);
-    let body: String = (0..3).map(|_| statement(&mut random)).collect();
+    // The first three seeds have every kind of statement.
+    let body: String = (0..3).map(|at| statement(&mut random, (seed + 3 * at + seed / 9 * at) % 9)).collect();
     let source = format!(
         "{SIGNATURE} {{ {IDS}
             int x = get_global_id(0), y = get_global_id(1);
@@ -34,8 +35,8 @@ pub fn case(seed: u64) -> Case {
     Case { seed, source, out, inputs, placement: Placement::random(&mut random), launches }
 }
 
-fn statement(random: &mut Rng) -> String {
-    let (kind, small) = (random.u8(..9), random.u8(1..14));
+fn statement(random: &mut Rng, kind: u64) -> String {
+    let small = random.u8(1..12);
     let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
     let guard = pick(&["", "", "if (x < n)", "if (x >= 3 && y < 2)", "if (x != n)", "if (sum & 2)", "if (x == n - 1)"]);
     let ty = pick(&["int", "int", "uint", "uint", "long", "ulong"]);

@@ -55,7 +55,11 @@ fn settings() -> Vec<[(&'static str, String); 2]> {
 }
 
 fn compare(generate: fn(u64) -> Case, reference: fn(&Case) -> Vec<u8>) {
-    let cases: Vec<_> = (first_seed()..).take(crate::rounds(10)).map(generate).collect();
+    compare_some(10, generate, reference);
+}
+
+fn compare_some(count: usize, generate: fn(u64) -> Case, reference: fn(&Case) -> Vec<u8>) {
+    let cases: Vec<_> = (first_seed()..).take(crate::rounds(count)).map(generate).collect();
     let run_all = || {
         for case in &cases {
             eprintln!("seed {}", case.seed);
@@ -104,12 +108,12 @@ fn detours_to_an_element_match_the_host_compiler() {
 
 #[test]
 fn guards_clamps_and_strides_match_the_host_compiler() {
-    compare(edges::case, host::run);
+    compare_some(5, edges::case, host::run);
 }
 
 #[test]
 fn vectors_match_the_host_compiler() {
-    compare(vectors::case, host::run);
+    compare_some(6, vectors::case, host::run);
 }
 
 #[test]

@@ -28,44 +28,56 @@ pub fn case(seed: u64) -> Case {
 }
 
 fn run(random: &mut Rng) -> String {
+    // Half of the loops have none of the things that tie trips together, which come last in their lists.
+    let is_free = random.bool();
+    let mut pick_of =
+        |choices: &[&'static str], free| choices[random.usize(..if is_free { free } else { choices.len() })];
+    let at = pick_of(&["i", "i", "i", "81 - i", "(uchar)(i * 128) / 8", "5"], 3);
+    let term =
+        pick_of(&["from[i]", "from[i - 1] + from[i + 1]", "i * id", "from[from[i] % 64]", "*walker", "from[3 * i]"], 2);
+    let old = pick_of(&["0", "0", "place[0]", "place[0]", "place[-1]", "place[1]", "to[40]"], 4);
+    let stride = pick_of(&["1", "1", "1", "2", "3"], 1);
+    let statement = pick_of(
+        &[
+            "",
+            "*place = x;",
+            "*place = x;",
+            "if (x & 4) *place = x;",
+            "if (x % 3) *place = x; else continue;",
+            "place[0] = x; place[1] = ~x;",
+            "for (uint k = x % 4; k < 5; k++) x += from[k] * x; *place = x;",
+            "*place = x; if (x % 64 == 0) break;",
+            "*place = last = x;",
+        ],
+        5,
+    );
+    let reduction = pick_of(
+        &[
+            "",
+            "",
+            "total += y;",
+            "total += y;",
+            "total -= y;",
+            "total ^= y;",
+            "total *= y | 1;",
+            "total &= ~(1 << x % 32) | y;",
+            "total = y < total ? y : total;",
+            "if (y > total) total = y;",
+            "total = total * 3 + y;",
+            "total += y, x += total;",
+        ],
+        10,
+    );
     let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];
     let (element, counter) =
         (pick(&["uchar", "ushort", "uint", "uint", "ulong"]), pick(&["int", "long", "uint", "size_t"]));
-    let (start, end) = (pick(&["1", "1", "1 + id", "1 + in[0] % 5"]), pick(&["65", "77", "n", "n", "20 + in[1] % 60"]));
-    let (test, stride) = (pick(&["<", "<", "<="]), pick(&["1", "1", "1", "2", "3"]));
-    let at = pick(&["i", "i", "i", "81 - i", "(uchar)(i * 128) / 8", "5"]);
-    let term =
-        pick(&["from[i]", "from[i - 1] + from[i + 1]", "from[from[i] % 64]", "*walker", "i * id", "from[3 * i]"]);
-    let old = pick(&["0", "0", "place[0]", "place[0]", "place[-1]", "place[1]", "to[40]"]);
-    let statement = pick(&[
-        "*place = x;",
-        "*place = x;",
-        "if (x & 4) *place = x;",
-        "if (x % 3) *place = x; else continue;",
-        "place[0] = x; place[1] = ~x;",
-        "for (uint k = x % 4; k < 5; k++) x += from[k] * x; *place = x;",
-        "*place = x; if (x % 64 == 0) break;",
-        "*place = last = x;",
-        "",
-        "",
-    ]);
+    let (start, end) = (
+        pick(&["1", "1", "1 + id", "1 + in[0] % 5"]),
+        pick(&["65", "77", "n", "in[1] % 20", "20 + in[1] % 60", "20 + in[1] % 60"]),
+    );
+    let test = pick(&["<", "<", "<="]);
     let (sum, guard) = (pick(&["uint", "uint", "int", "long", "uchar", "short"]), pick(&["", "", "if (x & 8)"]));
-    let reduction = pick(&[
-        "",
-        "",
-        "",
-        "total += y;",
-        "total += y;",
-        "total -= y;",
-        "total ^= y;",
-        "total *= y | 1;",
-        "total &= ~(1 << x % 32) | y;",
-        "total = y < total ? y : total;",
-        "if (y > total) total = y;",
-        "total = total * 3 + y;",
-        "total += y, x += total;",
-    ]);
-    let from = pick(&["in", "in", "in", "(to + n % 17 - 8)", "(to + (int)(in[2] % 5) - 2)"]);
+    let from = pick(&["in", "in", "(to + n % 17 - 8)", "(to + (int)(in[2] % 5) - 2)"]);
     let after = pick(&["", "", "barrier(CLK_GLOBAL_MEM_FENCE);", "atomic_add(out, has_run);"]);
     format!(
         "{{ global {element} *to = (global {element} *)out + 16;

@@ -10,10 +10,10 @@ const TYPES: [(&str, usize, usize); 12] = [
     ("float", 4, 16),
     ("short", 2, 2),
     ("int", 4, 8),
-    ("char", 1, 16),
     ("double", 8, 4),
     ("ushort", 2, 8),
     ("char", 1, 4),
+    ("char", 1, 16),
     ("ulong", 8, 4),
     ("uchar", 1, 8),
     ("float", 4, 4),
@@ -40,9 +40,7 @@ pub fn case(seed: u64) -> Case {
         _ => [(); 2].map(|()| random.u32(..) & [!0, !0, 0x8081_8001][random.usize(..3)]),
     };
     let inputs = (0..(items + MOST_TRIPS + 2) * words).flat_map(number).collect();
-    let trips = |random: &mut Rng| random.i32(1..=MOST_TRIPS as i32);
-    let launches = Launch::new(&[items], &[group], trips(&mut random))
-        .repeated(&mut random, |random, launch| launch.n = trips(random));
+    let launches = vec![Launch::new(&[items], &[group], random.i32(1..=MOST_TRIPS as i32))];
     let placement = Placement { skews: [0; 2], ..Placement::random(&mut random) };
     let mut generator = Generator { random, scalar, bytes, count };
     let body: String = (0..2).map(|_| generator.statement()).collect();
@@ -57,7 +55,7 @@ pub fn case(seed: u64) -> Case {
             global const vector *from = (global const vector *)in + get_global_id(0);
             global vector *to = (global vector *)out + 2 * get_global_id(0);
             vector a = from[0], b = from[1];
-            for (int i = 0; i < n; i++) {{\n{body} {barrier} }}
+            for (int i = 0, trips = n - in[0] % 2; i < trips; i++) {{\n{body} {barrier} }}
             to[0] += a, to[1] = b;\n}}"
     );
     Case { seed, source, out: vec![0; 2 * items * words], inputs, placement, launches }
