@@ -12,9 +12,8 @@ use super::variant::Variant;
 use crate::jit::abi::shape::Shape;
 use crate::lock;
 
-/// The launches before each trial take as long as this many builds and this many launches.
-const BUILDS_OF_PATIENCE: u32 = 5;
-const LAUNCHES_OF_PATIENCE: u32 = 2;
+/// The launches before each trial take this many times as long as a build and a launch.
+const PATIENCE: u32 = 6;
 /// How many launches a candidate gets at most.
 const TRIALS: u32 = 3;
 /// Its fastest launch, as a share of the best one's, that wins, and that ends its trials at once.
@@ -83,7 +82,7 @@ impl Autotuner {
         }
         let held = self.stopwatch.times();
         if self.candidate.is_none()
-            && held.total >= self.best.build_time * BUILDS_OF_PATIENCE + held.fastest * LAUNCHES_OF_PATIENCE
+            && held.total >= (self.best.build_time + held.fastest) * PATIENCE
             && let Some(variant) = self.rivals.pop().and_then(|shape| build(&self.best, shape))
         {
             let variant = Arc::new(variant);

@@ -25,6 +25,8 @@ use crate::opt::context::Context;
 
 /// A launch that runs this many instructions gets hot code at once.
 const HOT_LAUNCH: f64 = 4e5;
+/// It also runs each one of its kernel this often. A large kernel takes longer to make hot than a few items to run.
+const HOT_REPEATS: f64 = 256.0;
 /// Checked code beyond this size runs one work-item at a time, which builds in a quarter of the time.
 const MOST_WIDENED_WITH_CHECKS: usize = 500_000;
 /// A kernel of this many instructions, before or after inlining, is likely to be slow to build.
@@ -258,7 +260,7 @@ impl Program {
         let (summary, kernel) = (self.summary(kernel)?, &self.module.kernels[kernel]);
         let facts = Facts::of(kernel, range, arguments).without_irrelevant(summary.group_usage);
         let work = likely_work(&summary, range, arguments);
-        let is_large = work >= self.hot_launch || self.options.shape.is_some();
+        let is_large = work >= self.hot_launch.max(HOT_REPEATS * summary.size as f64) || self.options.shape.is_some();
         Ok(Wanted { kernel, size: summary.size, facts, work, is_large })
     }
 

@@ -13,6 +13,7 @@ use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::Layout;
 use crate::jit::abi::shape::Shape;
 use crate::jit::codegen::legalise::legalise;
+use crate::jit::codegen::spill::spill;
 use crate::jit::options::SUB_GROUP_SIZE;
 use crate::jit::spmd::Plan;
 use crate::jit::spmd::cost::choice::Demands;
@@ -20,6 +21,9 @@ use crate::jit::spmd::unit::{Note, Unit};
 use crate::jit::target::Target;
 use crate::opt::call_graph::{CallGraph, GroupUsage};
 use crate::opt::context::Context;
+
+/// Room around the objects in scratch memory, which widened code may read and write back for idle lanes.
+pub const MARGIN: u64 = 256;
 
 /// What decides a build, besides the code and the facts of the launch.
 #[derive(Clone, Debug)]
@@ -52,6 +56,19 @@ pub struct Widened {
     pub geometry: Geometry,
     /// The scratch memory that does not depend on the launch.
     pub reserved: u64,
+}
+
+impl Widened {
+    /// The last step before a back end, on legal code.
+    pub fn spill(&mut self) {
+        let count = self.functions.len();
+        for (number, function) in (1..).zip(self.functions.values_mut()) {
+            // The entry takes the launch's parameters first.
+            let scratch = function.params()[usize::from(number == count)];
+            let end = spill(function, scratch, self.plan.shape.lanes, self.reserved + MARGIN);
+            self.reserved = end.unwrap_or(self.reserved);
+        }
+    }
 }
 
 impl Stages<'_> {

@@ -10,7 +10,7 @@ use super::facts::Facts;
 use super::globals::Globals;
 use super::prepared::Launch;
 use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
-use super::stages::{Conditions, Stages, Widened};
+use super::stages::{Conditions, MARGIN, Stages, Widened};
 use crate::ir::{Argument, Error, FuncId, Function, Kernel, Module, Range, Space, Span, limits};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{self, Field, Layout};
@@ -25,8 +25,6 @@ use crate::opt::analysis::calls::globals_of;
 use crate::opt::call_graph::CallGraph;
 use crate::opt::context::Context;
 
-/// Room around the objects in scratch memory, which widened code may read and write back for idle lanes.
-const MARGIN: u64 = 256;
 /// The most scratch memory that one thread may need for a launch.
 const MOST_SCRATCH: u64 = 1 << 34;
 
@@ -82,6 +80,7 @@ impl Recipe<'_> {
         let mut widened = stages.widen(kernel, &callees);
         self.show_widened("legalise", &stages, &widened);
         stages.legalise(&mut widened.functions, widened.plan.shape.lanes);
+        widened.spill();
         self.show_widened(
             if self.options.backend == Backend::Cranelift { "cranelift" } else { "x64" },
             &stages,

@@ -61,6 +61,23 @@ pub fn construct(function: &mut Function) {
     drop_unreached(function, &cfg);
 }
 
+/// Numbers the variables that instructions name anew, in the same order, and forgets the others.
+pub fn drop_unused_variables(function: &mut Function) {
+    let named = function.insts.values().filter_map(|inst| match inst.op {
+        Op::Get(var) | Op::Set(var) => Some(var),
+        _ => None,
+    });
+    let mut named: Vec<_> = named.collect();
+    named.sort_unstable();
+    named.dedup();
+    function.vars = named.iter().map(|&var| function.vars[var]).collect();
+    for inst in function.insts.values_mut() {
+        if let Op::Get(var) | Op::Set(var) = &mut inst.op {
+            *var = Var::from_u32(named.partition_point(|other| other < var) as u32);
+        }
+    }
+}
+
 /// Empties the blocks that the entry does not reach.
 pub fn drop_unreached(function: &mut Function, cfg: &Cfg) {
     function

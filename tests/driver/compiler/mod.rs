@@ -3,6 +3,7 @@
 mod addresses;
 mod alignment;
 mod barriers;
+mod growth;
 mod locks;
 pub mod text;
 mod volatiles;

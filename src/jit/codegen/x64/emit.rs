@@ -3,9 +3,11 @@
 use cranelift_entity::PrimaryMap;
 use iced_x86::{Code, MemoryOperand, Register};
 use regalloc2::{Allocation, Block, Edit, InstOrEdit, Output, PReg};
+use rustc_hash::FxHashSet;
 
 use super::assembler::{self, Assembler, Resolved, on_stack};
-use super::machine::{Address, Encoded, Flags, INT, Machine, Slot, Step};
+use super::machine::{Address, Encoded, Flags, INT, Machine, Slot, Step, VECTOR};
+use super::opcodes::{VMOVUPS, VMOVUPS_OUT};
 use crate::ir::{FuncId, Span};
 
 /// What the platform's calling convention asks the entry to keep.
@@ -15,6 +17,7 @@ pub struct Emitter<'a> {
     pub out: &'a mut Assembler,
     pub machine: &'a Machine,
     pub allocation: &'a Output,
+    pub narrow_moves: FxHashSet<(usize, usize)>,
     /// Where the earlier functions start.
     pub callees: &'a PrimaryMap<FuncId, usize>,
     pub host_stub: usize,
@@ -92,14 +95,11 @@ impl Emitter<'_> {
     /// Writes a block up to its last step, and gives that.
     fn body(&mut self, block: usize) -> Result<Step, String> {
         let mut last = Step::Return;
-        for item in self.allocation.block_insts_and_edits(self.machine, Block::new(block)) {
+        for (index, item) in self.allocation.block_insts_and_edits(self.machine, Block::new(block)).enumerate() {
             let inst = match item {
                 InstOrEdit::Inst(inst) => inst,
                 InstOrEdit::Edit(&Edit::Move { from, to }) => {
-                    let class = from.as_reg().or(to.as_reg()).expect("a move has a register").class();
-                    let [to, from] =
-                        [to, from].map(|at| at.as_reg().map_or_else(|| spilled(at), |preg| self.out.whole(preg)));
-                    self.out.copy(class, to, from)?;
+                    self.copy(to, from, self.narrow_moves.contains(&(block, index)))?;
                     continue;
                 }
             };
@@ -125,6 +125,17 @@ impl Emitter<'_> {
             }
         }
         Ok(last)
+    }
+
+    fn copy(&mut self, to: Allocation, from: Allocation, is_narrow: bool) -> Result<(), String> {
+        let class = from.as_reg().or(to.as_reg()).expect("a move has a register").class();
+        if class == VECTOR && is_narrow {
+            let low = |preg| Resolved::Register(assembler::register(preg, 16));
+            let code = if to.is_stack() { VMOVUPS_OUT } else { VMOVUPS }.code(self.out.evex, 16);
+            return self.out.put(code, &[to, from].map(|at| at.as_reg().map_or_else(|| spilled(at), low)));
+        }
+        let [to, from] = [to, from].map(|at| at.as_reg().map_or_else(|| spilled(at), |preg| self.out.whole(preg)));
+        self.out.copy(class, to, from)
     }
 
     fn plain(&mut self, encoded: &Encoded, allocations: &[Allocation]) -> Result<(), String> {

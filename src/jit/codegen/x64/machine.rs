@@ -166,7 +166,8 @@ pub struct Machine {
     pub constants: Vec<u8>,
     /// The addresses among the constants.
     pub relocations: Vec<Relocation>,
-    pub registers: usize,
+    /// For each virtual register: it is a vector register of which no instruction names more than 16 bytes.
+    pub is_narrow: Vec<bool>,
     /// The size of the vector registers in use.
     pub vector_bytes: u8,
     /// Every register that the allocator may use.
@@ -181,8 +182,8 @@ impl Machine {
     }
 
     pub fn register(&mut self, class: RegClass, bytes: u8) -> Reg {
-        self.registers += 1;
-        Reg { vreg: VReg::new(self.registers - 1, class), bytes }
+        self.is_narrow.push(class == VECTOR && bytes <= 16);
+        Reg { vreg: VReg::new(self.is_narrow.len() - 1, class), bytes }
     }
 
     /// Adds an operand that no step names, or that must be in a certain register.
@@ -193,6 +194,7 @@ impl Machine {
 
     /// A register that an earlier step has named is the same operand again.
     fn operand(&mut self, reg: Reg, new: Operand) -> Allocated {
+        self.is_narrow[reg.vreg.vreg()] &= reg.bytes <= 16;
         let is_same = |known: &Operand| known.vreg() == reg.vreg && known.constraint() != OperandConstraint::Any;
         let known = self.open.operands.iter().position(is_same);
         (known.map_or_else(|| self.constrain(new), |at| at as u8), reg.bytes)
@@ -207,6 +209,7 @@ impl Machine {
                 self.operand(reg, Operand::new(reg.vreg, OperandConstraint::Reg, OperandKind::Def, OperandPos::Early))
             }
             Arg::Tied(result, input) => {
+                self.is_narrow[input.vreg.vreg()] &= result.bytes <= 16;
                 let input = self.constrain(Operand::reg_use(input.vreg));
                 (self.constrain(Operand::reg_reuse_def(result.vreg, input.into())), result.bytes)
             }
@@ -296,7 +299,7 @@ impl regalloc2::Function for Machine {
     }
 
     fn num_vregs(&self) -> usize {
-        self.registers
+        self.is_narrow.len()
     }
 
     /// In units of 8 bytes.

@@ -5,6 +5,7 @@ mod assembler;
 mod emit;
 mod executable;
 mod machine;
+mod narrow_moves;
 mod opcodes;
 mod select;
 
@@ -43,7 +44,7 @@ pub fn compile(
     let (mut starts, mut placed, mut lines, count) = (PrimaryMap::new(), Vec::new(), Vec::new(), functions.len());
     for function in functions.values_mut() {
         let machine = select::select(function, evex, vector_bytes, allocatable);
-        if machine.registers > regalloc2::VReg::MAX {
+        if machine.is_narrow.len() > regalloc2::VReg::MAX {
             return Err(describe(&"a function has too many values"));
         }
         let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
@@ -54,6 +55,7 @@ pub fn compile(
             out: &mut out,
             machine: &machine,
             allocation: &allocation,
+            narrow_moves: narrow_moves::narrow_moves(&machine, &allocation),
             callees: &starts,
             host_stub: 0,
             constants,

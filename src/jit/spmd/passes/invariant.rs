@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::regions::Carried;
 use crate::ir::{Builder, Cfg, Emit, Exit, Function, Input, Op, Value, Values};
 
 /// A function of one block and no parameters, which returns the value.
@@ -44,10 +45,9 @@ impl<'a> Invariants<'a> {
 }
 
 impl Invariant {
-    /// `carried` has what each `Output` held when the region started.
-    pub fn compute(&self, b: &mut Builder, carried: &[Value]) -> Value {
+    pub fn compute(&self, b: &mut Builder, carried: &Carried) -> Value {
         let Exit::Return(results) = &self.0.blocks[Function::ENTRY].exit else { unreachable!("it has one block") };
-        let given = |op| if let Op::Input(Input::Carried(index)) = op { Some(carried[index as usize]) } else { None };
+        let given = |op| if let Op::Input(Input::Carried(index)) = op { Some(carried[&index]) } else { None };
         copy(&self.0, results[0], b, &mut FxHashMap::default(), &given)
     }
 }

@@ -13,12 +13,13 @@
 //! store q[id], x
 //! ```
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::joins;
 use super::normalise::normalise;
 use crate::builtins::MAX_GROUP_SIZE;
-use crate::ir::{Access, Block, Builder, Cfg, Emit, Exit, Function, Input, Op, Space, Type, Value, Var};
+use crate::ir::{Access, Block, Builder, Cfg, Emit, Exit, Function, Input, Inst, Op, Space, Type, Value, Var};
 use crate::jit::abi::shape::Shape;
 use crate::jit::spmd::analysis::synchronisation::Observers;
 use crate::jit::spmd::analysis::uniformity::{Steps, Uniformity};
@@ -35,6 +36,9 @@ pub const NEXT: u32 = 0;
 const RECOMPUTE_LIMIT: u32 = 14;
 
 const PRIVATE: Access = Access::new(Space::Private);
+
+/// What the outputs that a region reads held when it started, by their numbers.
+pub type Carried = FxHashMap<u32, Value>;
 
 pub struct Regions {
     /// The first is where the kernel starts. They all have the same slots.
@@ -71,6 +75,7 @@ enum Keeping {
 
 /// The kernel has one return, and its loops are simple and closed. `shape` is given if its lanes may run one item.
 pub fn cut(mut kernel: Function, context: &Context, observers: &Observers, shape: Option<Shape>) -> Regions {
+    joins::bound_copies(&mut kernel, context, observers);
     let barriers = end_blocks_at_barriers(&mut kernel);
     if barriers.is_empty() {
         return Regions { functions: vec![kernel], successors: vec![vec![1]], outputs: vec![Type::I32] };
@@ -83,14 +88,16 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers, shape
 
     let costs = recompute_costs(&kernel, &uniformity);
     let mut live = live_after(&kernel, &barriers);
-    for values in &mut live {
-        *values = with_operands(&kernel, &costs, values);
+    let mut last_barrier = SecondaryMap::<Value, Option<usize>>::new();
+    for (barrier, values) in live.iter_mut().enumerate() {
+        *values = with_operands(&kernel, &costs, values, |value| last_barrier[value].replace(barrier) != Some(barrier));
     }
+    let mut is_kept = SecondaryMap::<Value, bool>::new();
+    let kept = live.iter().flatten().copied().filter(|&value| !std::mem::replace(&mut is_kept[value], true));
     let within_item = shape.filter(|shape| shape.lane_axis == Shape::WITHIN_ITEM);
     let in_item = within_item.map(|shape| (shape.lanes, Uniformity::in_shape(&kernel, shape, |_| Steps::UNIFORM)));
     let lanes = |value| in_item.iter().find(|(_, steps)| !steps.is_uniform(value)).map_or(1, |&(lanes, _)| lanes);
-    let kept: Vec<_> =
-        live.iter().flatten().map(|&value| (value, exact_steps(&kernel, &uniformity, value), lanes(value))).collect();
+    let kept: Vec<_> = kept.map(|value| (value, exact_steps(&kernel, &uniformity, value), lanes(value))).collect();
 
     let mut cutter = Cutter {
         keeping: FxHashMap::default(),
@@ -225,13 +232,18 @@ fn recompute_costs(kernel: &Function, uniformity: &Uniformity) -> SecondaryMap<V
 }
 
 /// `values`, each after what computing it again needs.
-fn with_operands(kernel: &Function, costs: &SecondaryMap<Value, Option<u32>>, values: &[Value]) -> Vec<Value> {
-    let (mut ordered, mut seen) = (Vec::new(), FxHashSet::default());
+fn with_operands(
+    kernel: &Function,
+    costs: &SecondaryMap<Value, Option<u32>>,
+    values: &[Value],
+    mut is_new: impl FnMut(Value) -> bool,
+) -> Vec<Value> {
+    let mut ordered = Vec::new();
     let mut work: Vec<_> = values.iter().map(|&value| (value, false)).collect();
     while let Some((value, is_ready)) = work.pop() {
         if is_ready {
             ordered.push(value);
-        } else if !kernel.op(value).is_floating() && seen.insert(value) {
+        } else if !kernel.op(value).is_floating() && is_new(value) {
             work.push((value, true));
             work.extend(kernel.args(value).iter().filter(|_| costs[value].is_some()).map(|&arg| (arg, false)));
         }
@@ -263,9 +275,6 @@ impl Cutter {
     }
 
     fn decide(&mut self, value: Value, is_cheap: bool, steps: Option<[i64; 2]>, lanes: u8) {
-        if self.keeping.contains_key(&value) {
-            return;
-        }
         let ty = self.kernel.ty(value);
         let keeping = if is_cheap {
             Keeping::Recomputed
@@ -282,12 +291,35 @@ impl Cutter {
         self.vars[value].expect("whatever lives across a barrier has a variable")
     }
 
+    /// What a region needs of the values that are live at its start: those that it reads or may define anew, each after
+    /// its operands. The others stay where they are.
+    fn to_restore(&self, number: u32, blocks: &[Block], originals: &PrimaryMap<Value, Inst>) -> Vec<Value> {
+        let Some(barrier) = number.checked_sub(1) else { return Vec::new() };
+        let mut needed = FxHashSet::default();
+        for &value in blocks.iter().flat_map(|&block| &self.kernel.blocks[block].insts) {
+            if let Op::Get(var) | Op::Set(var) = self.kernel.op(value) {
+                needed.insert(var);
+            }
+        }
+        let mut values = Vec::new();
+        for &value in self.live[barrier as usize].iter().rev() {
+            if needed.contains(&self.var(value)) {
+                values.push(value);
+                if let Keeping::Recomputed = self.keeping[&value] {
+                    needed.extend(originals[value].args.iter().filter_map(|&arg| self.vars[arg]));
+                }
+            }
+        }
+        values.reverse();
+        values
+    }
+
     fn extract(
         &self,
         number: u32,
         start: Block,
         numbers: &FxHashMap<Block, u32>,
-        originals: &cranelift_entity::PrimaryMap<Value, crate::ir::Inst>,
+        originals: &PrimaryMap<Value, Inst>,
         context: &Context,
     ) -> (Function, Vec<u32>) {
         let kernel = &self.kernel;
@@ -305,7 +337,7 @@ impl Cutter {
             b.branch(is_due, resume, done);
             b.switch_to(resume);
         }
-        for &value in number.checked_sub(1).map_or(&[][..], |barrier| &self.live[barrier as usize]) {
+        for value in self.to_restore(number, &blocks, originals) {
             let inst = &originals[value];
             b.span = inst.span;
             let restored = match self.keeping[&value] {
@@ -366,11 +398,29 @@ impl Cutter {
         b.switch_to(done);
         b.ret(&[]);
         let mut region = b.finish();
+        ssa::drop_unused_variables(&mut region);
         ssa::construct(&mut region);
         opt::checked(&region, "cutting at barriers");
         make_reducible(&mut region);
         opt::clean(&mut region, context, true);
         normalise(&mut region);
         (region, successors)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_region_makes_nothing_for_the_values_that_only_pass_it() {
+        let each = |text: fn(usize) -> String| (0..100).map(text).collect::<String>();
+        let loads = each(|n| format!("x{n} = load.i32[global, +{n}] p; barrier[seqcst, workgroup, global]\n"));
+        let stores = each(|n| format!("store[global, +{n}] p, x{n}\n"));
+        let text = format!("fn k() {{ p = offset.ptr[4] argument(0), item(0):i32\n{loads}{stores} ret }}");
+        let context =
+            Context { globals: &Default::default(), pure: &Default::default(), arguments: &[], is_legal: false };
+        let regions = cut(text.parse().unwrap(), &context, &Observers::new(&Default::default(), &context), None);
+        assert_eq!(regions.functions[99].insts.len(), regions.functions[1].insts.len());
     }
 }

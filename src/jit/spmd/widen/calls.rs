@@ -86,7 +86,7 @@ fn widen_callee(unit: &mut Unit, shape: Shape, signature: &Signature) -> Callee 
         frame: &frame,
         frame_address,
         outputs: &[],
-        carried: &[],
+        carried: &Default::default(),
     };
     let steps: Vec<_> = signature.lane_steps.iter().map(|&lane| Steps { lane, copy: Some(0) }).collect();
     let mut widener = Widener::new(&mut b, unit, &around, source, &steps);

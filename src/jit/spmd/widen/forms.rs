@@ -61,7 +61,7 @@ impl Widener<'_, '_> {
         match self.source.op(value) {
             Op::Input(Input::Lane) => self.b.constant(Type::I32, 0),
             Op::Input(Input::Item(axis)) => self.around.item[usize::from(axis)],
-            Op::Input(Input::Carried(index)) => self.around.carried[index as usize],
+            Op::Input(Input::Carried(index)) => self.around.carried[&index],
             Op::SlotAddr(slot) => self.b.offset(self.around.frame_address, self.around.frame.offset(slot), 1),
             Op::GlobalAddr(global) => {
                 let address = self.unit.addresses[global];

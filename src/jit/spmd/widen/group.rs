@@ -12,7 +12,7 @@ use crate::jit::abi::cursor::Cursor;
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{Field, Layout, Passing};
 use crate::jit::abi::shape::Shape;
-use crate::jit::spmd::passes::regions::{NEXT, Regions};
+use crate::jit::spmd::passes::regions::{Carried, NEXT, Regions};
 use crate::jit::spmd::passes::sweeps::Schedule;
 use crate::jit::spmd::unit::Unit;
 
@@ -70,16 +70,22 @@ impl Group<'_> {
     }
 
     fn run_regions(&self, b: &mut Builder, unit: &mut Unit) {
-        let outputs: Vec<Var> = self.regions.outputs.iter().map(|&ty| b.declare(ty)).collect();
+        // A task needs nothing of the one before, so no output has to stay live around the loop over tasks.
+        let undefined: Vec<_> = self.regions.outputs.iter().map(|&ty| b.undef(ty)).collect();
+        let outputs: Vec<Var> = undefined.into_iter().map(|value| b.variable(value)).collect();
         let end = self.regions.functions.len();
         let starts: Vec<Block> = (0..=end).map(|_| b.new_block()).collect();
         b.jump(starts[0]);
-        for ((schedule, successors), &start) in self.schedules.iter().zip(&self.regions.successors).zip(&starts) {
-            b.switch_to(start);
+        for (number, (schedule, successors)) in self.schedules.iter().zip(&self.regions.successors).enumerate() {
+            b.switch_to(starts[number]);
             let nowhere = b.number(Type::I32, end as u64);
             b.set(outputs[NEXT as usize], nowhere);
             // Read ahead of the item loops, so that the first items do not overwrite what the later ones need.
-            let carried: Vec<_> = outputs.iter().map(|&var| b.get(var)).collect();
+            let carried = self.regions.functions[number].insts.values().filter_map(|inst| match inst.op {
+                Op::Input(Input::Carried(index)) => Some((index, b.get(outputs[index as usize]))),
+                _ => None,
+            });
+            let carried = carried.collect();
             self.run_schedule(b, unit, schedule, &outputs, &carried);
             // Every item names a successor, unless none was left to run.
             let (next, last) = (b.get(outputs[NEXT as usize]), successors.iter().copied().max().unwrap_or(end as u32));
@@ -93,7 +99,7 @@ impl Group<'_> {
         b.switch_to(starts[end]);
     }
 
-    fn run_schedule(&self, b: &mut Builder, unit: &mut Unit, schedule: &Schedule, outputs: &[Var], carried: &[Value]) {
+    fn run_schedule(&self, b: &mut Builder, unit: &mut Unit, schedule: &Schedule, outputs: &[Var], carried: &Carried) {
         match schedule {
             Schedule::Branch(condition, ways) => {
                 let (condition, starts, done) =

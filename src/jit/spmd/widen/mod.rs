@@ -32,6 +32,7 @@ use self::frame::Frame;
 use super::analysis::advance::{Advances, advances};
 use super::analysis::streams::has_many_streams;
 use super::analysis::uniformity::{Steps, Uniformity};
+use super::passes::regions::Carried;
 use super::unit::{Note, Unit};
 use crate::ir::{Block, Builder, Emit, Function, Op, Ordering, Type, Value, Var};
 use crate::jit::abi::shape::Shape;
@@ -50,8 +51,7 @@ pub struct Surroundings<'a> {
     /// The address of the first copy's frame. The others follow it.
     pub frame_address: Value,
     pub outputs: &'a [Var],
-    /// What each of `outputs` held when the region started.
-    pub carried: &'a [Value],
+    pub carried: &'a Carried,
 }
 
 struct Widener<'a, 'u> {
