@@ -3,7 +3,7 @@
 use super::cost::loops;
 use super::passes::slp::{components, subwords};
 use super::passes::sweeps::Schedule;
-use super::passes::{interior, interleave, lockstep, normalise, regions, rows, tails, trips, turns};
+use super::passes::{interior, interleave, joins, lockstep, normalise, regions, rows, tails, trips, turns};
 use super::unit::Unit;
 use super::widen::frame::Frame;
 use crate::ir::Function;
@@ -34,6 +34,7 @@ impl Unit<'_> {
             "subwords" => _ = subwords::pack(&mut kernel),
             "rows" => _ = rows::unroll(&mut kernel),
             "nests" => rows::unroll_nests(&mut kernel, &self.context),
+            "joins" => joins::bound_copies(&mut kernel, &self.context, &self.observers),
             "regions" => return Some(regions::cut(kernel, &self.context, &self.observers, Some(shape)).functions),
             "turns" => turns::take_turns(&mut kernel, |region| self.observers.waits(region, &self.context)),
             "retries" => turns::take_turns_to_retry(&mut kernel),

@@ -4,7 +4,7 @@ mod assumption;
 pub mod interior;
 pub mod interleave;
 pub mod invariant;
-mod joins;
+pub mod joins;
 pub mod lockstep;
 pub mod normalise;
 pub mod regions;
