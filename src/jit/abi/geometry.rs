@@ -257,7 +257,8 @@ impl Geometry {
         )
     }
 
-    /// The tasks of a launch along each axis, and the items that each covers.
+    /// The tasks of a launch along each axis, and the items that each covers. A tile is a whole number of passes, since
+    /// widened code takes the first lane of each for a multiple of the lanes.
     pub fn tasks(&self, range: &Range, shape: Shape, item_cost: f32, threads: usize) -> ([u64; 3], [u64; 3]) {
         let mut tile = range.local;
         if self.mode == Mode::Tiles {

@@ -4,6 +4,7 @@ mod addresses;
 mod alignment;
 mod barriers;
 mod growth;
+mod ids;
 mod locks;
 pub mod text;
 mod volatiles;
