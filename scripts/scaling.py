@@ -51,6 +51,11 @@ SHAPES: dict[str, Callable[[int], str]] = {
     ),
     "many branches": lambda count: kernel(lines(count, lambda n: f"if (x > {n}) {{ {step(n)} p[id] = x; }}")),
     "many loops": lambda count: kernel(lines(count, lambda n: f"for (uint i = 0; i < y % 8; i++) {{ {step(n)} }}")),
+    "many printfs": lambda count: kernel(lines(count, lambda n: f'printf("%u %u\\n", x, y); {step(n)}')),
+    "many live values": lambda count: kernel(
+        lines(count, lambda n: f"uint v{n} = p[id + {n * 256}];")
+        + lines(count, lambda n: f"if (x > v{n}) p[y % 256] = x; x = x * 3 + v{count - 1 - n};")
+    ),
     "many cases": lambda count: kernel(
         "switch (x) {" + lines(count, lambda n: f"case {n}: {step(n)} p[id] = x; break;") + "}"
     ),

@@ -67,10 +67,15 @@ impl Selector<'_> {
         let is_spent = |arg: Value| {
             !self.is_in_memory(arg) && self.last_user[arg].is_some_and(|user| user == value || args.contains(&user))
         };
-        let (a, b) = if is_spent(b) && !is_spent(a) { (b, a) } else { self.commuted(&[a, b]) };
-        let (form, [first, second, third]) = match (is_spent(c), is_spent(a), self.is_in_memory(b)) {
-            (false, true, true) if !self.is_in_memory(c) => (0, [a, c, b]),
-            (false, true, false) => (1, [a, b, c]),
+        // Best of all is the one that it replaces, which spares the loop a move.
+        let replaced = self.replaced[value].filter(|&arg| is_spent(arg));
+        let merit = |arg: Value| (replaced == Some(arg), is_spent(arg));
+        let (a, b) = self.commuted(&[a, b]);
+        let (a, b) = if merit(b) > merit(a) { (b, a) } else { (a, b) };
+        let takes_factor = replaced == Some(a) || (is_spent(a) && !is_spent(c));
+        let (form, [first, second, third]) = match (takes_factor, self.is_in_memory(b)) {
+            (true, true) if !self.is_in_memory(c) => (0, [a, c, b]),
+            (true, in_memory) if !in_memory || replaced == Some(a) => (1, [a, b, c]),
             _ => (2, [c, a, b]),
         };
         let opcodes = FMA[2 * usize::from(a_negated != b_negated) + usize::from(subtracts)][form];

@@ -38,6 +38,8 @@ struct Selector<'a> {
     deferred: SecondaryMap<Value, u8>,
     /// The instruction after which a value is no longer needed, where that is plain to see.
     last_user: SecondaryMap<Value, Option<Value>>,
+    /// The operand that a value replaces in the next trip of a loop.
+    replaced: SecondaryMap<Value, Option<Value>>,
     constants: FxHashMap<Vec<u8>, i32>,
     /// Where the address at each distance from a symbol lies among the constants.
     relocated: FxHashMap<(Symbol, u64), i32>,
@@ -57,6 +59,7 @@ pub fn select(function: &mut Function, evex: bool, vector_bytes: u8, allocatable
         regs: SecondaryMap::with_capacity(function.insts.len()),
         deferred: SecondaryMap::new(),
         last_user: last_users(function, &loops),
+        replaced: replaced_operands(function),
         constants: FxHashMap::default(),
         relocated: FxHashMap::default(),
         packed: FxHashMap::default(),
@@ -104,6 +107,18 @@ fn last_users(function: &Function, loops: &Loops) -> SecondaryMap<Value, Option<
         function.blocks[block].exit.uses().for_each(|value| last[value] = None);
     }
     last
+}
+
+fn replaced_operands(function: &Function) -> SecondaryMap<Value, Option<Value>> {
+    let mut params = SecondaryMap::new();
+    for edge in function.blocks.values().flat_map(|block| block.exit.edges()) {
+        for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.to].params) {
+            if function.args(arg).contains(&param) {
+                params[arg] = Some(param);
+            }
+        }
+    }
+    params
 }
 
 impl Selector<'_> {
