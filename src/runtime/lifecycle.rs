@@ -19,6 +19,10 @@ pub fn start() {
     for complaint in complaints {
         _ = writeln!(std::io::stderr(), "CraneCL: {complaint}. {outcome}.");
     }
+    // A supervisor says it once for all processes.
+    for warning in testing.warnings().filter(|_| testing.journal.is_none()) {
+        _ = writeln!(std::io::stderr(), "CraneCL: warning: {warning}");
+    }
     observe::notify(|observer| observer.driver_started());
     if testing.judges() {
         TESTED_PROCESS.store(std::process::id(), Ordering::Relaxed);

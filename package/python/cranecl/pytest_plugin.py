@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 from collections.abc import Generator
 from typing import Any
 
@@ -60,6 +61,8 @@ def variables_for(flags: list[str]) -> dict[str, str]:
     done = subprocess.run([COMMAND, *question], capture_output=True, check=False)
     if done.returncode:
         raise pytest.UsageError(os.fsdecode(done.stderr).strip().replace("cranecl: --", "--cranecl-"))
+    lines = os.fsdecode(done.stderr).splitlines(keepends=True)
+    sys.stderr.writelines(line for line in lines if line.startswith("cranecl: warning:"))
     entries = (entry.partition("=") for entry in os.fsdecode(done.stdout).split("\0"))
     wanted = ("OCL_ICD_VENDORS", "CRANECL_CHECK", "CRANECL_DEVICE", "CRANECL_SUPPRESS", "CRANECL_RECORD")
     return {name: value for name, _, value in entries if name in wanted}

@@ -33,6 +33,7 @@ pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
     let mut program = Command::new(&command[0]);
     program.args(&command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     let settings = Settings::read().testing;
+    settings.warnings().for_each(|warning| eprintln!("cranecl: warning: {warning}"));
     let supervisor = Supervisor::new(&settings, reports, &mut program)?;
     let error = match Child::spawn(&mut program) {
         Ok(child) => {

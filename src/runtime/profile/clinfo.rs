@@ -2,19 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::Fields;
+use super::field::{Field, line_at};
 use crate::builtins::FEATURES;
 
 /// The first GPU of `clinfo --json`, or else its first device.
-pub fn from_clinfo(text: &str) -> Result<Fields, String> {
-    let all: Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
+pub fn from_clinfo(text: &str) -> Result<Vec<Field>, String> {
+    // clinfo writes some numbers in bare hexadecimal, which JSON5 allows and JSON does not.
+    let all: Value = json5::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
     let platforms = all["devices"].as_array().into_iter().flatten();
     let devices: Vec<_> = platforms.filter_map(|platform| platform["online"].as_array()).flatten().collect();
-    let gpu = devices.iter().find(|device| device["CL_DEVICE_TYPE"].to_string().contains("GPU"));
-    let device = *gpu.or(devices.first()).ok_or("it lists no device as `clinfo --json` does")?;
+    let chosen = devices.iter().position(|device| device["CL_DEVICE_TYPE"].to_string().contains("GPU")).unwrap_or(0);
+    let device = *devices.get(chosen).ok_or("it lists no device as `clinfo --json` does")?;
 
-    let first = |names: &[&str]| {
-        names.iter().map(|name| &device[format!("CL_DEVICE_{name}")]).find(|value| !value.is_null() && **value != 0)
+    let field = |key: &str, name: &str, value| {
+        let name = format!("CL_DEVICE_{name}");
+        let earlier = devices[..chosen].iter().filter(|other| other.get(&name).is_some()).count();
+        let offset = text.match_indices(&format!("\"{name}\"")).nth(earlier).map_or(0, |(offset, _)| offset);
+        Field::new(key, value, line_at(text, offset), &name)
+    };
+    let first = |(key, names): (&str, &[&str])| {
+        let mut values = names.iter().map(|name| (name, &device[format!("CL_DEVICE_{name}")]));
+        values.find(|(_, value)| !value.is_null() && **value != 0).map(|(name, value)| field(key, name, value.clone()))
     };
     let copied = [
         ("name", &["NAME"][..]),
@@ -31,8 +39,7 @@ pub fn from_clinfo(text: &str) -> Result<Fields, String> {
         ("image_2d_size", &["IMAGE2D_MAX_WIDTH"]),
         ("image_3d_size", &["IMAGE3D_MAX_WIDTH"]),
     ];
-    let mut fields: Fields =
-        copied.into_iter().filter_map(|(key, names)| Some((key.to_owned(), first(names)?.clone()))).collect();
+    let mut fields: Vec<_> = copied.into_iter().filter_map(first).collect();
 
     let version = device["CL_DEVICE_VERSION"].as_str().and_then(|text| text.split(' ').nth(1)).unwrap_or("3.0");
     let extensions = device["CL_DEVICE_EXTENSIONS"].as_str().unwrap_or_default();
@@ -49,9 +56,10 @@ pub fn from_clinfo(text: &str) -> Result<Fields, String> {
     let features = FEATURES.iter().map(|feature| feature.name).filter(|name| has_feature(name));
     let non_uniform = device["CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT"].as_bool().unwrap_or(version.starts_with('2'));
     fields.extend([
-        ("only".to_owned(), json!(extensions.split_whitespace().chain(features).collect::<Vec<_>>())),
-        (
-            "version".to_owned(),
+        field("only", "EXTENSIONS", json!(extensions.split_whitespace().chain(features).collect::<Vec<_>>())),
+        field(
+            "version",
+            "VERSION",
             json!(if version.starts_with('1') {
                 "1.2"
             } else if version == "3.1" {
@@ -60,8 +68,8 @@ pub fn from_clinfo(text: &str) -> Result<Fields, String> {
                 "3.0"
             }),
         ),
-        ("non_uniform_groups".to_owned(), json!(non_uniform)),
-        ("svm".to_owned(), json!(device["CL_DEVICE_SVM_CAPABILITIES"].to_string().contains("COARSE"))),
+        field("non_uniform_groups", "NON_UNIFORM_WORK_GROUP_SUPPORT", json!(non_uniform)),
+        field("svm", "SVM_CAPABILITIES", json!(device["CL_DEVICE_SVM_CAPABILITIES"].to_string().contains("COARSE"))),
     ]);
     Ok(fields)
 }

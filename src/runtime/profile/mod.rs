@@ -2,15 +2,17 @@
 
 mod admission;
 mod clinfo;
+mod field;
 pub mod native;
-
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+mod written;
 
 use self::clinfo::from_clinfo;
+use self::field::Field;
+use self::written::from_toml;
 use crate::builtins::{EXTENSIONS, FEATURES};
 use crate::ir::SUB_GROUP_SIZES;
 use crate::runtime::Hardware;
+use crate::runtime::os::read_text;
 
 const GPU: &str = include_str!("shipped/gpu.toml");
 const SHIPPED: [(&str, &str); 3] =
@@ -30,11 +32,14 @@ const NEEDS: [(&str, &str); 10] = [
     ("cl_khr_int64_extended_atomics", "cl_khr_int64_base_atomics"),
 ];
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+const KEYS: &str = "name, version, compute_units, group_size, group_sizes, sub_group_size, local_memory, \
+    constant_memory, constant_arguments, parameter_size, global_memory, allocation_size, image_2d_size, \
+    image_3d_size, non_uniform_groups, svm, without and only";
+
+#[derive(Debug, Default)]
 pub struct DeviceProfile {
     pub name: String,
-    version: String,
+    version: &'static str,
     pub compute_units: u32,
     pub group_size: u64,
     pub group_sizes: [u64; 3],
@@ -50,22 +55,21 @@ pub struct DeviceProfile {
     pub non_uniform_groups: bool,
     /// Coarse-grained: the finer kinds would share the host's memory.
     pub svm: bool,
-    #[serde(default)]
     without: Vec<String>,
     only: Option<Vec<String>>,
     /// The extensions and features of the language that CraneCL has and this device has not.
-    #[serde(skip)]
     pub absent: Vec<&'static str>,
+    /// A sentence for each value that is unlikely to mean what it says.
+    pub warnings: Vec<String>,
 }
 
-pub type Fields = Map<String, Value>;
+/// The extensions and features of the language that CraneCL has.
+fn ours() -> impl Iterator<Item = &'static str> {
+    EXTENSIONS.iter().chain(FEATURES).map(|capability| capability.name)
+}
 
-fn from_toml(text: &str) -> Result<Fields, String> {
-    toml::from_str(text).map_err(|error| {
-        let line =
-            error.span().map_or(1, |span| 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count());
-        format!("in line {line}, {}", error.message())
-    })
+fn first_unknown(names: &[String]) -> Option<&String> {
+    names.iter().find(|name| !ours().any(|known| known == *name))
 }
 
 impl DeviceProfile {
@@ -77,31 +81,64 @@ impl DeviceProfile {
     pub fn load(name: &str) -> Result<DeviceProfile, String> {
         let text = match SHIPPED.iter().find(|&&(known, _)| known == name) {
             Some((_, text)) => (*text).to_owned(),
-            None => std::fs::read_to_string(name)
+            None => read_text(name)
                 .map_err(|error| format!("it is not gpu, mobile or minimal, and cannot be read as a file: {error}"))?,
         };
-        let own = if text.trim_start().starts_with('{') { from_clinfo(&text)? } else { from_toml(&text)? };
-        let mut fields = from_toml(GPU)?;
-        if own.contains_key("only") {
-            fields.remove("without");
+        let is_written = !text.trim_start().starts_with('{');
+        let own = if is_written { from_toml(&text)? } else { from_clinfo(&text)? };
+        let mut profile = DeviceProfile::default();
+        from_toml(GPU)?.iter().try_for_each(|field| profile.set(field))?;
+        profile.name = std::path::Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into();
+        let only = own.iter().find(|field| field.key == "only");
+        if only.is_some() {
+            profile.without.clear();
         }
-        fields
-            .insert("name".into(), json!(std::path::Path::new(name).file_stem().unwrap_or_default().to_string_lossy()));
-        fields.extend(own);
-        serde_json::from_value::<DeviceProfile>(fields.into())
-            .map_err(|error| format!("it has an error: {error}"))?
-            .settled()
+        own.iter().try_for_each(|field| profile.set(field))?;
+        // A real device has many that CraneCL lacks, but in a written list it may as well be a slip.
+        if let Some(only) = only.filter(|_| is_written)
+            && let Some(unknown) = first_unknown(&only.names()?)
+        {
+            let origin = &only.origin;
+            profile.warnings.push(format!("{name}: {origin} has {unknown:?}, which CraneCL lacks and leaves out"));
+        }
+        if own.is_empty() {
+            profile.warnings.push(format!("{name} sets no key, so the device has the limits of the profile gpu"));
+        }
+        Ok(profile.settled())
     }
 
-    fn settled(mut self) -> Result<DeviceProfile, String> {
-        let sizes =
-            [self.group_size, self.compute_units.into(), self.sub_group_size.into(), self.allocation_size as u64];
-        if sizes.contains(&0) || self.group_sizes.contains(&0) {
-            return Err("its compute units, and its sizes of groups and allocations, must be at least 1".into());
+    fn set(&mut self, field: &Field) -> Result<(), String> {
+        let (key, origin) = (field.key.as_str(), &field.origin);
+        match key {
+            "name" => self.name = field.text()?,
+            "version" => self.version = field.version(&["1.2", "3.0", "3.1"])?,
+            "compute_units" => self.compute_units = field.small_count(1)?,
+            "group_size" => self.group_size = field.count(1)?,
+            "group_sizes" => self.group_sizes = field.counts()?,
+            "sub_group_size" => self.sub_group_size = field.small_count(1)?,
+            "local_memory" => self.local_memory = field.bytes(0)?,
+            "constant_memory" => self.constant_memory = field.bytes(0)?,
+            "constant_arguments" => self.constant_arguments = field.small_count(0)?,
+            "parameter_size" => self.parameter_size = field.bytes(0)? as usize,
+            "global_memory" => self.global_memory = field.bytes(0)? as usize,
+            "allocation_size" => self.allocation_size = field.bytes(1)? as usize,
+            "image_2d_size" => self.image_2d_size = field.count(0)? as usize,
+            "image_3d_size" => self.image_3d_size = field.count(0)? as usize,
+            "non_uniform_groups" => self.non_uniform_groups = field.switch()?,
+            "svm" => self.svm = field.switch()?,
+            "only" => self.only = Some(field.names()?),
+            "without" => {
+                self.without = field.names()?;
+                if let Some(unknown) = first_unknown(&self.without) {
+                    return Err(format!("{origin} has {unknown:?}, which is no extension or feature that CraneCL has"));
+                }
+            }
+            _ => return Err(format!("in line {}, there is an unknown field `{key}`. The keys are {KEYS}", field.line)),
         }
-        if !["1.2", "3.0", "3.1"].contains(&self.version.as_str()) {
-            return Err("its version must be \"1.2\", \"3.0\" or \"3.1\"".into());
-        }
+        Ok(())
+    }
+
+    fn settled(mut self) -> DeviceProfile {
         self.group_size = self.group_size.min(native::GROUP_SIZE);
         self.group_sizes = self.group_sizes.map(|size| size.min(self.group_size));
         self.sub_group_size =
@@ -112,12 +149,6 @@ impl DeviceProfile {
         self.image_2d_size = self.image_2d_size.min(native::IMAGE_2D_SIDE);
         self.image_3d_size = self.image_3d_size.min(native::IMAGE_3D_SIDE);
 
-        let ours = || EXTENSIONS.iter().chain(FEATURES).map(|capability| capability.name);
-        if let Some(unknown) = self.without.iter().find(|name| !ours().any(|known| known == *name)) {
-            return Err(format!(
-                "{unknown:?} in `without` is no extension or feature of the language that CraneCL has"
-            ));
-        }
         // Older lists of extensions name no features, which then follow from the extensions.
         let is_implied = |name: &str| {
             NEEDS.iter().any(|&(a, b)| {
@@ -136,7 +167,7 @@ impl DeviceProfile {
             let is_gone = absent.contains(&needed);
             absent.extend(ours().filter(|name| is_gone && name.starts_with(start)));
         }
-        Ok(DeviceProfile { absent, ..self })
+        DeviceProfile { absent, ..self }
     }
 
     pub fn version(&self) -> [u32; 3] {

@@ -1,16 +1,33 @@
-//! A file of findings that the user knows of. Each line is a kind, and then `kernel:NAME` or `FILE[:LINE]`.
+//! A file of findings that the user knows of. Each line is a kind, and then `kernel:NAME` or `FILE[:LINE[:COLUMN]]`.
+//!
+//! A file's name may hold spaces, colons and `#`, so a line can have several readings. It is a rule in each of them.
 
 use crate::check::{Finding, Kind, SourceLocation};
+use crate::runtime::os::read_text;
+
+/// What may stand after a place: a comment, or the rest of the line of a finding.
+const AFTER_PLACE: [&str; 6] = [" #", "\t#", " //", "\t//", ": error[", ": note"];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 #[derive(Debug)]
 enum Where {
     Kernel(String),
-    File(String, Option<u32>),
+    File {
+        name: String,
+        line: Option<u32>,
+        column: Option<u32>,
+    },
+    /// As the summary of a run writes it: a place in a kernel.
+    Within(Box<Where>, String),
 }
 
-/// A rule's kind is `None` for any but a fault, whose lost results nobody accepts without naming it.
 #[derive(Debug, Default)]
-pub struct Suppressions(Vec<(Option<Kind>, Where)>);
+pub struct Suppressions {
+    /// A rule's kind is `None` for any but a fault, whose lost results nobody accepts without naming it.
+    rules: Vec<(Option<Kind>, Where)>,
+    /// A sentence for each line that is unlikely to mean what it says.
+    pub warnings: Vec<String>,
+}
 
 /// A `*` in the pattern stands for any text.
 fn matches(pattern: &str, text: &str) -> bool {
@@ -20,35 +37,114 @@ fn matches(pattern: &str, text: &str) -> bool {
     inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
 }
 
-fn rule(line: &str) -> Result<(Option<Kind>, Where), String> {
-    let (kind, place) =
-        line.split_once(char::is_whitespace).ok_or("a kind must be followed by kernel:NAME or FILE[:LINE]")?;
-    let place = match (place.trim().strip_prefix("kernel:"), place.trim().rsplit_once(':')) {
-        (Some(name), _) => Where::Kernel(name.into()),
-        (_, Some((file, line))) if let Ok(line) = line.parse() => Where::File(file.into(), Some(line)),
-        _ => Where::File(place.trim().into(), None),
-    };
-    Ok(((kind != "*").then(|| kind.parse()).transpose()?, place))
+/// Takes `:NUMBER` off the end.
+fn split_number(text: &str) -> Option<(&str, u32)> {
+    let (rest, number) = text.rsplit_once(':')?;
+    Some((rest, number.trim().parse().ok()?))
+}
+
+impl Where {
+    /// Every character counts.
+    fn literal(place: &str) -> Where {
+        match (place.strip_prefix("kernel:"), split_number(place)) {
+            (Some(name), _) => Where::Kernel(name.into()),
+            (_, Some((name, line))) => Where::File { name: name.into(), line: Some(line), column: None },
+            _ => Where::File { name: place.into(), line: None, column: None },
+        }
+    }
+
+    /// As it is typed, or pasted from a report.
+    fn loose(place: &str) -> Where {
+        let bare = |text: &str| text.trim().trim_matches(QUOTES).to_owned();
+        let is_digit = |c: char| c.is_ascii_digit();
+        let place = place.strip_prefix("at ").unwrap_or(place);
+        if let Some((place, kernel)) = place.trim_end().strip_suffix('\'').and_then(|rest| rest.rsplit_once(" in '")) {
+            return Where::Within(Box::new(Where::loose(place)), kernel.into());
+        }
+        // Without a space before it, a `#` starts a comment only where it is no part of a file's name.
+        let is_numbered = |(before, _): &(&str, _)| before.ends_with(is_digit) && split_number(before).is_some();
+        let place = place.split_once('#').filter(is_numbered).map_or(place, |(before, _)| before);
+        let place = bare(place.trim_end().trim_end_matches([':', ',', ';']));
+        if let Some((word, name)) = place.split_once(':')
+            && word.trim().eq_ignore_ascii_case("kernel")
+        {
+            return Where::Kernel(bare(name.split('#').next().unwrap_or(name)));
+        }
+        match split_number(&place).map(|(rest, last)| (split_number(rest), rest, last)) {
+            Some((Some((name, line)), _, column)) => {
+                Where::File { name: bare(name), line: Some(line), column: Some(column) }
+            }
+            Some((None, name, line)) => Where::File { name: bare(name), line: Some(line), column: None },
+            None => Where::File { name: place, line: None, column: None },
+        }
+    }
+
+    /// Whether kernels or files have such names.
+    fn is_plausible(&self) -> bool {
+        match self {
+            Where::Kernel(name) => !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_*$.".contains(c)),
+            Where::Within(place, _) => place.is_plausible(),
+            Where::File { name, line, .. } => {
+                let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
+                let end = last.rsplit(['.', '>', '*']).next().unwrap_or(last);
+                (line.is_some() || end.len() < name.len())
+                    && !name.contains(char::REPLACEMENT_CHARACTER)
+                    && !name.starts_with('#')
+                    && !end.contains(':')
+                    && !end.contains([' ', '\t', ',', '('])
+            }
+        }
+    }
+
+    /// Either place of a finding will do.
+    fn covers(&self, finding: &Finding) -> bool {
+        let mut places = [&finding.place].into_iter().chain(finding.related.as_ref().map(|(place, _)| place));
+        match self {
+            Where::Kernel(pattern) => finding.kernel.as_ref().is_some_and(|name| matches(pattern, name)),
+            Where::Within(place, kernel) => finding.kernel.as_ref() == Some(kernel) && place.covers(finding),
+            Where::File { name, line, column } => places.any(|place: &SourceLocation| {
+                matches(name, &place.file)
+                    && line.is_none_or(|line| line == place.line)
+                    && column.is_none_or(|column| column == place.column)
+            }),
+        }
+    }
+}
+
+/// The first is the literal one, and the second the likeliest.
+fn readings(place: &str) -> Vec<Where> {
+    let mut ends: Vec<_> = AFTER_PLACE.iter().flat_map(|mark| place.match_indices(mark)).map(|(at, _)| at).collect();
+    ends.sort_unstable();
+    let loose = ends.into_iter().chain([place.len()]).map(|end| Where::loose(&place[..end]));
+    [Where::literal(place)].into_iter().chain(loose).collect()
 }
 
 impl Suppressions {
     pub fn load(path: &str) -> Result<Suppressions, String> {
-        let text = std::fs::read_to_string(path).map_err(|error| format!("it cannot be read: {error}"))?;
-        let lines =
-            (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-        let rules = lines.map(|(number, line)| rule(line).map_err(|reason| format!("in line {number}, {reason}")));
-        rules.collect::<Result<_, _>>().map(Suppressions)
+        const FORM: &str = "kernel:NAME or FILE[:LINE[:COLUMN]]";
+        let text = read_text(path).map_err(|error| format!("it cannot be read: {error}"))?;
+        let mut all = Suppressions::default();
+        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+            if line.is_empty() || line.starts_with('#') {
+                continue;
+            }
+            let incomplete = || format!("in line {number}, {line:?} must be a kind and then {FORM}");
+            let (kind, place) = line.split_once(char::is_whitespace).ok_or_else(incomplete)?;
+            let kind = (kind != "*").then(|| kind.parse()).transpose();
+            let kind = kind.map_err(|reason| format!("in line {number}, {reason}"))?;
+            let readings = readings(place.trim());
+            let has_line = |place: &Where| matches!(place, Where::File { line: Some(_), .. } | Where::Within(..));
+            if !readings[1].is_plausible() && !readings[1..].iter().any(has_line) {
+                let place = place.trim();
+                all.warnings.push(format!("{path}: in line {number}, {place:?} does not look like {FORM}"));
+            }
+            all.rules.extend(readings.into_iter().map(|place| (kind, place)));
+        }
+        Ok(all)
     }
 
-    /// Either place of a finding will do.
     pub fn cover(&self, finding: &Finding) -> bool {
-        let places = || [&finding.place].into_iter().chain(finding.related.as_ref().map(|(place, _)| place));
         let applies = |kind: &Option<Kind>| kind.map_or(finding.kind != Kind::Fault, |kind| kind == finding.kind);
-        self.0.iter().filter(|(kind, _)| applies(kind)).any(|(_, place)| match place {
-            Where::Kernel(pattern) => finding.kernel.as_ref().is_some_and(|name| matches(pattern, name)),
-            Where::File(pattern, line) => places().any(|place: &SourceLocation| {
-                matches(pattern, &place.file) && line.is_none_or(|line| line == place.line)
-            }),
-        })
+        self.rules.iter().any(|(kind, place)| applies(kind) && place.covers(finding))
     }
 }

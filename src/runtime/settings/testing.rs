@@ -34,6 +34,11 @@ impl Testing {
         &Settings::get().testing
     }
 
+    /// A sentence for each line of the user's files that is valid, but likely a mistake.
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.profile.iter().flat_map(|profile| &profile.warnings).chain(&self.suppressions.warnings)
+    }
+
     pub fn open_journal(&self) -> Option<io::Result<File>> {
         self.journal.as_deref().map(open_to_append)
     }

@@ -5,6 +5,7 @@ mod kernels;
 mod large;
 mod profiles;
 mod reports;
+mod saved_files;
 mod shaking;
 mod thoroughness;
 mod threads;
