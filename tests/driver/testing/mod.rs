@@ -1,5 +1,7 @@
 //! The test device, through `cranecl run`.
 
+#[cfg(target_arch = "x86_64")]
+mod emulated;
 mod hosts;
 mod kernels;
 mod large;

@@ -1,5 +1,6 @@
 //! The portable back end: legal IR with four lanes, compiled by Cranelift for whatever CPU this is.
 
+mod libcalls;
 mod memory;
 mod translate;
 mod vector;
@@ -63,6 +64,7 @@ impl Memory {
         let mut builder = JITBuilder::with_isa(ISA.clone()?, cranelift_module::default_libcall_names());
         builder.memory_provider(Box::new(ArenaMemoryProvider::new_with_size(room).map_err(describe)?));
         builder.symbols(Symbol::ALL.map(|symbol| (format!("{symbol:?}"), symbol.address(globals) as *const u8)));
+        builder.symbols(libcalls::symbols());
         let mut module = JITModule::new(builder);
         // Each gets the number that it has in `Symbol`.
         for symbol in Symbol::ALL {

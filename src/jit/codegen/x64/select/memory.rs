@@ -2,7 +2,7 @@
 
 use iced_x86::Code::*;
 use iced_x86::Register;
-use regalloc2::Operand;
+use regalloc2::{Operand, OperandConstraint, OperandKind, OperandPos, PReg};
 
 use super::scalar::conditional;
 use super::{Selector, by_size};
@@ -127,6 +127,9 @@ impl Selector<'_> {
             let last = self.m.vector_bytes / 4 - 1;
             mask = self.shuffled(mask, |lane| (2 * lane) & last);
         }
+        // qemu 7.2 takes ymm4 as an index for no index at all. It cannot be the index while it holds the mask.
+        let ymm4 = OperandConstraint::FixedReg(PReg::new(4, VECTOR));
+        self.m.constrain(Operand::new(copy.vreg, ymm4, OperandKind::Def, OperandPos::Early));
         self.m.step(VMOVUPS.code(false, copy.bytes), &[Early(copy), Any(mask.sized(copy.bytes))]);
         self.m.step(self.low(VPXORD), &[Early(result.sized(16)); 3]);
         self.emit(code, &[Use(result), from, Use(copy)]);
