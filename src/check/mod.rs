@@ -33,5 +33,5 @@ pub(crate) use monitor::Setup;
 pub(crate) use monitor::bindings::Bindings;
 pub(crate) use plan::CheckPlan;
 pub use shadow::allocation::{ArgumentMemory, Shadow};
-pub use shadow::permissions::{Mapped, Permissions};
+pub use shadow::permissions::{Mapped, MappedParts, Permissions};
 pub(crate) use shadow::variables::VariableShadows;

@@ -3,11 +3,13 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
+mod large;
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use arch::{abandon, call_on, position};
+pub use large::on_large;
 
 use crate::pages::Pages;
 
@@ -37,8 +39,13 @@ pub fn run_on<T>(stack: &mut Pages, work: impl FnOnce() -> T) -> T {
 /// Runs `work` with at least `bytes` of stack left, on a new segment if need be.
 #[inline]
 pub fn with_room<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if room_left() >= bytes { work() } else { on_new_segment(bytes, work) }
+}
+
+#[inline]
+fn room_left() -> usize {
     let marker = 0_u8;
-    if (&raw const marker as usize).saturating_sub(LIMIT.get()) >= bytes { work() } else { on_new_segment(bytes, work) }
+    (&raw const marker as usize).saturating_sub(LIMIT.get())
 }
 
 #[cold]

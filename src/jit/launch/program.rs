@@ -13,15 +13,16 @@ use super::report;
 use super::selection::{Fit, Variants, Wanted};
 use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
 use super::variant::{Recipe, Variant};
+use crate::builtins::{MAX_GROUP_SIZE, is_work_group_scratch};
 use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
 use crate::jit::abi::shape::Shape;
 use crate::jit::cache::DiskCache;
 use crate::jit::options::{Options, SUB_GROUP_SIZE};
-use crate::lock;
 use crate::opt::analysis::calls;
 use crate::opt::call_graph::{CallGraph, LIKELY_TRIPS, Summary};
 use crate::opt::context::Context;
+use crate::{lock, stack};
 
 /// A launch that runs this many instructions gets hot code at once.
 const HOT_LAUNCH: f64 = 4e5;
@@ -59,7 +60,10 @@ struct KernelState {
 /// The memory that a kernel needs besides its arguments.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Resources {
+    /// Of its own variables.
     pub local_bytes: u64,
+    /// What its collectives add to that for each work-item of a group, and once more for their results.
+    pub collective_bytes: u64,
     pub private_bytes: u64,
 }
 
@@ -82,9 +86,13 @@ impl KernelState {
         }
         let resources = Resources {
             local_bytes: globals()
-                .filter(|global| global.space == Space::Local)
+                .filter(|global| global.space == Space::Local && !is_work_group_scratch(&global.name))
                 .map(|global| global.size)
                 .fold(0, u64::saturating_add),
+            collective_bytes: globals()
+                .filter(|global| is_work_group_scratch(&global.name))
+                .map(|global| global.size / (MAX_GROUP_SIZE + 1))
+                .sum(),
             private_bytes: functions()
                 .flat_map(|function| function.slots.values())
                 .map(|slot| slot.size)
@@ -240,15 +248,16 @@ impl Program {
     fn summary(&self, kernel: usize) -> Result<Summary, Error> {
         let make = || Ok(self.recipe(kernel)?.call_graph.summary());
         let find = || self.cache(kernel).map_or_else(make, |cache| cache.summary(make));
-        self.kernels[kernel].summary.get_or_init(find).clone()
+        let summary = &self.kernels[kernel].summary;
+        summary.get().cloned().unwrap_or_else(|| stack::on_large(|| summary.get_or_init(find).clone())?)
     }
 
     fn variant(&self, kernel: usize, facts: Facts, shape: Option<Shape>) -> Result<Variant, Error> {
         let compile = |facts| self.recipe(kernel)?.compile(facts, shape, false);
-        let variant = match self.cache(kernel) {
-            Some(cache) => cache.variant(facts, shape, &self.globals, compile)?,
-            None => compile(facts)?,
-        };
+        let variant = stack::on_large(|| match self.cache(kernel) {
+            Some(cache) => cache.variant(facts, shape, &self.globals, compile),
+            None => compile(facts),
+        })??;
         if self.options.perf_map {
             // Names for a profiler are not worth failing a launch for.
             variant.code.name_for_perf().ok();

@@ -12,6 +12,7 @@ use super::run::{KernelRun, Retained};
 use super::test_run::TestRun;
 use crate::check::Monitor;
 use crate::runtime::observe::{self, Compilation};
+use crate::runtime::os::StandardFloatMode;
 use crate::runtime::{Error, Executable, Result, Testing, Work, ensure, error, limits, on_large_stack};
 use crate::{ir, jit};
 
@@ -35,9 +36,18 @@ impl Unbuilt {
         let name = self.name();
         let arguments: SmallVec<[_; 8]> = bindings.iter().flatten().zip(&self.held).map(argument).collect();
         observe::notify(|observer| observer.compilation_started());
-        let code = Error::catch(|| on_large_stack(|| self.prepare(&arguments, may_defer)))
-            .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
-            .map_err(|error| Error { reason: format!("the kernel '{name}' cannot be launched: {error}"), ..error })?;
+        let prepare = || {
+            let _mode = StandardFloatMode::enter();
+            self.prepare(&arguments, may_defer)
+        };
+        // Without checks, only a launch that has to compile changes to a large stack.
+        let code =
+            Error::catch(|| if self.executable.checker.is_some() { on_large_stack(prepare) } else { Ok(prepare()) })
+                .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
+                .map_err(|error| Error {
+                    reason: format!("the kernel '{name}' cannot be launched: {error}"),
+                    ..error
+                })?;
         if code.is_some() {
             observe::notify(|observer| observer.compilation_ended(Compilation::Launch { kernel: name }));
         }

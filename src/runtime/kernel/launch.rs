@@ -34,7 +34,7 @@ impl DeviceKernel<'_> {
         }
         let range = self.range(geometry)?;
         let name = &self.declaration().name;
-        let local_bytes = self.local_bytes_with(&bindings);
+        let local_bytes = self.local_bytes_with(&bindings, range.local.iter().product());
         ensure!(
             local_bytes <= limits::local_bytes(),
             CL_OUT_OF_RESOURCES,

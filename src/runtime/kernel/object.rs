@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::ir::{self, ArgKind, ImageAccess, Space};
 use crate::runtime::program::KernelDefinition;
 use crate::runtime::schedule::Strand;
-use crate::runtime::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, lock};
+use crate::runtime::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, limits, lock};
 
 pub struct Kernel {
     pub identity: Identity,
@@ -155,13 +155,19 @@ impl DeviceKernel<'_> {
         &self.executable.kernels()[self.index]
     }
 
-    /// The local memory of the kernel's variables, and of the arguments that are set.
+    /// The local memory of the kernel's variables, of the arguments that are set, and of the largest group's
+    /// collectives.
     pub fn local_bytes(&self) -> u64 {
-        self.local_bytes_with(&self.kernel.bindings())
+        let required =
+            self.declaration().required_group_size.map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
+        self.local_bytes_with(&self.kernel.bindings(), required.unwrap_or(u64::MAX).min(limits::group_size()))
     }
 
-    pub(super) fn local_bytes_with(&self, bindings: &[Option<BoundArgument>]) -> u64 {
-        bindings.iter().fold(self.executable.code.resources(self.index).local_bytes, |total, binding| match binding {
+    /// For a group of so many `items`.
+    pub(super) fn local_bytes_with(&self, bindings: &[Option<BoundArgument>], items: u64) -> u64 {
+        let resources = self.executable.code.resources(self.index);
+        let own = resources.local_bytes.saturating_add(resources.collective_bytes * (items + 1));
+        bindings.iter().fold(own, |total, binding| match binding {
             Some(BoundArgument::Local(bytes)) => total.saturating_add(*bytes),
             _ => total,
         })

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::heap::announce;
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
-use crate::check::{ArgumentMemory, Mapped, Permissions, Shadow};
+use crate::check::{ArgumentMemory, Mapped, MappedParts, Permissions, Shadow};
 use crate::runtime::observe::{self, MemoryKind};
 use crate::runtime::{Pace, Result, Work, error, limits, lock};
 
@@ -16,8 +16,7 @@ use crate::runtime::{Pace, Result, Work, error, limits, lock};
 pub struct Backing {
     addresses: Range<usize>,
     pub shadow: Option<Arc<Shadow>>,
-    /// What has been mapped and is not yet being unmapped, in the order of the host's calls.
-    mapped: Mutex<Vec<Arc<Mapped>>>,
+    mapped: Mutex<MappedParts>,
     mirror: Mutex<Mirror>,
 }
 
@@ -88,7 +87,7 @@ impl Backing {
             is_for_writing: access.writes,
             is_active: AtomicBool::new(false),
         });
-        lock(&self.mapped).push(mapped.clone());
+        lock(&self.mapped).insert(mapped.clone());
         let regions =
             || (region.moved_to(region.address()), (address != region.address()).then(|| region.moved_to(address)));
         let (own, mirrored) = regions();
@@ -102,7 +101,7 @@ impl Backing {
         memory: &Arc<Memory>,
         TrackedMapping { mapped, regions: (own, mirrored) }: TrackedMapping,
     ) -> Remap {
-        lock(&self.mapped).retain(|other| !Arc::ptr_eq(other, &mapped));
+        lock(&self.mapped).remove(&mapped);
         let transfer = mirrored.filter(|_| mapped.is_for_writing).map(|mirrored| Transfer::new(mirrored, own));
         Remap { transfer, mapped, is_map: false, memory: memory.clone() }
     }
@@ -120,12 +119,10 @@ impl Memory {
 
     pub(in crate::runtime) fn target(&self) -> Option<ArgumentMemory> {
         let (backing, own) = (self.backing.as_ref()?, &self.addresses);
-        let overlaps = |mapped: &&Arc<Mapped>| mapped.addresses.start < own.end && own.start < mapped.addresses.end;
-        let mapped = lock(&backing.mapped).iter().filter(overlaps).cloned().collect();
         Some(ArgumentMemory {
             shadow: backing.shadow.clone()?,
             addresses: own.clone(),
-            permissions: Permissions { mapped, ..self.flags.permissions() },
+            permissions: Permissions { mapped: lock(&backing.mapped).overlapping(own), ..self.flags.permissions() },
         })
     }
 }

@@ -6,8 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rustc_hash::FxHashMap;
-
+use super::slabs::Slabs;
 use crate::check::Shadow;
 use crate::pages::{Pages, page_bytes};
 use crate::runtime::observe::{self, MemoryKind, NewMemory};
@@ -18,7 +17,6 @@ const SMALL_SLACK: usize = 128;
 const LARGE_SLACK: usize = 4096;
 /// Blocks up to this size are cut from slabs, and larger ones have pages of their own.
 const LARGEST_SMALL: usize = 32 << 10;
-const SLAB_BYTES: usize = 2 << 20;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 /// Guards cost mappings, of which a process has only some thousands, so smaller blocks go without.
 const SMALLEST_GUARDED: usize = 1 << 20;
@@ -29,14 +27,13 @@ const COLOURS: usize = 8;
 const COLOUR_STEP: usize = 5 * limits::ALIGNMENT;
 /// Freed large blocks are kept up to these limits, because touching new pages costs more than most kernels do.
 const SPARE_BYTES: usize = 256 << 20;
+/// Beyond this, they may take only an eighth of the memory, which is little in some containers.
+const SURE_SPARE_BYTES: usize = 16 << 20;
 const SPARE_BLOCKS: usize = 64;
 
 #[derive(Default)]
 struct Heap {
-    /// What is left of the newest slab. Slabs are never given back.
-    slab: Range<usize>,
-    /// The addresses of freed small blocks, by size.
-    free: FxHashMap<usize, Vec<usize>>,
+    small: Slabs,
     /// Oldest first.
     spare: VecDeque<Pages>,
     colour: usize,
@@ -69,7 +66,8 @@ impl Allocation {
         let padded = bytes + align.saturating_sub(limits::ALIGNMENT);
         let mut heap = lock(HEAP.get());
         let found = if padded + SMALL_SLACK <= LARGEST_SMALL {
-            heap.small(size_class(padded + SMALL_SLACK)).map(|block| (block.start, Block::Small(block)))
+            let size = (padded + SMALL_SLACK).next_multiple_of(limits::ALIGNMENT);
+            heap.small.take(size).map(|block| (block.start, Block::Small(block)))
         } else {
             heap.colour = heap.colour % COLOURS + 1;
             let (offset, size) = (heap.colour * COLOUR_STEP, size_class(padded + COLOURS * COLOUR_STEP + LARGE_SLACK));
@@ -146,33 +144,23 @@ impl Drop for Allocation {
         self.stop_counting();
         let mut heap = lock(HEAP.get());
         match std::mem::replace(&mut self.block, Block::Small(0..0)) {
-            Block::Small(block) => heap.free.entry(block.len()).or_default().push(block.start),
-            Block::Large(pages) if pages.bytes() <= SPARE_BYTES => heap.keep(pages),
+            Block::Small(block) => heap.small.give_back(block),
+            Block::Large(pages) if may_keep(pages.bytes()) => heap.keep(pages),
             Block::Large(_) => {}
         }
     }
 }
 
+fn may_keep(bytes: usize) -> bool {
+    bytes <= SURE_SPARE_BYTES || bytes <= SPARE_BYTES.min(Hardware::memory_bytes() / 8)
+}
+
 /// Rounds up to one of eight sizes between two powers of two, so that freed blocks fit later requests.
 fn size_class(bytes: usize) -> usize {
-    let least_step = if bytes > LARGEST_SMALL { page_bytes() } else { limits::ALIGNMENT };
-    bytes.next_multiple_of(least_step.max(bytes.next_power_of_two() / 16))
+    bytes.next_multiple_of(page_bytes().max(bytes.next_power_of_two() / 16))
 }
 
 impl Heap {
-    fn small(&mut self, size: usize) -> Option<Range<usize>> {
-        if let Some(start) = self.free.get_mut(&size).and_then(Vec::pop) {
-            return Some(start..start + size);
-        }
-        if self.slab.len() < size {
-            let pages = Pages::new(SLAB_BYTES, 1, GUARD_BYTES)?;
-            self.slab = pages.addresses().start + LARGE_SLACK..pages.addresses().end - LARGE_SLACK;
-            std::mem::forget(pages);
-        }
-        self.slab.start += size;
-        Some(self.slab.start - size..self.slab.start)
-    }
-
     fn large(&mut self, size: usize) -> Option<Pages> {
         if let Some(index) = self.spare.iter().rposition(|pages| pages.bytes() == size) {
             return self.spare.remove(index);
@@ -192,7 +180,7 @@ impl Heap {
 
     fn keep(&mut self, pages: Pages) {
         self.spare.push_back(pages);
-        while self.spare.len() > SPARE_BLOCKS || self.spare.iter().map(Pages::bytes).sum::<usize>() > SPARE_BYTES {
+        while self.spare.len() > SPARE_BLOCKS || !may_keep(self.spare.iter().map(Pages::bytes).sum()) {
             self.spare.pop_front();
         }
     }

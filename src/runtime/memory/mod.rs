@@ -9,6 +9,7 @@ mod image;
 mod object;
 mod region;
 mod sampler;
+mod slabs;
 mod svm;
 mod transfer;
 

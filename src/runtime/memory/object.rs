@@ -1,5 +1,6 @@
 //! Memory objects, and what is particular to buffers.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -40,8 +41,14 @@ pub struct Memory {
     pub(super) backing: Option<Arc<Backing>>,
     pub(super) storage: Storage,
     pub(super) addresses: Range<usize>,
-    /// The addresses that maps have given and that are not yet unmapped.
-    pub(super) mappings: Mutex<Vec<(usize, Option<Box<TrackedMapping>>)>>,
+    pub(super) mappings: Mutex<Mappings>,
+}
+
+/// Those that are not yet unmapped, by the address that each has given and its rank among those with that address.
+type Mappings = BTreeMap<(usize, usize), Option<Box<TrackedMapping>>>;
+
+fn latest_rank(mappings: &Mappings, address: usize) -> Option<usize> {
+    mappings.range((address, 0)..=(address, usize::MAX)).next_back().map(|(&(_, rank), _)| rank)
 }
 
 pub(super) enum Storage {
@@ -189,15 +196,16 @@ impl Memory {
                 Some((address, window, work)) => (address, Some(Box::new(window)), Some(Box::new(work) as _)),
                 None => (region.address(), None, None),
             };
-        lock(&self.mappings).push((address, window));
+        let mut mappings = lock(&self.mappings);
+        let rank = latest_rank(&mappings, address).map_or(0, |latest| latest + 1);
+        mappings.insert((address, rank), window);
         Ok((address, work))
     }
 
     pub fn unmap(self: &Arc<Self>, address: usize) -> Result<Option<Box<dyn Work>>> {
         let mut mappings = lock(&self.mappings);
-        let index = mappings.iter().rposition(|&(mapped, _)| mapped == address);
-        let (_, window) =
-            mappings.remove(index.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?);
+        let window = latest_rank(&mappings, address).and_then(|rank| mappings.remove(&(address, rank)));
+        let window = window.ok_or_else(|| error!(CL_INVALID_VALUE, "mapped_ptr is not a mapping of memobj"))?;
         Ok(self.backing.as_ref().zip(window).map(|(backing, window)| Box::new(backing.unmap(self, *window)) as _))
     }
 

@@ -131,7 +131,7 @@ impl Svm {
             is_for_writing: access.writes,
             is_active: false.into(),
         });
-        shadow.permissions().mapped.push(mapped.clone());
+        shadow.permissions().mapped.insert(mapped.clone());
         Some(Box::new(HostCall::new(move || observe::notify(|observer| observer.memory_mapped(&mapped, None)))))
     }
 
@@ -139,8 +139,11 @@ impl Svm {
     pub fn unmap(&self, address: usize) -> Option<Box<dyn Work>> {
         let shadow = self.coarse_shadow(address)?;
         let all = &mut shadow.permissions().mapped;
-        let is_known = all.iter().any(|mapped| mapped.addresses.start == address);
-        let ended: Vec<_> = all.extract_if(.., |mapped| !is_known || mapped.addresses.start == address).collect();
+        let mut ended: Vec<_> = all.starting_at(address).cloned().collect();
+        if ended.is_empty() {
+            ended.extend(all.iter().cloned());
+        }
+        ended.iter().for_each(|mapped| all.remove(mapped));
         let end = move || ended.iter().for_each(|mapped| observe::notify(|observer| observer.memory_unmapped(mapped)));
         Some(Box::new(HostCall::new(end)))
     }

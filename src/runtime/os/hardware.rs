@@ -41,15 +41,15 @@ impl Hardware {
     /// The machine's memory, or the tightest limit of the control groups that we are in.
     pub fn memory_bytes() -> usize {
         static BYTES: LazyLock<usize> = LazyLock::new(|| {
-            // SAFETY: it only reads a value.
-            let physical = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as usize * page_bytes();
             let groups = read_to_string("/proc/self/cgroup").unwrap_or_default();
-            let own = groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or("");
-            let limits =
-                Path::new(own).ancestors().map(|group| Path::new("/sys/fs/cgroup").join(group).join("memory.max"));
-            limits.filter_map(|file| number_in(&file)).fold(physical, |least, limit| least.min(limit as usize))
+            groups.lines().filter_map(memory_limit_of).fold(physical_bytes(), |least, limit| least.min(limit as usize))
         });
         *BYTES
+    }
+
+    /// [`Hardware::memory_bytes`], if a control group has decided it.
+    pub fn group_memory_limit() -> Option<usize> {
+        Some(Hardware::memory_bytes()).filter(|&bytes| bytes < physical_bytes())
     }
 
     /// Whether this is a virtual machine that hands free blocks of memory back to its hypervisor. A new huge page then
@@ -63,6 +63,29 @@ impl Hardware {
         });
         *REPORTS
     }
+}
+
+fn physical_bytes() -> usize {
+    // SAFETY: it only reads a value.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as usize * page_bytes() }
+}
+
+/// The tightest limit on the group that a line of `/proc/self/cgroup` names, in either version of control groups.
+fn memory_limit_of(line: &str) -> Option<u64> {
+    let (controllers, own) = line.split_once(':')?.1.split_once(":/")?;
+    let mount = Path::new("/sys/fs/cgroup").join(controllers);
+    // A container may have its own group mounted as the root, which is the last of these.
+    let groups = Path::new(own).ancestors().map(|group| mount.join(group));
+    if controllers.is_empty() {
+        return groups.filter_map(|group| number_in(&group.join("memory.max"))).min();
+    }
+    // Version 1 also shows the limit of groups above the mount.
+    let inherited = |group: &Path| {
+        let statistics = read_to_string(group.join("memory.stat")).ok()?;
+        statistics.lines().find_map(|line| line.strip_prefix("hierarchical_memory_limit ")?.parse().ok())
+    };
+    let groups = controllers.split(',').any(|name| name == "memory").then_some(groups)?;
+    groups.flat_map(|group| [number_in(&group.join("memory.limit_in_bytes")), inherited(&group)]).flatten().min()
 }
 
 /// The digits that a file starts with.

@@ -1,4 +1,4 @@
-//! The stack and the scratch memory on which a thread runs kernels and the compiler.
+//! The stack and the scratch memory on which a thread runs kernels.
 //!
 //! The host's own stack may be small, and a kernel that overruns an array must not damage it.
 
@@ -14,12 +14,10 @@ use crate::pages::{Pages, page_bytes};
 use crate::runtime::{Result, error};
 use crate::stack;
 
-/// Only the pages that are touched cost memory.
-const COMPILER_STACK_BYTES: usize = 64 << 20;
 /// For host functions such as `printf`, and for signal handlers.
 const SPARE_STACK_BYTES: usize = 1 << 20;
 /// An area larger than this is given back when a much smaller one will do.
-const KEPT_BYTES: usize = COMPILER_STACK_BYTES;
+const KEPT_BYTES: usize = 64 << 20;
 const GUARD_BYTES: usize = 1 << 20;
 /// An overrun of a private or local array by a few elements lands here, as harmlessly as on a GPU.
 const SLACK_BYTES: usize = 4096;
@@ -90,9 +88,6 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) ->
 
 /// Runs the compiler with a stack that is known to be large enough, and in the standard floating-point mode.
 pub fn on_large_stack<T>(work: impl FnOnce() -> T) -> Result<T> {
-    Workspace::lend(|workspace| {
-        let pages = reserve(&mut workspace.stack, COMPILER_STACK_BYTES)?;
-        let _mode = StandardFloatMode::enter();
-        Ok(stack::run_on(pages, work))
-    })
+    let _mode = StandardFloatMode::enter();
+    stack::on_large(work).map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))
 }

@@ -2,6 +2,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod emulated;
+mod footprint;
 mod hosts;
 mod kernels;
 mod large;
