@@ -46,7 +46,8 @@ def test_wheel(sandbox: Sandbox, wheel_venv: Path, examples: Path) -> None:
 
 
 def test_the_wheels_command_leaves_no_trace_of_python(sandbox: Sandbox, wheel_venv: Path) -> None:
-    ours = "OCL_ICD_VENDORS|CRANECL_JOURNAL|CRANECL_RECORD"
+    runtimes = "SYCL_DEVICE_ALLOWLIST|OPENCV_OPENCL_DEVICE|OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES"
+    ours = f"OCL_ICD_VENDORS|CRANECL_JOURNAL|CRANECL_RECORD|{runtimes}"
     state = ["sh", "-c", f"grep SigIgn /proc/self/status; env | grep -Ev '^({ours})=' | sort"]
     assert sandbox.run(wheel_venv / "bin/cranecl", "run", "--", *state) == sandbox.run(*state)
 

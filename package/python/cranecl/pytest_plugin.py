@@ -65,7 +65,7 @@ def variables_for(flags: list[str]) -> dict[str, str]:
     sys.stderr.writelines(line for line in lines if line.startswith("cranecl: warning:"))
     entries = (entry.partition("=") for entry in os.fsdecode(done.stdout).split("\0"))
     wanted = ("OCL_ICD_VENDORS", "CRANECL_CHECK", "CRANECL_DEVICE", "CRANECL_SUPPRESS", "CRANECL_RECORD")
-    return {name: value for name, _, value in entries if name in wanted}
+    return {name: value for name, _, value in entries if name in wanted or name.startswith(("OPENCV_", "SYCL_"))}
 
 
 def may_be_empty(config: pytest.Config) -> bool:

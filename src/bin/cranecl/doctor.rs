@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use cranecl::diagnostic::printable;
-use cranecl::runtime::Settings;
+use cranecl::jit::Backend;
+use cranecl::runtime::{Hardware, Settings};
 
 use crate::environment::{self, SYSTEM_LOADER, VENDORS, path_in};
-use crate::{Result, library, probe};
+use crate::{Result, library, probe, runtimes};
 
 const GET_A_LOADER: &str = "install ocl-icd-libopencl1 (Debian, Ubuntu) or ocl-icd (Fedora, Arch, conda)";
 
@@ -86,12 +87,27 @@ pub fn run() -> Result {
     if settings.testing.profile.is_some() {
         say("note", "CRANECL_DEVICE makes the device a GPU, so a program that asks for a CPU finds none");
     }
+    settings.testing.warnings().for_each(|warning| say("note", warning));
+    describe_machine();
+    for need in runtimes::unmet().filter(|need| need.is_installed()) {
+        say("note", format!("{} without {}={}, which `cranecl run` sets", need.otherwise, need.variable, need.value));
+    }
     let mut is_found = false;
     for loader in loaders() {
         writeln!(io::stdout(), "{}", printable(&loader.users))?;
         is_found |= loader.examine();
     }
     Ok(if is_found { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// What makes CraneCL slower or smaller here than one would expect.
+fn describe_machine() {
+    if cfg!(target_arch = "x86_64") && !Backend::Avx2.is_supported() {
+        say("note", "kernels are slower on a CPU without AVX2; a virtual machine may get it with the CPU model `host`");
+    }
+    if let Some(limit) = Hardware::group_memory_limit() {
+        say("note", format!("a control group limits the device's memory to {} MiB", limit >> 20));
+    }
 }
 
 impl Loader {
@@ -131,6 +147,13 @@ impl Loader {
             problem("CraneCL offers no device while a variable for testing has a bad value", "correct it, as above");
             return false;
         }
+        if let Some(("OCL_ICD_VENDORS", place)) = &diversion
+            && let Some(folder) = self.understood_form(place)
+        {
+            let text = format!("OCL_ICD_VENDORS is {place:?}, but this loader needs a folder with a / at its end");
+            problem(text, format!("export OCL_ICD_VENDORS={}", quoted(&folder)));
+            return false;
+        }
         if let Some((name, place)) = &diversion {
             let hiding = format!("{name} is {place:?}, which hides the drivers in {}", self.vendors.display());
             problem(hiding, format!("unset {name}, or use `cranecl run -- PROGRAM`"));
@@ -146,6 +169,14 @@ impl Loader {
             );
         }
         false
+    }
+
+    /// The folder of `place` in the form that all loaders take, if that makes this one offer CraneCL.
+    fn understood_form(&self, place: &Path) -> Option<PathBuf> {
+        let folder = environment::with_slash(if place.is_dir() { place } else { place.parent()? });
+        let listing = probe::platforms(&self.library, &[("OCL_ICD_VENDORS", &folder)]).ok()?;
+        let is_offered = listing.platforms.iter().any(|(platform, _)| platform == "CraneCL");
+        (is_offered && folder.is_dir() && folder.as_os_str() != place.as_os_str()).then_some(folder)
     }
 
     fn icd_files(&self, folder: &Path) -> Vec<PathBuf> {

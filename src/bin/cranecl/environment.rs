@@ -20,6 +20,11 @@ pub fn path_in(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// For `OCL_ICD_VENDORS`. The loader of the CUDA toolkit puts nothing between that and a file's name.
+pub fn with_slash(folder: &Path) -> PathBuf {
+    folder.join("")
+}
+
 pub fn system_vendors() -> PathBuf {
     Path::new("/").join(VENDORS)
 }

@@ -16,6 +16,7 @@ mod plugin;
 mod probe;
 mod reports;
 mod run;
+mod runtimes;
 mod supervise;
 mod testing;
 

@@ -11,7 +11,7 @@ use cranecl::runtime::Settings;
 use crate::child::{self, Child};
 use crate::environment::{self, ICD_FILE, SYSTEM_LOADER};
 use crate::supervise::Supervisor;
-use crate::{Result, files, library, probe, refuse, reports, testing};
+use crate::{Result, files, library, probe, refuse, reports, runtimes, testing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,6 +34,7 @@ pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
     program.args(&command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
     let settings = Settings::read().testing;
     settings.warnings().for_each(|warning| eprintln!("cranecl: warning: {warning}"));
+    program.envs(runtimes::unmet().map(|need| (need.variable, need.value)));
     let supervisor = Supervisor::new(&settings, reports, &mut program)?;
     let error = match Child::spawn(&mut program) {
         Ok(child) => {
@@ -62,5 +63,5 @@ fn vendors(library: &Path) -> Result<PathBuf> {
         let listing = probe::platforms(Path::new(SYSTEM_LOADER), &[("OCL_ICD_VENDORS", &file)]);
         listing.is_ok_and(|listing| listing.platforms.is_empty())
     };
-    Ok(if pyopencl_has_drivers && !system_needs_folder() { file } else { folder })
+    Ok(if pyopencl_has_drivers && !system_needs_folder() { file } else { environment::with_slash(&folder) })
 }

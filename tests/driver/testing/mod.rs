@@ -6,6 +6,7 @@ mod footprint;
 mod hosts;
 mod kernels;
 mod large;
+mod loaders;
 mod profiles;
 mod reports;
 mod saved_files;
