@@ -80,13 +80,17 @@ def test_deb(sandbox: Sandbox, packages: Path, examples: Path) -> None:
     for command in ("install", "uninstall"):
         assert "belongs to the system's package" in sandbox.run("/usr/bin/cranecl", command)
     assert "problem" not in sandbox.run("/usr/bin/cranecl", "doctor")
-    notices = sandbox.run("cat", "/usr/share/doc/cranecl/copyright")
-    assert "The CraneCL contributors" in notices
-    assert_has_notices(notices)
+    assert "The CraneCL contributors" in sandbox.run("cat", "/usr/share/doc/cranecl/copyright")
+    assert_has_notices(sandbox.run("cat", "/usr/share/doc/cranecl/THIRD-PARTY.txt"))
     assert "/usr/share/doc/cranecl/COPYRIGHT-library.html" in sandbox.run("dpkg", "--listfiles", "cranecl")
     sandbox.run("dpkg", "--remove", "cranecl", PATH=ROOT_PATH)
     assert sandbox.files("/etc/OpenCL", "/usr/bin/cranecl", "/usr/lib/cranecl", "/usr/share/doc/cranecl") == []
     sandbox.run("dpkg-query", "--status", "cranecl", status=1)
+
+
+@pytest.mark.slow
+def test_the_deb_of_a_release_passes_lintian(packages: Path) -> None:
+    subprocess.run(["lintian", "--fail-on=error,warning", *packages.glob("*.deb")], check=True)
 
 
 def test_the_command_alone(sandbox: Sandbox, cranecl: Path, examples: Path) -> None:
