@@ -56,7 +56,7 @@ fn statement(random: &mut Rng, kind: u64) -> String {
         // No item's counter wraps around, but that of an idle lane or of a whole pass does.
         3 | 4 => {
             let (stride, or_equal) = (pick(&["5", "16", "get_global_size(0)"]), pick(&["", "="]));
-            let (towards, back, test) = if small % 3 == 0 { ("-", "+", ">") } else { ("+", "-", "<") };
+            let (towards, back, test) = if small.is_multiple_of(3) { ("-", "+", ">") } else { ("+", "-", "<") };
             format!(
                 "{ty} stride = {stride}, end = far {back} 1 {back} stride, start = end {back} 2 * n;
                 if (x < 2 * n) for ({ty} i = start {towards} x; i {test}{or_equal} end; i {towards}= stride)
