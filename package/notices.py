@@ -67,8 +67,7 @@ def standard_text(crate: Crate, crates: list[Crate]) -> str:
 
 def notices(zig: Path | None) -> Iterator[tuple[str, str]]:
     """Pairs of a name and a text."""
-    # That licence asks for no notice.
-    crates = [crate for crate in linked_crates() if crate["license"] != "CC0-1.0"]
+    crates = linked_crates()
     for crate in crates:
         for text in own_texts(crate) or [standard_text(crate, crates)]:
             yield f"{crate['name']} {crate['version']} ({crate['license']})", text
