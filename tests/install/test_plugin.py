@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,28 @@ def test_findings_fail_their_own_test(sandbox: Sandbox, wheel_venv: Path, worker
     assert "1 passed" in said and "error[out-of-bounds]" in said.partition("outside the tests")[2]
     results = json.loads((sandbox.folder / "out.sarif").read_text())["runs"][0]["results"]
     assert [result["level"] for result in results].count("error") == 1
+
+
+FORKED = """
+import os
+from conftest import launch
+
+def test_bad(): launch(5)
+def test_good(): launch(4)
+def test_dies(): launch(5); os._exit(1)
+def test_good_too(): pass
+"""
+
+
+def test_a_forked_test_is_blamed_only_for_its_own_findings(
+    sandbox: Sandbox, new_venv: Callable[..., Path], packages: Path
+) -> None:
+    # pytest-forked 1.7 cannot pass on the reports of pytest 9.2, and so fails every test there.
+    venv = new_venv("with forks", *packages.glob("*.whl"), "pyopencl", "pytest<9.2", "pytest-forked")
+    (sandbox.folder / "test_forked.py").write_text(FORKED)
+    said = sandbox.run(venv / "bin/pytest", "--cranecl-check", "--forked", "test_forked.py", status=1)
+    assert set(re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", said, re.MULTILINE)) == {"test_bad", "test_dies"}, said
+    assert "cranecl: 3 launches checked" in said
 
 
 def test_options(sandbox: Sandbox, wheel_venv: Path) -> None:

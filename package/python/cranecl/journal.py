@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import json
+import mmap
 import os
 import subprocess
 import tempfile
@@ -27,8 +28,10 @@ class Journal:
         self.folder = tempfile.TemporaryDirectory(prefix="cranecl-journal-")
         self.path = Path(self.folder.name, "journal")
         # Opened once, because a test may have replaced the functions that open files by the time it is judged.
-        self.file = self.path.open("w+b")
+        self.file = self.path.open("w+b", buffering=0)
         self.bytes_read = 0
+        # Shared with forked children, so that the entries which one has dealt with are not blamed on a later test.
+        self.bytes_handled = ctypes.c_uint64.from_buffer(mmap.mmap(-1, 8))
         # That of a `cranecl run` around pytest, which needs the entries for its reports.
         self.outer = os.environ.get(VARIABLE)
         self.census: Counter[str] = Counter()
@@ -54,17 +57,18 @@ class Journal:
         return done.stdout, done.returncode == 0
 
     def read(self) -> bytes:
-        """Takes in the new entries, and gives those that are findings."""
+        """Counts the new entries, and gives the findings that no process of this run has taken yet."""
         self.file.seek(self.bytes_read)
-        lines = [line for line in self.file if line.endswith(b"\n")]
-        self.bytes_read += sum(map(len, lines))
-        if lines and self.outer:
+        text = self.file.readall()
+        text = text[: text.rfind(b"\n") + 1]
+        for line in text.splitlines():
+            self.census.update(json.loads(line).get("Census", {}))
+        unhandled = text[self.bytes_handled.value - self.bytes_read :]
+        self.bytes_read = self.bytes_handled.value = self.bytes_read + len(text)
+        if unhandled and self.outer:
             with open(self.outer, "ab", buffering=0) as outer:
-                outer.write(b"".join(lines))
-        entries = [json.loads(line) for line in lines]
-        for entry in entries:
-            self.census.update(entry.get("Census", {}))
-        return b"".join(line for line, entry in zip(lines, entries) if "Finding" in entry)
+                outer.write(unhandled)
+        return b"".join(line for line in unhandled.splitlines(keepends=True) if "Finding" in json.loads(line))
 
     def wait_for_commands(self) -> None:
         if not self.settle and (driver := loaded_driver()):

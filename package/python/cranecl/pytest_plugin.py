@@ -92,6 +92,10 @@ class Judge:
         if errors and errors.strip() not in report.longreprtext:
             report.sections.append(("CraneCL", errors))
 
+    def pytest_runtest_logfinish(self) -> None:
+        """A forked test that dies leaves its errors behind, and they are not those of the next."""
+        self.strays += self.journal.new_errors()
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection(self) -> Generator[None, Any, None]:
         yield
