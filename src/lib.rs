@@ -2,7 +2,7 @@
 //!
 //! Programs reach it through the ICD loader. The Rust modules are public for the command line and the tests, and
 //! are no stable interface. Imports point down this list, never up: `icd`, `runtime`, `jit`, `check`, `opt`,
-//! `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `diagnostic`, `stack` and `pages`.
+//! `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `diagnostic`, `stack`, `pages` and `signal_mask`.
 
 pub mod builtins;
 pub mod check;
@@ -14,6 +14,7 @@ pub mod jit;
 mod opt;
 mod pages;
 pub mod runtime;
+mod signal_mask;
 pub mod spirv;
 mod stack;
 

@@ -10,7 +10,7 @@ use super::handle::{Handle, Object};
 use super::platform::Platform;
 use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, list, value};
-use crate::runtime::{Context, Device, Result, error};
+use crate::runtime::{Context, Device, Result, error, sanitizer};
 
 type ErrorCallback = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 
@@ -39,7 +39,7 @@ fn create(
         Box::new(move |message: &str| {
             let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();
             // SAFETY: the host has given this function for this purpose.
-            unsafe { notify(message.as_ptr(), std::ptr::null(), 0, data.pointer()) }
+            sanitizer::shown(|| unsafe { notify(message.as_ptr(), std::ptr::null(), 0, data.pointer()) })
         }) as _
     });
     Context::new(devices, properties, listener)

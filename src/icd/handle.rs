@@ -15,6 +15,7 @@ use super::platform::Platform;
 use super::pointer::{FromC, In};
 use crate::runtime::{
     Context, Device, Error, Event, Identity, Kernel, Memory, PerProcess, Program, Queue, Result, Sampler, lock,
+    sanitizer,
 };
 
 /// Each chunk of slots is twice as large as the one before.
@@ -196,6 +197,7 @@ impl<T: Object> Handle<T> {
             |slot: &HandleSlot| slot.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).ok();
         let reason = || format!("the {} has been released more often than it was retained", T::NOUN);
         self.slot().and_then(count_down).ok_or_else(|| Error { code: T::INVALID, reason: reason() })?;
+        sanitizer::RELEASES.release();
         // SAFETY: `give` has forgotten one reference for each that the slot counts.
         unsafe { Arc::decrement_strong_count(Arc::as_ptr(&object)) };
         Ok(())

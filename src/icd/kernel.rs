@@ -12,7 +12,7 @@ use super::pointer::{In, Out, Text, Untyped};
 use crate::ir::{ArgKind, Space};
 use crate::runtime::{
     ArgumentValue, Command, Error, HostCall, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, ensure, error,
-    limits,
+    limits, sanitizer,
 };
 
 pub fn clCreateKernel(program: Handle<Program>, kernel_name: Text) -> Result<Arc<Kernel>> {
@@ -200,8 +200,9 @@ pub fn clEnqueueNativeKernel(
         buffers.push(buffer);
     }
     let call = move || {
+        let arguments = if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr().cast() };
         // SAFETY: the host has given this function for a copy of these arguments.
-        unsafe { function(if block.is_empty() { std::ptr::null_mut() } else { block.as_mut_ptr().cast() }) };
+        sanitizer::shown(|| unsafe { function(arguments) });
         drop(buffers);
     };
     enqueue.submit(Command::new(CL_COMMAND_NATIVE_KERNEL, HostCall::new(call)))

@@ -10,7 +10,9 @@ use super::handle::Handle;
 use super::pointer::{FromC, In, Out, Text, Untyped};
 use super::query::{self, flag, list, text, value};
 use super::shim::guard;
-use crate::runtime::{BinaryType, BuildStatus, Context, Device, Program, ProgramBinary, Result, ensure, error};
+use crate::runtime::{
+    BinaryType, BuildStatus, Context, Device, Program, ProgramBinary, Result, ensure, error, sanitizer,
+};
 
 type DeviceList = In<Handle<Device>>;
 
@@ -74,7 +76,7 @@ fn notify(program: Handle<Program>, outcome: &Result, pfn_notify: Option<ObjectC
         pfn_notify.filter(|_| outcome.as_ref().err().is_none_or(|error| FAILURES.contains(&error.code)))
     {
         // SAFETY: the host has given this function for this purpose.
-        unsafe { notify(program.pointer(), user_data.pointer()) };
+        sanitizer::shown(|| unsafe { notify(program.pointer(), user_data.pointer()) });
     }
 }
 

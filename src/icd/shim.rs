@@ -10,11 +10,11 @@ use opencl_sys::{self as cl, cl_int};
 
 use super::handle::{Handle, Object, context_of};
 use super::pointer::{FromC, Out};
-use crate::runtime::{Error, Result, observe};
+use crate::runtime::{Error, Result, observe, sanitizer};
 
 /// Runs the entry point called `name`, whose first argument is `subject`, and gives its result or its error code.
 pub fn guard<T>(name: &str, subject: usize, call: &mut dyn FnMut() -> Result<T>) -> std::result::Result<T, cl_int> {
-    Error::catch(call).map_err(|error| report(name, subject, &error))
+    sanitizer::hidden(|| Error::catch(call).map_err(|error| report(name, subject, &error)))
 }
 
 #[cold]
@@ -52,6 +52,8 @@ pub trait Created {
 
 impl<T: Object> Created for Arc<T> {
     fn into_pointer(self) -> *mut c_void {
+        // It may have the memory of an object that another thread has released.
+        sanitizer::RELEASES.acquire();
         Handle::give(self).pointer()
     }
 }

@@ -9,19 +9,26 @@ use super::enqueue::{Enqueue, EventOut, WaitList, check_migration_flags};
 use super::handle::Handle;
 use super::pointer::{In, Untyped};
 use super::shim::guard;
-use crate::runtime::{Command, Context, Fill, HostAccess, HostCall, Queue, Region, Result, Transfer, ensure};
+use crate::runtime::{
+    Command, Context, Fill, HostAccess, HostCall, Queue, Region, Result, Transfer, ensure, sanitizer,
+};
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
 
 pub extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: u32) -> *mut c_void {
     let handle = Handle::<Context>::at(context as usize);
     let mut allocate = || handle.get("context")?.svm.allocate(flags, size, alignment as usize);
-    guard("clSVMAlloc", context as usize, &mut allocate).unwrap_or(0) as *mut c_void
+    let address = guard("clSVMAlloc", context as usize, &mut allocate).unwrap_or(0);
+    // The memory may have had other users, and the host may touch it without any command.
+    sanitizer::RELEASES.acquire();
+    sanitizer::ENDED_COMMANDS.acquire();
+    address as *mut c_void
 }
 
 pub extern "C" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
     let handle = Handle::<Context>::at(context as usize);
     if !svm_pointer.is_null() {
+        sanitizer::RELEASES.release();
         _ = guard("clSVMFree", context as usize, &mut || handle.get("context")?.svm.free(svm_pointer as usize));
     }
 }
@@ -46,9 +53,9 @@ pub fn clEnqueueSVMFree(
         (svm_pointers.list(num_svm_pointers, "svm_pointers")?.to_vec(), enqueue.queue.context.clone());
     let free = move || match pfn_free_func {
         // SAFETY: the host has given this function for this purpose.
-        Some(free) => unsafe {
+        Some(free) => sanitizer::shown(|| unsafe {
             free(queue.pointer(), num_svm_pointers, pointers.as_mut_ptr().cast(), user_data.pointer())
-        },
+        }),
         None => pointers.iter().for_each(|pointer| clSVMFree(Handle::of(&context).pointer(), pointer.pointer())),
     };
     enqueue.submit(Command::new(CL_COMMAND_SVM_FREE, HostCall::new(free)))

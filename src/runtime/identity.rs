@@ -3,6 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 
 use super::lock;
+use super::sanitizer::{ENDED_COMMANDS, RELEASES, shown};
 
 /// The name by which the host knows an object, and those who want to hear of its end.
 ///
@@ -26,6 +27,7 @@ impl Identity {
 
     /// Destructors run from the last that was added to the first.
     pub fn add_destructor(&self, destructor: impl FnOnce() + Send + 'static) {
+        RELEASES.release();
         lock(&self.destructors).push(Box::new(destructor));
     }
 }
@@ -35,8 +37,10 @@ impl Drop for Identity {
         if let Some(name) = self.name.get() {
             (name.retire)(name.value);
         }
-        if let Ok(destructors) = self.destructors.get_mut() {
-            destructors.drain(..).rev().for_each(|destructor| destructor());
+        if let Some(destructors) = self.destructors.get_mut().ok().filter(|destructors| !destructors.is_empty()) {
+            RELEASES.acquire();
+            ENDED_COMMANDS.acquire();
+            shown(|| destructors.drain(..).rev().for_each(|destructor| destructor()));
         }
     }
 }

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use super::{Settings, Testing, observe, schedule};
+use super::{Settings, Testing, observe, os, schedule};
 
 /// How long commands that the host has not waited for may go on, beyond the time limit of a kernel. One of them may
 /// be waiting for the host.
 const GRACE_PERIOD: Duration = Duration::from_secs(5);
+const CALLBACK_GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 /// The process that has started the driver, if it is under test.
 static TESTED_PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -34,6 +35,8 @@ pub fn end(held: impl FnOnce() -> Vec<(&'static str, usize)>) {
     let tested = TESTED_PROCESS.load(Ordering::Relaxed);
     // A forked child holds objects that are not its own.
     if tested == std::process::id() {
+        // Callbacks often release what their commands have used.
+        schedule::settle_callbacks(CALLBACK_GRACE_PERIOD);
         let counts = held();
         observe::notify(|observer| observer.objects_leaked(&counts));
     }
@@ -42,8 +45,9 @@ pub fn end(held: impl FnOnce() -> Vec<(&'static str, usize)>) {
     }
 }
 
-/// Lets the commands end that can.
+/// Lets the commands end that can. A test runner asks for it between tests, where it also sets up its own handlers.
 pub fn settle() {
+    os::review_host_signals();
     schedule::settle(GRACE_PERIOD + Testing::get().timeout.unwrap_or_default());
 }
 

@@ -21,7 +21,7 @@ pub(crate) use error::{ensure, error};
 pub use identity::Identity;
 pub use kernel::{ArgumentValue, DeviceKernel, Kernel};
 pub use memory::*;
-pub use os::{Hardware, PerProcess, now, on_large_stack};
+pub use os::{Hardware, PerProcess, now, on_large_stack, sanitizer};
 pub use profile::DeviceProfile;
 pub use program::{
     BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, NdRange, Program,

@@ -13,12 +13,19 @@ use crate::runtime::{Result, lock};
 pub enum Pace {
     /// It is over before another thread could wake.
     Brief,
-    /// It was brief the last time, and it cannot wait for the host.
+    /// It was brief the last time, and it cannot wait for the host. But its loops may depend on what it reads.
     ProbablyBrief,
     /// It is likely to keep one thread busy for this long, and it cannot wait for the host.
     About(Duration),
     /// It may be long, or even wait for the host.
     Unknown,
+}
+
+impl Pace {
+    /// Whether it is likely to be over before another thread could wake.
+    pub fn is_small(self) -> bool {
+        matches!(self, Pace::Brief | Pace::ProbablyBrief)
+    }
 }
 
 /// Independent tasks, which may run in any order on any threads.

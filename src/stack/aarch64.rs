@@ -1,6 +1,6 @@
 //! The trampoline for AArch64.
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 
 /// Calls `function(a, b, c, d)` on the stack that ends at `*stack`, and meanwhile keeps in `*stack` the frame that
 /// [`abandon`] needs. Gives false if the call was abandoned.
@@ -65,4 +65,23 @@ pub fn abandon(context: &mut libc::ucontext_t, frame: usize) {
     context.uc_mcontext.pc = leave as *const () as u64;
     context.uc_mcontext.regs[29] = frame as u64;
     context.uc_mcontext.regs[0] = 0;
+}
+
+/// Gives Valgrind's answer to a code and its arguments, or 0.
+pub fn valgrind_request(request: &[usize; 6]) -> usize {
+    let mut answer = 0;
+    // SAFETY: the rotations add up to whole turns, so a real CPU changes nothing.
+    unsafe {
+        asm!(
+            "ror x12, x12, #3",
+            "ror x12, x12, #13",
+            "ror x12, x12, #51",
+            "ror x12, x12, #61",
+            "orr x10, x10, x10",
+            in("x4") request,
+            inout("x3") answer,
+            options(nostack),
+        );
+    }
+    answer
 }

@@ -3,13 +3,17 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
+mod collector;
 mod large;
+mod valgrind;
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use arch::{abandon, call_on, position};
+pub use collector::{hold_collector, host_may_scan_stacks, set_stop_signals};
 pub use large::on_large;
+pub use valgrind::KnownStack;
 
 use crate::pages::Pages;
 
@@ -30,6 +34,8 @@ pub fn run_on<T>(stack: &mut Pages, work: impl FnOnce() -> T) -> T {
     let (mut work, mut outcome) = (Some(work), None);
     let mut call: &mut dyn FnMut() = &mut || outcome = work.take().map(|work| catch_unwind(AssertUnwindSafe(work)));
     let (outer, mut top) = (LIMIT.replace(stack.addresses().start), stack.addresses().end);
+    let _collector = hold_collector();
+    let _known = KnownStack::new(&stack.addresses(), 0);
     // SAFETY: `enter` takes this one argument, the closure catches panics, and the stack is borrowed.
     unsafe { call_on(&raw mut call as usize, 0, 0, 0, enter as *const () as usize, &mut top) };
     LIMIT.set(outer);

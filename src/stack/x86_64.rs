@@ -1,6 +1,6 @@
 //! The trampoline for x86-64.
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 
 /// Calls `function(a, b, c, d)` on the stack that ends at `*stack`, and meanwhile keeps in `*stack` the frame that
 /// [`abandon`] needs. Gives false if the call was abandoned.
@@ -45,4 +45,19 @@ pub fn abandon(context: &mut libc::ucontext_t, frame: usize) {
     registers[libc::REG_RIP as usize] = leave as *const () as i64;
     registers[libc::REG_RBP as usize] = frame as i64;
     registers[libc::REG_RAX as usize] = 0;
+}
+
+/// Gives Valgrind's answer to a code and its arguments, or 0.
+pub fn valgrind_request(request: &[usize; 6]) -> usize {
+    let mut answer = 0;
+    // SAFETY: the rotations add up to whole turns, so a real CPU changes only its flags.
+    unsafe {
+        asm!(
+            "rol rdi, 3; rol rdi, 13; rol rdi, 61; rol rdi, 51; xchg rbx, rbx",
+            in("rax") request,
+            inout("rdx") answer,
+            options(nostack),
+        );
+    }
+    answer
 }

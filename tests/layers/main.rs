@@ -19,7 +19,7 @@ const LAYERS: &[&[&str]] = &[
     &["builtins"],
     &["ir"],
     &["diagnostic", "stack"],
-    &["pages"],
+    &["pages", "signal_mask"],
 ];
 
 /// For each file or folder, those beside it that it imports from, with one of the imports as evidence.

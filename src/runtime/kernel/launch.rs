@@ -9,6 +9,7 @@ use super::object::BoundArgument;
 use super::run::Retained;
 use crate::ir::{self, ArgKind, Space};
 use crate::runtime::observe;
+use crate::runtime::os::review_host_signals;
 use crate::runtime::schedule::Preparation;
 use crate::runtime::{Command, DeviceKernel, NdRange, Request, Result, Testing, ensure, error, limits};
 
@@ -46,6 +47,9 @@ impl DeviceKernel<'_> {
             .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
         if let Some(profile) = limits::profile() {
             self.check_constants(&held, profile.constant_memory)?;
+        }
+        if !self.executable.has_launched(self.index) {
+            review_host_signals();
         }
         let may_defer = !Testing::get().watches_launches() && self.surely_fits(&range);
         let unbuilt = Unbuilt { executable: self.executable, kernel: self.index, range, held };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Context, Region};
-use crate::runtime::{Pace, Result, Work, ensure};
+use crate::runtime::{Pace, Result, Work, ensure, sanitizer};
 
 /// The bytes of one task.
 const TASK_BYTES: usize = 64 << 10;
@@ -114,7 +114,7 @@ impl Work for Transfer {
     }
 
     fn run(&self, tasks: Range<u64>) -> Result {
-        self.copy(tasks);
+        sanitizer::shown(|| self.copy(tasks));
         Ok(())
     }
 
@@ -146,18 +146,8 @@ impl Fill {
         let stamp = if is_one_byte { vec![pattern[0]] } else { pattern.repeat(rows.length.min(STAMP_BYTES) / unit) };
         Ok(Fill { to, rows, stamp })
     }
-}
 
-impl Work for Fill {
-    fn tasks(&self) -> u64 {
-        self.rows.tasks()
-    }
-
-    fn pace(&self) -> Pace {
-        self.rows.pace()
-    }
-
-    fn run(&self, tasks: Range<u64>) -> Result {
+    fn fill(&self, tasks: Range<u64>) {
         // A piece starts at the start of a pattern, whose size divides those of a row and of a task.
         self.rows.visit(tasks, |row, bytes| {
             let start = (self.to.row(row) + bytes.start) as *mut u8;
@@ -171,6 +161,20 @@ impl Work for Fill {
                 unsafe { start.add(done).copy_from_nonoverlapping(self.stamp.as_ptr(), count) };
             }
         });
+    }
+}
+
+impl Work for Fill {
+    fn tasks(&self) -> u64 {
+        self.rows.tasks()
+    }
+
+    fn pace(&self) -> Pace {
+        self.rows.pace()
+    }
+
+    fn run(&self, tasks: Range<u64>) -> Result {
+        sanitizer::shown(|| self.fill(tasks));
         Ok(())
     }
 

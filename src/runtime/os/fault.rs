@@ -1,22 +1,18 @@
-//! Turns a fault in kernel code into a failed call, and passes every other signal on.
+//! Turns a fault in kernel code into a failed call.
 //!
 //! The handler knows a kernel's thread by its stack pointer, which it looks up in a list that takes no lock.
 //! Thread-locals will not do, because their first use in a shared library can allocate.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_int;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicUsize};
-use std::sync::{Once, OnceLock};
 
 use super::alarm::Alarm;
 use crate::jit::{Cursor, Launch};
 use crate::stack;
 
-const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
-
-/// The host's actions for [`SIGNALS`].
-static PREVIOUS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
 static FIRST_THREAD: OnceLock<&'static KernelThread> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +45,8 @@ impl Fault {
 pub struct KernelThread {
     next: OnceLock<&'static KernelThread>,
     taken: AtomicBool,
+    /// The `pthread_t` that has taken it.
+    owner: AtomicUsize,
     /// Null unless the thread is in a kernel.
     launch: AtomicPtr<Launch>,
     stack_start: AtomicUsize,
@@ -64,12 +62,11 @@ pub struct KernelThread {
 impl KernelThread {
     /// A record that is the caller's until it gives it back.
     pub fn take() -> &'static KernelThread {
-        static INSTALL: Once = Once::new();
-        INSTALL.call_once(install_handler);
         let mut link = &FIRST_THREAD;
         loop {
             let thread = *link.get_or_init(|| Box::leak(Box::default()));
             if !thread.taken.swap(true, Acquire) {
+                thread.owner.store(this_thread(), Relaxed);
                 return thread;
             }
             link = &thread.next;
@@ -96,6 +93,7 @@ impl KernelThread {
         self.frame.store(stack.end, Relaxed);
         self.launch.store(std::ptr::from_ref(launch).cast_mut(), Release);
         let (parameters, entry) = (launch.parameters() as usize, launch.entry as usize);
+        let _known = stack::KnownStack::new(&stack, launch.stack_bytes);
         // SAFETY: these are the arguments of an entry, and the caller vouches for the memory.
         let returned =
             unsafe { stack::call_on(parameters, scratch, tasks.start, tasks.end, entry, self.frame.as_ptr()) };
@@ -112,47 +110,25 @@ impl KernelThread {
         Err(Fault { is_overdue, instruction: self.instruction.load(Relaxed), address, is_memory_fault, cursor })
     }
 
+    fn in_kernels() -> impl Iterator<Item = &'static KernelThread> {
+        let all = std::iter::successors(FIRST_THREAD.get(), |thread| thread.next.get()).copied();
+        all.filter(|thread| !thread.launch.load(Acquire).is_null())
+    }
+
     /// The thread that is in a kernel with this stack pointer.
     fn find(stack_pointer: usize) -> Option<&'static KernelThread> {
-        std::iter::successors(FIRST_THREAD.get(), |thread| thread.next.get()).copied().find(|thread| {
-            !thread.launch.load(Acquire).is_null()
-                && (thread.stack_start.load(Relaxed)..=thread.stack_end.load(Relaxed)).contains(&stack_pointer)
-        })
+        KernelThread::in_kernels()
+            .find(|thread| (thread.stack_start.load(Relaxed)..=thread.stack_end.load(Relaxed)).contains(&stack_pointer))
     }
 }
 
-fn install_handler() {
-    // SAFETY: zeros are a valid `sigaction`. The host's actions are saved before ours can run, and the library is
-    // never unloaded.
-    unsafe {
-        PREVIOUS.get_or_init(|| {
-            SIGNALS.map(|signal| {
-                let mut previous = std::mem::zeroed();
-                libc::sigaction(signal, std::ptr::null(), &mut previous);
-                previous
-            })
-        });
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handle as *const () as usize;
-        // The host's handler may need its alternate stack. A kernel's stack has room to spare for ours.
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER | libc::SA_RESTART;
-        for signal in SIGNALS {
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
-    }
-}
-
-unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the operating system passes both to a handler that has `SA_SIGINFO`.
-    unsafe {
-        if !recover(signal, &*info, &mut *context.cast()) && !Alarm::has_sent(&*info) {
-            pass_on(signal, info, context);
-        }
-    }
+fn this_thread() -> usize {
+    // SAFETY: it only reads a register, also in a signal handler.
+    unsafe { libc::pthread_self() as usize }
 }
 
 /// Abandons the kernel that has faulted, if one has.
-fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) -> bool {
+pub fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t) -> bool {
     let (instruction, stack_pointer) = stack::position(context);
     let Some(thread) = KernelThread::find(stack_pointer).filter(|_| is_from_cpu(info) || Alarm::has_sent(info)) else {
         return false;
@@ -178,59 +154,17 @@ fn recover(signal: c_int, info: &libc::siginfo_t, context: &mut libc::ucontext_t
     true
 }
 
-fn is_from_cpu(info: &libc::siginfo_t) -> bool {
-    info.si_code > 0
-}
-
-/// Does what the operating system would have done without us.
-///
-/// # Safety
-/// The arguments must be those of a signal handler.
-unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let (Some(actions), Some(index)) = (PREVIOUS.get(), SIGNALS.iter().position(|&known| known == signal)) else {
-        return;
+/// Whether a handler of the host's has got a kernel's fault first, has put ours back and now raises the signal, as
+/// crash reporters do. Once it returns, the fault itself comes again.
+pub fn is_raised_again(info: &libc::siginfo_t, context: &libc::ucontext_t) -> bool {
+    let is_below_handler = |thread: &KernelThread| {
+        // SAFETY: this very thread is inside `KernelThread::run`, which borrows the launch.
+        unsafe { &*thread.launch.load(Relaxed) }.locate(stack::position(context).0).is_none()
     };
-    let action = &actions[index];
-    // SAFETY: all these calls are allowed in a handler, and the host's flags tell the type of its function.
-    unsafe {
-        match action.sa_sigaction {
-            libc::SIG_IGN if !is_from_cpu(&*info) => {}
-            libc::SIG_DFL | libc::SIG_IGN => {
-                libc::signal(signal, libc::SIG_DFL);
-                // A fault comes again by itself, and then leaves a core dump that shows it.
-                if !is_from_cpu(&*info) {
-                    libc::raise(signal);
-                }
-            }
-            function => {
-                let mut blocked = action.sa_mask;
-                if action.sa_flags & libc::SA_NODEFER == 0 {
-                    libc::sigaddset(&mut blocked, signal);
-                }
-                libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, std::ptr::null_mut());
-                if action.sa_flags & libc::SA_RESETHAND != 0 {
-                    libc::signal(signal, libc::SIG_DFL);
-                }
-                if action.sa_flags & libc::SA_SIGINFO == 0 {
-                    std::mem::transmute::<usize, extern "C" fn(c_int)>(function)(signal);
-                } else {
-                    type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-                    std::mem::transmute::<usize, Handler>(function)(signal, info, context);
-                }
-            }
-        }
-    }
+    let mut own = KernelThread::in_kernels().filter(|thread| thread.owner.load(Relaxed) == this_thread());
+    info.si_code == libc::SI_TKILL && own.any(is_below_handler)
 }
 
-/// Keeps signals that are meant for the host's threads away from this one. Faults and profilers still reach it.
-pub fn block_host_signals() {
-    // SAFETY: it changes only this thread's mask, from a set that `sigfillset` has initialised.
-    unsafe {
-        let mut blocked = std::mem::zeroed();
-        libc::sigfillset(&mut blocked);
-        for signal in SIGNALS.into_iter().chain([libc::SIGPROF, libc::SIGTRAP, libc::SIGSYS]) {
-            libc::sigdelset(&mut blocked, signal);
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, std::ptr::null_mut());
-    }
+pub fn is_from_cpu(info: &libc::siginfo_t) -> bool {
+    info.si_code > 0
 }

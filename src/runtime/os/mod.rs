@@ -1,4 +1,5 @@
-//! The operating system and the CPU: forks, clocks, faults, the memory that kernels run in, hardware and files.
+//! The operating system and the CPU: forks, clocks, threads, signals, sanitizers, the memory that kernels run in,
+//! hardware and files.
 
 mod alarm;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
@@ -6,17 +7,23 @@ mod alarm;
 mod arch;
 mod clock;
 mod fault;
+mod handlers;
 mod hardware;
+mod host_signals;
 mod pressure;
 mod process;
+pub mod sanitizer;
 mod text_file;
+mod thread;
 mod workspace;
 
 pub use arch::StandardFloatMode;
 pub use clock::now;
-pub use fault::{Fault, block_host_signals};
+pub use fault::Fault;
 pub use hardware::Hardware;
+pub use host_signals::review_host_signals;
 pub use pressure::{ResidentLimit, memory_limit};
 pub use process::PerProcess;
 pub use text_file::read_text;
+pub use thread::{is_driver_thread, start_thread};
 pub use workspace::{is_in_scratch, on_large_stack, run_tasks};

@@ -5,7 +5,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use super::{Hardware, block_host_signals};
+use super::Hardware;
+use super::thread::as_driver_thread;
 use crate::pages::page_bytes;
 
 /// Too short for all cores together to touch much of a machine's memory.
@@ -56,10 +57,11 @@ impl ResidentLimit {
             let (_working, done) = mpsc::channel::<()>();
             // Without the thread, there is still a look before each piece of work.
             _ = thread::Builder::new().name("cranecl-memory".into()).spawn_scoped(scope, move || {
-                block_host_signals();
-                while done.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    look();
-                }
+                as_driver_thread(|| {
+                    while done.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                        look();
+                    }
+                });
             });
             work()
         })

@@ -21,12 +21,22 @@ impl<T: Send + Sync + 'static> PerProcess<T> {
     pub fn get(&self) -> &'static T {
         loop {
             let seen = self.current.load(Ordering::Acquire);
-            // SAFETY: it is null or comes from a box that is never freed once it has been published.
-            match unsafe { seen.as_ref() } {
-                Some((generation, value)) if *generation == GENERATION.load(Ordering::Relaxed) => return value,
-                _ => self.replace(seen),
+            match Self::value_at(seen) {
+                Some(value) => return value,
+                None => self.replace(seen),
             }
         }
+    }
+
+    /// The value, if this process has made it.
+    pub fn existing(&self) -> Option<&'static T> {
+        Self::value_at(self.current.load(Ordering::Acquire))
+    }
+
+    fn value_at(seen: *mut (usize, T)) -> Option<&'static T> {
+        // SAFETY: it is null or comes from a box that is never freed once it has been published.
+        let (generation, value) = unsafe { seen.as_ref() }?;
+        (*generation == GENERATION.load(Ordering::Relaxed)).then_some(value)
     }
 
     #[cold]

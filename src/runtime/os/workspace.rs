@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use super::alarm::Alarm;
 use super::fault::KernelThread;
-use super::{Fault, StandardFloatMode};
+use super::host_signals::admit_faults;
+use super::{Fault, StandardFloatMode, is_driver_thread};
 use crate::jit::Launch;
 use crate::pages::{Pages, page_bytes};
 use crate::runtime::{Result, error};
@@ -79,6 +80,8 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) ->
         let scratch = scratch.start + margin;
         let thread = workspace.thread.get_or_insert_with(KernelThread::take);
         let refusal = || error!(CL_OUT_OF_HOST_MEMORY, "the system refused a timer");
+        let _collector = (stack::host_may_scan_stacks() && !is_driver_thread()).then(stack::hold_collector);
+        let _faults = admit_faults(limit.is_some());
         let _alarm = limit.map(|limit| Alarm::set(limit).ok_or_else(refusal)).transpose()?;
         let _mode = StandardFloatMode::enter();
         // SAFETY: both areas have just been reserved, and the workspace is borrowed.

@@ -63,6 +63,10 @@ impl Executable {
         self.variables().map(|global| global.size).sum()
     }
 
+    pub(in crate::runtime) fn has_launched(&self, kernel: usize) -> bool {
+        self.paces[kernel].get().is_some()
+    }
+
     pub(in crate::runtime) fn pace_model(&self, kernel: usize) -> &PaceModel {
         self.paces[kernel].get_or_init(|| PaceModel::of(self.code.module(), self.kernels()[kernel].function))
     }

@@ -29,6 +29,7 @@ use opencl_sys as cl;
 pub use range::NdRange;
 
 use super::observe::{self, Compilation};
+use super::os::review_host_signals;
 use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, lock, on_large_stack};
 use crate::{clc, spirv};
 
@@ -198,6 +199,7 @@ impl Program {
         let groups = alike(entries.into_iter().map(|entry| (inputs_of(entry, &state.builds[entry].1), entry)));
         drop(state);
 
+        review_host_signals();
         observe::notify(|observer| observer.compilation_started());
         let admission = observe::consult(|observer| observer.requested(Request::Build));
         let mut outcome = Ok(());

@@ -1,4 +1,4 @@
-//! Predicts how long a launch takes, which decides whether it runs inside the enqueue, and on how many threads.
+//! Predicts how long a launch takes, which decides which threads run it, and how many.
 //!
 //! The compiler's estimate is good only for a kernel without loops. For the others, the best guide is how long the
 //! same launch took the last time, and the next best how far off the estimate was for the latest one.

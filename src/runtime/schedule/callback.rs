@@ -1,15 +1,17 @@
-//! Calls the host back about events, never one call inside another.
+//! Calls the host back about events, one call after another, on a thread that does nothing else.
 //!
-//! A callback may enqueue a command that ends at once, and set a callback on it that does the same. Such a relay
-//! would overflow the stack, so a callback that falls due inside another waits until that one has returned.
+//! Hosts that are written for GPUs hold locks around their calls which their callbacks take too. Only if the system
+//! refuses that thread do others stand in for it, and even then no callback runs inside another.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::mem::ManuallyDrop;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::Event;
 use super::drain::host_has_ended;
+use crate::runtime::os::start_thread;
+use crate::runtime::{PerProcess, lock, sanitizer};
 
 pub type Callback = Box<dyn FnOnce(&Arc<Event>, i32) + Send>;
 
@@ -20,24 +22,83 @@ pub struct DueCallback {
     pub callback: Callback,
 }
 
-thread_local! {
-    /// `Some` while this thread is in a callback. It has no destructor, so that it serves while the thread ends.
-    static BACKLOG: ManuallyDrop<RefCell<Option<VecDeque<DueCallback>>>> = const { ManuallyDrop::new(RefCell::new(None)) };
+static DISPATCHER: PerProcess<Dispatcher> = PerProcess::new(Dispatcher::default);
+
+#[derive(Default)]
+struct Dispatcher {
+    backlog: Mutex<Backlog>,
+    arrival: Condvar,
+    lacks_thread: AtomicBool,
 }
 
-pub fn deliver(notices: Vec<DueCallback>) {
-    if notices.is_empty() || host_has_ended() {
-        return;
+#[derive(Default)]
+struct Backlog {
+    due: VecDeque<DueCallback>,
+    has_thread: bool,
+    is_calling: bool,
+}
+
+impl Dispatcher {
+    fn serve(&self) {
+        let mut backlog = lock(&self.backlog);
+        loop {
+            let waited = self.arrival.wait_while(backlog, |backlog| backlog.due.is_empty() || backlog.is_calling);
+            backlog = self.call_all(waited.unwrap_or_else(PoisonError::into_inner));
+        }
     }
-    BACKLOG.with(|backlog| {
-        if let Some(waiting) = backlog.borrow_mut().as_mut() {
-            return waiting.extend(notices);
+
+    fn call_all<'a>(&'a self, mut backlog: MutexGuard<'a, Backlog>) -> MutexGuard<'a, Backlog> {
+        backlog.is_calling = true;
+        while let Some(due) = backlog.due.pop_front() {
+            drop(backlog);
+            due.call();
+            backlog = lock(&self.backlog);
         }
-        backlog.replace(Some(notices.into()));
-        let next = || backlog.borrow_mut().as_mut()?.pop_front();
-        while let Some(notice) = next() {
-            (notice.callback)(&notice.event, notice.status);
+        backlog.is_calling = false;
+        backlog
+    }
+}
+
+impl DueCallback {
+    fn call(self) {
+        if host_has_ended() {
+            return std::mem::forget(self);
         }
-        backlog.take();
-    });
+        self.event.callback_order.acquire();
+        self.event.show_status();
+        sanitizer::shown(|| (self.callback)(&self.event, self.status));
+    }
+}
+
+/// It calls nobody, so the caller may hold locks. Once it holds none, it must [`stand_in`].
+pub fn post(due: DueCallback) {
+    let dispatcher = DISPATCHER.get();
+    let mut backlog = lock(&dispatcher.backlog);
+    backlog.due.push_back(due);
+    backlog.has_thread = backlog.has_thread || start_thread("cranecl-events".into(), || dispatcher.serve());
+    dispatcher.lacks_thread.store(!backlog.has_thread, Relaxed);
+    if !backlog.is_calling {
+        drop(backlog);
+        dispatcher.arrival.notify_one();
+    }
+}
+
+pub fn lacks_thread() -> bool {
+    DISPATCHER.existing().is_some_and(|dispatcher| dispatcher.lacks_thread.load(Relaxed))
+}
+
+/// Makes the calls that are due, if there is no thread for them.
+pub fn stand_in() {
+    if lacks_thread() {
+        let backlog = lock(&DISPATCHER.get().backlog);
+        if !backlog.is_calling {
+            drop(DISPATCHER.get().call_all(backlog));
+        }
+    }
+}
+
+/// Whether no callback runs or is due. It takes no lock that a signal handler may have interrupted.
+pub fn is_idle() -> bool {
+    let is_empty = |backlog: MutexGuard<Backlog>| backlog.due.is_empty() && !backlog.is_calling;
+    DISPATCHER.existing().is_none_or(|dispatcher| dispatcher.backlog.try_lock().is_ok_and(is_empty))
 }

@@ -7,12 +7,13 @@ use std::sync::{Arc, Condvar, Mutex};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
-use super::callback::{Callback, DueCallback, deliver};
+use super::callback::{self, Callback, DueCallback};
 use super::drain::is_too_late_for;
 use super::job::Job;
 use super::pool::Pool;
 use super::{Queue, Shuffler};
-use crate::runtime::{Context, Error, Identity, Result, Work, ensure, lock, now};
+use crate::runtime::sanitizer::{self, ENDED_COMMANDS, SyncPoint};
+use crate::runtime::{Context, Error, HostCall, Identity, Result, Work, ensure, lock, now};
 
 pub struct Event {
     pub identity: Identity,
@@ -34,6 +35,10 @@ pub struct Event {
     times: [AtomicU64; 4],
     edges: Mutex<Edges>,
     ended: Condvar,
+    /// Its enqueue, and the work on it so far.
+    pub(super) order: SyncPoint,
+    /// The calls that have set its callbacks.
+    pub(super) callback_order: SyncPoint,
 }
 
 #[derive(Default)]
@@ -66,7 +71,6 @@ enum Due {
 #[derive(Default)]
 pub(super) struct Continuation {
     pub jobs: SmallVec<[Arc<Job>; 1]>,
-    pub notices: Vec<DueCallback>,
 }
 
 impl Continuation {
@@ -77,7 +81,7 @@ impl Continuation {
                 None => Pool::get().submit(self.jobs),
             }
         }
-        deliver(self.notices);
+        callback::stand_in();
     }
 }
 
@@ -97,6 +101,8 @@ impl Event {
             times: Default::default(),
             edges: Mutex::default(),
             ended: Condvar::new(),
+            order: SyncPoint::default(),
+            callback_order: SyncPoint::default(),
         });
         event.note_time(status);
         event
@@ -126,8 +132,30 @@ impl Event {
 
     /// The status, for a host to which asking again and again is a way to wait.
     pub fn poll(&self) -> i32 {
-        Shuffler::get().filter(|_| !self.has_ended()).map(Shuffler::step);
-        self.status()
+        if !self.has_ended() {
+            Shuffler::get().map_or_else(Pool::hurry, |shuffler| _ = shuffler.step());
+        }
+        let status = self.status();
+        if status <= cl::CL_COMPLETE {
+            self.show_status();
+        }
+        status
+    }
+
+    /// Tells a sanitizer that this thread has learnt the status.
+    pub(super) fn show_status(&self) {
+        self.order.acquire();
+        // A command that has not run has not heard of those before it.
+        if self.status() < 0 {
+            ENDED_COMMANDS.acquire();
+        }
+    }
+
+    /// Tells a sanitizer that all which this thread knows of is over when the event ends.
+    pub(super) fn show_end(&self) {
+        self.order.release();
+        self.queue.iter().for_each(|queue| queue.ended.release());
+        ENDED_COMMANDS.release();
     }
 
     pub fn has_ended(&self) -> bool {
@@ -138,6 +166,7 @@ impl Event {
     pub fn time_of(&self, status: i32) -> Result<u64> {
         ensure!(self.is_profiled(), CL_PROFILING_INFO_NOT_AVAILABLE, "event is not from a queue that profiles");
         ensure!(self.status() == cl::CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "event is not complete");
+        self.show_status();
         Ok(self.times[status as usize].load(Relaxed))
     }
 
@@ -146,6 +175,7 @@ impl Event {
         ensure!(status <= cl::CL_COMPLETE, CL_INVALID_VALUE, "execution_status must be CL_COMPLETE or negative");
         ensure!(self.blockers.swap(0, AcqRel) == 1, CL_INVALID_OPERATION, "the status of event has been set before");
         let mut continuation = Continuation::default();
+        self.show_end();
         self.end(status, &mut continuation);
         continuation.follow();
         Ok(())
@@ -153,12 +183,14 @@ impl Event {
 
     /// Calls back once the event has reached `status`, with that status or with the event's error.
     pub fn when(self: &Arc<Self>, status: i32, callback: Callback) {
+        self.callback_order.release();
         let mut edges = lock(&self.edges);
         if self.status() > status {
             return edges.callbacks.push((status, callback));
         }
+        self.post_callback(status, callback);
         drop(edges);
-        deliver(vec![self.notice(status, callback)]);
+        callback::stand_in();
     }
 
     /// Waits for the end, and meanwhile helps to bring it about.
@@ -166,6 +198,7 @@ impl Event {
         if !self.has_ended() {
             Shuffler::get().map_or_else(|| Pool::get().help_until(self), |shuffler| shuffler.run_until(self));
         }
+        self.show_status();
     }
 
     /// The host's wait. The code of an error is the event's status.
@@ -230,7 +263,16 @@ impl Event {
 
     /// Gives a command its work, once it has been linked to all that it waits for. `None` is no work at all.
     pub(super) fn arm(self: &Arc<Self>, mut work: Option<Box<dyn Work>>, host_waits: bool) {
+        self.order.release();
+        if sanitizer::is_present() {
+            // It learns that a command comes after others from the worker that runs it.
+            work.get_or_insert_with(|| Box::new(HostCall::new(|| {})));
+        }
         if self.blockers.load(Acquire) > 1 {
+            // Long work should not be held up by a job that is kept for the host.
+            if Pool::wants_hurry() && work.as_ref().is_some_and(|work| !work.pace().is_small()) {
+                Pool::end_reservation();
+            }
             lock(&self.edges).work = work;
             if self.blockers.fetch_sub(1, AcqRel) > 1 {
                 return;
@@ -238,7 +280,7 @@ impl Event {
             work = lock(&self.edges).work.take();
         }
         let mut continuation = Continuation::default();
-        match self.unblock(work, &mut continuation) {
+        match self.unblock(work) {
             Due::Work(work) => Job::start(self, work, host_waits, &mut continuation),
             Due::End(status) => self.end(status, &mut continuation),
             Due::Never => {}
@@ -246,12 +288,12 @@ impl Event {
         continuation.follow();
     }
 
-    fn unblock(self: &Arc<Self>, work: Option<Box<dyn Work>>, continuation: &mut Continuation) -> Due {
+    fn unblock(self: &Arc<Self>, work: Option<Box<dyn Work>>) -> Due {
         if self.terminates() {
             // After `CL_OUT_OF_RESOURCES` PyOpenCL repeats a blocking call in silence, and would read stale data.
             return Due::End(cl::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
         }
-        self.advance(cl::CL_SUBMITTED, &mut continuation.notices);
+        self.advance(cl::CL_SUBMITTED);
         let Some(work) = work else {
             self.note_time(cl::CL_RUNNING);
             return Due::End(cl::CL_COMPLETE);
@@ -265,16 +307,16 @@ impl Event {
     }
 
     /// Moves on to `CL_SUBMITTED` or `CL_RUNNING`.
-    pub(super) fn advance(self: &Arc<Self>, status: i32, notices: &mut Vec<DueCallback>) {
-        self.set_status(&mut lock(&self.edges), status, notices);
+    pub(super) fn advance(self: &Arc<Self>, status: i32) {
+        self.set_status(&mut lock(&self.edges), status);
     }
 
-    fn set_status(self: &Arc<Self>, edges: &mut Edges, status: i32, notices: &mut Vec<DueCallback>) {
+    fn set_status(self: &Arc<Self>, edges: &mut Edges, status: i32) {
         if self.status() > status {
             self.note_time(status.max(cl::CL_COMPLETE));
             self.status.store(status, Release);
             let due = edges.callbacks.extract_if(.., |(awaited, _)| *awaited >= status);
-            notices.extend(due.map(|(awaited, callback)| self.notice(awaited, callback)));
+            due.for_each(|(awaited, callback)| self.post_callback(awaited, callback));
         }
     }
 
@@ -289,7 +331,7 @@ impl Event {
 
     fn end_alone(self: &Arc<Self>, status: i32, ending: &mut Vec<(Arc<Event>, i32)>, continuation: &mut Continuation) {
         let mut edges = lock(&self.edges);
-        self.set_status(&mut edges, status, &mut continuation.notices);
+        self.set_status(&mut edges, status);
         let (dependants, has_sleepers) = (std::mem::take(&mut edges.dependants), edges.has_sleepers);
         drop(edges);
         if has_sleepers {
@@ -299,8 +341,8 @@ impl Event {
             dependant.inherit(self, dependence);
             if dependant.blockers.fetch_sub(1, AcqRel) == 1 {
                 let work = lock(&dependant.edges).work.take();
-                match dependant.unblock(work, continuation) {
-                    Due::Work(work) => continuation.jobs.push(Job::new(dependant, work, 0)),
+                match dependant.unblock(work) {
+                    Due::Work(work) => continuation.jobs.push(Job::new(dependant, work)),
                     Due::End(status) => ending.push((dependant, status)),
                     Due::Never => {}
                 }
@@ -308,9 +350,9 @@ impl Event {
         }
     }
 
-    fn notice(self: &Arc<Self>, awaited: i32, callback: Callback) -> DueCallback {
+    fn post_callback(self: &Arc<Self>, awaited: i32, callback: Callback) {
         let status = Some(self.status()).filter(|&status| status < 0).unwrap_or(awaited);
-        DueCallback { event: self.clone(), status, callback }
+        callback::post(DueCallback { event: self.clone(), status, callback });
     }
 
     fn is_profiled(&self) -> bool {

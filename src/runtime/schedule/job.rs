@@ -14,19 +14,19 @@ use std::time::{Duration, Instant};
 
 use opencl_sys as cl;
 
-use super::callback::deliver;
 use super::event::Continuation;
 use super::{Event, Shuffler};
+use crate::runtime::sanitizer::{self, ENDED_COMMANDS};
 use crate::runtime::{Error, Pace, Result, Work, observe};
+use crate::stack::host_may_scan_stacks;
 
 /// The largest chunk is this fraction of a share.
 const CHUNKS_IN_SHARE: u64 = 32;
 /// A chunk is at most this fraction of what is left of its share.
 const CHUNKS_IN_REMAINDER: u64 = 4;
-/// How long an enqueue works on what was probably brief, before it leaves the rest to the pool.
-const ENQUEUE_BUDGET: Duration = Duration::from_micros(50);
-/// How often it looks at the clock meanwhile.
-const ENQUEUE_STEPS: u64 = 8;
+/// For this long, the host takes a job that is probably brief in a few large chunks, which cost less.
+const COARSE_TIME: Duration = Duration::from_micros(50);
+const COARSE_CHUNKS_IN_SHARE: u64 = 4;
 /// The least work that repays calling one more thread.
 const TIME_PER_THREAD: Duration = Duration::from_micros(10);
 /// A thread that has worked this long on a narrow job knows that its time was misjudged.
@@ -38,6 +38,7 @@ pub struct Job {
     pub event: Arc<Event>,
     /// Dropped before the event ends, so that the host finds its objects free by then.
     work: RwLock<Option<Box<dyn Work>>>,
+    pub pace: Pace,
     shares: Box<[Share]>,
     /// How many threads may enter now, and how many could ever find tasks.
     width: AtomicUsize,
@@ -54,41 +55,46 @@ struct Share {
     next: AtomicU64,
     end: u64,
     largest_chunk: u64,
+    coarse_chunk: u64,
     has_owner: AtomicBool,
 }
 
 impl Share {
-    fn claim(&self) -> Option<Range<u64>> {
-        let end_of_chunk = |first: u64| first + ((self.end - first) / CHUNKS_IN_REMAINDER).clamp(1, self.largest_chunk);
+    fn claim(&self, is_coarse: bool) -> Option<Range<u64>> {
+        let end_of_chunk = |first: u64| match self.end - first {
+            left if is_coarse => first + left.min(self.coarse_chunk),
+            left => first + (left / CHUNKS_IN_REMAINDER).clamp(1, self.largest_chunk),
+        };
         let first = self.next.fetch_update(Relaxed, Relaxed, |first| (first < self.end).then(|| end_of_chunk(first)));
         first.ok().map(|first| first..end_of_chunk(first))
     }
 }
 
 impl Job {
-    /// A job of the tasks from `first` on.
-    pub fn new(event: Arc<Event>, work: Box<dyn Work>, first: u64) -> Arc<Job> {
-        Job::for_units(event.units(), event, work, first)
+    pub fn new(event: Arc<Event>, work: Box<dyn Work>) -> Arc<Job> {
+        Job::for_units(event.units(), event, work)
     }
 
-    pub fn for_units(units: usize, event: Arc<Event>, work: Box<dyn Work>, first: u64) -> Arc<Job> {
-        let (tasks, pace) = (work.tasks() - first, work.pace());
+    pub fn for_units(units: usize, event: Arc<Event>, work: Box<dyn Work>) -> Arc<Job> {
+        let (tasks, pace) = (work.tasks(), work.pace());
         let full_width = if pace == Pace::Brief { 1 } else { tasks.clamp(1, units as u64) };
         let width = full_width.min(match pace {
             Pace::Brief | Pace::ProbablyBrief => 2,
             Pace::About(time) => (time.div_duration_f32(TIME_PER_THREAD) as u64).max(2),
             Pace::Unknown => u64::MAX,
         });
-        let border = |index: u64| first + (u128::from(tasks) * u128::from(index) / u128::from(width)) as u64;
+        let border = |index: u64| (u128::from(tasks) * u128::from(index) / u128::from(width)) as u64;
         let shares = (0..width).map(|index| Share {
             next: AtomicU64::new(border(index)),
             end: border(index + 1),
             largest_chunk: tasks.div_ceil(width * CHUNKS_IN_SHARE).max(1),
+            coarse_chunk: tasks.div_ceil(width * COARSE_CHUNKS_IN_SHARE),
             has_owner: AtomicBool::new(false),
         });
         Arc::new(Job {
             event,
             work: RwLock::new(Some(work)),
+            pace,
             shares: shares.collect(),
             width: AtomicUsize::new(width as usize),
             full_width: full_width as usize,
@@ -103,29 +109,25 @@ impl Job {
     pub fn start(event: &Arc<Event>, work: Box<dyn Work>, host_waits: bool, continuation: &mut Continuation) {
         let (tasks, pace) = (work.tasks(), work.pace());
         let is_whole = pace == Pace::Brief || (host_waits && tasks == 1);
-        if (!is_whole && pace != Pace::ProbablyBrief) || Shuffler::get().is_some() {
-            return continuation.jobs.push(Job::new(event.clone(), work, 0));
+        if !is_whole || Shuffler::get().is_some() || sanitizer::is_present() {
+            return continuation.jobs.push(Job::new(event.clone(), work));
         }
-        event.advance(cl::CL_RUNNING, &mut continuation.notices);
-        if is_whole {
-            let failure = attempt(&*work, 0..tasks).err();
-            return conclude(event, work, None, failure.as_ref(), continuation);
-        }
-        let (start, mut done) = (Instant::now(), 0);
-        loop {
-            let end = tasks.min(done + tasks.div_ceil(ENQUEUE_STEPS));
-            let failure = attempt(&*work, done..end).err();
-            let busy = start.elapsed();
-            done = end;
-            if done == tasks || failure.is_some() {
-                return conclude(event, work, Some(busy), failure.as_ref(), continuation);
-            }
-            if busy > ENQUEUE_BUDGET {
-                let job = Job::new(event.clone(), work, done);
-                job.add_time(busy);
-                return continuation.jobs.push(job);
-            }
-        }
+        event.advance(cl::CL_RUNNING);
+        let failure = attempt(&*work, 0..tasks).err();
+        conclude(event, work, None, failure.as_ref(), continuation);
+    }
+
+    /// Whether a thread of the host may work on it while it waits.
+    pub fn suits_host(&self) -> bool {
+        let suits = match self.event.command_type {
+            // They call the host's code, which may need a lock that the waiting thread holds.
+            cl::CL_COMMAND_NATIVE_KERNEL | cl::CL_COMMAND_SVM_FREE => false,
+            // A collector would have to wait for the kernel.
+            cl::CL_COMMAND_NDRANGE_KERNEL | cl::CL_COMMAND_TASK => self.pace == Pace::Brief || !host_may_scan_stacks(),
+            _ => true,
+        };
+        // A sanitizer sees no race between a thread and a transfer that the same thread makes.
+        suits && !sanitizer::is_present()
     }
 
     /// The most threads that should work on it, which is none once its tasks are all claimed.
@@ -154,14 +156,14 @@ impl Job {
         self.crew.fetch_sub(1, AcqRel) == CLOSED | 1
     }
 
-    /// Runs tasks until none is left to claim. `slot` says which share this thread would like, and `recruit` is told
-    /// if the job gets wider.
+    /// Runs tasks until none is left to claim. `slot` says which share this thread would like, and is 0 for a host.
+    /// `recruit` is told if the job turns out to be long.
     pub fn work(&self, slot: usize, recruit: impl Fn()) {
         if !self.has_started.swap(true, Relaxed) {
-            let mut notices = Vec::new();
-            self.event.advance(cl::CL_RUNNING, &mut notices);
-            deliver(notices);
+            self.event.advance(cl::CL_RUNNING);
         }
+        self.event.order.acquire();
+        ENDED_COMMANDS.acquire();
         let Ok(work) = self.work.read() else { return };
         let Some(work) = work.as_deref() else { return };
         let (start, count) = (Instant::now(), self.shares.len());
@@ -170,16 +172,24 @@ impl Job {
         }
         let around = |first| (0..count).map(move |step| (first + step) % count);
         let own = around(slot).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(slot);
+        let mut is_coarse = slot == 0 && self.pace == Pace::ProbablyBrief;
+        let mut is_kept_narrow = is_coarse;
         for index in around(own) {
-            while let Some(tasks) = self.shares[index].claim().filter(|_| self.failure.get().is_none()) {
-                if self.width.load(Relaxed) < self.full_width && start.elapsed() > MISJUDGED {
-                    self.width.store(self.full_width, Relaxed);
-                    recruit();
+            while let Some(tasks) = self.shares[index].claim(is_coarse).filter(|_| self.failure.get().is_none()) {
+                if is_kept_narrow || self.width.load(Relaxed) < self.full_width {
+                    let spent = start.elapsed();
+                    is_coarse &= spent < COARSE_TIME;
+                    if spent > MISJUDGED {
+                        is_kept_narrow = false;
+                        self.width.store(self.full_width, Relaxed);
+                        recruit();
+                    }
                 }
                 self.run(work, tasks);
             }
         }
-        self.add_time(start.elapsed());
+        self.busy_nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+        self.event.order.release();
     }
 
     fn run(&self, work: &dyn Work, tasks: Range<u64>) {
@@ -188,14 +198,11 @@ impl Job {
         }
     }
 
-    fn add_time(&self, busy: Duration) {
-        self.busy_nanoseconds.fetch_add(busy.as_nanos() as u64, Relaxed);
-    }
-
     /// Ends the command, when the last thread has left it.
     pub fn finish(&self, continuation: &mut Continuation) {
         if let Some(work) = self.work.write().ok().and_then(|mut work| work.take()) {
             let busy = Duration::from_nanos(self.busy_nanoseconds.load(Relaxed));
+            self.event.order.acquire();
             conclude(&self.event, work, Some(busy), self.failure.get(), continuation);
         }
     }
@@ -222,5 +229,6 @@ fn conclude(
         event.lose();
         event.context.alert(&failure.reason);
     }
+    event.show_end();
     event.end(failure.map_or(cl::CL_COMPLETE, |failure| failure.code), continuation);
 }

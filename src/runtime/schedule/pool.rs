@@ -4,24 +4,27 @@
 //! then works too: it is awake already, and nobody has to wake it at the end. The workers, which are tasks of a
 //! private rayon pool, get that slot while a host sleeps, or when a watcher finds that no host has come.
 //!
+//! A lone job that is likely to be brief is reserved for the host: no worker is called to it unless the host flushes,
+//! polls or stays away. An enqueue must not run it, since it may be long after all, and a worker would cost more than
+//! the job. If the system refuses all workers, whoever waits, flushes or polls does their work.
+//!
 //! One thread takes the pool's lock and calls workers to a job, each in its own mailbox. They enter and leave the job
 //! without that lock. Only the last to leave takes it, and any that sees another job in want of threads.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::Event;
-use super::callback::deliver;
 use super::event::Continuation;
 use super::job::Job;
 use super::mailbox::{Call, Mailbox};
 use super::spin::spin_until;
 use super::threads::Threads;
+use super::{Event, callback};
 use crate::runtime::{Device, PerProcess, lock};
 
 /// How long the host's slot is kept. The watcher looks less often at a host that has kept coming.
@@ -33,6 +36,8 @@ const LONGEST_SEARCH: usize = 64;
 const NO_JOB: u64 = 0;
 const SEVERAL_JOBS: u64 = u64::MAX;
 
+static POOL: PerProcess<Pool> = PerProcess::new(|| Pool::new(Device::thread_count()));
+
 pub struct Pool {
     /// One for each slot.
     mailboxes: Box<[Mailbox]>,
@@ -42,6 +47,8 @@ pub struct Pool {
     /// The ticket of the job that has openings. A recruiter writes this and then reads `busy`, and a worker that
     /// becomes idle does the reverse, so one of them sees the other.
     wanting: AtomicU64,
+    /// Some job will not start soon unless the host sees to it.
+    wants_hurry: AtomicBool,
     signals: Signals,
     watcher_alarm: Condvar,
     #[cfg(test)]
@@ -80,12 +87,14 @@ struct QueuedJob {
     /// The workers that have been called to it, and how many threads have come by themselves.
     called: SmallVec<[usize; 4]>,
     volunteers: usize,
+    /// Only the sole job can be.
+    is_reserved: bool,
 }
 
 impl QueuedJob {
     /// How many more threads could find tasks in it.
     fn openings(&self) -> usize {
-        self.job.width().saturating_sub(self.called.len() + self.volunteers)
+        if self.is_reserved { 0 } else { self.job.width().saturating_sub(self.called.len() + self.volunteers) }
     }
 
     fn call(&self) -> Call {
@@ -101,6 +110,15 @@ impl PoolState {
     /// The system has refused to start any worker.
     fn is_alone(&self) -> bool {
         self.hired == 0 && self.threads.is_exhausted()
+    }
+
+    /// Whether a job is reserved for a host that has not come yet.
+    fn awaits_host(&self) -> bool {
+        self.jobs.front().is_some_and(|queued| queued.is_reserved && queued.job.is_unattended())
+    }
+
+    fn end_reservation(&mut self) {
+        self.jobs.front_mut().into_iter().for_each(|queued| queued.is_reserved = false);
     }
 
     fn wanting(&self) -> u64 {
@@ -125,7 +143,6 @@ type Locked<'a> = MutexGuard<'a, PoolState>;
 
 impl Pool {
     pub fn get() -> &'static Pool {
-        static POOL: PerProcess<Pool> = PerProcess::new(|| Pool::new(Device::thread_count()));
         POOL.get()
     }
 
@@ -146,6 +163,7 @@ impl Pool {
             state: Mutex::new(state),
             busy: AtomicUsize::new(0),
             wanting: AtomicU64::new(NO_JOB),
+            wants_hurry: AtomicBool::new(false),
             signals: Signals::default(),
             watcher_alarm: Condvar::new(),
             #[cfg(test)]
@@ -165,8 +183,47 @@ impl Pool {
 
     pub fn submit(&'static self, jobs: impl IntoIterator<Item = Arc<Job>>) {
         let mut state = self.lock();
-        self.post(&mut state, jobs);
+        self.post(&mut state, jobs, true);
         self.recruit(&mut state);
+    }
+
+    pub fn wants_hurry() -> bool {
+        POOL.existing().is_some_and(|pool| pool.wants_hurry.load(Relaxed))
+    }
+
+    /// Leaves a reserved job to the workers.
+    pub fn end_reservation() {
+        let mut state = Pool::get().lock();
+        state.end_reservation();
+        Pool::get().recruit(&mut state);
+    }
+
+    /// Sees to it that all jobs go on without a host that waits for them.
+    pub fn hurry() {
+        if Pool::wants_hurry() {
+            Pool::end_reservation();
+            Pool::get().stand_in(Pool::get().lock());
+        }
+    }
+
+    /// Does the workers' work, if there are none.
+    fn stand_in(&'static self, mut state: Locked<'static>) {
+        while state.is_alone()
+            && let Some(call) = state.volunteer(|_| true)
+        {
+            state = self.help(state, call);
+        }
+        self.recruit(&mut state);
+    }
+
+    /// Works on a job in the host's slot.
+    fn help(&'static self, mut state: Locked<'static>, call: Call) -> Locked<'static> {
+        state.helping += 1;
+        self.recruit(&mut state);
+        drop(state);
+        state = self.perform(call, 0).unwrap_or_else(|| self.lock());
+        state.helping -= 1;
+        state
     }
 
     /// Works on what `event` needs until it has ended. Any other job might be long, or even wait for this thread.
@@ -175,16 +232,14 @@ impl Pool {
         while !event.has_ended() {
             let has_slot = self.busy.load(Relaxed) + state.helping < self.slots();
             let is_alone = state.is_alone();
-            let suits =
-                |QueuedJob { job, .. }: &QueuedJob| (has_slot || job.is_unattended()) && event.needs(&job.event);
+            let suits = |QueuedJob { job, .. }: &QueuedJob| {
+                (has_slot || job.is_unattended()) && event.needs(&job.event) && job.suits_host()
+            };
             if let Some(call) = state.volunteer(|queued| is_alone || suits(queued)) {
-                state.helping += 1;
-                self.recruit(&mut state);
-                drop(state);
-                state = self.perform(call, 0).unwrap_or_else(|| self.lock());
-                state.helping -= 1;
+                state = self.help(state, call);
                 continue;
             }
+            state.end_reservation();
             self.recruit(&mut state);
             let mut has_news = false;
             if has_slot && state.wanting() == NO_JOB {
@@ -194,7 +249,8 @@ impl Pool {
                 state = self.sleep(state, event);
             }
         }
-        self.recruit(&mut state);
+        // Without workers, nobody else would run what a sleeping host waits for.
+        if state.sleeping > 0 { self.stand_in(state) } else { self.recruit(&mut state) }
     }
 
     /// Unlocks for a short while, and says whether a job arrived or the event ended meanwhile.
@@ -229,10 +285,14 @@ impl Pool {
         self.state.try_lock().is_ok_and(|state| state.jobs.is_empty() && self.busy.load(SeqCst) + state.helping == 0)
     }
 
-    fn post(&self, state: &mut PoolState, jobs: impl IntoIterator<Item = Arc<Job>>) {
+    fn post(&self, state: &mut PoolState, jobs: impl IntoIterator<Item = Arc<Job>>, is_host: bool) {
         for job in jobs {
+            let is_only = state.jobs.is_empty() && state.sleeping == 0;
+            let is_reserved = is_host && is_only && job.pace.is_small() && job.suits_host();
+            state.end_reservation();
             state.last_ticket += 1;
-            state.jobs.push_back(QueuedJob { job, ticket: state.last_ticket, called: SmallVec::new(), volunteers: 0 });
+            let ticket = state.last_ticket;
+            state.jobs.push_back(QueuedJob { job, ticket, called: SmallVec::new(), volunteers: 0, is_reserved });
             self.signals.arrivals.fetch_add(1, Relaxed);
         }
     }
@@ -251,13 +311,16 @@ impl Pool {
         self.call_workers(state, slots);
         let wanting = state.wanting();
         self.wanting.store(wanting, SeqCst);
-        if wanting != NO_JOB && state.keeps_host_slot() && !state.is_watched {
+        self.wants_hurry.store(state.awaits_host() || (wanting != NO_JOB && state.is_alone()), Relaxed);
+        let needs_watcher = state.awaits_host() || (wanting != NO_JOB && state.keeps_host_slot());
+        if needs_watcher && !state.is_watched {
             state.has_watcher = state.has_watcher || state.threads.start_one();
             if state.has_watcher {
                 state.is_watched = true;
                 state.threads.spawn(|| self.watch());
             } else {
                 state.is_slot_lent = true;
+                state.end_reservation();
                 self.recruit(state);
             }
         }
@@ -304,7 +367,7 @@ impl Pool {
         }
     }
 
-    /// Lends the host's slot if work is left waiting for it. It ends then, or when the pool has gone quiet.
+    /// Lends the host's slot and its job if work is left waiting for it. It ends then, or when the pool has gone quiet.
     fn watch(&'static self) {
         let mut state = self.lock();
         let mut grace = FIRST_GRACE;
@@ -312,8 +375,12 @@ impl Pool {
             let seen = self.signals.arrivals.load(Relaxed);
             let waited = self.watcher_alarm.wait_timeout_while(state, grace, |state| state.sleeping == 0);
             state = waited.unwrap_or_else(PoisonError::into_inner).0;
+            let has_arrivals = seen != self.signals.arrivals.load(Relaxed);
+            if !has_arrivals {
+                state.end_reservation();
+            }
             state.is_slot_lent |= state.keeps_host_slot() && state.wanting() != NO_JOB;
-            let is_quiet = state.helping == 0 && seen == self.signals.arrivals.load(Relaxed);
+            let is_quiet = state.helping == 0 && !has_arrivals;
             if state.is_slot_lent || state.sleeping > 0 || is_quiet {
                 break;
             }
@@ -321,6 +388,8 @@ impl Pool {
         }
         state.is_watched = false;
         self.recruit(&mut state);
+        // This may be the only thread that the system has granted.
+        self.stand_in(state);
     }
 
     /// Works on a job that this thread has entered. Whoever leaves last ends it, posts what follows and gets the
@@ -329,6 +398,7 @@ impl Pool {
         job.work(slot, || {
             let mut state = self.lock();
             self.signals.arrivals.fetch_add(1, Relaxed);
+            state.end_reservation();
             self.recruit(&mut state);
         });
         if !job.leave() {
@@ -339,12 +409,12 @@ impl Pool {
         job.finish(&mut continuation);
         // This may be the last reference to a context, whose destructors must not run under the lock.
         drop(job);
-        if !continuation.notices.is_empty() {
+        if callback::lacks_thread() {
             self.submit(continuation.jobs.drain(..));
-            deliver(continuation.notices);
+            callback::stand_in();
         }
         let mut state = self.lock();
-        self.post(&mut state, continuation.jobs);
+        self.post(&mut state, continuation.jobs, slot == 0);
         state.is_slot_lent &= !state.jobs.is_empty();
         Some(state)
     }
@@ -397,7 +467,7 @@ mod tests {
                 std::thread::yield_now();
             }
             let (before, event) = (pool.times_locked.load(Relaxed), Event::user(context.clone()));
-            pool.submit([Job::for_units(THREADS, event.clone(), Box::new(Meeting(Barrier::new(THREADS))), 0)]);
+            pool.submit([Job::for_units(THREADS, event.clone(), Box::new(Meeting(Barrier::new(THREADS))))]);
             pool.help_until(&event);
             pool.times_locked.load(Relaxed) - before
         };

@@ -1,4 +1,4 @@
-//! Queues, which only order commands: a command is on its way as soon as it is enqueued, so a flush has nothing to do.
+//! Queues, which only order commands: a command is on its way as soon as it is enqueued.
 //!
 //! A command that fails on the device halts its queue, as on a GPU. The commands after it end with an error and do not
 //! run, until a blocking call has returned that error to the host. Those that are enqueued from then on run again.
@@ -13,6 +13,8 @@ use smallvec::SmallVec;
 use super::Event;
 use super::event::Dependence;
 use crate::runtime::observe::observed;
+use crate::runtime::os::review_host_signals;
+use crate::runtime::sanitizer::SyncPoint;
 use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, lock};
 
 const HALTED: u64 = u64::MAX;
@@ -27,6 +29,8 @@ pub struct Queue {
     order: Mutex<Sequence>,
     /// The position of the first command that may still start: [`HALTED`] until the host has been told of a failure.
     first_live: AtomicU64,
+    /// Its commands that have ended.
+    pub(super) ended: SyncPoint,
 }
 
 /// An event that has not ended is kept alive by what it waits for or by its job, so one that is gone has ended.
@@ -80,6 +84,7 @@ impl Queue {
     pub fn new(context: Arc<Context>, device: Arc<Device>, flags: u64, properties: Vec<u64>) -> Result<Arc<Queue>> {
         ensure!(context.has(&device), CL_INVALID_DEVICE, "device does not belong to context");
         ensure!(flags & !Queue::SUPPORTED_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
+        review_host_signals();
         Ok(Arc::new(Queue {
             identity: Identity::default(),
             context,
@@ -88,6 +93,7 @@ impl Queue {
             properties,
             order: Mutex::default(),
             first_live: AtomicU64::new(0),
+            ended: SyncPoint::default(),
         }))
     }
 
@@ -137,6 +143,7 @@ impl Queue {
             [&order.barrier].into_iter().chain(&order.loose).filter_map(Weak::upgrade).collect();
         drop(order);
         pending.iter().for_each(|event| event.await_end());
+        self.ended.acquire();
         // Another thread may have been told meanwhile, and this one must be too.
         if before == HALTED || before != self.first_live.load(Acquire) { Err(self.report_loss()) } else { Ok(()) }
     }

@@ -10,16 +10,11 @@ use std::time::{Duration, Instant};
 use super::Event;
 use super::event::Continuation;
 use super::job::Job;
-use crate::runtime::os::block_host_signals;
+use crate::runtime::os::{is_driver_thread, start_thread};
 use crate::runtime::{PerProcess, Testing, lock};
 
 const SILENCE: Duration = Duration::from_millis(100);
 const NAP: Duration = Duration::from_millis(1);
-
-/// The host may expect progress from now on without another call. The pool makes that anyway.
-pub fn flush() {
-    Shuffler::get().into_iter().for_each(Shuffler::flush);
-}
 
 pub struct Shuffler(Mutex<ShuffleState>);
 
@@ -30,6 +25,15 @@ struct ShuffleState {
     /// A thread is looking out for the host's silence.
     is_attended: bool,
     running: usize,
+}
+
+impl ShuffleState {
+    /// The calls that a callback makes do not break the host's silence.
+    fn note_call(&mut self) {
+        if !is_driver_thread() {
+            self.last_call = Instant::now();
+        }
+    }
 }
 
 impl Shuffler {
@@ -50,7 +54,7 @@ impl Shuffler {
     pub(super) fn hold(&self, jobs: impl IntoIterator<Item = Arc<Job>>) {
         let mut state = lock(&self.0);
         state.due.extend(jobs);
-        state.last_call = Instant::now();
+        state.note_call();
     }
 
     /// Runs one command, and says whether any was due.
@@ -87,15 +91,17 @@ impl Shuffler {
 
     pub fn flush(&'static self) {
         let mut state = lock(&self.0);
-        state.last_call = Instant::now();
+        state.note_call();
         if !state.is_attended && (!state.due.is_empty() || state.running > 0) {
-            state.is_attended =
-                std::thread::Builder::new().name("cranecl-shuffle".into()).spawn(|| self.attend()).is_ok();
+            state.is_attended = start_thread("cranecl-shuffle".into(), || self.attend());
+            if !state.is_attended {
+                drop(state);
+                while self.step() {}
+            }
         }
     }
 
     fn attend(&self) {
-        block_host_signals();
         loop {
             std::thread::sleep(NAP);
             let mut state = lock(&self.0);

@@ -4,10 +4,7 @@ use std::collections::VecDeque;
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
-use crate::runtime::os::block_host_signals;
-
-/// The host's callbacks run on these threads too, and expect the stack of a main thread.
-const STACK_BYTES: usize = 8 << 20;
+use crate::runtime::os::start_thread;
 
 pub struct Threads {
     pool: Option<ThreadPool>,
@@ -17,7 +14,7 @@ pub struct Threads {
 impl Threads {
     pub fn new(most: usize) -> Threads {
         let mut unstarted = VecDeque::new();
-        let builder = ThreadPoolBuilder::new().num_threads(most).start_handler(|_| block_host_signals());
+        let builder = ThreadPoolBuilder::new().num_threads(most);
         let put_aside = |thread| {
             unstarted.push_back(thread);
             Ok(())
@@ -28,8 +25,11 @@ impl Threads {
     /// Says whether one more task can run at the same time now. Once the system has refused, it is not asked again.
     pub fn start_one(&mut self) -> bool {
         let Some(thread) = self.unstarted.pop_front() else { return false };
-        let builder = std::thread::Builder::new().name(format!("cranecl-{}", thread.index())).stack_size(STACK_BYTES);
-        builder.spawn(|| thread.run()).inspect_err(|_| self.unstarted.clear()).is_ok()
+        let has_started = start_thread(format!("cranecl-{}", thread.index()), || thread.run());
+        if !has_started {
+            self.unstarted.clear();
+        }
+        has_started
     }
 
     pub fn is_exhausted(&self) -> bool {
