@@ -14,12 +14,15 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use super::{dead, flow};
-use crate::ir::{Block, Builder, Cfg, Emit, Function, Input, Op, Type, Value};
+use crate::ir::{Binary, Block, Builder, Cfg, Emit, Function, Input, Op, Type, Value};
 use crate::opt::analysis::alias::AliasAnalysis;
 use crate::opt::context::Context;
 use crate::opt::context::MOST_DISPLACEMENT;
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::rules::{self, simplify_with};
+
+/// How many levels of a sum are searched for a constant.
+const FAR_TERM_DEPTH: u32 = 3;
 
 /// `start + index * scale + bytes`, where only the lower 32 bits of the index are known.
 #[derive(Clone, Copy)]
@@ -81,6 +84,7 @@ fn distances(function: &Function, context: &Context, order: &[Block]) -> Distanc
         for data in order.iter().map(|&block| &function.blocks[block]) {
             for &value in data.insts.iter().filter(|&&value| function.ty(value).is_ptr()) {
                 found[value] = match (function.op(value), function.args(value)) {
+                    (Op::Offset { .. }, &[_, index]) if has_far_term(function, index, FAR_TERM_DEPTH) => None,
                     (Op::Offset { scale }, &[pointer, index]) if !objects.changes_object(value) => {
                         either(found[pointer], Some(function.as_const(index).unwrap_or(1).wrapping_mul(scale.into())))
                     }
@@ -97,6 +101,17 @@ fn distances(function: &Function, context: &Context, order: &[Block]) -> Distanc
         }
     }
     found
+}
+
+/// Whether an index adds a constant beyond 32 bits. Unless something cancels it, the access must fault and not wrap around
+/// into its object.
+fn has_far_term(function: &Function, index: Value, depth: u32) -> bool {
+    match function.op(index) {
+        Op::Binary(Binary::Add | Binary::Sub | Binary::Or) if depth > 0 => {
+            function.args(index).iter().any(|&term| has_far_term(function, term, depth - 1))
+        }
+        _ => function.as_signed(index).is_some_and(|term| i32::try_from(term).is_err()),
+    }
 }
 
 /// A power of two that divides every distance with these bits.

@@ -54,6 +54,18 @@ fn a_fault_fails_its_command_and_names_the_line() {
 }
 
 #[test]
+fn a_constant_index_far_outside_a_buffer_faults() {
+    let context = Context::new();
+    for index in ["(1ul << 58) + p[i]", "i - (1l << 58)", "i | 1ul << 58"] {
+        let source = format!("kernel void k(global uint *p) {{ size_t i = get_global_id(0); p[{index}] = 1; }}");
+        let kernel = context.build(source, "").kernel("k");
+        for items in [4, 1 << 18] {
+            assert_eq!(kernel.try_run(items, [output(&mut vec![0u32; items])]), Err(CL_OUT_OF_RESOURCES), "{index}");
+        }
+    }
+}
+
+#[test]
 fn a_fault_names_its_work_items() {
     let culprit = [1117, 42];
     let source = |before| {
