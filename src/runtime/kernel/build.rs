@@ -36,18 +36,18 @@ impl Unbuilt {
         let name = self.name();
         let arguments: SmallVec<[_; 8]> = bindings.iter().flatten().zip(&self.held).map(argument).collect();
         observe::notify(|observer| observer.compilation_started());
-        let prepare = || {
+        let prepare = || self.prepare(&arguments, may_defer);
+        let on_its_stack = || {
+            if self.executable.checker.is_some() {
+                return on_large_stack(prepare);
+            }
+            // Without checks, only a launch that has to compile changes to a large stack.
             let _mode = StandardFloatMode::enter();
-            self.prepare(&arguments, may_defer)
+            Ok(prepare())
         };
-        // Without checks, only a launch that has to compile changes to a large stack.
-        let code =
-            Error::catch(|| if self.executable.checker.is_some() { on_large_stack(prepare) } else { Ok(prepare()) })
-                .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
-                .map_err(|error| Error {
-                    reason: format!("the kernel '{name}' cannot be launched: {error}"),
-                    ..error
-                })?;
+        let code = Error::catch(on_its_stack)
+            .and_then(|prepared| prepared.map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}")))
+            .map_err(|error| Error { reason: format!("the kernel '{name}' cannot be launched: {error}"), ..error })?;
         if code.is_some() {
             observe::notify(|observer| observer.compilation_ended(Compilation::Launch { kernel: name }));
         }
