@@ -32,7 +32,7 @@ const NEEDS: [(&str, &str); 10] = [
     ("cl_khr_int64_extended_atomics", "cl_khr_int64_base_atomics"),
 ];
 
-const KEYS: &str = "name, version, compute_units, group_size, group_sizes, sub_group_size, local_memory, \
+const KEYS: &str = "name, version, compute_units, group_size, group_sizes, sub_group_size, lock_step, local_memory, \
     constant_memory, constant_arguments, parameter_size, global_memory, allocation_size, image_2d_size, \
     image_3d_size, non_uniform_groups, svm, without and only";
 
@@ -44,6 +44,8 @@ pub struct DeviceProfile {
     pub group_size: u64,
     pub group_sizes: [u64; 3],
     pub sub_group_size: u32,
+    /// The items of each run of `sub_group_size` linear local ids execute in step.
+    pub lock_step: bool,
     pub local_memory: u64,
     pub constant_memory: u64,
     pub constant_arguments: u32,
@@ -116,6 +118,7 @@ impl DeviceProfile {
             "group_size" => self.group_size = field.count(1)?,
             "group_sizes" => self.group_sizes = field.counts()?,
             "sub_group_size" => self.sub_group_size = field.small_count(1)?,
+            "lock_step" => self.lock_step = field.switch()?,
             "local_memory" => self.local_memory = field.bytes(0)?,
             "constant_memory" => self.constant_memory = field.bytes(0)?,
             "constant_arguments" => self.constant_arguments = field.small_count(0)?,
