@@ -8,6 +8,7 @@
 mod check;
 mod constant;
 mod diagnostics;
+mod dialect;
 mod extensions;
 mod integer;
 mod lexer;
@@ -27,6 +28,7 @@ mod types;
 use bumpalo::Bump;
 
 use self::diagnostics::Diagnostics;
+pub use self::dialect::{Dialect, Form, Treatment};
 pub use self::options::{LinkOptions, MacroOption, MathOptions, Options, VERSIONS};
 pub use self::preprocess::Includes;
 use self::preprocess::{Files, Preprocessed};

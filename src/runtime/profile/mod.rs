@@ -2,14 +2,17 @@
 
 mod admission;
 mod clinfo;
+mod dialect;
 mod field;
 pub mod native;
 mod written;
 
 use self::clinfo::from_clinfo;
+use self::dialect::read_dialect;
 use self::field::Field;
 use self::written::from_toml;
 use crate::builtins::{EXTENSIONS, FEATURES};
+use crate::clc::Dialect;
 use crate::ir::SUB_GROUP_SIZES;
 use crate::runtime::Hardware;
 use crate::runtime::os::read_text;
@@ -34,7 +37,7 @@ const NEEDS: [(&str, &str); 10] = [
 
 const KEYS: &str = "name, version, compute_units, group_size, group_sizes, sub_group_size, lock_step, local_memory, \
     constant_memory, constant_arguments, parameter_size, global_memory, allocation_size, image_2d_size, \
-    image_3d_size, non_uniform_groups, svm, without and only";
+    image_3d_size, non_uniform_groups, svm, dialect, without and only";
 
 #[derive(Debug, Default)]
 pub struct DeviceProfile {
@@ -57,6 +60,7 @@ pub struct DeviceProfile {
     pub non_uniform_groups: bool,
     /// Coarse-grained: the finer kinds would share the host's memory.
     pub svm: bool,
+    pub dialect: Dialect,
     without: Vec<String>,
     only: Option<Vec<String>>,
     /// The extensions and features of the language that CraneCL has and this device has not.
@@ -129,6 +133,7 @@ impl DeviceProfile {
             "image_3d_size" => self.image_3d_size = field.count(0)? as usize,
             "non_uniform_groups" => self.non_uniform_groups = field.switch()?,
             "svm" => self.svm = field.switch()?,
+            "dialect" => self.dialect = read_dialect(field)?,
             "only" => self.only = Some(field.names()?),
             "without" => {
                 self.without = field.names()?;
