@@ -10,13 +10,14 @@
 //!
 //! Nothing is skipped in silence: what cannot be checked is a finding of the kind [`Kind::Unchecked`].
 //!
-//! Imports point down this list: `instrument`, `monitor`, `plan`, `flatten`, `coverage`, `analysis`, `shadow`,
+//! Imports point down this list: `instrument`, `monitor`, `plan`, `flatten`, `guards`, `coverage`, `analysis`, `shadow`,
 //! `findings`.
 
 mod analysis;
 mod coverage;
 mod findings;
 mod flatten;
+mod guards;
 mod instrument;
 mod monitor;
 mod plan;
@@ -27,6 +28,7 @@ pub(crate) use analysis::flat::FlatKernel;
 pub use coverage::{CoverageCounters, CoveragePoint, FileCoverage};
 pub use findings::{Finding, Kind, Kinds, SourceLocation};
 pub(crate) use flatten::flatten;
+pub use guards::LocalLayout;
 pub(crate) use instrument::instrument;
 pub use monitor::Monitor;
 pub(crate) use monitor::Setup;

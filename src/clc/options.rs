@@ -61,6 +61,9 @@ pub struct Options {
     /// them.
     pub absent: &'static [&'static str],
     pub device_version: Option<u16>,
+    /// Constants that are not `static` stay even if nothing uses them, because they take room on a GPU. No option sets
+    /// it.
+    pub keeps_constants: bool,
     /// The program has what OpenCL C 3.0 adds, though its macros say otherwise. No option sets it.
     pub is_widened: bool,
     /// The source comes from a program binary of format 1, and keeps the language that it was built in: `long long` has

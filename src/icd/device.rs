@@ -87,8 +87,14 @@ pub fn clReleaseDevice(device: Handle<Device>) -> Result {
     if device.get("device")?.parent().is_some() { device.release() } else { Ok(()) }
 }
 
-pub fn clGetDeviceAndHostTimer(device: Handle<Device>, device_timestamp: Out<u64>, host_timestamp: Out<u64>) -> Result {
+fn check_timer(device: Handle<Device>) -> Result {
     device.get("device")?;
+    ensure!(limits::has_host_timer(), CL_INVALID_OPERATION, "the device's timer is not synchronised with the host's");
+    Ok(())
+}
+
+pub fn clGetDeviceAndHostTimer(device: Handle<Device>, device_timestamp: Out<u64>, host_timestamp: Out<u64>) -> Result {
+    check_timer(device)?;
     let timestamps = [device_timestamp.required("device_timestamp")?, host_timestamp.required("host_timestamp")?];
     let time = now();
     timestamps.iter().for_each(|timestamp| timestamp.write(time));
@@ -96,7 +102,7 @@ pub fn clGetDeviceAndHostTimer(device: Handle<Device>, device_timestamp: Out<u64
 }
 
 pub fn clGetHostTimer(device: Handle<Device>, host_timestamp: Out<u64>) -> Result {
-    device.get("device")?;
+    check_timer(device)?;
     host_timestamp.required("host_timestamp")?.write(now());
     Ok(())
 }

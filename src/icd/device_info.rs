@@ -10,12 +10,11 @@ use super::platform::{self, NAME, Platform, RELEASE, VERSION};
 use super::pointer::{Out, Untyped};
 use super::query::{self, Answer, flag, list, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
-use crate::runtime::{Device, Hardware, Partition, Queue, Result, limits};
+use crate::runtime::{Device, Hardware, Partition, Result, limits};
 use crate::{jit, spirv};
 
 /// No PCI vendor has it, and it is far from those that Khronos has handed out.
 const VENDOR_ID: u32 = 0x1_c4a7;
-const SPIRV_MINOR_VERSIONS: [u32; 5] = [0, 1, 2, 3, 4];
 
 /// The work-items of a group that fill the widest registers.
 pub fn preferred_group_multiple() -> usize {
@@ -50,8 +49,8 @@ fn identity(name: u32) -> Option<Answer> {
         CL_DEVICE_VERSION => text(platform::version_text()),
         CL_DEVICE_NUMERIC_VERSION => value::<cl_version>(numeric_version(VERSION)),
         CL_DRIVER_VERSION => text(RELEASE),
-        CL_DEVICE_EXTENSIONS => names(platform::extensions()),
-        CL_DEVICE_EXTENSIONS_WITH_VERSION => names_and_versions(platform::extensions()),
+        CL_DEVICE_EXTENSIONS => names(&platform::extensions()),
+        CL_DEVICE_EXTENSIONS_WITH_VERSION => names_and_versions(&platform::extensions()),
         CL_DRIVER_UUID => uuid(&platform::version_text()),
         CL_DEVICE_LUID_VALID => flag(false),
         CL_DEVICE_LUID => list::<cl_uchar>(&[0; CL_LUID_SIZE as usize]),
@@ -106,8 +105,8 @@ fn execution(name: u32) -> Option<Answer> {
         CL_DEVICE_EXECUTION_CAPABILITIES => {
             value::<cl_device_exec_capabilities>(CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL)
         }
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => value::<cl_command_queue_properties>(Queue::SUPPORTED_FLAGS),
-        CL_DEVICE_PROFILING_TIMER_RESOLUTION => value::<usize>(1),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => value::<cl_command_queue_properties>(limits::queue_properties()),
+        CL_DEVICE_PROFILING_TIMER_RESOLUTION => value(limits::timer_resolution() as usize),
         CL_DEVICE_PRINTF_BUFFER_SIZE => value::<usize>(16 << 20),
         CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => flag(true),
         _ => return None,
@@ -115,10 +114,6 @@ fn execution(name: u32) -> Option<Answer> {
 }
 
 fn memory(name: u32) -> Option<Answer> {
-    const SVM: u64 = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
-        | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
-        | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
-        | CL_DEVICE_SVM_ATOMICS;
     const ATOMICS: u64 = CL_DEVICE_ATOMIC_ORDER_RELAXED
         | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
         | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
@@ -134,7 +129,7 @@ fn memory(name: u32) -> Option<Answer> {
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => value::<cl_device_mem_cache_type>(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => value::<cl_uint>(64),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => value::<cl_ulong>(Hardware::get().cache_bytes),
-        CL_DEVICE_MEM_BASE_ADDR_ALIGN => value(limits::ALIGNMENT as cl_uint * u8::BITS),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => value(limits::buffer_alignment() as cl_uint * u8::BITS),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => value(limits::ALIGNMENT as cl_uint),
         CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => value::<cl_ulong>(limits::CONSTANT_BYTES),
         CL_DEVICE_MAX_CONSTANT_ARGS => value::<cl_uint>(64),
@@ -143,7 +138,7 @@ fn memory(name: u32) -> Option<Answer> {
         }
         CL_DEVICE_LOCAL_MEM_TYPE => value::<cl_device_local_mem_type>(CL_GLOBAL),
         CL_DEVICE_LOCAL_MEM_SIZE => value::<cl_ulong>(limits::local_bytes()),
-        CL_DEVICE_SVM_CAPABILITIES => value::<cl_device_svm_capabilities>(SVM),
+        CL_DEVICE_SVM_CAPABILITIES => value::<cl_device_svm_capabilities>(limits::svm()),
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => value::<cl_device_atomic_capabilities>(ATOMICS),
         CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
             value::<cl_device_atomic_capabilities>(ATOMICS | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
@@ -163,13 +158,15 @@ fn images(name: u32) -> Option<Answer> {
             value::<cl_uint>(128)
         }
         CL_DEVICE_MAX_SAMPLERS => value::<cl_uint>(32),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => value::<usize>(limits::image_2d_side()),
-        CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
-            value::<usize>(limits::image_3d_side())
-        }
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => value::<usize>(limits::IMAGE_BUFFER_TEXELS),
-        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => value::<usize>(limits::IMAGE_LAYERS),
-        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => value::<cl_uint>(1),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH => value::<usize>(limits::image_2d_size()[0]),
+        CL_DEVICE_IMAGE2D_MAX_HEIGHT => value::<usize>(limits::image_2d_size()[1]),
+        CL_DEVICE_IMAGE3D_MAX_WIDTH => value::<usize>(limits::image_3d_size()[0]),
+        CL_DEVICE_IMAGE3D_MAX_HEIGHT => value::<usize>(limits::image_3d_size()[1]),
+        CL_DEVICE_IMAGE3D_MAX_DEPTH => value::<usize>(limits::image_3d_size()[2]),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => value::<usize>(limits::image_buffer_texels()),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => value::<usize>(limits::image_layers()),
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT => value::<cl_uint>(limits::image_pitch_alignment()),
+        CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => value::<cl_uint>(limits::image_base_alignment()),
         _ => return None,
     })
 }
@@ -195,7 +192,7 @@ fn arithmetic(name: u32) -> Option<Answer> {
 }
 
 fn languages(name: u32) -> Option<Answer> {
-    let ils = SPIRV_MINOR_VERSIONS.map(|minor| Capability { name: "SPIR-V", version: [1, minor, 0] });
+    let ils = limits::spirv_versions();
     let addresses = |names: &[&CStr]| list(&names.iter().map(|name| name.as_ptr() as usize).collect::<Vec<_>>());
     Some(match name {
         // This old query cannot name 3.0, and 2.0 would promise pipes and device-side enqueue.
@@ -210,8 +207,16 @@ fn languages(name: u32) -> Option<Answer> {
             names_and_versions(builtins::FEATURES.iter().filter(|feature| limits::has(feature.name)))
         }
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT | CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => flag(true),
-        CL_DEVICE_IL_VERSION => text(SPIRV_MINOR_VERSIONS.map(|minor| format!("SPIR-V_1.{minor}")).join(" ")),
-        CL_DEVICE_ILS_WITH_VERSION => names_and_versions(&ils),
+        CL_DEVICE_IL_VERSION => text(ils.iter().map(|il| format!("SPIR-V_{il}")).collect::<Vec<_>>().join(" ")),
+        CL_DEVICE_ILS_WITH_VERSION => {
+            let capability = |minor| Capability { name: "SPIR-V", version: [1, minor, 0] };
+            names_and_versions(&(0..ils.len() as u32).map(capability).collect::<Vec<_>>())
+        }
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS | CL_DEVICE_SPIRV_EXTENSIONS | CL_DEVICE_SPIRV_CAPABILITIES
+            if ils.is_empty() =>
+        {
+            addresses(&[])
+        }
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(spirv::INSTRUCTION_SETS),
         CL_DEVICE_SPIRV_EXTENSIONS => addresses(spirv::EXTENSIONS),
         CL_DEVICE_SPIRV_CAPABILITIES => {

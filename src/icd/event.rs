@@ -9,7 +9,7 @@ use super::enqueue::WaitList;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, value};
-use crate::runtime::{Context, Error, Event, Result, ensure, error, flush};
+use crate::runtime::{Context, Error, Event, Result, ensure, error, flush, limits};
 
 pub fn clCreateUserEvent(context: Handle<Context>) -> Result<Arc<Event>> {
     context.get("context").map(Event::user)
@@ -79,5 +79,6 @@ pub fn clGetEventProfilingInfo(
         CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => CL_COMPLETE,
         _ => return Err(query::unknown(name)),
     };
-    value::<cl_ulong>(event.time_of(status)?).send(size, out, size_ret)
+    let time = event.time_of(status)?;
+    value::<cl_ulong>(time - time % limits::timer_resolution()).send(size, out, size_ret)
 }

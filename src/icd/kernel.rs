@@ -7,12 +7,12 @@ use opencl_sys::*;
 
 use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
-use super::platform::device_version;
 use super::pointer::{In, Out, Text, Untyped};
+use super::svm::check_svm;
 use crate::ir::{ArgKind, Space};
 use crate::runtime::{
-    ArgumentValue, Command, Error, HostCall, Kernel, Memory, NdRange, Program, Queue, Result, Sampler, ensure, error,
-    limits, sanitizer,
+    ArgumentValue, Command, Error, HostCall, Kernel, Memory, NdRange, Program, Queue, Result, Rule, Sampler, ensure,
+    error, limits, sanitizer,
 };
 
 pub fn clCreateKernel(program: Handle<Program>, kernel_name: Text) -> Result<Arc<Kernel>> {
@@ -49,7 +49,7 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
     if kind == ArgKind::Pointer(Space::Local) {
         if !arg_value.is_null() {
             return Err(bad(CL_INVALID_ARG_VALUE, "arg_value must be NULL for local memory"));
-        } else if arg_size == 0 && device_version() < [3, 1, 0] {
+        } else if arg_size == 0 && limits::keeps_old_rule(Rule::EmptyLocalArgument) {
             return Err(bad(CL_INVALID_ARG_SIZE, "arg_size is 0"));
         }
         return kernel.set_argument(index, ArgumentValue::Local(arg_size));
@@ -83,12 +83,15 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
 }
 
 pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, arg_index: u32, arg_value: Untyped) -> Result {
-    kernel.get("kernel")?.set_argument(arg_index as usize, ArgumentValue::Address(arg_value.address()))
+    let kernel = kernel.get("kernel")?;
+    check_svm()?;
+    kernel.set_argument(arg_index as usize, ArgumentValue::Address(arg_value.address()))
 }
 
 /// A kernel can reach all memory anyway, so there is nothing to remember.
 pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize, param_value: Untyped) -> Result {
     kernel.get("kernel")?;
+    check_svm()?;
     let is_right_size = match param_name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<Untyped>()),
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
@@ -96,6 +99,9 @@ pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize,
     };
     ensure!(is_right_size, CL_INVALID_VALUE, "param_value_size is {size}, which does not suit param_name");
     ensure!(size == 0 || !param_value.is_null(), CL_INVALID_VALUE, "param_value is NULL");
+    let wants_system_svm = param_name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
+        && param_value.input::<cl_bool>().read() != Some(CL_FALSE);
+    ensure!(!wants_system_svm || limits::has_system_svm(), CL_INVALID_OPERATION, "the device has no system SVM");
     Ok(())
 }
 

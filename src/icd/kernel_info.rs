@@ -95,7 +95,10 @@ pub fn clGetKernelWorkGroupInfo(
     let kernel = kernel.get("kernel")?;
     let kernel = kernel_on(&kernel, device)?;
     let answer = match name {
-        CL_KERNEL_WORK_GROUP_SIZE => value::<usize>(largest_group(&kernel)),
+        CL_KERNEL_WORK_GROUP_SIZE => {
+            let reported = limits::profile().and_then(|profile| profile.kernel_group_size).unwrap_or(u64::MAX);
+            value::<usize>(largest_group(&kernel).min(reported as usize))
+        }
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => {
             list(&kernel.declaration().required_group_size.unwrap_or_default().map(|size| size as usize))
         }
@@ -120,6 +123,7 @@ pub fn clGetKernelSubGroupInfo(
     const WORD: usize = size_of::<usize>();
     let kernel = kernel.get("kernel")?;
     let kernel = kernel_on(&kernel, device)?;
+    ensure!(limits::has("__opencl_c_subgroups"), CL_INVALID_OPERATION, "the device has no sub-groups");
     let (sub_group, largest) = (kernel.sub_group_size(), largest_group(&kernel));
     let required_count = kernel.declaration().required_sub_group_count.map(|count| count as usize);
     let input = |most_words: usize| {

@@ -15,28 +15,15 @@ pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 /// The version of OpenCL that the platform and the device report.
 pub const VERSION: [u32; 3] = [3, 1, 0];
 
-const fn extension(name: &'static str) -> Capability {
-    Capability { name, version: [1, 0, 0] }
-}
-
-const API_EXTENSIONS: &[Capability] = &[
-    extension("cl_khr_icd"),
-    extension("cl_khr_create_command_queue"),
-    extension("cl_khr_device_uuid"),
-    extension("cl_khr_expect_assume"),
-    extension("cl_khr_extended_versioning"),
-    extension("cl_khr_il_program"),
-    extension("cl_khr_image2d_from_buffer"),
-    extension("cl_khr_spirv_linkonce_odr"),
-    extension("cl_khr_spirv_no_integer_wrap_decoration"),
-    extension("cl_khr_spirv_queries"),
-    extension("cl_khr_suggested_local_work_size"),
-];
-
 /// The platform has those of its one device.
-pub fn extensions() -> impl Iterator<Item = &'static Capability> {
-    let needed = |name| if name == "cl_khr_image2d_from_buffer" { "__opencl_c_images" } else { name };
-    API_EXTENSIONS.iter().chain(builtins::EXTENSIONS).filter(move |extension| limits::has(needed(extension.name)))
+pub fn extensions() -> Vec<Capability> {
+    let profile = limits::profile();
+    let of_api =
+        limits::API_EXTENSIONS.into_iter().filter(|name| profile.is_none_or(|own| own.has_api_extension(name)));
+    let of_language = builtins::EXTENSIONS.iter().copied().filter(|extension| limits::has(extension.name));
+    let first_version = |name| Capability { name, version: [1, 0, 0] };
+    let of_vendor = profile.and_then(|profile| profile.vendor_extension());
+    of_api.map(first_version).chain(of_language).chain(of_vendor.map(first_version)).collect()
 }
 
 /// The version whose rules the device follows, which a profile may lower.
@@ -85,9 +72,9 @@ pub fn clGetPlatformInfo(
         CL_PLATFORM_VERSION => text(version_text()),
         CL_PLATFORM_NUMERIC_VERSION => value::<cl_version>(numeric_version(VERSION)),
         CL_PLATFORM_NAME | CL_PLATFORM_VENDOR | CL_PLATFORM_ICD_SUFFIX_KHR => text(NAME),
-        CL_PLATFORM_EXTENSIONS => names(extensions()),
-        CL_PLATFORM_EXTENSIONS_WITH_VERSION => names_and_versions(extensions()),
-        CL_PLATFORM_HOST_TIMER_RESOLUTION => value::<cl_ulong>(1),
+        CL_PLATFORM_EXTENSIONS => names(&extensions()),
+        CL_PLATFORM_EXTENSIONS_WITH_VERSION => names_and_versions(&extensions()),
+        CL_PLATFORM_HOST_TIMER_RESOLUTION => value::<cl_ulong>(limits::has_host_timer().into()),
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)

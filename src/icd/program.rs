@@ -11,7 +11,7 @@ use super::pointer::{FromC, In, Out, Text, Untyped};
 use super::query::{self, flag, list, text, value};
 use super::shim::guard;
 use crate::runtime::{
-    BinaryType, BuildStatus, Context, Device, Program, ProgramBinary, Result, ensure, error, sanitizer,
+    BinaryType, BuildStatus, Context, Device, Program, ProgramBinary, Result, ensure, error, limits, sanitizer,
 };
 
 type DeviceList = In<Handle<Device>>;
@@ -43,8 +43,15 @@ pub fn clCreateProgramWithSource(
     Ok(Program::from_source(context, source))
 }
 
+fn check_spirv() -> Result {
+    ensure!(!limits::spirv_versions().is_empty(), CL_INVALID_OPERATION, "the device takes no SPIR-V");
+    Ok(())
+}
+
 pub fn clCreateProgramWithIL(context: Handle<Context>, il: Untyped, length: usize) -> Result<Arc<Program>> {
-    Program::from_spirv(context.get("context")?, il.bytes(length, "il")?)
+    let context = context.get("context")?;
+    check_spirv()?;
+    Program::from_spirv(context, il.bytes(length, "il")?)
 }
 
 pub fn clCreateProgramWithBinary(
@@ -173,7 +180,9 @@ pub fn clSetProgramSpecializationConstant(
     size: usize,
     spec_value: Untyped,
 ) -> Result {
-    program.get("program")?.specialise(id, spec_value.bytes(size, "spec_value").unwrap_or_default())
+    let program = program.get("program")?;
+    check_spirv()?;
+    program.specialise(id, spec_value.bytes(size, "spec_value").unwrap_or_default())
 }
 
 pub fn clGetProgramInfo(handle: Handle<Program>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {

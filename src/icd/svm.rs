@@ -10,7 +10,7 @@ use super::handle::Handle;
 use super::pointer::{In, Untyped};
 use super::shim::guard;
 use crate::runtime::{
-    Command, Context, Fill, HostAccess, HostCall, Queue, Region, Result, Transfer, ensure, sanitizer,
+    Command, Context, Fill, HostAccess, HostCall, Queue, Region, Result, Transfer, ensure, limits, sanitizer,
 };
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -33,6 +33,23 @@ pub extern "C" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
     }
 }
 
+pub fn check_svm() -> Result {
+    ensure!(limits::svm() != 0, CL_INVALID_OPERATION, "the device has no SVM");
+    Ok(())
+}
+
+fn svm_enqueue(queue: Handle<Queue>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result<Enqueue> {
+    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    check_svm().map(|()| enqueue)
+}
+
+/// Copies and fills also take the host's own memory on any device. Other commands do only with system SVM.
+fn check_shared(enqueue: &Enqueue, pointer: Untyped, name: &str) -> Result {
+    let is_shared = enqueue.queue.context.svm.is_shared(pointer.address());
+    ensure!(is_shared, CL_INVALID_VALUE, "{name} is not from clSVMAlloc, and the device has no system SVM");
+    Ok(())
+}
+
 fn region(enqueue: &Enqueue, pointer: Untyped, size: usize, name: &str) -> Result<Region> {
     enqueue.queue.context.svm.check(pointer.address(), size)?;
     Region::of_host(pointer.memory(name)?, size)
@@ -48,7 +65,7 @@ pub fn clEnqueueSVMFree(
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let (mut pointers, context) =
         (svm_pointers.list(num_svm_pointers, "svm_pointers")?.to_vec(), enqueue.queue.context.clone());
     let free = move || match pfn_free_func {
@@ -71,7 +88,7 @@ pub fn clEnqueueSVMMemcpy(
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let (from, to) = (region(&enqueue, src_ptr, size, "src_ptr")?, region(&enqueue, dst_ptr, size, "dst_ptr")?);
     enqueue.submit(Command::new(CL_COMMAND_SVM_MEMCPY, Transfer::disjoint(from, to)?).blocking(blocking))
 }
@@ -86,7 +103,7 @@ pub fn clEnqueueSVMMemFill(
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let pattern = checked_pattern(pattern, pattern_size, svm_ptr.address())?;
     let fill = Fill::new(region(&enqueue, svm_ptr, size, "svm_ptr")?, pattern)?;
     enqueue.submit(Command::new(CL_COMMAND_SVM_MEMFILL, fill))
@@ -102,9 +119,10 @@ pub fn clEnqueueSVMMap(
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     region(&enqueue, svm_ptr, size, "svm_ptr")?;
+    check_shared(&enqueue, svm_ptr, "svm_ptr")?;
     let work = enqueue.queue.context.svm.map(svm_ptr.address(), size, HostAccess::of_map(flags)?);
     enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_SVM_MAP) }.blocking(blocking))
 }
@@ -116,8 +134,9 @@ pub fn clEnqueueSVMUnmap(
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     svm_ptr.memory("svm_ptr")?;
+    check_shared(&enqueue, svm_ptr, "svm_ptr")?;
     let work = enqueue.queue.context.svm.unmap(svm_ptr.address());
     enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_SVM_UNMAP) })
 }
@@ -132,10 +151,11 @@ pub fn clEnqueueSVMMigrateMem(
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
-    let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
+    let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let pointers = svm_pointers.nonempty_list(num_svm_pointers, "svm_pointers")?;
     for (index, &pointer) in pointers.iter().enumerate() {
         region(&enqueue, pointer, sizes.items(pointers.len()).map_or(0, |sizes| sizes[index]), "one of svm_pointers")?;
+        check_shared(&enqueue, pointer, "one of svm_pointers")?;
     }
     check_migration_flags(flags)?;
     enqueue.submit(Command::empty(CL_COMMAND_SVM_MIGRATE_MEM))

@@ -59,6 +59,10 @@ impl Binary {
         Ok(Binary { specialisation_sizes: binary.find_specialisations(), ..binary })
     }
 
+    pub fn minor_version(&self) -> u8 {
+        self.words[1].to_be_bytes()[2]
+    }
+
     /// The bytes that `clSetProgramSpecializationConstant` must give for the constant with this `SpecId`.
     pub fn specialisation_size(&self, id: u32) -> Option<usize> {
         self.specialisation_sizes.get(&id).copied()

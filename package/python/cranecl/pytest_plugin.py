@@ -23,7 +23,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--cranecl-check", action="store_true", help="fail a test whose kernel has a bug; CRANECL_CHECK picks the kinds"
     )
-    group.addoption("--cranecl-as", metavar="PROFILE", help="stand in for a GPU: gpu, mobile, minimal or a file")
+    group.addoption(
+        "--cranecl-as", metavar="PROFILE", help="stand in for a GPU: gpu, nvidia, amd, mobile, minimal or a file"
+    )
     group.addoption("--cranecl-allow-empty", action="store_true", help="let a checked run pass that launches no kernel")
 
 

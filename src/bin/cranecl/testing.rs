@@ -14,7 +14,7 @@ pub struct Options {
     /// Leave out the findings that this file lists
     #[arg(long, value_name = "FILE")]
     suppress: Option<String>,
-    /// Stand in for a GPU: gpu, mobile, minimal, a TOML file, or the output of `clinfo --json`
+    /// Stand in for a GPU: gpu, nvidia, amd, mobile, minimal, a TOML file, or the output of `clinfo --json`
     #[arg(long = "as", value_name = "PROFILE")]
     profile: Option<String>,
     /// Offer this many devices

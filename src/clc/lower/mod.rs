@@ -85,7 +85,9 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
     let roots = lowering.pending_functions.clone();
     // The host can ask how much global memory a program's variables take, so even unused ones stay.
     for (id, global) in &program.globals {
-        if global.is_defined && (is_exported(global.linkage) || global.ty.space() == Space::Global) {
+        let takes_room = global.ty.space() == Space::Global
+            || (input.options.keeps_constants && global.linkage != Linkage::Internal);
+        if global.is_defined && (is_exported(global.linkage) || takes_room) {
             lowering.global(id);
         }
     }

@@ -6,6 +6,7 @@ pub mod checker;
 pub mod dump;
 pub mod facts;
 pub mod globals;
+mod needs;
 pub mod prepared;
 pub mod program;
 mod report;

@@ -207,7 +207,7 @@ impl Program {
         Ok(excerpt(&self.module, kernel, reached.into_iter().map(|id| (id, &self.module.functions[id]))))
     }
 
-    fn recipe(&self, kernel: usize) -> Result<Recipe<'_>, Error> {
+    pub(super) fn recipe(&self, kernel: usize) -> Result<Recipe<'_>, Error> {
         let (state, kernel) = (&self.kernels[kernel], &self.module.kernels[kernel]);
         let context = Context { globals: &self.module.globals, pure: &self.pure, arguments: &[], is_legal: false };
         let (module, watcher) = (&self.module, self.watcher.as_ref());

@@ -7,11 +7,11 @@ use super::build::Unbuilt;
 use super::deferred::DeferredRun;
 use super::object::BoundArgument;
 use super::run::Retained;
-use crate::ir::{self, ArgKind, Space};
+use crate::ir;
 use crate::runtime::observe;
 use crate::runtime::os::review_host_signals;
 use crate::runtime::schedule::Preparation;
-use crate::runtime::{Command, DeviceKernel, NdRange, Request, Result, Testing, ensure, error, limits};
+use crate::runtime::{Command, DeviceKernel, NdRange, Request, Result, Rule, Testing, ensure, error, limits};
 
 /// Inlining can make a kernel need many times the private memory that its functions declare.
 const PRIVATE_MARGIN: u64 = 16;
@@ -33,20 +33,27 @@ impl DeviceKernel<'_> {
         if geometry.global.contains(&0) {
             return Ok(Command::empty(kind));
         }
-        let range = self.range(geometry)?;
         let name = &self.declaration().name;
+        if let (None, Some(required)) = (geometry.local, self.declaration().required_group_size) {
+            ensure!(
+                !limits::keeps_old_rule(Rule::RequiredSize),
+                CL_INVALID_WORK_GROUP_SIZE,
+                "local_work_size is NULL, but must name the groups of {required:?} that the kernel '{name}' requires"
+            );
+        }
+        let range = self.range(geometry)?;
         let local_bytes = self.local_bytes_with(&bindings, range.local.iter().product());
+        let limit = limits::local_bytes_for(self.executable.code.resources(self.index).local_bytes);
         ensure!(
-            local_bytes <= limits::local_bytes(),
+            local_bytes <= limit,
             CL_OUT_OF_RESOURCES,
-            "the kernel '{name}' needs {local_bytes} bytes of local memory, but the device has {}",
-            limits::local_bytes()
+            "the kernel '{name}' needs {local_bytes} bytes of local memory, but the device has {limit}"
         );
 
         observe::consult(|observer| observer.requested(Request::Launch))
             .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
         if let Some(profile) = limits::profile() {
-            self.check_constants(&held, profile.constant_memory)?;
+            self.admit(profile, &held)?;
         }
         if !self.executable.has_launched(self.index) {
             review_host_signals();
@@ -76,21 +83,6 @@ impl DeviceKernel<'_> {
             <= limits::WORKSPACE_BYTES as u64
     }
 
-    fn check_constants(&self, held: &[Retained], limit: u64) -> Result {
-        for (index, (arg, held)) in self.declaration().args.iter().zip(held).enumerate() {
-            if let (ArgKind::Pointer(Space::Constant), Retained::Buffer(buffer)) = (arg.kind, held) {
-                let (argument, size) = (|| self.kernel.describe(index), buffer.size() as u64);
-                ensure!(
-                    size <= limit,
-                    CL_OUT_OF_RESOURCES,
-                    "{} has {size} bytes, but constant memory {limit}",
-                    argument()
-                );
-            }
-        }
-        Ok(())
-    }
-
     fn hold(&self, bindings: &[Option<BoundArgument>]) -> Result<SmallVec<[Retained; 8]>> {
         let mut held = SmallVec::new();
         for (index, binding) in bindings.iter().enumerate() {
@@ -105,7 +97,11 @@ impl DeviceKernel<'_> {
                 }
                 BoundArgument::Address(address) => {
                     let svm = &self.kernel.program.context.svm;
-                    svm.find(*address).or_else(|| svm.find_freed(*address)).map_or(Retained::Nothing, Retained::Svm)
+                    match svm.find(*address).or_else(|| svm.find_freed(*address)) {
+                        Some(allocation) => Retained::Svm(allocation),
+                        None if *address == 0 || svm.is_shared(*address) => Retained::Nothing,
+                        None => return Err(unusable("is not from clSVMAlloc, and the device has no system SVM")),
+                    }
                 }
                 BoundArgument::Bytes(_) | BoundArgument::Local(_) => Retained::Nothing,
             });

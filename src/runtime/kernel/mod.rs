@@ -1,5 +1,6 @@
 //! Kernel objects, and their launches as work for a queue.
 
+mod admission;
 mod build;
 mod deferred;
 mod launch;

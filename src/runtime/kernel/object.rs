@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
+use crate::check::LocalLayout;
 use crate::ir::{self, ArgKind, ImageAccess, Space};
 use crate::runtime::program::KernelDefinition;
 use crate::runtime::schedule::Strand;
@@ -167,10 +168,11 @@ impl DeviceKernel<'_> {
     pub(super) fn local_bytes_with(&self, bindings: &[Option<BoundArgument>], items: u64) -> u64 {
         let resources = self.executable.code.resources(self.index);
         let own = resources.local_bytes.saturating_add(resources.collective_bytes * (items + 1));
-        bindings.iter().fold(own, |total, binding| match binding {
-            Some(BoundArgument::Local(bytes)) => total.saturating_add(*bytes),
-            _ => total,
-        })
+        let size_of = |index: usize| if let Some(BoundArgument::Local(bytes)) = bindings[index] { bytes } else { 0 };
+        match limits::profile() {
+            Some(profile) => LocalLayout::new(self.declaration(), own, profile.reserved_bytes, size_of).bytes,
+            None => (0..bindings.len()).map(size_of).fold(own, u64::saturating_add),
+        }
     }
 
     pub fn private_bytes(&self) -> u64 {

@@ -83,14 +83,14 @@ impl Image {
             CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
             "image_format has the order {order:#x} and the data type {data_type:#x}, which make no format"
         );
-        let (side, cube_side, most_layers) = (limits::image_2d_side(), limits::image_3d_side(), limits::IMAGE_LAYERS);
+        let ([side, most_rows], most_layers) = (limits::image_2d_size(), limits::image_layers());
         let (size, largest) = match kind {
             cl::CL_MEM_OBJECT_IMAGE1D => ([width, 1, 1], [side, 1, 1]),
-            cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => ([width, 1, 1], [limits::IMAGE_BUFFER_TEXELS, 1, 1]),
+            cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => ([width, 1, 1], [limits::image_buffer_texels(), 1, 1]),
             cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => ([width, layers, 1], [side, most_layers, 1]),
-            cl::CL_MEM_OBJECT_IMAGE2D => ([width, height, 1], [side, side, 1]),
-            cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => ([width, height, layers], [side, side, most_layers]),
-            cl::CL_MEM_OBJECT_IMAGE3D => ([width, height, depth], [cube_side; 3]),
+            cl::CL_MEM_OBJECT_IMAGE2D => ([width, height, 1], [side, most_rows, 1]),
+            cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => ([width, height, layers], [side, most_rows, most_layers]),
+            cl::CL_MEM_OBJECT_IMAGE3D => ([width, height, depth], limits::image_3d_size()),
             _ => return Err(error!(CL_INVALID_IMAGE_DESCRIPTOR, "image_type is {kind:#x}, which is no type of image")),
         };
         ensure!(
@@ -186,11 +186,20 @@ impl Image {
 
     /// Checks that this image can share the memory of `parent`, and gives it the pitches that it has there.
     fn placed_in(self, parent: &Memory, row_pitch: usize) -> Result<Image> {
+        let is_2d = self.kind == cl::CL_MEM_OBJECT_IMAGE2D;
+        ensure!(
+            !is_2d || limits::image_pitch_alignment() > 0,
+            CL_INVALID_OPERATION,
+            "the device cannot make a 2D image from another object"
+        );
         match (self.kind, &parent.image) {
             (cl::CL_MEM_OBJECT_IMAGE1D_BUFFER | cl::CL_MEM_OBJECT_IMAGE2D, None) => {
                 let image = self.with_pitches(row_pitch, 0)?;
                 let (needed, size) = (image.bytes(), parent.size());
                 ensure!(needed <= size, CL_INVALID_IMAGE_SIZE, "the image has {needed} bytes, but its buffer {size}");
+                if is_2d {
+                    image.check_alignment(parent)?;
+                }
                 Ok(image)
             }
             (cl::CL_MEM_OBJECT_IMAGE2D, Some(other)) if other.kind == self.kind => {
@@ -204,6 +213,24 @@ impl Image {
             }
             _ => Err(error!(CL_INVALID_IMAGE_DESCRIPTOR, "this type of image cannot be made from mem_object")),
         }
+    }
+
+    /// For a 2D image in a buffer.
+    fn check_alignment(&self, buffer: &Memory) -> Result {
+        let [pitch, base] =
+            [limits::image_pitch_alignment(), limits::image_base_alignment()].map(|texels| texels as usize);
+        ensure!(
+            self.row_pitch.is_multiple_of(pitch * self.texel_bytes),
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "the image's rows are {} bytes apart, which must be a multiple of {pitch} texels",
+            self.row_pitch
+        );
+        ensure!(
+            base <= 1 || buffer.host_address().is_none_or(|address| address.is_multiple_of(base * self.texel_bytes)),
+            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "the host_ptr of the image's buffer must be aligned to {base} texels"
+        );
+        Ok(())
     }
 
     pub(in crate::runtime) fn descriptor(&self, address: usize) -> Descriptor {

@@ -69,8 +69,13 @@ impl Storage {
             "host_ptr must be given if flags has CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then"
         );
         request_memory()?;
-        let own =
-            || Allocation::for_device(bytes, limits::ALIGNMENT, MemoryKind::Device { is_initialised: host.is_some() });
+        let own = || {
+            Allocation::for_device(
+                bytes,
+                limits::buffer_alignment(),
+                MemoryKind::Device { is_initialised: host.is_some() },
+            )
+        };
         match host.filter(|_| flags.has(cl::CL_MEM_USE_HOST_PTR)) {
             Some(host) if limits::profile().is_none() || context.svm.find(host.address()).is_some() => {
                 Ok(Storage::Host(host))
@@ -135,10 +140,10 @@ impl Memory {
         self.span(origin, size)?;
         ensure!(size > 0, CL_INVALID_BUFFER_SIZE, "the size of the region is 0");
         ensure!(
-            origin.is_multiple_of(limits::ALIGNMENT),
+            origin.is_multiple_of(limits::buffer_alignment()),
             CL_MISALIGNED_SUB_BUFFER_OFFSET,
             "the origin of the region is {origin}, but must be a multiple of {}",
-            limits::ALIGNMENT
+            limits::buffer_alignment()
         );
         Ok(Arc::new(Memory::new(self.context.clone(), flags, Storage::Part(self.clone(), origin), size)?))
     }

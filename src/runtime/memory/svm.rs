@@ -78,14 +78,12 @@ impl Svm {
             page_bytes()
         );
         let is_coarse = flags & cl::CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
-        ensure!(
-            limits::profile().is_none_or(|profile| profile.svm && is_coarse),
-            CL_INVALID_VALUE,
-            "the device does not have this kind of SVM"
-        );
+        let grain = if is_coarse { cl::CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { cl::CL_DEVICE_SVM_FINE_GRAIN_BUFFER };
+        let needed = grain | if flags & cl::CL_MEM_SVM_ATOMICS == 0 { 0 } else { cl::CL_DEVICE_SVM_ATOMICS };
+        ensure!(needed & !limits::svm() == 0, CL_INVALID_VALUE, "the device does not have this kind of SVM");
         request_memory()?;
         let kind = MemoryKind::Svm(access.permissions());
-        let allocation = Allocation::for_device(size, alignment.max(limits::ALIGNMENT), kind)?;
+        let allocation = Allocation::for_device(size, alignment.max(limits::buffer_alignment()), kind)?;
         let address = allocation.addresses().start;
         lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), is_coarse });
         Ok(address)
@@ -113,6 +111,11 @@ impl Svm {
     /// The allocation that an address lies in.
     pub fn find(&self, address: usize) -> Option<Arc<Allocation>> {
         self.shared(address).map(|shared| shared.allocation)
+    }
+
+    /// Whether the device can use the address. The one just past an allocation still belongs to it.
+    pub fn is_shared(&self, address: usize) -> bool {
+        limits::has_system_svm() || self.shared(address).or_else(|| self.shared(address.wrapping_sub(1))).is_some()
     }
 
     pub fn find_freed(&self, address: usize) -> Option<Arc<Allocation>> {

@@ -1,13 +1,22 @@
 //! Refuses the programs that the GPU of a profile could not build.
 
+use super::{DeviceProfile, Rule, native};
 use crate::builtins::is_work_group_scratch;
 use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, MemoryOrder, Op, Scope, Space, Type};
-use crate::runtime::DeviceProfile;
 
 impl DeviceProfile {
     fn supply<'a>(&self, mut needs: impl Iterator<Item = (&'a str, &'static str)>) -> Result<(), String> {
         let unmet = needs.find(|(_, needed)| self.absent.contains(needed));
         unmet.map_or(Ok(()), |(user, needed)| Err(format!("'{user}' needs {needed}, which the device does not have")))
+    }
+
+    pub fn admit_spirv_version(&self, minor: u8) -> Result<(), String> {
+        let own = &native::SPIRV_VERSIONS[..self.spirv_versions];
+        // With all of them it is as lenient as the CPU device, which looks at the capabilities of later ones.
+        let is_taken = usize::from(minor) < own.len() || own == native::SPIRV_VERSIONS;
+        is_taken
+            .then_some(())
+            .ok_or_else(|| format!("it is SPIR-V 1.{minor}, but the device takes only {}", own.join(", ")))
     }
 
     /// Refuses the orders and scopes that the device lacks. SPIR-V has no capabilities for them, and in source the
@@ -24,15 +33,15 @@ impl DeviceProfile {
         self.supply(needs(module))?;
         for kernel in &mut module.kernels {
             let name = &kernel.name;
-            let bytes: u64 = kernel.args.iter().map(|arg| arg.kind.value_size().unwrap_or(8)).sum();
+            let bytes = parameter_bytes(kernel);
             if bytes > self.parameter_size as u64 {
                 return Err(format!(
-                    "the arguments of '{name}' have {bytes} bytes, but the device takes {}",
+                    "the arguments of '{name}' have {bytes} bytes with their padding, but the device takes {}",
                     self.parameter_size
                 ));
             }
             let constants = kernel.args.iter().filter(|arg| arg.kind == ArgKind::Pointer(Space::Constant)).count();
-            if constants > self.constant_arguments as usize {
+            if constants > self.constant_arguments as usize && self.enforces(Rule::ConstantArguments) {
                 return Err(format!(
                     "'{name}' has {constants} constant arguments, but the device takes {}",
                     self.constant_arguments
@@ -43,6 +52,15 @@ impl DeviceProfile {
         }
         Ok(())
     }
+}
+
+/// The arguments lie as the members of a struct do, with no padding at the end. Each handle has 8 bytes.
+fn parameter_bytes(kernel: &ir::Kernel) -> u64 {
+    kernel.args.iter().fold(0, |end: u64, arg| {
+        let size = arg.kind.value_size().unwrap_or(8);
+        let align = if let ArgKind::Aggregate { align, .. } = arg.kind { align.into() } else { size };
+        end.next_multiple_of(align.max(1)) + size
+    })
 }
 
 fn ordering_needs(op: Op) -> [Option<&'static str>; 2] {

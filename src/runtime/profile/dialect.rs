@@ -38,7 +38,10 @@ fn set(dialect: &mut Dialect, field: &Field) -> Result<(), String> {
         "warn" => Treatment::Warn,
         "refuse" => Treatment::Refuse,
         _ => {
-            return Err(format!("{} is unknown. The keys of a dialect are base, accept, warn and refuse", field.origin));
+            return Err(format!(
+                "{} is unknown. The keys of a dialect are base, accept, warn and refuse",
+                field.origin
+            ));
         }
     };
     for name in field.names()? {

@@ -11,6 +11,8 @@ pub struct Field {
     pub line: usize,
     /// The line and the file's own name for the key, with which a sentence about it starts.
     pub origin: String,
+    /// A device has reported it, so nobody can correct it. If it cannot hold, the profile goes on without it.
+    pub is_dispensable: bool,
 }
 
 /// The number of the line that has the byte at `offset`.
@@ -20,7 +22,10 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 
 /// With or without quotes.
 fn whole(value: &Value) -> Option<u64> {
-    value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())
+    value.as_u64().or_else(|| {
+        let text = value.as_str()?.trim().to_ascii_lowercase();
+        text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()
+    })
 }
 
 /// As in `48 KiB` or `1.5GiB`. `KB` and its kin are left out, because they have two meanings.
@@ -33,7 +38,7 @@ fn size_with_unit(text: &str) -> Option<u64> {
 
 impl Field {
     pub fn new(key: &str, value: Value, line: usize, name: &str) -> Field {
-        Field { key: key.to_owned(), value, line, origin: format!("in line {line}, `{name}`") }
+        Field { key: key.to_owned(), value, line, origin: format!("in line {line}, `{name}`"), is_dispensable: false }
     }
 
     pub fn refusal(&self, wanted: &str) -> String {
@@ -52,6 +57,33 @@ impl Field {
         let names =
             self.value.as_array().and_then(|list| list.iter().map(|name| Some(name.as_str()?.into())).collect());
         names.ok_or_else(|| self.refusal("a list of names, as in [\"cl_khr_fp64\"]"))
+    }
+
+    /// What each name of a list stands for.
+    pub fn choices<T: Copy>(&self, known: &[(&str, T)]) -> Result<Vec<T>, String> {
+        let plain = |name: &str| name.trim().to_ascii_lowercase().replace('_', "-");
+        let find = |name: &String| Some(known.iter().find(|(other, _)| plain(other) == plain(name))?.1);
+        self.names().ok().and_then(|names| names.iter().map(find).collect()).ok_or_else(|| {
+            let names: Vec<_> = known.iter().map(|(name, _)| format!("{name:?}")).collect();
+            self.refusal(&format!("a list with some of {}", names.join(", ")))
+        })
+    }
+
+    /// Passes the field's `number` on if CraneCL can give that much.
+    pub fn up_to(&self, number: u64, most: u64) -> Result<u64, String> {
+        (number <= most).then_some(number).ok_or_else(|| self.refusal(&format!("at most {most}")))
+    }
+
+    /// Passes the field's `number` on if it has at most one bit set.
+    pub fn power_of_two(&self, number: u64) -> Result<u64, String> {
+        (number.count_ones() <= 1).then_some(number).ok_or_else(|| self.refusal("a power of two"))
+    }
+
+    /// One number for all dimensions, or one for each.
+    pub fn sides<const N: usize>(&self) -> Result<[u64; N], String> {
+        let each = || self.value.as_array()?.iter().map(whole).collect::<Option<Vec<_>>>()?.try_into().ok();
+        let sides = whole(&self.value).map(|side| [side; N]).or_else(each);
+        sides.ok_or_else(|| self.refusal(&format!("a whole number from 0 on, or a list of {N}")))
     }
 
     pub fn count(&self, least: u64) -> Result<u64, String> {

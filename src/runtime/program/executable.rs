@@ -18,7 +18,10 @@ impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {
         Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
-        Executable::of_admitted(module).inspect(|_| observe::notify(|observer| observer.executable_created()))
+        let executable = Executable::of_admitted(module)?;
+        Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit_memory(&executable.code))?;
+        observe::notify(|observer| observer.executable_created());
+        Ok(executable)
     }
 
     /// The same program, with variables of its own that have their first values.

@@ -116,6 +116,7 @@ pub fn parse_options(text: &str) -> Result<clc::Options, String> {
             return Err(format!("-cl-std asks for more than the device's OpenCL {major}.{minor}"));
         }
         options.device_version = Some(version);
+        options.keeps_constants = true;
     }
     Ok(options)
 }

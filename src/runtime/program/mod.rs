@@ -30,7 +30,7 @@ pub use range::NdRange;
 
 use super::observe::{self, Compilation};
 use super::os::review_host_signals;
-use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, lock, on_large_stack};
+use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, limits, lock, on_large_stack};
 use crate::{clc, spirv};
 
 pub struct Program {
@@ -91,6 +91,10 @@ impl Program {
 
     pub fn from_spirv(context: Arc<Context>, bytes: &[u8]) -> Result<Arc<Program>> {
         let binary = spirv::Binary::parse(bytes).map_err(|reason| error!(CL_INVALID_VALUE, "il: {reason}"))?;
+        limits::profile()
+            .into_iter()
+            .try_for_each(|profile| profile.admit_spirv_version(binary.minor_version()))
+            .map_err(|reason| error!(CL_INVALID_VALUE, "il: {reason}"))?;
         Ok(Program::new(context.clone(), Builds::blank(&context.devices), ProgramOrigin::Spirv(bytes.into(), binary)))
     }
 

@@ -15,7 +15,7 @@ use super::event::Dependence;
 use crate::runtime::observe::observed;
 use crate::runtime::os::review_host_signals;
 use crate::runtime::sanitizer::SyncPoint;
-use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, lock};
+use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, limits, lock};
 
 const HALTED: u64 = u64::MAX;
 
@@ -79,11 +79,13 @@ impl Command {
 }
 
 impl Queue {
-    pub const SUPPORTED_FLAGS: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl::CL_QUEUE_PROFILING_ENABLE;
+    const KNOWN_FLAGS: u64 = cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl::CL_QUEUE_PROFILING_ENABLE;
 
     pub fn new(context: Arc<Context>, device: Arc<Device>, flags: u64, properties: Vec<u64>) -> Result<Arc<Queue>> {
         ensure!(context.has(&device), CL_INVALID_DEVICE, "device does not belong to context");
-        ensure!(flags & !Queue::SUPPORTED_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
+        ensure!(flags & !Queue::KNOWN_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
+        let lacked = flags & !limits::queue_properties();
+        ensure!(lacked == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no out-of-order queues");
         review_host_signals();
         Ok(Arc::new(Queue {
             identity: Identity::default(),

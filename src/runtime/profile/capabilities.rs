@@ -1,0 +1,67 @@
+//! The extensions and features that a profile has.
+
+use super::DeviceProfile;
+use crate::builtins::{EXTENSIONS, FEATURES};
+
+/// A capability goes with any of those that it needs, whose names start in these ways.
+const NEEDS: [(&str, &str); 10] = [
+    ("__opencl_c_fp64", "cl_khr_fp64"),
+    ("cl_khr_fp64", "__opencl_c_fp64"),
+    ("cl_khr_3d_image_writes", "__opencl_c_images"),
+    ("cl_khr_depth_images", "__opencl_c_images"),
+    ("__opencl_c_read_write_images", "__opencl_c_images"),
+    ("cl_khr_3d_image_writes", "__opencl_c_3d_image_writes"),
+    ("__opencl_c_3d_image_writes", "cl_khr_3d_image_writes"),
+    ("cl_khr_subgroup", "__opencl_c_subgroups"),
+    ("__opencl_c_integer_dot_product", "cl_khr_integer_dot_product"),
+    ("cl_khr_int64_extended_atomics", "cl_khr_int64_base_atomics"),
+];
+
+/// The extensions and features of the language that CraneCL has.
+fn ours() -> impl Iterator<Item = &'static str> {
+    EXTENSIONS.iter().chain(FEATURES).map(|capability| capability.name)
+}
+
+pub fn first_unknown(names: &[String]) -> Option<&String> {
+    names.iter().find(|name| !ours().any(|known| known == *name))
+}
+
+impl DeviceProfile {
+    /// What follows from `only` and `without`.
+    pub(super) fn find_absent(&self) -> Vec<&'static str> {
+        // Older lists of extensions name no features, which then follow from the extensions.
+        let is_implied = |name: &str| {
+            NEEDS.iter().any(|&(a, b)| {
+                a == name && NEEDS.contains(&(b, a)) && self.only.iter().flatten().any(|listed| listed == b)
+            })
+        };
+        let is_listed = |name: &str| {
+            self.only.as_ref().is_none_or(|only| only.iter().any(|listed| listed == name)) || is_implied(name)
+        };
+        let mut absent: Vec<_> = ours()
+            .filter(|&name| {
+                name != "__opencl_c_int64" && (!is_listed(name) || self.without.iter().any(|other| other == name))
+            })
+            .collect();
+        for (start, needed) in NEEDS {
+            let is_gone = absent.contains(&needed);
+            absent.extend(ours().filter(|name| is_gone && name.starts_with(start)));
+        }
+        absent
+    }
+
+    pub fn has(&self, capability: &str) -> bool {
+        !self.absent.contains(&capability)
+    }
+
+    /// For one of [`API_EXTENSIONS`](super::native::API_EXTENSIONS).
+    pub fn has_api_extension(&self, name: &str) -> bool {
+        let is_listed = self.api_extensions.as_ref().is_none_or(|all| all.iter().any(|listed| listed == name));
+        match name {
+            "cl_khr_icd" => true,
+            "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,
+            "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,
+            _ => is_listed && (self.spirv_versions > 0 || !name.starts_with("cl_khr_spirv")),
+        }
+    }
+}
