@@ -60,7 +60,7 @@ fn generate(input: &[u8], translate: impl FnOnce() -> Option<ir::Module>) {
     let backend = Backend::ALL[usize::from(blake3::hash(input).as_bytes()[0]) % Backend::ALL.len()];
     let backend = if backend.is_supported() { backend } else { Backend::best() };
     let lanes = [4, 8, 16][backend as usize];
-    let options = jit::Options { backend, lanes, shape: None, perf_map: false, keeps_groups: false };
+    let options = jit::Options { backend, lanes, shape: None, perf_map: false, keeps_groups: false, lock_step: false };
     let work = || translate().and_then(|module| jit::Program::new(module, options).ok()).inspect(compile_kernels);
     on_large_stack(work).unwrap();
 }

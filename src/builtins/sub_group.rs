@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::Element::{Int, UInt};
+use super::Element::{Int, UInt, ULong};
 use super::code::Code;
 use super::collective::{Combine, Scan, with_collectives};
 use super::expr::{Expr, Exprs};
@@ -13,7 +13,7 @@ use super::work_item::{local_linear_id, query, volume};
 use crate::ir::{self, Op, Query, SubGroupOp};
 
 /// No sub-group is larger: a ballot has this many bits.
-const LARGEST: u32 = 32;
+const LARGEST: u32 = u64::BITS;
 
 const SHUFFLE: &str = "cl_khr_subgroup_shuffle";
 const RELATIVE: &str = "cl_khr_subgroup_shuffle_relative";
@@ -72,7 +72,7 @@ fn size(code: &Code) -> Expr<'_> {
 }
 
 fn ballot(condition: Expr) -> Expr {
-    condition.code.emit(Op::SubGroup(SubGroupOp::Ballot), UInt, &[condition])
+    condition.code.emit(Op::SubGroup(SubGroupOp::Ballot), ULong, &[condition])
 }
 
 fn shuffle<'c>(x: Expr<'c>, source: Expr<'c>) -> Expr<'c> {

@@ -67,7 +67,7 @@ pub struct Relocation {
 }
 
 /// The sizes of a sub-group that a kernel may require.
-pub const SUB_GROUP_SIZES: [u32; 4] = [4, 8, 16, 32];
+pub const SUB_GROUP_SIZES: [u32; 5] = [4, 8, 16, 32, 64];
 
 #[derive(Clone, Debug)]
 pub struct Kernel {

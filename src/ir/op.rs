@@ -289,7 +289,7 @@ pub enum Query {
 pub enum SubGroupOp {
     /// `(value, index: I32)`: the value that the item at `index`, modulo the full size, passes here.
     Shuffle,
-    /// `(condition)`: an `I32` with a bit for each item that passes true here.
+    /// `(condition)`: an `I64` with a bit for each item that passes true here.
     Ballot,
     Barrier,
 }
@@ -431,7 +431,7 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Host(host) => !host.pure,
-            Op::Param | Op::Get(_) | Op::Result(_) | Op::Across(_) => false,
+            Op::Param | Op::Get(_) | Op::Result(_) | Op::Across(_) | Op::SubGroup(SubGroupOp::Shuffle) => false,
             Op::Wide(WideOp::Load(_) | WideOp::LoadPiece(_) | WideOp::Gather { .. }) => false,
             _ => !self.is_pure(),
         }

@@ -139,9 +139,8 @@ fn is_well_typed(function: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Fence(_) | Op::Barrier(_) | Op::SubGroup(SubGroupOp::Barrier), []) => ty == Type::VOID,
         (Op::Query(_), []) => matches!(ty, Type::I32 | Type::I64),
         (Op::SubGroup(SubGroupOp::Shuffle), &[value, Type::I32]) => value == ty && is_data(ty),
-        (Op::SubGroup(SubGroupOp::Ballot), &[Type::BOOL]) | (Op::AtMost(_) | Op::InBounds, &[Type::I32]) => {
-            ty == Type::I32
-        }
+        (Op::SubGroup(SubGroupOp::Ballot), &[Type::BOOL]) => ty == Type::I64,
+        (Op::AtMost(_) | Op::InBounds, &[Type::I32]) => ty == Type::I32,
         (Op::Across(_), &[value]) => value == ty && is_data(ty),
         (Op::Call(_), _) | (Op::Output(_), [_]) => ty == Type::VOID,
         (Op::Result(_), &[Type::VOID]) => ty != Type::VOID,

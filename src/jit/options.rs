@@ -36,4 +36,6 @@ pub struct Options {
     pub perf_map: bool,
     /// Whether each task must be one work-group, even where the kernel cannot tell.
     pub keeps_groups: bool,
+    /// Whether the work-items of a sub-group must seem to execute in step.
+    pub lock_step: bool,
 }

@@ -36,6 +36,15 @@ pub struct GroupUsage {
     /// It asks about groups or local ids.
     pub knows_groups: bool,
     pub has_sub_groups: bool,
+    /// The items of a sub-group may rely on executing in step. That depends on the device and on the launch.
+    pub in_step: bool,
+}
+
+impl GroupUsage {
+    /// Whether the items of each sub-group must run together.
+    pub fn needs_sub_groups(self) -> bool {
+        self.has_sub_groups || self.in_step
+    }
 }
 
 /// What it takes to choose a kernel's variant for a launch. The fields are those of its [`CallGraph`].

@@ -73,8 +73,9 @@ impl Translator<'_> {
     /// Whether this is the first of the items of its sub-group that are here.
     fn elect(&mut self) -> Result<Values> {
         let (here, own) = (self.b.constant(ir::Type::BOOL, 1), self.call("get_sub_group_local_id", &[])?);
-        let present = self.b.emit(ir::Op::SubGroup(SubGroupOp::Ballot), ir::Type::I32, &[here]);
+        let present = self.b.emit(ir::Op::SubGroup(SubGroupOp::Ballot), ir::Type::I64, &[here]);
         let first = self.b.ctz(present);
+        let first = self.b.resize(first, ir::Type::I32, false);
         Ok(smallvec![self.b.equal(first, own[0])])
     }
 

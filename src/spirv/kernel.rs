@@ -185,7 +185,8 @@ fn settle_sub_group_size(kernel: &mut Kernel) -> Result<()> {
     let fits = |&size: &u32| {
         kernel.required_sub_group_size.is_none_or(|required| required == size) && items.div_ceil(size.into()) == count
     };
-    let size = SUB_GROUP_SIZES.into_iter().rfind(fits);
+    // Of several, the nearest to the usual one.
+    let size = SUB_GROUP_SIZES.into_iter().filter(fits).min_by_key(|size| size.abs_diff(32));
     kernel.required_sub_group_size =
         Some(size.ok_or_else(|| format!("its {items} work-items cannot be made into {count} sub-groups"))?);
     Ok(())

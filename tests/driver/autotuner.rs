@@ -26,7 +26,14 @@ fn changes(source: &str, other_seconds: u64) -> Vec<bool> {
     let module = clc::compile(source.as_bytes(), &clc::Options::default(), &[]).module.unwrap();
     let program = Program::new(
         module,
-        Options { backend: Backend::best(), lanes: 16, shape: None, perf_map: false, keeps_groups: false },
+        Options {
+            backend: Backend::best(),
+            lanes: 16,
+            shape: None,
+            perf_map: false,
+            keeps_groups: false,
+            lock_step: false,
+        },
     )
     .unwrap();
     let range = Range { dimensions: 1, offset: [0; 3], global: [ROWS as u64, 1, 1], local: [64, 1, 1] };

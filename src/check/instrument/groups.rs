@@ -120,9 +120,8 @@ impl Instrumenter<'_> {
         let size = self.b.umin(rest, full);
         if self.kinds.concern_kernels() {
             let always = self.b.constant(Type::BOOL, 1);
-            let present = self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[always]);
-            let count = self.b.popcount(present);
-            let (count, site) = (self.b.resize(count, Type::I64, false), self.site(SiteKind::SubGroupBarrier));
+            let present = self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I64, &[always]);
+            let (count, site) = (self.b.popcount(present), self.site(SiteKind::SubGroupBarrier));
             let diverges = self.b.unequal(count, size);
             self.call_monitor_if(diverges, &calls::DIVERGED, site, &[count, size]);
         }

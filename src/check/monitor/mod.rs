@@ -62,6 +62,8 @@ struct Tally {
     numbers: FxHashMap<Key, usize>,
     /// The groups whose work-items have parted at a barrier. Their clocks disagree from then on.
     diverged: FxHashSet<u64>,
+    /// The races that only lock step has hidden so far.
+    hidden: FxHashSet<Key>,
     /// The objects whose cells a misaligned access may have blurred.
     misaligned: FxHashSet<u64>,
     /// With the first work-item and a count.
@@ -72,6 +74,8 @@ struct Tally {
 pub struct Setup {
     pub kinds: Kinds,
     pub variables: VariableShadows,
+    /// The work-items of a sub-group execute in step.
+    pub has_lock_step: bool,
     /// Whether an address lies in or around the private and local memory of the calling thread.
     pub is_in_scratch: fn(usize) -> bool,
 }

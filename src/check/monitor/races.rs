@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::blind_spots::BlindSpot;
 use super::names::count_of;
-use super::{Caller, Monitor};
+use super::{Caller, Key, Monitor, Tally, coordinates};
 use crate::check::findings::Kind;
 use crate::check::plan::SiteKind;
 use crate::check::shadow::cell::{AccessRecord, CELL_BYTES, OTHER_READER, READER, TICK, WRITER};
+use crate::ir::Range;
 use crate::lock;
 
 /// An access to one granule.
@@ -169,7 +170,14 @@ impl Monitor {
                 )
             });
         }
-        self.report_at((Kind::DataRace, site.span, other_site.span), at.item, || {
+        let (key, rival) = ((Kind::DataRace, site.span, other_site.span), self.item_of(other));
+        // Not even lock step orders the work-items that write in one instruction.
+        let is_hidden = self.setup.has_lock_step
+            && self.sub_group_of_item(rival) == self.sub_group_of_item(at.item)
+            && site != other_site
+            && ![site, other_site].iter().any(|site| matches!(site.kind, SiteKind::Copy { .. }));
+        self.outrank_hidden(key, is_hidden);
+        self.report_at(key, at.item, || {
             let operation = match other_site.kind {
                 SiteKind::Copy { .. } => "an asynchronous copy",
                 SiteKind::Access { is_atomic: true, .. } => "an atomic access",
@@ -177,11 +185,34 @@ impl Monitor {
                 SiteKind::Unknown => "an access",
                 _ => "a read",
             };
-            let rival = self.item_of(other);
-            let whose = if self.group_of(rival) == self.group_of(at.item) { "the same" } else { "another" };
+            let whose = match self.group_of(rival) == self.group_of(at.item) {
+                _ if is_hidden => "the same sub-group, and only lock step hides that",
+                true => "the same group",
+                false => "another group",
+            };
             let remark = format!("the other access is here, by {}", self.name_item(rival));
-            (format!("{} races with {operation} in {whose} group", access()), Some(remark))
+            (format!("{} races with {operation} in {whose}", access()), Some(remark))
         });
+    }
+
+    /// The group of a global linear id, and its sub-group there.
+    fn sub_group_of_item(&self, item: u64) -> (u64, u64) {
+        let (Range { global, local, .. }, ids) = (self.range, coordinates(item, self.range.global));
+        let size = |axis: usize| local[axis].min(global[axis] - ids[axis] / local[axis] * local[axis]);
+        let linear = (0..3).rfold(0, |outer, axis| outer * size(axis) + ids[axis] % local[axis]);
+        (self.group_of(item), linear / u64::from(self.sub_group_size))
+    }
+
+    /// Two places have one finding. It must not speak of lock step once they have raced in a way that this cannot hide.
+    fn outrank_hidden(&self, key: Key, is_hidden: bool) {
+        let Tally { findings, numbers, hidden, .. } = &mut *lock(&self.tally);
+        if is_hidden {
+            hidden.extend((!numbers.contains_key(&key)).then_some(key));
+        } else if hidden.remove(&key)
+            && let Some(number) = numbers.remove(&key)
+        {
+            findings[number] = None;
+        }
     }
 
     pub(super) fn release(&self, _: Caller, [local, global, address]: [u64; 3]) {

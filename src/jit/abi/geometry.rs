@@ -33,6 +33,13 @@ pub struct Sizes {
     pub is_uniform: bool,
 }
 
+impl Sizes {
+    /// Whether each row of each group is a whole number of sub-groups.
+    pub fn rows_hold(&self, sub_group_size: u32) -> bool {
+        self.is_uniform && self.local[0].is_some_and(|row| row % u64::from(sub_group_size) == 0)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Mode {
     /// A task is a tile of the whole range, whatever the groups are.
@@ -52,13 +59,11 @@ pub struct Geometry {
 
 impl Geometry {
     pub fn new(sizes: Sizes, group_usage: GroupUsage, sub_group_size: u32) -> Geometry {
-        let rows_hold_sub_groups =
-            sizes.is_uniform && sizes.local[0].is_some_and(|row| row % u64::from(sub_group_size) == 0);
         let has_tiny_groups = sizes.is_uniform && sizes.local.iter().all(|size| size.is_some_and(|size| size < 8));
-        let mode = if group_usage.has_sub_groups && sizes.dimensions > 1 && !rows_hold_sub_groups {
+        let mode = if group_usage.needs_sub_groups() && sizes.dimensions > 1 && !sizes.rows_hold(sub_group_size) {
             Mode::Linear
         } else if group_usage.cooperates
-            || group_usage.has_sub_groups
+            || group_usage.needs_sub_groups()
             || !sizes.is_narrow
             || (group_usage.knows_groups && !has_tiny_groups)
         {

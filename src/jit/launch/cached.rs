@@ -46,9 +46,9 @@ struct StoredVariant {
 impl KernelCache {
     /// `excerpt` has one kernel, and all that it reaches. `None` if this library cannot be told from another build.
     pub fn new(disk: &DiskCache, excerpt: &Module, options: Options) -> Option<KernelCache> {
-        let Options { backend, lanes, shape, keeps_groups, perf_map: _ } = options;
+        let Options { backend, lanes, shape, keeps_groups, lock_step, perf_map: _ } = options;
         let cpu = (Target::new(backend), (backend == Backend::Cranelift).then(cranelift::cpu_features));
-        let text = format!("{:?}\n{excerpt:#}", (build_id()?, cpu, lanes, shape, keeps_groups));
+        let text = format!("{:?}\n{excerpt:#}", (build_id()?, cpu, lanes, shape, keeps_groups, lock_step));
         Some(KernelCache { disk: disk.clone(), backend, digest: blake3::hash(text.as_bytes()) })
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::facts::{Facts, Stability};
 use super::prepared::Launch;
 use super::program::Program;
 use crate::check::{
@@ -25,6 +26,29 @@ struct CheckedKernel {
     flat: OnceLock<Result<FlatKernel, Error>>,
     /// The latest used comes first.
     versions: Mutex<Vec<Arc<Instrumented>>>,
+    lock_step: Mutex<LockStep>,
+}
+
+/// Which launches of a kernel need lock step. Checked code cannot tell, since its items always share the shadows.
+#[derive(Default)]
+struct LockStep {
+    stability: Stability,
+    known: Vec<(Facts, bool)>,
+}
+
+impl LockStep {
+    fn is_needed(&mut self, program: &Program, kernel: usize, range: &Range, args: &[Argument]) -> Result<bool, Error> {
+        let declared = &program.module().kernels[kernel];
+        let facts = Facts::of(declared, range, args);
+        if let Some(&(_, is_needed)) = self.known.iter().find(|(assumed, _)| assumed.hold_for(&facts)) {
+            return Ok(is_needed);
+        }
+        let assumed = self.stability.assume(declared, facts, true, true);
+        let is_needed = program.needs_lock_step(kernel, &assumed)?;
+        self.known.truncate(MOST_VERSIONS);
+        self.known.insert(0, (assumed, is_needed));
+        Ok(is_needed)
+    }
 }
 
 /// Launches the kernels of one program with checks, with counters of coverage, or with both.
@@ -46,7 +70,7 @@ impl Checker {
         let variables = VariableShadows::new(module, |id| program.address_of(id))?;
         Ok(Checker {
             coverage: has_coverage.then(|| CoverageCounters::new(module)),
-            setup: Arc::new(Setup { kinds, variables, is_in_scratch }),
+            setup: Arc::new(Setup { kinds, variables, has_lock_step: program.has_lock_step(), is_in_scratch }),
             kernels: module.kernels.iter().map(|_| CheckedKernel::default()).collect(),
         })
     }
@@ -62,7 +86,10 @@ impl Checker {
         memory: Vec<Option<ArgumentMemory>>,
     ) -> Result<(Launch, Box<Monitor>), Error> {
         let mut bindings = Bindings::new(arguments, memory)?;
-        let Instrumented { code, plan } = &*self.instrumented(program, kernel, &bindings.facts(self.setup.kinds))?;
+        let lock_step = program.has_lock_step()
+            && lock(&self.kernels[kernel].lock_step).is_needed(program, kernel, range, arguments)?;
+        let Instrumented { code, plan } =
+            &*self.instrumented(program, kernel, &bindings.facts(self.setup.kinds), lock_step)?;
         let monitor = bindings.monitor(plan.clone(), self.setup.clone(), range, code.sub_group_size(0))?;
         let launch = bindings.with_arguments(&monitor, |arguments| code.prepare(0, range, arguments))?;
         Ok((launch, monitor))
@@ -79,16 +106,23 @@ impl Checker {
         program: &Program,
         kernel: usize,
         facts: &[ArgumentFacts],
+        lock_step: bool,
     ) -> Result<Arc<Instrumented>, Error> {
-        let (source, CheckedKernel { flat, versions }) = (program.module(), &self.kernels[kernel]);
+        let (source, CheckedKernel { flat, versions, .. }) = (program.module(), &self.kernels[kernel]);
         let mut versions = lock(versions);
-        match versions.iter().position(|version| version.plan.holds_for(facts)) {
+        match versions
+            .iter()
+            .position(|version| version.plan.holds_for(facts) && version.code.has_lock_step() == lock_step)
+        {
             Some(found) => versions[..=found].rotate_right(1),
             None => {
                 let flatten = || check::flatten(source, source.kernels[kernel].function, self.coverage.as_ref());
                 let flat = flat.get_or_init(flatten).as_ref().map_err(Error::clone)?;
                 let (module, plan) = check::instrument(source, kernel, flat, facts, self.setup.kinds)?;
-                versions.insert(0, Arc::new(Instrumented { code: program.derive(module)?, plan: Arc::new(plan) }));
+                versions.insert(
+                    0,
+                    Arc::new(Instrumented { code: program.derive(module, lock_step)?, plan: Arc::new(plan) }),
+                );
                 versions.truncate(MOST_VERSIONS);
             }
         }

@@ -35,6 +35,11 @@ impl Launch {
         self.tasks.saturating_mul(self.task_cost)
     }
 
+    /// Whether it may count on its first task to start before the others.
+    pub fn has_head_start(&self) -> bool {
+        self.variant.plan.has_head_start
+    }
+
     /// In words, with the reason if it has no lanes.
     pub fn describe_shape(&self) -> String {
         describe_shape(&self.variant.plan)

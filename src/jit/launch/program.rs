@@ -133,11 +133,11 @@ impl Program {
     }
 
     /// A program of other code that works on this one's global objects. The module may have more local ones.
-    pub(super) fn derive(&self, module: Module) -> Result<Program, Error> {
+    pub(super) fn derive(&self, module: Module, lock_step: bool) -> Result<Program, Error> {
         // Checks make a build many times dearer, and leave hot code less to gain.
         let size: usize = module.functions.values().map(Function::size).sum();
-        let options =
-            Options { lanes: if size > MOST_WIDENED_WITH_CHECKS { 1 } else { self.options.lanes }, ..self.options };
+        let lanes = if size > MOST_WIDENED_WITH_CHECKS && !lock_step { 1 } else { self.options.lanes };
+        let options = Options { lanes, lock_step, ..self.options };
         Ok(Program {
             hot_launch: f64::INFINITY,
             watcher: self.watcher.clone(),
@@ -182,6 +182,15 @@ impl Program {
         self.module.kernels[kernel].required_sub_group_size.unwrap_or(SUB_GROUP_SIZE)
     }
 
+    pub(super) fn has_lock_step(&self) -> bool {
+        self.options.lock_step
+    }
+
+    /// Whether the work-items of a launch with these facts may rely on executing in step.
+    pub(super) fn needs_lock_step(&self, kernel: usize, facts: &Facts) -> Result<bool, Error> {
+        Ok(self.recipe(kernel)?.needs_lock_step(facts))
+    }
+
     /// A good local size that divides `global`. Most kernels never notice it, as their tasks are not groups.
     pub fn suggest_local_size(&self, kernel: usize, global: [u64; 3], most: u64, most_along: [u64; 3]) -> [u64; 3] {
         if let Some(required) = self.module.kernels[kernel].required_group_size {
@@ -218,6 +227,8 @@ impl Program {
             let mut call_graph = CallGraph::new(module, &context, kernel.function)?;
             call_graph.group_usage.cooperates |= self.options.keeps_groups
                 || kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
+            // Until a variant knows better, so that the facts keep the local size.
+            call_graph.group_usage.in_step = self.options.lock_step;
             Ok(call_graph)
         };
         let call_graph = state.call_graph.get_or_init(build).as_ref().map_err(Error::clone)?;

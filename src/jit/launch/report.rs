@@ -10,7 +10,7 @@ use crate::jit::spmd::Plan;
 use crate::jit::spmd::cost::choice::ScalarReason;
 use crate::jit::spmd::unit::Note;
 
-pub fn describe_shape(&Plan { shape, scalar_reason, .. }: &Plan) -> String {
+pub fn describe_shape(&Plan { shape, scalar_reason, in_step, .. }: &Plan) -> String {
     let mut text = match shape.lanes {
         1 => "one work-item at a time".to_owned(),
         lanes if shape.lane_axis == Shape::WITHIN_ITEM => {
@@ -20,6 +20,9 @@ pub fn describe_shape(&Plan { shape, scalar_reason, .. }: &Plan) -> String {
     };
     if shape.copies > 1 {
         text += &format!(", {} copies along dimension {}", shape.copies, shape.copy_axis);
+    }
+    if in_step {
+        text += ", in lock step";
     }
     let Some(reason) = scalar_reason else { return text };
     let reason = match reason {

@@ -123,7 +123,7 @@ record! { Sizes {
 record! { Pointee { space, class; is_small = false, is_aligned = false } }
 record! { Target { backend, lanes; has_fma = true, has_vector_popcount = false, is_zen5 = false } }
 record! { Shape { lanes; lane_axis = 0, copies = 1, copy_axis = 0 } }
-record! { GroupUsage { ; cooperates = false, knows_groups = false, has_sub_groups = false } }
+record! { GroupUsage { ; cooperates = false, knows_groups = false, has_sub_groups = false, in_step = false } }
 variants! { Backend { Cranelift, Avx2, Avx512 } }
 
 const ONE_DIMENSION: Sizes = Sizes {

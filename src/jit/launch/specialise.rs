@@ -10,7 +10,9 @@ use crate::builtins::image::Descriptor;
 use crate::ir::{ArgKind, Emit, FuncId, Function, Input, Kernel, Op, Space, Type, Value};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{Field, Layout};
+use crate::jit::spmd::Sharing;
 use crate::jit::spmd::passes::normalise::normalise;
+use crate::jit::spmd::passes::pin::pin_shared_accesses;
 use crate::opt;
 use crate::opt::analysis::calls::{callees, count_sites};
 use crate::opt::call_graph::{CallGraph, is_worth_inlining};
@@ -28,21 +30,27 @@ pub struct Specialiser<'a> {
     pub context: &'a Context<'a>,
     /// Where the kernel's own local objects end in scratch memory.
     pub local_end: u64,
+    /// It is there if the work-items may rely on executing in step.
+    pub in_step: Option<&'a Sharing>,
 }
 
 /// A callee with those of its arguments that are the same in every launch of the variant.
 type Instance = (FuncId, Vec<Option<Op>>);
 
 impl Specialiser<'_> {
-    /// The kernel, which has no parameters left, and the functions that it still calls.
-    pub fn run(&self) -> (Function, FxHashMap<FuncId, Function>) {
+    /// The kernel with the facts in it, before any of its accesses has moved.
+    pub fn bound(&self) -> Function {
         let mut kernel = self.call_graph.kernel.clone();
         let inputs = self.inputs();
         bind(&mut kernel, &inputs);
         kernel.blocks[Function::ENTRY].params.clear();
         self.lower(&mut kernel);
+        kernel
+    }
 
-        let mut instances = FxHashMap::default();
+    /// The kernel, which has no parameters left, and the functions that it still calls.
+    pub fn run(&self) -> (Function, FxHashMap<FuncId, Function>) {
+        let (mut kernel, mut instances) = (self.bound(), FxHashMap::default());
         self.finish(&mut kernel, &mut instances);
         let (mut called, mut work) = (FxHashMap::default(), callees(&kernel).collect::<Vec<_>>());
         while let Some(id) = work.pop() {
@@ -122,13 +130,21 @@ impl Specialiser<'_> {
 
     /// Inlines the calls that were kept until now, so that they could be merged and hoisted first.
     fn finish(&self, function: &mut Function, instances: &mut FxHashMap<Instance, Rc<Function>>) {
+        self.pin(function);
         if callees(function).any(|callee| self.context.is_pure(callee)) {
             hoist::hoist(function, self.context);
         }
         if self.inline_late(function, instances) {
             self.lower(function);
+            self.pin(function);
         }
         opt::optimise(function, self.context);
+    }
+
+    fn pin(&self, function: &mut Function) {
+        if let Some(sharing) = self.in_step {
+            pin_shared_accesses(function, sharing, self.context);
+        }
     }
 
     fn inline_late(&self, function: &mut Function, instances: &mut FxHashMap<Instance, Rc<Function>>) -> bool {

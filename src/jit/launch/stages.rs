@@ -15,9 +15,10 @@ use crate::jit::abi::shape::Shape;
 use crate::jit::codegen::legalise::legalise;
 use crate::jit::codegen::spill::spill;
 use crate::jit::options::SUB_GROUP_SIZE;
-use crate::jit::spmd::Plan;
 use crate::jit::spmd::cost::choice::Demands;
+use crate::jit::spmd::passes::normalise::normalise;
 use crate::jit::spmd::unit::{Note, Unit};
+use crate::jit::spmd::{Plan, Sharing, may_communicate};
 use crate::jit::target::Target;
 use crate::opt::call_graph::{CallGraph, GroupUsage};
 use crate::opt::context::Context;
@@ -82,21 +83,53 @@ impl Stages<'_> {
 
     /// The kernel, which has no parameters left, and the functions that it still calls.
     pub fn specialise(&self, call_graph: &CallGraph) -> (Function, FxHashMap<FuncId, Function>) {
+        let sharing = self.conditions.group_usage.in_step.then(|| Sharing::new(&call_graph.callees));
+        Specialiser { in_step: sharing.as_ref(), ..self.specialiser(call_graph, &self.geometry()) }.run()
+    }
+
+    fn specialiser<'a>(&'a self, call_graph: &'a CallGraph, geometry: &'a Geometry) -> Specialiser<'a> {
         let Stages { kernel, layout, facts, conditions, ref context } = *self;
-        let (geometry, local_end) = (&self.geometry(), conditions.local_end);
-        Specialiser { kernel, call_graph, facts, geometry, layout, context, local_end }.run()
+        Specialiser {
+            kernel,
+            call_graph,
+            facts,
+            geometry,
+            layout,
+            context,
+            local_end: conditions.local_end,
+            in_step: None,
+        }
+    }
+
+    /// Whether the work-items of a sub-group could tell if they execute in step.
+    pub fn may_communicate(&self, call_graph: &CallGraph) -> bool {
+        let (sizes, sub_group_size) = (self.facts.sizes, self.sub_group_size());
+        let by_groups = Geometry::new(sizes, GroupUsage { cooperates: true, ..GroupUsage::default() }, sub_group_size);
+        let mut kernel = self.specialiser(call_graph, &by_groups).bound();
+        normalise(&mut kernel);
+        may_communicate(&kernel, &Sharing::new(&call_graph.callees), &self.context, sizes, sub_group_size)
+    }
+
+    /// How many work-items each pass must hold.
+    fn items_together(&self) -> Option<u32> {
+        let (group_usage, size) = (self.conditions.group_usage, self.sub_group_size());
+        let group = self.facts.sizes.local.into_iter().product::<Option<u64>>();
+        // A small group has fewer to keep in step.
+        let enough = group.filter(|_| !group_usage.has_sub_groups).map(|items| items.next_power_of_two().max(4));
+        group_usage.needs_sub_groups().then(|| enough.map_or(size, |enough| enough.min(size.into()) as u32))
     }
 
     pub fn with_unit<T>(&self, callees: &FxHashMap<FuncId, Function>, work: impl FnOnce(Unit) -> T) -> T {
-        let Conditions { target, addresses, local_end, .. } = self.conditions;
-        work(Unit::new(self.context, target, addresses, &self.facts.table_sizes(self.kernel), callees, *local_end))
+        let Conditions { target, addresses, local_end, group_usage, .. } = self.conditions;
+        let table_sizes = self.facts.table_sizes(self.kernel);
+        work(Unit::new(self.context, target, addresses, &table_sizes, callees, *local_end, group_usage.in_step))
     }
 
     pub fn widen(&self, kernel: Function, callees: &FxHashMap<FuncId, Function>) -> Widened {
-        let Conditions { target, most_lanes, shape, group_usage, .. } = *self.conditions;
+        let Conditions { target, most_lanes, shape, .. } = *self.conditions;
         let demands = Demands {
             most_lanes: most_lanes.min(target.lanes),
-            sub_group: group_usage.has_sub_groups.then(|| self.sub_group_size()),
+            sub_group: self.items_together(),
             is_hot: self.facts.is_hot,
             shape,
         };

@@ -70,10 +70,20 @@ impl Recipe<'_> {
         }
     }
 
+    fn stages<'a>(&'a self, facts: &'a Facts, conditions: &'a Conditions) -> Stages<'a> {
+        let context = Context { arguments: &facts.pointees, ..self.context };
+        Stages { kernel: self.kernel, layout: self.layout, facts, conditions, context }
+    }
+
+    pub fn needs_lock_step(&self, facts: &Facts) -> bool {
+        self.options.lock_step && self.stages(facts, &self.conditions(None)).may_communicate(self.call_graph)
+    }
+
     /// Legal code for the back end. Without a `shape`, the cost model chooses one.
     pub fn lower(&self, facts: &Facts, shape: Option<Shape>) -> Widened {
-        let (conditions, context) = (&self.conditions(shape), Context { arguments: &facts.pointees, ..self.context });
-        let stages = Stages { kernel: self.kernel, layout: self.layout, facts, conditions, context };
+        let mut conditions = self.conditions(shape);
+        conditions.group_usage.in_step = self.needs_lock_step(facts);
+        let stages = self.stages(facts, &conditions);
         self.show_item("specialise", &stages, &self.call_graph.kernel, &self.call_graph.callees);
         let (kernel, callees) = stages.specialise(self.call_graph);
         self.show_item("widen", &stages, &kernel, &callees);

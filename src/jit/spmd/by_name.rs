@@ -3,7 +3,9 @@
 use super::cost::loops;
 use super::passes::slp::{components, subwords};
 use super::passes::sweeps::Schedule;
-use super::passes::{interior, interleave, joins, lockstep, normalise, regions, rows, tails, trips, turns};
+use super::passes::{
+    interior, interleave, joins, lockstep, normalise, pin, regions, regroup, rows, tails, trips, turns,
+};
 use super::unit::Unit;
 use super::widen::frame::Frame;
 use crate::ir::Function;
@@ -37,6 +39,11 @@ impl Unit<'_> {
             "joins" => joins::bound_copies(&mut kernel, &self.context, &self.observers),
             "regions" => return Some(regions::cut(kernel, &self.context, &self.observers, Some(shape)).functions),
             "turns" => turns::take_turns(&mut kernel, |region| self.observers.waits(region, &self.context)),
+            "pin" => pin::pin_shared_accesses(&mut kernel, &self.sharing, &self.context),
+            "regroup" => {
+                let waits = self.observers.waits(&kernel, &self.context);
+                regroup::end_turns_early(&mut kernel, &waits, &self.sharing, &self.context);
+            }
             "retries" => turns::take_turns_to_retry(&mut kernel),
             "lockstep" => lockstep::peel(&mut kernel, shape),
             "interior" => _ = interior::split(&mut kernel, shape, &self.context),

@@ -10,12 +10,15 @@ mod widen;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::analysis::communication::may_communicate;
+use self::analysis::head_start::may_need_head_start;
+pub use self::analysis::sharing::Sharing;
 use self::cost::choice::{Choice, Demands, ScalarReason, choose};
 use self::passes::normalise::normalise;
 use self::passes::slp::subwords;
 use self::passes::sweeps::Schedule;
 use self::passes::tails::guard_tails;
-use self::passes::{interior, interleave, lockstep, regions, turns};
+use self::passes::{interior, interleave, lockstep, regions, regroup, turns};
 use self::reshape::reshape;
 use self::unit::Unit;
 use self::widen::frame::Frame;
@@ -41,6 +44,10 @@ pub struct Plan {
     pub frame_align: u64,
     /// About how many cycles one item takes.
     pub item_cost: f32,
+    /// Its items may communicate in lock step, and that has decided the shape.
+    pub in_step: bool,
+    /// It may count on its first group to start before the others.
+    pub has_head_start: bool,
 }
 
 impl Unit<'_> {
@@ -54,13 +61,20 @@ impl Unit<'_> {
     ) -> Plan {
         self.is_hot = demands.is_hot;
         normalise(&mut kernel);
-        let within_item = (demands.is_hot && demands.most_lanes > 1)
+        let has_head_start = may_need_head_start(&kernel, &self.sharing, &self.context);
+        // Even unrolling along rows would part the items whose counts differ.
+        let within_item = (demands.is_hot && demands.most_lanes > 1 && !self.in_step)
             .then(|| reshape(&mut kernel, &self.context, self.target, geometry, &mut demands))
             .flatten();
         let mut regions = regions::cut(kernel, &self.context, &self.observers, demands.shape);
         if demands.sub_group.is_some() {
             let waits = |region: &Function| self.observers.waits(region, &self.context);
-            regions.functions.iter_mut().for_each(|region| turns::take_turns(region, waits));
+            for region in &mut regions.functions {
+                if self.in_step {
+                    regroup::end_turns_early(region, &waits(region), &self.sharing, &self.context);
+                }
+                turns::take_turns(region, waits);
+            }
         }
         let usages = self.summaries.usages(&regions.functions);
         let Choice { shape, scalar_reason, item_cost, rivals, alternatives } =
@@ -89,6 +103,8 @@ impl Unit<'_> {
             frame_bytes,
             frame_align,
             item_cost,
+            in_step: self.in_step,
+            has_head_start,
         }
     }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use super::analysis::sharing::Sharing;
 use super::analysis::synchronisation::Observers;
+use super::analysis::uniformity::Steps;
 use super::analysis::usage::CalleeSummaries;
 use crate::ir::{FuncId, Function, GlobalId, Span};
 use crate::jit::target::Target;
@@ -32,6 +34,9 @@ pub struct Unit<'a> {
     pub(super) sources: &'a FxHashMap<FuncId, Function>,
     pub(super) summaries: CalleeSummaries,
     pub(super) observers: Observers,
+    pub(super) sharing: Sharing,
+    /// Whether the items of a pass may rely on executing in step.
+    pub(super) in_step: bool,
     /// Whether the code is made for speed rather than for a short build.
     pub(super) is_hot: bool,
     /// Callees come before their callers.
@@ -46,7 +51,9 @@ pub struct Unit<'a> {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Signature {
     pub(super) callee: FuncId,
-    pub(super) lane_steps: Vec<Option<i64>>,
+    /// How many copies one call runs.
+    pub(super) copies: u8,
+    pub(super) steps: Vec<Steps>,
     /// For each argument that points into an interleaved object, the size of its elements.
     pub(super) elements: Vec<Option<u32>>,
     pub(super) is_masked: bool,
@@ -67,6 +74,7 @@ impl<'a> Unit<'a> {
         table_sizes: &'a [Option<u64>],
         sources: &'a FxHashMap<FuncId, Function>,
         reserved: u64,
+        in_step: bool,
     ) -> Self {
         Unit {
             context,
@@ -75,7 +83,9 @@ impl<'a> Unit<'a> {
             table_sizes,
             sources,
             summaries: CalleeSummaries::new(sources),
-            observers: Observers::new(sources, &context),
+            observers: Observers::new(sources, &context, in_step),
+            sharing: Sharing::new(sources),
+            in_step,
             is_hot: false,
             functions: PrimaryMap::new(),
             reserved,

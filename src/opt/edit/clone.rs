@@ -77,8 +77,8 @@ impl Copies {
 /// The same function without the blocks, instructions and slots that it no longer has a use for.
 pub fn compacted(function: &Function) -> Function {
     let mut fresh = Function::new(function.name.clone(), &[], &function.results);
-    (fresh.linkage, fresh.inlining, fresh.pure, fresh.span) =
-        (function.linkage, function.inlining, function.pure, function.span);
+    (fresh.linkage, fresh.inlining, fresh.pure, fresh.role, fresh.span) =
+        (function.linkage, function.inlining, function.pure, function.role, function.span);
     fresh.blocks.clear();
     Copies::default().across(function, &mut fresh, &crate::ir::Cfg::new(function).order, Span::default());
     fresh

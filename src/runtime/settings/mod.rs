@@ -51,6 +51,7 @@ impl Settings {
             shape: variable("CRANECL_SHAPE", rank, &mut complaints),
             perf_map: variable("CRANECL_PERF", switch, &mut complaints).unwrap_or(false),
             keeps_groups: testing.shuffle.is_some(),
+            lock_step: testing.profile.as_ref().is_some_and(|profile| profile.lock_step),
         };
         Settings {
             jit,

@@ -117,9 +117,10 @@ const EXCHANGES: &[Collective] = &[
 #[test]
 fn sub_group_functions_cover_each_size_and_partial_sub_groups() {
     let collectives = [BOTH, EXCHANGES].concat();
-    for (ty, size) in [(Signed(8), 8), (Signed(32), 16), (Real(Float), 32), (Signed(64), 32), (Real(Half), 16)] {
+    let narrow = [(Signed(8), 8), (Signed(32), 16), (Real(Float), 32), (Signed(64), 32), (Real(Half), 16)];
+    for (ty, size) in narrow.into_iter().chain([(Signed(64), 64), (Signed(16), 64)]) {
         let attribute = format!("__attribute__((intel_reqd_sub_group_size({size})))");
-        check(&collective_kernel(&attribute, ty, "sub_group", &collectives), &collectives, 70, size);
+        check(&collective_kernel(&attribute, ty, "sub_group", &collectives), &collectives, 2 * size.max(32) + 6, size);
     }
 }
 

@@ -11,7 +11,8 @@ fn a_read_is_not_folded_into_an_instruction_behind_the_next() {
     }";
     for backend in Backend::ALL.into_iter().filter(|backend| backend.is_supported()) {
         let module = clc::compile(source.as_bytes(), &clc::Options::default(), &[]).module.unwrap();
-        let options = Options { backend, lanes: 1, shape: None, perf_map: false, keeps_groups: false };
+        let options =
+            Options { backend, lanes: 1, shape: None, perf_map: false, keeps_groups: false, lock_step: false };
         let code = Program::new(module, options).unwrap().listing(0, Listing::Assembly, None).unwrap();
         let place = |offset| code.find(&format!("0x{offset}(")).or(code.find(&format!("+{offset}h"))).unwrap();
         assert!(place(1110) < place(2220), "{code}");

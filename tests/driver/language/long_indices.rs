@@ -32,7 +32,14 @@ fn a_loop_over_the_whole_launch_reaches_each_element_once() {
 #[test]
 fn such_a_loop_runs_in_lanes_without_gathers() {
     let module = clc::compile(doubling().as_bytes(), &clc::Options::default(), &[]).module.unwrap();
-    let options = Options { backend: Backend::best(), lanes: 16, shape: None, perf_map: false, keeps_groups: false };
+    let options = Options {
+        backend: Backend::best(),
+        lanes: 16,
+        shape: None,
+        perf_map: false,
+        keeps_groups: false,
+        lock_step: false,
+    };
     let report = Program::new(module, options).unwrap().listing(0, Listing::Report, None).unwrap();
     assert!(report.contains("lanes along dimension 0") && !report.contains("gathers"), "{report}");
 }

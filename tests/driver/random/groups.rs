@@ -49,7 +49,7 @@ pub fn case(seed: u64) -> Case {
         };
     });
     let (inputs, placement) = ((0..512).map(|_| random.u32(..)).collect(), Placement::random(&mut random));
-    let size = [4, 8, 16, 32][random.usize(..4)];
+    let size = [4, 8, 16, 32, 64][random.usize(..5)];
     let mut generator = Generator { has_sub_groups: random.bool(), has_locks: random.u8(..3) > 0, random };
     let source = format!(
         "#define SUB_GROUP_SIZE {size}\n{HELPERS}

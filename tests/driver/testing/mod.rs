@@ -7,6 +7,7 @@ mod hosts;
 mod kernels;
 mod large;
 mod loaders;
+mod lock_step;
 mod profiles;
 mod reports;
 mod saved_files;

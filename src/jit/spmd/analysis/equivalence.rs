@@ -8,8 +8,10 @@ use crate::ir::{Block, Cfg, Function, Loops};
 /// The most blocks between two, which keeps the search linear.
 const MOST_BETWEEN: usize = 128;
 
+pub type Equivalents = SecondaryMap<Block, Option<Block>>;
+
 /// For each block, a dominator in the same loop such that the run of blocks between them has no other way in or out.
-pub fn control_equivalents(function: &Function, loops: &Loops) -> SecondaryMap<Block, Option<Block>> {
+pub fn control_equivalents(function: &Function, loops: &Loops) -> Equivalents {
     let (cfg, mut found) = (Cfg::new(function), SecondaryMap::new());
     for (end, &block) in loops.order.iter().enumerate().filter(|&(_, &block)| !loops.is_header(block)) {
         let dominators = std::iter::successors(cfg.idom(block), |&inner| cfg.idom(inner));

@@ -6,6 +6,8 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::equivalence::control_equivalents;
+use super::progress::Loop;
 use super::retries::is_lock_free;
 use super::uniformity::Uniformity;
 use crate::ir::{Access, Block, Cfg, FuncId, Function, Loops, Op, Space, Value};
@@ -17,6 +19,8 @@ use crate::opt::context::Context;
 /// Knows the operations that can see what another work-item does meanwhile.
 pub struct Observers {
     callees: FxHashMap<FuncId, Callee>,
+    /// The items execute in step, and so may watch each other without waiting.
+    in_step: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -26,8 +30,8 @@ struct Callee {
 }
 
 impl Observers {
-    pub fn new(sources: &FxHashMap<FuncId, Function>, context: &Context) -> Observers {
-        let mut observers = Observers { callees: FxHashMap::default() };
+    pub fn new(sources: &FxHashMap<FuncId, Function>, context: &Context, in_step: bool) -> Observers {
+        let mut observers = Observers { callees: FxHashMap::default(), in_step };
         sources.keys().for_each(|&id| observers.survey(sources, context, id));
         observers
     }
@@ -118,9 +122,14 @@ impl Observers {
             })
         };
         let may_block = |&index: &usize| !is_lock_free(function, &cfg, &uniformity.loops, index);
+        let equivalents = self.in_step.then(|| control_equivalents(function, &uniformity.loops));
+        let advances = |index, equivalents| {
+            Loop::new(function, (&cfg, &uniformity.loops), equivalents, index).advances(context, &objects)
+        };
         (0..uniformity.loops.all.len())
             .filter(may_block)
             .filter(waits)
+            .filter(|&index| !equivalents.as_ref().is_some_and(|equivalents| advances(index, equivalents)))
             .map(|index| uniformity.loops.all[index].header)
             .collect()
     }

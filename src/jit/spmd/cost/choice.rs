@@ -1,7 +1,7 @@
 //! Chooses a kernel's shape among those that are right for it.
 //!
-//! Any shape is right for a kernel without races in which no item waits for another. One that has sub-groups needs
-//! exactly one of them in each pass.
+//! Any shape is right for a kernel without races in which no item waits for another. One that has sub-groups, or
+//! whose items communicate in lock step, needs exactly one sub-group in each pass.
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ use crate::opt::analysis::alias::AliasAnalysis;
 #[derive(Clone, Copy)]
 pub struct Demands {
     pub most_lanes: u8,
-    /// The kernel uses sub-groups of this size.
+    /// Each pass must be a sub-group of this size.
     pub sub_group: Option<u32>,
     /// Whether the launch is worth the longer build of several copies.
     pub is_hot: bool,
@@ -102,7 +102,7 @@ pub fn choose(
     let most_items = PRIVATE_BUDGET / slots.map(|slot| slot.size).sum::<u64>().max(1);
     // Lanes take turns at such a loop by a ballot, which has a bit for each.
     let retries = regions.iter().any(|region| !Observers::retries(region).is_empty());
-    let most_items = if retries { most_items.min(u32::BITS.into()) } else { most_items };
+    let most_items = if retries { most_items.min(u64::BITS.into()) } else { most_items };
     let obstacle = if demands.most_lanes == 1 {
         Some(ScalarReason::LanesAreOff)
     } else if most_items < 4 {

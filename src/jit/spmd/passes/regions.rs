@@ -420,7 +420,7 @@ mod tests {
         let text = format!("fn k() {{ p = offset.ptr[4] argument(0), item(0):i32\n{loads}{stores} ret }}");
         let context =
             Context { globals: &Default::default(), pure: &Default::default(), arguments: &[], is_legal: false };
-        let regions = cut(text.parse().unwrap(), &context, &Observers::new(&Default::default(), &context), None);
+        let regions = cut(text.parse().unwrap(), &context, &Observers::new(&Default::default(), &context, false), None);
         assert_eq!(regions.functions[99].insts.len(), regions.functions[1].insts.len());
     }
 }

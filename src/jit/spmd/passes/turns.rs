@@ -138,11 +138,12 @@ fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>) {
 
     b.switch_to(start);
     let yes = b.constant(Type::BOOL, 1);
-    let present = b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I32, &[yes]);
+    let present = b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I64, &[yes]);
     b.jump(Edge::new(head, &[present]));
     b.switch_to(head);
-    let (left, lane) = (b.function.add_param(head, Type::I32), b.input(Input::Lane, Type::I32));
+    let (left, lane) = (b.function.add_param(head, Type::I64), b.input(Input::Lane, Type::I32));
     let turn = b.ctz(left);
+    let turn = b.resize(turn, Type::I32, false);
     let is_due = b.equal(lane, turn);
     b.branch(is_due, own_turn, latch);
     b.switch_to(own_turn);

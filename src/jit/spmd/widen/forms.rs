@@ -84,7 +84,8 @@ impl Widener<'_, '_> {
 
     /// The address of one of the areas that an instruction may use. Each holds a 64-bit value for all its items.
     pub(super) fn spare(&mut self, number: usize) -> Value {
-        let offset = *self.spare.entry(number).or_insert_with(|| self.unit.reserve(256, 64));
+        let bytes = (8 * u64::from(self.lanes()) * self.copies() as u64).max(256);
+        let offset = *self.spare.entry(number).or_insert_with(|| self.unit.reserve(bytes, 64));
         self.scratch(offset)
     }
 

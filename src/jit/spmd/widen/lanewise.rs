@@ -200,11 +200,12 @@ impl Widener<'_, '_> {
         match op {
             SubGroupOp::Barrier => {}
             SubGroupOp::Ballot => {
-                let mut ballot = self.b.constant(Type::I32, 0);
+                let mut ballot = self.b.constant(Type::I64, 0);
                 for copy in 0..self.copies() {
                     let votes = self.vector(self.source.args(value)[0], copy);
                     let votes = self.b.and(votes, self.masks[copy]);
                     let bits = self.b.mask_bits(votes);
+                    let bits = self.b.resize(bits, Type::I64, false);
                     let placed = self.b.shl(bits, copy as u32 * u32::from(self.around.shape.lanes));
                     ballot = self.b.or(ballot, placed);
                 }
