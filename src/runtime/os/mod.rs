@@ -18,7 +18,7 @@ mod thread;
 mod workspace;
 
 pub use arch::StandardFloatMode;
-pub use clock::now;
+pub use clock::{ThreadClock, now};
 pub use fault::Fault;
 pub use hardware::Hardware;
 pub use host_signals::review_host_signals;

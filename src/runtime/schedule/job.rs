@@ -15,7 +15,9 @@ use std::time::{Duration, Instant};
 use opencl_sys as cl;
 
 use super::event::Continuation;
+use super::head_start::HeadStart;
 use super::{Event, Shuffler};
+use crate::jit::Launch;
 use crate::runtime::sanitizer::{self, ENDED_COMMANDS};
 use crate::runtime::{Error, Pace, Result, Work, observe};
 use crate::stack::host_may_scan_stacks;
@@ -40,6 +42,8 @@ pub struct Job {
     work: RwLock<Option<Box<dyn Work>>>,
     pub pace: Pace,
     shares: Box<[Share]>,
+    /// If it is there, the first task is in no share.
+    head_start: Option<HeadStart>,
     /// How many threads may enter now, and how many could ever find tasks.
     width: AtomicUsize,
     full_width: usize,
@@ -83,7 +87,9 @@ impl Job {
             Pace::About(time) => (time.div_duration_f32(TIME_PER_THREAD) as u64).max(2),
             Pace::Unknown => u64::MAX,
         });
-        let border = |index: u64| (u128::from(tasks) * u128::from(index) / u128::from(width)) as u64;
+        let is_led = width > 1 && work.kernel().and_then(|kernel| kernel.launch).is_some_and(Launch::has_head_start);
+        let border =
+            |index: u64| ((u128::from(tasks) * u128::from(index) / u128::from(width)) as u64).max(is_led.into());
         let shares = (0..width).map(|index| Share {
             next: AtomicU64::new(border(index)),
             end: border(index + 1),
@@ -96,6 +102,7 @@ impl Job {
             work: RwLock::new(Some(work)),
             pace,
             shares: shares.collect(),
+            head_start: is_led.then(|| HeadStart::new(tasks / width)),
             width: AtomicUsize::new(width as usize),
             full_width: full_width as usize,
             crew: AtomicUsize::new(0),
@@ -169,6 +176,9 @@ impl Job {
         let (start, count) = (Instant::now(), self.shares.len());
         if count == 1 {
             self.run(work, self.shares[0].next.swap(self.shares[0].end, Relaxed)..self.shares[0].end);
+        }
+        if let Some(head_start) = &self.head_start {
+            head_start.pass(|| self.run(work, 0..1));
         }
         let around = |first| (0..count).map(move |step| (first + step) % count);
         let own = around(slot).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(slot);

@@ -7,6 +7,7 @@
 mod callback;
 mod drain;
 mod event;
+mod head_start;
 mod internal;
 mod job;
 mod mailbox;

@@ -9,12 +9,16 @@ const SELFISH_SPIN: Duration = Duration::from_micros(20);
 
 /// Says whether the condition came true in time.
 pub fn spin_until(condition: impl Fn() -> bool) -> bool {
+    spin_for(SPIN, condition)
+}
+
+pub fn spin_for(time: Duration, condition: impl Fn() -> bool) -> bool {
     let start = Instant::now();
     while !condition() {
         match start.elapsed() {
+            spent if spent >= time => return false,
             spent if spent < SELFISH_SPIN => std::hint::spin_loop(),
-            spent if spent < SPIN => std::thread::yield_now(),
-            _ => return false,
+            _ => std::thread::yield_now(),
         }
     }
     true

@@ -3,6 +3,7 @@
 #[cfg(target_arch = "x86_64")]
 mod emulated;
 mod footprint;
+mod head_start;
 mod hosts;
 mod kernels;
 mod large;
