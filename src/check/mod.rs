@@ -8,6 +8,8 @@
 //! result is a module of its own with some hidden arguments, and a `plan` that tells the monitor what its numbers
 //! mean. Compiling and launching that is the business of `jit`.
 //!
+//! `guards` stands apart: it makes unchecked code fault where a GPU does.
+//!
 //! Nothing is skipped in silence: what cannot be checked is a finding of the kind [`Kind::Unchecked`].
 //!
 //! Imports point down this list: `instrument`, `monitor`, `plan`, `flatten`, `guards`, `coverage`, `analysis`, `shadow`,
@@ -28,7 +30,8 @@ pub(crate) use analysis::flat::FlatKernel;
 pub use coverage::{CoverageCounters, CoveragePoint, FileCoverage};
 pub use findings::{Finding, Kind, Kinds, SourceLocation};
 pub(crate) use flatten::flatten;
-pub use guards::LocalLayout;
+pub(crate) use guards::{Guarder, LocalExtent};
+pub use guards::{Guards, LocalLayout, Trap};
 pub(crate) use instrument::instrument;
 pub use monitor::Monitor;
 pub(crate) use monitor::Setup;

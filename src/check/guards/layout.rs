@@ -48,4 +48,10 @@ impl LocalLayout {
         }
         LocalLayout { skews, bytes: end }
     }
+
+    /// The group's share, which the card gives out in pieces. Every card is taken to keep at least one byte.
+    pub fn reach(&self) -> u32 {
+        const PIECE: u64 = 128;
+        (self.bytes.min(1 << 29) + 1).next_multiple_of(PIECE) as u32
+    }
 }

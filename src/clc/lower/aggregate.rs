@@ -66,16 +66,17 @@ impl<'a> Lowering<'a, '_> {
     /// Copies an object, or with no source clears it.
     pub(super) fn copy(&mut self, to: MemoryPlace, from: Option<MemoryPlace>, ty: Type) {
         if ty.leaves() > UNROLLED_LEAVES {
-            let (to, from) = (self.access(to, 1), from.map(|from| self.access(from, 1)));
+            let piece = ty.align().min(8);
+            let (to, from) = (self.access(to, piece), from.map(|from| self.access(from, piece)));
             return self.b.copy_bytes(to, from, ty.stride(), ty.align());
         }
         let is_raw = !ty.is_used_whole();
         ty.for_each_leaf(0, &mut |offset, leaf| {
-            let value = match from.map(|from| self.access(from.at(offset), leaf.bytes())) {
+            let value = match from.map(|from| self.access(from.at(offset), ty.align())) {
                 Some((pointer, access)) => self.b.load(leaf, pointer, access),
                 None => self.b.constant(leaf, 0),
             };
-            let (pointer, access) = self.access(to.at(offset), leaf.bytes());
+            let (pointer, access) = self.access(to.at(offset), ty.align());
             self.b.store(pointer, value, ir::Access { is_raw, ..access });
         });
     }

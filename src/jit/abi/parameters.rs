@@ -65,6 +65,8 @@ pub enum Passing {
 pub struct Layout {
     /// Each argument's offset. After the kernel's own comes one more for each: the texels, if it is an image.
     pub arguments: Vec<(u32, Passing)>,
+    /// Where guards find how far an access to local memory may go, as an `I32`.
+    pub local_reach: u32,
     pub bytes: u32,
 }
 
@@ -78,6 +80,10 @@ impl Layout {
                 ArgKind::Image { .. } => (size_of::<Descriptor>() as u64, Passing::InPlace),
                 _ => (kind.value_size().unwrap_or(4), Passing::InPlace),
             };
+            if let ArgKind::Aggregate { align: 16.., .. } = kind {
+                // Guards may look at the address of a vector in it.
+                bytes = bytes.saturating_add(bytes % 16);
+            }
             let offset = bytes;
             bytes = bytes.saturating_add(u32::try_from(size.next_multiple_of(8)).unwrap_or(u32::MAX));
             (offset, passing)
@@ -87,6 +93,6 @@ impl Layout {
             (offset.saturating_add(offset_of!(Descriptor, data) as u32), Passing::Address)
         };
         arguments.extend(arguments.iter().map(texels).collect::<Vec<_>>());
-        Layout { arguments, bytes }
+        Layout { arguments, local_reach: bytes, bytes: bytes.saturating_add(8) }
     }
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::Facts;
 use super::globals::Globals;
 use super::variant::Variant;
+use crate::check::Guards;
 use crate::ir::{Error, Module};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::shape::Shape;
@@ -45,10 +46,10 @@ struct StoredVariant {
 
 impl KernelCache {
     /// `excerpt` has one kernel, and all that it reaches. `None` if this library cannot be told from another build.
-    pub fn new(disk: &DiskCache, excerpt: &Module, options: Options) -> Option<KernelCache> {
+    pub fn new(disk: &DiskCache, excerpt: &Module, options: Options, guards: Guards) -> Option<KernelCache> {
         let Options { backend, lanes, shape, keeps_groups, lock_step, perf_map: _ } = options;
         let cpu = (Target::new(backend), (backend == Backend::Cranelift).then(cranelift::cpu_features));
-        let text = format!("{:?}\n{excerpt:#}", (build_id()?, cpu, lanes, shape, keeps_groups, lock_step));
+        let text = format!("{:?}\n{excerpt:#}", (build_id()?, cpu, lanes, shape, keeps_groups, lock_step, guards));
         Some(KernelCache { disk: disk.clone(), backend, digest: blake3::hash(text.as_bytes()) })
     }
 

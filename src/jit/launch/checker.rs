@@ -119,10 +119,12 @@ impl Checker {
                 let flatten = || check::flatten(source, source.kernels[kernel].function, self.coverage.as_ref());
                 let flat = flat.get_or_init(flatten).as_ref().map_err(Error::clone)?;
                 let (module, plan) = check::instrument(source, kernel, flat, facts, self.setup.kinds)?;
-                versions.insert(
-                    0,
-                    Arc::new(Instrumented { code: program.derive(module, lock_step)?, plan: Arc::new(plan) }),
+                let code = program.derive(module, lock_step)?.guarded_like(
+                    program,
+                    kernel,
+                    self.setup.kinds.concern_kernels(),
                 );
+                versions.insert(0, Arc::new(Instrumented { code, plan: Arc::new(plan) }));
                 versions.truncate(MOST_VERSIONS);
             }
         }

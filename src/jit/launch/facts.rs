@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use smallvec::SmallVec;
 
 use crate::builtins::image::{Descriptor, Format, sampler};
+use crate::check::LocalLayout;
 use crate::ir::{ArgKind, Argument, ImageAccess, Kernel, KernelArg, Op, Query, Range, Space, Type};
 use crate::jit::abi::geometry::{MOST_NARROW_ID, Sizes};
 use crate::opt::call_graph::{CallGraph, GroupUsage};
@@ -15,7 +16,8 @@ pub struct Facts {
     pub sizes: Sizes,
     /// In the order of [`Layout::arguments`](crate::jit::abi::parameters::Layout::arguments).
     pub pointees: SmallVec<[Pointee; 16]>,
-    /// For each argument: an integer's bits, a sampler's, an image's format, or the size of a table.
+    /// For each argument: an integer's bits, a sampler's, an image's format, or the size of a table. Guards add that of
+    /// local memory.
     pub values: SmallVec<[Option<u64>; 8]>,
     /// Whether any arguments may overlap, and have any alignment, whatever a launch's do.
     pub allows_overlaps: bool,
@@ -163,9 +165,21 @@ impl Facts {
         facts
     }
 
+    /// With the local arguments as a card lays them out.
+    pub fn with_local(mut self, layout: Option<LocalLayout>, arguments: &[Argument]) -> Facts {
+        for (index, skew) in layout.into_iter().flat_map(|layout| layout.skews).enumerate() {
+            if let Argument::Local(size) = arguments[index] {
+                (self.values[index], self.pointees[index].is_aligned) = (Some(size), skew == 0);
+            }
+        }
+        self
+    }
+
     pub fn table_sizes(&self, kernel: &Kernel) -> Vec<Option<u64>> {
         let values = self.values.iter().zip(&kernel.args);
-        values.map(|(value, arg)| value.filter(|_| matches!(arg.kind, ArgKind::Pointer(_)))).collect()
+        values
+            .map(|(value, arg)| value.filter(|_| matches!(arg.kind, ArgKind::Pointer(space) if space != Space::Local)))
+            .collect()
     }
 
     /// Whether code that assumes these facts is right for a launch with the facts `launch`.

@@ -14,6 +14,7 @@ use super::selection::{Fit, Variants, Wanted};
 use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
 use super::variant::{Recipe, Variant};
 use crate::builtins::{MAX_GROUP_SIZE, is_work_group_scratch};
+use crate::check::{Guards, LocalLayout};
 use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
 use crate::jit::abi::shape::Shape;
@@ -49,6 +50,7 @@ pub struct Program {
 struct KernelState {
     layout: Layout,
     resources: Resources,
+    guards: Guards,
     /// The instructions of all functions that it reaches, as the front end has left them.
     raw_size: usize,
     call_graph: OnceLock<Result<CallGraph, Error>>,
@@ -101,6 +103,7 @@ impl KernelState {
         Ok(KernelState {
             layout: Layout::new(kernel),
             resources,
+            guards: Guards::default(),
             raw_size: functions().map(Function::size).sum(),
             call_graph: OnceLock::new(),
             summary: OnceLock::new(),
@@ -130,6 +133,21 @@ impl Program {
     /// Derived programs do without it, as their code holds addresses that no relocation describes.
     pub fn cached_in(self, disk: Option<DiskCache>) -> Program {
         Program { disk, ..self }
+    }
+
+    /// Its kernels fault where a GPU does. Each counts its own variables.
+    pub fn guarded_by(mut self, guards: Guards) -> Program {
+        for state in self.kernels.iter_mut().filter(|_| !guards.is_empty()) {
+            state.guards = Guards { variable_bytes: state.resources.local_bytes, ..guards };
+        }
+        self
+    }
+
+    /// For a program that is derived from one kernel. If it has bounds checks, no access leaves its object.
+    pub(super) fn guarded_like(mut self, source: &Program, kernel: usize, has_bounds: bool) -> Program {
+        let guards = source.kernels[kernel].guards;
+        self.kernels[0].guards = Guards { local_range: guards.local_range && !has_bounds, ..guards };
+        self
     }
 
     /// A program of other code that works on this one's global objects. The module may have more local ones.
@@ -240,6 +258,7 @@ impl Program {
             context,
             globals: &self.globals,
             options: self.options,
+            guards: state.guards,
             watcher,
         })
     }
@@ -252,7 +271,14 @@ impl Program {
     /// A watcher wants to see every build.
     fn cache(&self, kernel: usize) -> Option<&KernelCache> {
         let disk = self.disk.as_ref().filter(|_| self.watcher.is_none() && self.is_slow_to_build(kernel))?;
-        let open = || KernelCache::new(disk, &self.excerpt(&self.module.kernels[kernel]).ok()?, self.options);
+        let open = || {
+            KernelCache::new(
+                disk,
+                &self.excerpt(&self.module.kernels[kernel]).ok()?,
+                self.options,
+                self.kernels[kernel].guards,
+            )
+        };
         self.kernels[kernel].cache.get_or_init(open).as_ref()
     }
 
@@ -276,17 +302,25 @@ impl Program {
         Ok(variant)
     }
 
+    fn local_layout(&self, kernel: usize, arguments: &[Argument]) -> Option<LocalLayout> {
+        let guards = self.kernels[kernel].guards;
+        let size_of = |index: usize| if let Argument::Local(size) = arguments[index] { size } else { 0 };
+        (!guards.is_empty()).then(|| guards.local_layout(&self.module.kernels[kernel], size_of))
+    }
+
     fn wanted(&self, kernel: usize, range: &Range, arguments: &[Argument]) -> Result<Wanted<'_>, Error> {
+        let local = self.local_layout(kernel, arguments);
         let (summary, kernel) = (self.summary(kernel)?, &self.module.kernels[kernel]);
-        let facts = Facts::of(kernel, range, arguments).without_irrelevant(summary.group_usage);
+        let facts =
+            Facts::of(kernel, range, arguments).with_local(local, arguments).without_irrelevant(summary.group_usage);
         let work = likely_work(&summary, range, arguments);
         let is_large = work >= self.hot_launch.max(HOT_REPEATS * summary.size as f64) || self.options.shape.is_some();
         Ok(Wanted { kernel, size: summary.size, facts, work, is_large })
     }
 
     fn launch(&self, kernel: usize, runner: Runner, range: &Range, arguments: &[Argument]) -> Result<Launch, Error> {
-        let (variant, stopwatch) = runner;
-        Ok(Launch { stopwatch, ..variant.launch(&self.kernels[kernel].layout, range, arguments, self.threads)? })
+        let ((variant, stopwatch), local) = (runner, self.local_layout(kernel, arguments));
+        Ok(Launch { stopwatch, ..variant.launch(&self.kernels[kernel].layout, range, arguments, self.threads, local)? })
     }
 
     /// Finds or compiles the code for a launch. There is one argument of the right kind for each of the kernel's.

@@ -17,6 +17,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
 use super::facts::Facts;
 use super::stages::Conditions;
+use crate::check::Guards;
 use crate::ir::text::{Notation, Parsed, Reader, SyntaxError, record, variants};
 use crate::ir::{FuncId, Function, GlobalId, Kernel, Module, SourceFile};
 use crate::jit::abi::geometry::Sizes;
@@ -113,13 +114,14 @@ record! { Conditions {
     ;
     target = Target { backend: Backend::Avx2, lanes: 8, has_fma: true, has_vector_popcount: false, is_zen5: false },
     most_lanes = Shape::MOST_LANES, shape = None, group_usage = GroupUsage::default(), addresses = SecondaryMap::new(),
-    local_end = 0,
+    local_end = 0, guards = Guards::default(),
 } }
 record! { Sizes {
     dimensions;
     global = ONE_DIMENSION.global, local = ONE_DIMENSION.local, offset = ONE_DIMENSION.offset,
     is_short = ONE_DIMENSION.is_short, is_narrow = true, is_uniform = true,
 } }
+record! { Guards { ; alignment = false, local_range = false, reserved_bytes = 0, variable_bytes = 0 } }
 record! { Pointee { space, class; is_small = false, is_aligned = false } }
 record! { Target { backend, lanes; has_fma = true, has_vector_popcount = false, is_zen5 = false } }
 record! { Shape { lanes; lane_axis = 0, copies = 1, copy_axis = 0 } }

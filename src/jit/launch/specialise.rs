@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use crate::builtins::image::Descriptor;
+use crate::check::{Guarder, Guards, LocalExtent};
 use crate::ir::{ArgKind, Emit, FuncId, Function, Input, Kernel, Op, Space, Type, Value};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{Field, Layout};
@@ -32,6 +33,7 @@ pub struct Specialiser<'a> {
     pub local_end: u64,
     /// It is there if the work-items may rely on executing in step.
     pub in_step: Option<&'a Sharing>,
+    pub guards: Guards,
 }
 
 /// A callee with those of its arguments that are the same in every launch of the variant.
@@ -50,7 +52,27 @@ impl Specialiser<'_> {
 
     /// The kernel, which has no parameters left, and the functions that it still calls.
     pub fn run(&self) -> (Function, FxHashMap<FuncId, Function>) {
-        let (mut kernel, mut instances) = (self.bound(), FxHashMap::default());
+        let mut kernel = self.bound();
+        if self.guards.is_empty() {
+            return self.finish_all(kernel);
+        }
+        let callees = self.guarder().run(&mut kernel, self.call_graph);
+        let (library, without_code) = (self.call_graph.library.clone(), Function::placeholder());
+        let call_graph = &CallGraph { kernel: without_code, callees, library, ..*self.call_graph };
+        Specialiser { call_graph, ..*self }.finish_all(kernel)
+    }
+
+    fn guarder(&self) -> Guarder<'_> {
+        let &Specialiser { kernel, guards, context, facts, layout, .. } = self;
+        let mut sizes = kernel.args.iter().zip(&facts.values);
+        let is_known = sizes.all(|(arg, size)| arg.kind != ArgKind::Pointer(Space::Local) || size.is_some());
+        let least = guards.local_layout(kernel, |index| facts.values[index].unwrap_or(0)).reach();
+        let extent = LocalExtent { least, actual: (!is_known).then_some(Input::Parameter(layout.local_reach)) };
+        Guarder { guards, kernel, context, extent }
+    }
+
+    fn finish_all(&self, mut kernel: Function) -> (Function, FxHashMap<FuncId, Function>) {
+        let mut instances = FxHashMap::default();
         self.finish(&mut kernel, &mut instances);
         let (mut called, mut work) = (FxHashMap::default(), callees(&kernel).collect::<Vec<_>>());
         while let Some(id) = work.pop() {

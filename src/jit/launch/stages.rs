@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use super::specialise::Specialiser;
+use crate::check::Guards;
 use crate::ir::{FuncId, Function, GlobalId, Kernel, Span};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::Layout;
@@ -38,6 +39,7 @@ pub struct Conditions {
     pub addresses: SecondaryMap<GlobalId, u64>,
     /// Where the kernel's own local objects end in scratch memory.
     pub local_end: u64,
+    pub guards: Guards,
 }
 
 pub struct Stages<'a> {
@@ -98,6 +100,7 @@ impl Stages<'_> {
             context,
             local_end: conditions.local_end,
             in_step: None,
+            guards: conditions.guards,
         }
     }
 

@@ -11,6 +11,7 @@ use super::globals::Globals;
 use super::prepared::Launch;
 use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
 use super::stages::{Conditions, MARGIN, Stages, Widened};
+use crate::check::{Guards, LocalLayout};
 use crate::ir::{Argument, Error, FuncId, Function, Kernel, Module, Range, Space, Span, limits};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::parameters::{self, Field, Layout};
@@ -50,6 +51,7 @@ pub struct Recipe<'a> {
     pub context: Context<'a>,
     pub globals: &'a Arc<Globals>,
     pub options: Options,
+    pub guards: Guards,
     pub watcher: Option<&'a Watcher>,
 }
 
@@ -67,6 +69,7 @@ impl Recipe<'_> {
             group_usage: self.call_graph.group_usage,
             addresses,
             local_end: local_end + MARGIN,
+            guards: self.guards,
         }
     }
 
@@ -146,6 +149,7 @@ impl Variant {
         range: &Range,
         arguments: &[Argument],
         threads: usize,
+        card: Option<LocalLayout>,
     ) -> Result<Launch, Error> {
         let Plan { shape, regions, frame_bytes, frame_align, item_cost, .. } = self.plan;
         let mut block = vec![0; layout.bytes as usize];
@@ -164,13 +168,17 @@ impl Variant {
         let mut end = frames_start.saturating_add(frames.saturating_mul(frame_bytes)).min(MOST_SCRATCH) + MARGIN;
         Field::Frames.write(&mut block, frames_start);
         Field::LocalStart.write(&mut block, end);
-        for (argument, &(offset, _)) in arguments.iter().zip(&layout.arguments) {
+        if let Some(card) = &card {
+            parameters::put(&mut block, layout.local_reach, &card.reach().to_ne_bytes());
+        }
+        for (index, (argument, &(offset, _))) in arguments.iter().zip(&layout.arguments).enumerate() {
             match *argument {
                 Argument::Bytes(bytes) | Argument::Image(bytes) => parameters::put(&mut block, offset, bytes),
                 Argument::Memory { address, .. } => parameters::put(&mut block, offset, &address.to_ne_bytes()),
                 Argument::Local(size) => {
                     // The size of its elements, and so its own, is a multiple of their alignment.
                     let start = end.next_multiple_of(1 << (size | limits::ALIGNMENT).trailing_zeros().max(7));
+                    let start = start + card.as_ref().map_or(0, |card| card.skews[index].into());
                     parameters::put(&mut block, offset, &start.to_ne_bytes());
                     end = start + size.min(MOST_SCRATCH);
                 }

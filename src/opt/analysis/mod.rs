@@ -6,3 +6,5 @@ pub mod bundles;
 pub mod calls;
 pub mod induction;
 pub mod loop_ends;
+pub mod low_bits;
+pub mod ranges;

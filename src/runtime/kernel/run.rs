@@ -7,10 +7,10 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use crate::builtins::image::Descriptor;
-use crate::check::{ArgumentMemory, Finding, Kind, SourceLocation};
+use crate::check::{ArgumentMemory, Finding, Kind, SourceLocation, Trap};
 use crate::ir;
 use crate::runtime::os::{Fault, run_tasks};
-use crate::runtime::{Allocation, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error};
+use crate::runtime::{Allocation, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits};
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
@@ -65,12 +65,18 @@ impl KernelRun {
 
     /// Gives the error for the host, and keeps the first fault as a finding.
     pub fn fail(&self, fault: Fault) -> Error {
-        let finding = self.finding(Kind::Fault, fault, format!("the kernel {}", fault.action()));
+        let action = trap_of(fault).map_or_else(|| fault.action(), Trap::action);
+        let finding = self.finding(Kind::Fault, fault, format!("the kernel {action}"));
         let place = if finding.place.line > 0 { format!("{}: ", finding.place) } else { String::new() };
         _ = self.crash.set(Box::new(finding));
-        let (name, action, items) = (self.name(), fault.action(), self.name_items(fault));
+        let (name, items) = (self.name(), self.name_items(fault));
         error!(CL_OUT_OF_RESOURCES, "{place}the kernel '{name}' {action} in {items}, and its command has failed")
     }
+}
+
+/// The guard that has made the fault, if one has.
+pub fn trap_of(fault: Fault) -> Option<Trap> {
+    fault.address.filter(|_| limits::profile().is_some()).and_then(Trap::at)
 }
 
 fn name_items(ids: &[RangeInclusive<u64>]) -> String {

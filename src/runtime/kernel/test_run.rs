@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::run::KernelRun;
+use super::run::{KernelRun, trap_of};
 use crate::check::{Finding, Kind, Monitor};
 use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
@@ -51,6 +51,7 @@ impl TestRun {
                 fault,
                 format!("the kernel is still running after {} s, and is stopped", limit.as_secs_f64()),
             ),
+            None if trap_of(fault).is_some() => {}
             None if is_first && fault.is_memory_fault && Testing::get().checks.has(Kind::OutOfBounds) => {
                 self.report(Kind::OutOfBounds, fault, format!("the kernel has {}", fault.action()));
             }

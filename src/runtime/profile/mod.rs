@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 
 pub use self::keys::Rule;
 pub use self::queries::Number;
+use crate::check::Guards;
 use crate::clc::Dialect;
 
 /// `docs/testing.md` says what each key means.
@@ -93,6 +94,11 @@ impl DeviceProfile {
     pub fn version(&self) -> [u32; 3] {
         let mut digits = self.version.split('.').map(|digit| digit.parse().unwrap_or(0));
         std::array::from_fn(|_| digits.next().unwrap_or(0))
+    }
+
+    pub fn guards(&self) -> Guards {
+        let [alignment, local_range] = [Rule::Alignment, Rule::LocalRange].map(|rule| self.enforces(rule));
+        Guards { alignment, local_range, reserved_bytes: self.reserved_bytes, variable_bytes: 0 }
     }
 
     pub fn enforces(&self, rule: Rule) -> bool {

@@ -6,7 +6,7 @@ use super::pace::PaceModel;
 use crate::ir::{self, Space};
 use crate::jit::{self, Checker};
 use crate::runtime::os::is_in_scratch;
-use crate::runtime::{Device, Settings, observe};
+use crate::runtime::{Device, DeviceProfile, Settings, observe};
 
 pub struct Executable {
     pub code: jit::Program,
@@ -33,6 +33,7 @@ impl Executable {
         let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, dump, cache, testing, .. } = Settings::get();
         let code = jit::Program::new(module, *jit)?
+            .guarded_by(testing.profile.as_ref().map(DeviceProfile::guards).unwrap_or_default())
             .for_threads(Device::thread_count())
             .cached_in(cache.clone())
             .watched_by(dump.clone().map(jit::dump_to));

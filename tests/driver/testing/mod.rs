@@ -1,5 +1,6 @@
 //! The test device, through `cranecl run`.
 
+mod card;
 #[cfg(target_arch = "x86_64")]
 mod emulated;
 mod footprint;
