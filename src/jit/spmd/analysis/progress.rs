@@ -6,12 +6,35 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::equivalence::Equivalents;
+use super::equivalence::{Equivalents, control_equivalents};
 use super::sharing::are_alike;
-use crate::ir::{AtomicOp, Block, Cfg, Function, Loops, Op, Value};
-use crate::opt::analysis::alias::{AliasAnalysis, Location};
+use crate::ir::{AtomicOp, Block, Cfg, FuncId, Function, Loops, Op, Value};
+use crate::opt::analysis::alias::{AliasAnalysis, Effect, Location};
 use crate::opt::analysis::loop_ends::{Ends, jump_of};
 use crate::opt::context::Context;
+
+/// What a called function may do for the loop around it.
+#[derive(Clone, Copy)]
+pub struct Contribution {
+    pub tries_lock: bool,
+    pub stores: bool,
+}
+
+/// Whether an operation could be an attempt at a lock.
+pub fn may_lock(op: Op) -> bool {
+    use AtomicOp::*;
+    matches!(op, Op::Atomic(atomic) if matches!(atomic.op, Exchange | CompareExchange | And | Or))
+}
+
+/// The loops of a normalised function.
+pub struct Progress<'a> {
+    function: &'a Function,
+    context: &'a Context<'a>,
+    cfg: Cfg,
+    loops: Loops,
+    objects: AliasAnalysis,
+    equivalents: Equivalents,
+}
 
 pub struct Loop<'a> {
     function: &'a Function,
@@ -19,17 +42,23 @@ pub struct Loop<'a> {
     inside: FxHashSet<Value>,
     /// What is passed to each parameter from within it, and from where.
     passed: FxHashMap<Value, Vec<(Block, Value)>>,
-    /// Those that decide when it ends. The checks add none that touch memory.
+    /// Those that decide when it ends, also through memory. The accesses of the checks are not among them.
     pub deciding: FxHashSet<Value>,
     /// What each parameter of its header is in the next trip.
     carried: Vec<(Value, Value)>,
 }
 
-impl<'a> Loop<'a> {
-    /// The function is normalised. `equivalents` are its control equivalents.
-    pub fn new(function: &'a Function, (cfg, loops): (&Cfg, &Loops), equivalents: &Equivalents, index: usize) -> Self {
+impl<'a> Progress<'a> {
+    pub fn new(function: &'a Function, context: &'a Context<'a>) -> Self {
+        let (cfg, loops) = Loops::of(function);
+        let (objects, equivalents) = (AliasAnalysis::new(function), control_equivalents(function, &loops));
+        Progress { function, context, cfg, loops, objects, equivalents }
+    }
+
+    pub fn of(&self, index: usize) -> Loop<'a> {
+        let (function, header) = (self.function, self.loops.all[index].header);
         let (mut inside, mut passed) = (FxHashSet::default(), FxHashMap::<_, Vec<_>>::default());
-        for &block in loops.blocks(index) {
+        for &block in self.loops.blocks(index) {
             let data = &function.blocks[block];
             inside.extend(data.params.iter().chain(&data.insts));
             for edge in data.exit.edges() {
@@ -37,46 +66,83 @@ impl<'a> Loop<'a> {
                 pairs.for_each(|(&param, &arg)| passed.entry(param).or_default().push((block, arg)));
             }
         }
-        // Follows values to their operands, and the blocks that control has left to the branches that led there.
-        let header = loops.all[index].header;
-        let (mut deciding, mut values) = (FxHashSet::default(), Vec::new());
-        let (mut left, mut blocks) =
-            (FxHashSet::default(), Vec::from_iter(loops.exits(function, index).iter().map(|it| it.0)));
-        while !(values.is_empty() && blocks.is_empty()) {
-            if let Some(value) = values.pop().filter(|&value| inside.contains(&value) && deciding.insert(value)) {
-                values.extend(function.args(value));
-                for &(from, arg) in passed.get(&value).into_iter().flatten() {
-                    values.push(arg);
-                    blocks.push(from);
-                }
-            }
-            if let Some(block) = blocks.pop().filter(|&block| left.insert(block)) {
-                values.extend(function.blocks[block].exit.operands());
-                let first = std::iter::successors(Some(block), |&later| equivalents[later]).last();
-                blocks.extend(first.into_iter().filter(|&first| first != header).flat_map(|first| cfg.preds(first)));
-            }
-        }
-        let next = jump_of(function, Ends::of(cfg, header).latch).args.iter().copied();
+        let next = jump_of(function, Ends::of(&self.cfg, header).latch).args.iter().copied();
         let carried = function.blocks[header].params.iter().copied().zip(next).collect();
-        Loop { function, inside, passed, deciding, carried }
+        let found = Loop { function, inside, passed, deciding: FxHashSet::default(), carried };
+        Loop { deciding: self.slice(index, &found), ..found }
     }
 
+    /// Goes back from the exits: from values to their operands, from loads to stores, and from blocks to the branches
+    /// that lead to them.
+    fn slice(&self, index: usize, found: &Loop) -> FxHashSet<Value> {
+        let (function, header) = (self.function, self.loops.all[index].header);
+        let mut writers = self.writers(index);
+        let (mut deciding, mut read, mut reached) = (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
+        let (mut values, mut blocks) = (Vec::new(), Vec::new());
+        let leave = |block: Block, values: &mut Vec<Value>, blocks: &mut Vec<Block>| {
+            values.extend(function.blocks[block].exit.operands());
+            blocks.push(block);
+        };
+        self.loops.exits(function, index).into_iter().for_each(|(block, _)| leave(block, &mut values, &mut blocks));
+        while !(values.is_empty() && blocks.is_empty()) {
+            if let Some(value) = values.pop().filter(|&value| found.inside.contains(&value) && deciding.insert(value)) {
+                values.extend(function.args(value));
+                for &(from, arg) in found.passed.get(&value).into_iter().flatten() {
+                    values.push(arg);
+                    leave(from, &mut values, &mut blocks);
+                }
+                if let (Op::Load(access), &[pointer]) = (function.op(value), function.args(value))
+                    && read.insert((self.objects.of(pointer), access.space))
+                {
+                    let at = Location::around(pointer, access.space);
+                    for (writer, home, _) in
+                        writers.extract_if(.., |it| self.objects.may_change(self.context, it.2, at))
+                    {
+                        values.push(writer);
+                        blocks.push(home);
+                    }
+                }
+            }
+            let first = std::iter::successors(blocks.pop(), |&later| self.equivalents[later]).last();
+            if let Some(first) = first.filter(|&first| first != header && reached.insert(first)) {
+                self.cfg.preds(first).iter().for_each(|&before| leave(before, &mut values, &mut blocks));
+            }
+        }
+        deciding
+    }
+
+    /// The stores and the calls of a loop, with their blocks.
+    fn writers(&self, index: usize) -> Vec<(Value, Block, Effect)> {
+        let function = self.function;
+        let effect = |value| match function.op(value) {
+            Op::Store(access) => Some(Effect::Writes(Location::around(function.args(value)[0], access.space))),
+            Op::Call(callee) if !self.context.is_pure(callee) => Some(Effect::Synchronises),
+            _ => None,
+        };
+        let blocks = self.loops.blocks(index).iter();
+        let insts = blocks.flat_map(|&block| function.blocks[block].insts.iter().map(move |&value| (value, block)));
+        insts.filter_map(|(value, block)| Some((value, block, effect(value)?))).collect()
+    }
+}
+
+impl Loop<'_> {
     /// Whether it gets on without help from the work-items that are not in it.
-    pub fn advances(&self, context: &Context, objects: &AliasAnalysis) -> bool {
+    pub fn advances(&self, callees: impl Fn(FuncId) -> Contribution) -> bool {
+        let contribution = |&value: &Value| match self.function.op(value) {
+            Op::Call(callee) => callees(callee),
+            op => Contribution {
+                tries_lock: may_lock(op) && self.has_fixed_address(value),
+                stores: matches!(op, Op::Store(_)),
+            },
+        };
+        let contributions = || self.deciding.iter().map(contribution);
         let steps = |&(param, next): &(Value, Value)| self.deciding.contains(&param) && !self.is_flag(next);
-        !self.tries_lock() && (self.carried.iter().any(steps) || self.counts() || self.feeds_itself(context, objects))
+        !contributions().any(|it| it.tries_lock)
+            && (contributions().any(|it| it.stores) || self.carried.iter().any(steps) || self.counts())
     }
 
     fn has_fixed_address(&self, access: Value) -> bool {
         !self.inside.contains(&self.function.args(access)[0])
-    }
-
-    fn tries_lock(&self) -> bool {
-        use AtomicOp::*;
-        self.deciding.iter().any(|&value| {
-            matches!(self.function.op(value), Op::Atomic(it) if matches!(it.op, Exchange | CompareExchange | And | Or))
-                && self.has_fixed_address(value)
-        })
     }
 
     /// Whether a value only remembers what was seen at a fixed address, or which way was taken.
@@ -107,22 +173,5 @@ impl<'a> Loop<'a> {
                 && function.as_const(function.args(draw)[1]) != Some(0)
                 && atomics().filter(is_at_counter).count() == 1
         })
-    }
-
-    /// Whether it may store to what decides when it ends.
-    fn feeds_itself(&self, context: &Context, objects: &AliasAnalysis) -> bool {
-        let function = self.function;
-        let places = |values: &FxHashSet<Value>, writes: bool| {
-            let place = |&value: &Value| match (function.op(value), writes) {
-                (Op::Load(access), false) | (Op::Store(access), true) => {
-                    let pointer = function.args(value)[0];
-                    Some(((objects.of(pointer), access.space), Location::around(pointer, access.space)))
-                }
-                _ => None,
-            };
-            values.iter().filter_map(place).collect::<FxHashMap<_, _>>()
-        };
-        let (read, written) = (places(&self.deciding, false), places(&self.inside, true));
-        read.values().any(|&read| written.values().any(|&written| objects.may_overlap(context, read, written)))
     }
 }

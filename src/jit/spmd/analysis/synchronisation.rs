@@ -6,8 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::equivalence::control_equivalents;
-use super::progress::Loop;
+use super::progress::{Contribution, Progress, may_lock};
 use super::retries::is_lock_free;
 use super::uniformity::Uniformity;
 use crate::ir::{Access, Block, Cfg, FuncId, Function, Loops, Op, Space, Value};
@@ -27,6 +26,7 @@ pub struct Observers {
 struct Callee {
     observes: bool,
     waits: bool,
+    contribution: Contribution,
 }
 
 impl Observers {
@@ -40,8 +40,20 @@ impl Observers {
         if !self.callees.contains_key(&id) {
             let function = &sources[&id];
             callees(function).for_each(|callee| self.survey(sources, context, callee));
-            let callee = Callee { observes: self.are_in(function), waits: !self.waits(function, context).is_empty() };
+            let waits = !self.waits(function, context).is_empty();
+            let callee = Callee { observes: self.are_in(function), waits, contribution: self.contribution(function) };
             self.callees.insert(id, callee);
+        }
+    }
+
+    fn contribution(&self, function: &Function) -> Contribution {
+        let ops = || function.placed().map(|value| function.op(value));
+        let nested = || callees(function).map(|callee| self.callees[&callee].contribution);
+        Contribution {
+            tries_lock: (ops().any(may_lock) && Observers::retries(function).is_empty())
+                || nested().any(|it| it.tries_lock),
+            stores: ops().any(|op| matches!(op, Op::Store(access) if access.space != Space::Private))
+                || nested().any(|it| it.stores),
         }
     }
 
@@ -122,14 +134,12 @@ impl Observers {
             })
         };
         let may_block = |&index: &usize| !is_lock_free(function, &cfg, &uniformity.loops, index);
-        let equivalents = self.in_step.then(|| control_equivalents(function, &uniformity.loops));
-        let advances = |index, equivalents| {
-            Loop::new(function, (&cfg, &uniformity.loops), equivalents, index).advances(context, &objects)
-        };
+        let progress = self.in_step.then(|| Progress::new(function, context));
+        let advances = |index| progress.iter().any(|it| it.of(index).advances(|id| self.callees[&id].contribution));
         (0..uniformity.loops.all.len())
             .filter(may_block)
             .filter(waits)
-            .filter(|&index| !equivalents.as_ref().is_some_and(|equivalents| advances(index, equivalents)))
+            .filter(|&index| !advances(index))
             .map(|index| uniformity.loops.all[index].header)
             .collect()
     }

@@ -12,8 +12,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Block, Cfg, Function, Op, SubGroupOp, Type, Value};
-use crate::jit::spmd::analysis::equivalence::control_equivalents;
-use crate::jit::spmd::analysis::progress::Loop;
+use crate::jit::spmd::analysis::progress::Progress;
 use crate::jit::spmd::analysis::sharing::{Sharing, address, are_alike};
 use crate::jit::spmd::analysis::uniformity::Uniformity;
 use crate::opt::analysis::alias::AliasAnalysis;
@@ -28,7 +27,7 @@ pub fn end_turns_early(region: &mut Function, waits: &FxHashSet<Block>, sharing:
     let (cfg, objects) = (Cfg::new(region), AliasAnalysis::new(region));
     let uniformity = Uniformity::in_group(region, FxHashSet::default());
     let (loops, touches) = (&uniformity.loops, |value| sharing.touches(region, context, &objects, value));
-    let (equivalents, homes) = (control_equivalents(region, loops), ssa::homes(region));
+    let (progress, homes) = (Progress::new(region, context), ssa::homes(region));
     // A wait on one word that the whole group shares, as on a flag of the group before, is not ended through another.
     let word = |access| {
         let is_steady = |pointer| homes[pointer].is_none_or(|home| loops.depth(home) == 0);
@@ -40,10 +39,7 @@ pub fn end_turns_early(region: &mut Function, waits: &FxHashSet<Block>, sharing:
     for &wait in waits {
         let own = loops.innermost(wait).filter(|_| loops.is_header(wait));
         let waiting = own.map_or(std::slice::from_ref(&wait), |index| loops.blocks(index));
-        let observers = match own {
-            Some(index) => Loop::new(region, (&cfg, loops), &equivalents, index).deciding,
-            None => FxHashSet::default(),
-        };
+        let observers = own.map(|index| progress.of(index).deciding).unwrap_or_default();
         let calls = region.blocks[wait].insts.iter().filter(|&&value| matches!(region.op(value), Op::Call(_)));
         let seen: Vec<_> =
             observers.iter().chain(calls).flat_map(|&value| touches(value).map(move |it| (value, it.object))).collect();

@@ -84,6 +84,22 @@ KERNEL(until_nothing_changes) {
     out[me] = label[me];
 }
 
+__attribute__((noinline)) void pass_on(volatile local int *label, int lane, volatile local int *changed) {
+    *changed = 0;
+    int next = label[max(lane - 1, 0)];
+    if (next < label[lane]) label[lane] = next, *changed = 1;
+}
+
+KERNEL(until_a_helper_changes_nothing) {
+    IDS;
+    volatile local int label[2 * W], changed[2];
+    label[me] = me;
+    do {
+        pass_on(label + first, lane, changed + me / W);
+    } while (changed[me / W]);
+    out[me] = label[me];
+}
+
 KERNEL(tagged_histogram) {
     IDS;
     volatile local uint bins[2 * W];

@@ -31,8 +31,9 @@ const AS_ON_THE_CARD: &[(&str, Answer)] = &[
     ("unrolled_without_volatile", |_, _, _, w| 2 * w),
 ];
 
-/// These follow from lock step. An H200 lets items go on alone from a loop that watches memory.
+/// These follow from lock step. An H200 may let items go on alone from a loop that watches memory.
 const AFTER_WATCHING: &[(&str, Answer)] = &[
+    ("until_a_helper_changes_nothing", |_, _, first, _| first),
     ("tagged_histogram", |_, lane, _, w| (0..w).filter(|other| other % 3 == lane).count() as i32),
     ("search_then_exchange", |_, lane, _, w| (w - lane) / 2),
     ("lock_then_exchange", |me, _, _, w| 2 * (me ^ (w - 1)) + 1 + 3 * w),
@@ -91,6 +92,15 @@ fn checked_idioms_give_the_same_results() {
     assert_eq!(outcome.stdout, "right\n", "{}", outcome.stderr);
     assert!(outcome.errors().iter().all(|(_, kind)| kind == "data-race"), "{}", outcome.stderr);
     outcome.says("in the same sub-group, and only lock step hides that");
+}
+
+#[test]
+fn locks_and_barriers_keep_their_results() {
+    let mut tests = cranecl_run(&["--as", "gpu", "--timeout", "10"]);
+    let output =
+        tests.arg(std::env::current_exe().unwrap()).args(["compiler::locks", "compiler::barriers"]).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("test compiler::locks"), "{report}");
 }
 
 #[test]
