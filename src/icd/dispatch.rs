@@ -16,7 +16,7 @@ use super::{
     absent, buffer, context, device, device_info, event, image, kernel, kernel_info, memory, platform, private,
     program, queue, sampler, svm,
 };
-use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
+use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler, limits};
 
 /// The library's only export.
 ///
@@ -30,17 +30,20 @@ pub unsafe extern "C" fn clGetExtensionFunctionAddress(func_name: *const c_char)
 
 unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void {
     let table = table();
+    let has = |extension| limits::profile().is_none_or(|profile| profile.has_api_extension(extension));
     // SAFETY: the host vouches for its argument.
     let function = match unsafe { Text::from_c(func_name) }.bytes().unwrap_or_default() {
         b"clIcdGetPlatformIDsKHR" => table.clGetPlatformIDs.map(|function| function as *mut c_void),
         // ocl-icd wants this one before it has a platform whose table it could use.
         b"clGetPlatformInfo" => table.clGetPlatformInfo.map(|function| function as _),
-        b"clCreateCommandQueueWithPropertiesKHR" => {
+        b"clCreateCommandQueueWithPropertiesKHR" if has("cl_khr_create_command_queue") => {
             table.clCreateCommandQueueWithProperties.map(|function| function as _)
         }
-        b"clCreateProgramWithILKHR" => table.clCreateProgramWithIL.map(|function| function as _),
+        b"clCreateProgramWithILKHR" if has("cl_khr_il_program") => {
+            table.clCreateProgramWithIL.map(|function| function as _)
+        }
         b"clGetKernelSubGroupInfoKHR" => table.clGetKernelSubGroupInfo.map(|function| function as _),
-        b"clGetKernelSuggestedLocalWorkSizeKHR" => {
+        b"clGetKernelSuggestedLocalWorkSizeKHR" if has("cl_khr_suggested_local_work_size") => {
             table.clGetKernelSuggestedLocalWorkSize.map(|function| function as _)
         }
         b"clSettleCRANECL" => Some(private::clSettleCRANECL as _),

@@ -108,6 +108,8 @@ const VENDORS: [Vendor; 2] = [
             narrow("CL_DEVICE_GFXIP_MAJOR_AMD", 0x404a, 8),
             narrow("CL_DEVICE_GFXIP_MINOR_AMD", 0x404b, 0),
             narrow("CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD", 0x404c, 4),
+            narrow("CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD", 0x404d, 0),
+            narrow("CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD", 0x404e, 0),
         ],
     },
 ];

@@ -52,6 +52,8 @@ fn try_interface() {
     let extensions = info!(query_text, clGetDeviceInfo(device(), CL_DEVICE_EXTENSIONS));
     let is_listed = ["cl_khr_il_program", "cl_khr_image2d_from_buffer"].map(|name| extensions.contains(name));
     assert_eq!(is_listed, [spirv == CL_SUCCESS, planes[0] == CL_SUCCESS]);
+    let function = cl!(clGetExtensionFunctionAddressForPlatform(platform(), c"clCreateProgramWithILKHR".as_ptr()));
+    assert_eq!(!function.is_null(), is_listed[0]);
 
     let kernel = context.build("kernel void k(global int *p) { p[-1] = 1; }", "").kernel("k");
     let launch_with = |pointer: *mut c_void| {
