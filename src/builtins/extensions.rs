@@ -58,6 +58,9 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_work_group_collective_functions"),
 ];
 
+/// The attributes by which a kernel requires a size of its sub-groups.
+pub const SUB_GROUP_SIZE_ATTRIBUTES: [&str; 2] = ["reqd_sub_group_size", "intel_reqd_sub_group_size"];
+
 /// The most work-items in a group.
 pub const MAX_GROUP_SIZE: u64 = 4096;
 

@@ -44,7 +44,9 @@ pub use integer::integer_dot;
 pub use memmove::{may_overlap, memmove};
 pub use overload::Overload;
 pub use printf::flush_printf;
-pub use resolve::{Fit, Fits, fits_of, is_at_least_as_good, is_builtin, needs_of_call, resolve};
+pub use resolve::{
+    Fit, Fits, fits_of, has_one_signature, is_at_least_as_good, is_builtin, is_builtin_in, needs_of_call, resolve,
+};
 pub use signature::*;
 pub use synchronization::barrier;
 pub use work_group::is_work_group_scratch;

@@ -31,6 +31,12 @@ impl fmt::Debug for Overload {
 }
 
 impl Overload {
+    /// The extension that it belongs to, where other overloads of its name need none.
+    pub fn needs(&self) -> Option<&'static str> {
+        let is_of_integers = matches!(self.result, Ty::Number(number) if !number.element.is_float());
+        (self.builtin.name == "dot" && is_of_integers).then_some("cl_khr_integer_dot_product")
+    }
+
     /// Writes the call, and gives one value for each component of the result.
     pub fn emit(&self, module: &mut Module, builder: &mut Builder, args: &[Values]) -> Values {
         Code::write(module, builder, self.dialect, |code| {

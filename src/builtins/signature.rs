@@ -143,12 +143,16 @@ pub struct Dialect {
     pub version: u16,
     /// `-cl-unsafe-math-optimizations`, which `-cl-fast-relaxed-math` implies.
     pub unsafe_math: bool,
+    /// Whether there are overloads for `half`.
+    pub has_half: bool,
+    /// Whether there are overloads for `double`.
+    pub has_double: bool,
 }
 
 impl Default for Dialect {
     /// The newest version, with exact math.
     fn default() -> Dialect {
-        Dialect { version: 310, unsafe_math: false }
+        Dialect { version: 310, unsafe_math: false, has_half: true, has_double: true }
     }
 }
 

@@ -1,17 +1,24 @@
 //! Errors and warnings, and the build log that shows them.
 
 use std::fmt::Write;
+use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
+use super::dialect::{Dialect, Form, Treatment};
 use super::limits;
 use super::options::Options;
 use super::source::{Pos, Sources};
 use super::token::{Loc, Token};
 use crate::diagnostic::{Diagnostic, Layout};
+use crate::ir::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,
     Warning,
+    /// `-Werror` leaves it alone.
+    Note,
 }
 
 /// What a message points at.
@@ -25,6 +32,20 @@ pub enum Site {
 impl From<Loc> for Site {
     fn from(loc: Loc) -> Site {
         Site::Output(loc)
+    }
+}
+
+impl Site {
+    fn loc(self) -> Loc {
+        let (Site::Output(loc) | Site::Input(_, loc)) = self;
+        loc
+    }
+
+    fn token(self, tokens: &[Token]) -> Token {
+        match self {
+            Site::Output(loc) => tokens[loc.0 as usize],
+            Site::Input(token, _) => token,
+        }
     }
 }
 
@@ -44,7 +65,12 @@ pub struct Diagnostics {
     refusals: Severity,
     messages: Vec<Message>,
     /// By severity, with those that were not kept.
-    counts: [usize; 2],
+    counts: [usize; 3],
+    dialect: &'static Dialect,
+    /// Where the program leans on leniencies, if that is asked for.
+    leniencies: Option<Vec<(Form, Site)>>,
+    /// Where the program wants no warning about a form.
+    silences: Vec<(Form, Range<Loc>)>,
 }
 
 impl Diagnostics {
@@ -55,7 +81,73 @@ impl Diagnostics {
             warnings: (!options.no_warnings).then_some(severity),
             refusals,
             messages: Vec::new(),
-            counts: [0; 2],
+            counts: [0; 3],
+            dialect: options.dialect,
+            leniencies: options.lists_leniencies.then(Vec::new),
+            silences: options.silenced.iter().map(|&form| (form, Loc(0)..Loc(u32::MAX))).collect(),
+        }
+    }
+
+    /// Whether it matters that the program has a form. If not, a stage need not look for it.
+    #[inline]
+    pub fn watches(&self, form: Form) -> bool {
+        self.dialect.treatment(form) != Treatment::Accept || self.leniencies.is_some() && form.is_leniency()
+    }
+
+    /// The program has a form here. The dialect decides what comes of that.
+    #[inline]
+    pub fn meet(&mut self, site: impl Into<Site>, form: Form) {
+        if self.watches(form) {
+            self.meet_saying(site, form, format!("this is {}", form.description()));
+        }
+    }
+
+    #[inline]
+    pub fn meet_if(&mut self, condition: bool, site: impl Into<Site>, form: Form) {
+        if condition {
+            self.meet(site, form);
+        }
+    }
+
+    /// Like [`Diagnostics::meet`], with a text for the warning that is more exact than the table's.
+    #[cold]
+    pub fn meet_saying(&mut self, site: impl Into<Site>, form: Form, text: impl Into<String>) {
+        let site = site.into();
+        if let Some(leniencies) = self.leniencies.as_mut().filter(|_| form.is_leniency()) {
+            leniencies.push((form, site));
+        }
+        let is_silenced = || self.silences.iter().any(|(named, range)| *named == form && range.contains(&site.loc()));
+        match self.dialect.treatment(form) {
+            Treatment::Refuse => self.error(site, format!("the device's compiler refuses {}", form.description())),
+            Treatment::Warn if !is_silenced() => self.warning(site, text),
+            _ => {}
+        }
+    }
+
+    /// The program uses a name that we know, and that the dialect may not.
+    pub fn refuse_if_lacking(&mut self, at: Loc, name: &str) {
+        if self.dialect.lacks.cover(name) {
+            self.error(at, format!("the device's compiler does not have '{name}'"));
+        }
+    }
+
+    pub fn silence(&mut self, form: Form, range: Range<Loc>) {
+        self.silences.push((form, range));
+    }
+
+    /// Each leniency where it is written, which for a macro is once.
+    pub fn leniencies(&self, sources: &Sources, tokens: &[Token]) -> Vec<(Form, Span)> {
+        let mut places: Vec<_> =
+            self.leniencies.iter().flatten().map(|&(form, site)| (form, site.token(tokens).spelled)).collect();
+        let mut seen = FxHashSet::default();
+        places.retain(|&(form, pos)| seen.insert((form, pos.0)));
+        places.sort_by_key(|&(_, pos)| pos);
+        places.into_iter().map(|(form, pos)| (form, sources.span(pos))).collect()
+    }
+
+    pub fn note(&mut self, site: impl Into<Site>, text: String) {
+        if self.warnings.is_some() {
+            self.report(Severity::Note, site.into(), text, None);
         }
     }
 
@@ -98,29 +190,24 @@ impl Diagnostics {
     }
 
     /// A warning for another log, at the first error that a stage after the preprocessor has found.
-    pub fn warning_at_first_error(&self, sources: &Sources, tokens: &[Token], text: &str) -> Option<String> {
+    pub fn warning_at_first_error(&self, sources: &Sources, tokens: &[Token], text: &str) -> Option<(String, Span)> {
         let places = self.messages.iter().filter_map(|message| match (message.severity, message.site) {
             (Severity::Error, Site::Output(loc)) => Some(loc),
             _ => None,
         });
-        let mut warning = String::new();
-        show(&mut warning, sources, tokens[places.min()?.0 as usize].pos, "warning", text);
-        Some(warning)
+        let (mut warning, pos) = (String::new(), tokens[places.min()?.0 as usize].pos);
+        show(&mut warning, sources, pos, "warning", text);
+        Some((warning, sources.span(pos)))
     }
 
     /// The messages in the order of the program, whichever stage found them.
     pub fn into_log(mut self, sources: &Sources, tokens: &[Token]) -> String {
-        self.messages.sort_by_key(|message| match message.site {
-            Site::Output(loc) | Site::Input(_, loc) => loc,
-        });
-        let token = |site| match site {
-            Site::Output(loc) => tokens[loc.0 as usize],
-            Site::Input(token, _) => token,
-        };
+        self.messages.sort_by_key(|message| message.site.loc());
+        let token = |site: Site| site.token(tokens);
         let mut log = String::new();
         for message in &self.messages {
             let Token { pos, spelled, .. } = token(message.site);
-            let label = if message.severity == Severity::Error { "error" } else { "warning" };
+            let label = ["error", "warning", "note"][message.severity as usize];
             show(&mut log, sources, pos, label, &message.text);
             if spelled != pos {
                 show(&mut log, sources, spelled, "note", "expanded from this macro");

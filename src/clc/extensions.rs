@@ -3,7 +3,7 @@
 use super::integer::Int128;
 use super::token::Kind as Operator;
 use super::types::Type;
-use crate::builtins::Element;
+use crate::builtins::{Element, SUB_GROUP_SIZE_ATTRIBUTES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AttributeKind {
@@ -21,6 +21,8 @@ pub enum AttributeKind {
     VectorType,
     /// It takes a number of bytes.
     VectorSize,
+    /// It takes the name of a size, such as `DI`.
+    Mode,
     /// Advice that changes no result.
     Hint,
 }
@@ -31,14 +33,21 @@ impl AttributeKind {
     }
 }
 
-fn without_underscores(name: &str) -> &str {
+pub fn without_underscores(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
 /// Whether it is an attribute of other compilers without which a program would compute something else.
 pub fn changes_meaning(name: &str) -> bool {
-    const NAMES: &str = "address_space alias cleanup constructor destructor enable_if ifunc matrix_type mode \
+    const NAMES: &str = "address_space alias cleanup constructor destructor enable_if ifunc matrix_type \
         opencl_constant opencl_generic opencl_global opencl_local opencl_private scalar_storage_order weakref";
+    NAMES.split(' ').any(|known| known == without_underscores(name))
+}
+
+/// Whether OpenCL C itself has an attribute.
+pub fn is_standard_attribute(name: &str) -> bool {
+    const NAMES: &str = "aligned packed endian nosvm opencl_unroll_hint reqd_work_group_size vec_type_hint \
+        work_group_size_hint _Alignas";
     NAMES.split(' ').any(|known| known == without_underscores(name))
 }
 
@@ -49,13 +58,14 @@ pub fn attribute(name: &str) -> Option<AttributeKind> {
         "reqd_work_group_size" => AttributeKind::RequiredGroupSize,
         "work_group_size_hint" => AttributeKind::GroupSizeHint,
         "vec_type_hint" => AttributeKind::VectorTypeHint,
-        "reqd_sub_group_size" | "intel_reqd_sub_group_size" => AttributeKind::RequiredSubGroupSize,
+        name if SUB_GROUP_SIZE_ATTRIBUTES.contains(&name) => AttributeKind::RequiredSubGroupSize,
         "always_inline" => AttributeKind::AlwaysInline,
         "noinline" => AttributeKind::NoInline,
         "overloadable" => AttributeKind::Overloadable,
         "weak" => AttributeKind::Weak,
         "ext_vector_type" => AttributeKind::VectorType,
         "vector_size" => AttributeKind::VectorSize,
+        "mode" => AttributeKind::Mode,
         "opencl_unroll_hint" | "endian" | "nosvm" | "unused" | "used" | "maybe_unused" | "const" | "pure"
         | "nothrow" | "noreturn" | "convergent" | "noduplicate" | "fallthrough" | "may_alias" | "hot" | "cold"
         | "flatten" | "deprecated" | "warn_unused_result" | "nonnull" | "format" | "visibility" | "optnone"
@@ -73,6 +83,9 @@ pub enum Intrinsic<'n> {
     Assume,
     Prefetch,
     Unreachable,
+    /// It ends the launch with a fault.
+    Trap,
+    Atomic(AtomicFunction<'n>),
     IsConstant,
     /// An infinity or a NaN, whatever the arguments.
     Special(Element, f64),
@@ -92,6 +105,21 @@ pub enum Intrinsic<'n> {
     Load,
     /// `(value, pointer)`
     Store,
+}
+
+/// One of GNU C's `__atomic_` functions, or one of its `__sync_` functions that OpenCL C 1.x does not have.
+#[derive(Clone, Copy)]
+pub enum AtomicFunction<'n> {
+    /// The builtin of C11 that takes the same arguments.
+    Plain(&'n str),
+    /// `(pointer, operand, order?)`, which gives the new value.
+    Updated(&'n str, Operator),
+    /// `(pointer, &expected, desired, is_weak, order, order)`
+    CompareExchange,
+    /// `(pointer, expected, desired)`, which says whether it has stored.
+    Swapped,
+    /// `(order?)`
+    Fence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,14 +144,17 @@ pub enum MemoryFunction {
 }
 
 pub fn intrinsic(name: &str) -> Option<Intrinsic<'_>> {
-    if let Some(name) = name.strip_prefix("__sync_") {
-        return atomic(name).map(|builtin| Intrinsic::Alias(builtin, None));
+    if let Some(builtin) = name.strip_prefix("__sync_").and_then(legacy_atomic) {
+        return Some(Intrinsic::Alias(builtin, None));
+    } else if let Some(function) = atomic(name) {
+        return Some(Intrinsic::Atomic(function));
     }
     Some(match name.strip_prefix("__builtin_")? {
         "expect" | "expect_with_probability" | "unpredictable" | "assume_aligned" => Intrinsic::Hinted,
         "assume" => Intrinsic::Assume,
         "prefetch" => Intrinsic::Prefetch,
         "unreachable" => Intrinsic::Unreachable,
+        "trap" | "debugtrap" => Intrinsic::Trap,
         "constant_p" => Intrinsic::IsConstant,
         "memcpy" | "memcpy_inline" => Intrinsic::Transfer(MemoryFunction::Copy),
         "memmove" => Intrinsic::Transfer(MemoryFunction::Move),
@@ -140,7 +171,34 @@ pub fn intrinsic(name: &str) -> Option<Intrinsic<'_>> {
     })
 }
 
-fn atomic(name: &str) -> Option<&'static str> {
+fn atomic(name: &str) -> Option<AtomicFunction<'static>> {
+    let updates = [
+        ("add", "atomic_fetch_add_explicit", Some(Operator::Plus)),
+        ("sub", "atomic_fetch_sub_explicit", Some(Operator::Minus)),
+        ("and", "atomic_fetch_and_explicit", Some(Operator::Amp)),
+        ("or", "atomic_fetch_or_explicit", Some(Operator::Pipe)),
+        ("xor", "atomic_fetch_xor_explicit", Some(Operator::Caret)),
+        ("min", "atomic_fetch_min_explicit", None),
+        ("max", "atomic_fetch_max_explicit", None),
+    ];
+    let update = |word: &str| updates.into_iter().find(|update| update.0 == word);
+    let between = |start: &str, end: &str| update(name.strip_prefix(start)?.strip_suffix(end)?);
+    Some(match name {
+        "__atomic_load_n" => AtomicFunction::Plain("atomic_load_explicit"),
+        "__atomic_store_n" => AtomicFunction::Plain("atomic_store_explicit"),
+        "__atomic_exchange_n" => AtomicFunction::Plain("atomic_exchange_explicit"),
+        "__atomic_compare_exchange_n" => AtomicFunction::CompareExchange,
+        "__sync_bool_compare_and_swap" => AtomicFunction::Swapped,
+        "__atomic_thread_fence" | "__sync_synchronize" => AtomicFunction::Fence,
+        _ if let Some((_, builtin, _)) = between("__atomic_fetch_", "") => AtomicFunction::Plain(builtin),
+        _ => {
+            let (_, builtin, operator) = between("__atomic_", "_fetch").or_else(|| between("__sync_", "_and_fetch"))?;
+            AtomicFunction::Updated(builtin, operator?)
+        }
+    })
+}
+
+fn legacy_atomic(name: &str) -> Option<&'static str> {
     Some(match name {
         "fetch_and_add" => "atom_add",
         "fetch_and_sub" => "atom_sub",

@@ -107,6 +107,9 @@ fn first_character(bytes: &[u8]) -> Option<char> {
 fn classify(text: &[u8]) -> (Kind, usize) {
     match text {
         [] | [b'\n', ..] => (Kind::End, 0),
+        [b'L', b'\'', ..] if let (Kind::Character, length) = quoted(&text[1..], Kind::Character) => {
+            (Kind::Character, 1 + length)
+        }
         [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..] => (Kind::Identifier, identifier_length(text)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
         [b'"', ..] => quoted(text, Kind::String),

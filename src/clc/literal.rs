@@ -92,10 +92,26 @@ fn hexadecimal_float(text: &str, element: Element) -> Option<f64> {
 
 /// The `int` that a character constant stands for.
 pub fn character(text: &str) -> Result<i32, String> {
+    if let Some(wide) = text.strip_prefix('L') {
+        return wide_character(wide);
+    }
     match string(text)?[..] {
         [] => Err("a character constant cannot be empty".into()),
         [byte] => Ok((byte as i8).into()),
         ref several => Ok(several.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))),
+    }
+}
+
+/// The code of a character, which an escape may give with up to 32 bits.
+fn wide_character(text: &str) -> Result<i32, String> {
+    let inside = &text[1..text.len() - 1];
+    let escaped = |(start, radix)| u32::from_str_radix(inside.strip_prefix(start)?, radix).ok();
+    if let Some(code) = [("\\x", 16), ("\\", 8)].into_iter().find_map(escaped) {
+        return Ok(code as i32);
+    }
+    match String::from_utf8_lossy(&string(text)?).chars().collect::<Vec<_>>()[..] {
+        [character] => Ok(character as i32),
+        _ => Err("a wide character constant has one character".into()),
     }
 }
 

@@ -28,7 +28,7 @@ mod types;
 use bumpalo::Bump;
 
 use self::diagnostics::Diagnostics;
-pub use self::dialect::{Dialect, Form, Treatment};
+pub use self::dialect::{Dialect, Form, Patterns, Treatment};
 pub use self::options::{LinkOptions, MacroOption, MathOptions, Options, VERSIONS};
 pub use self::preprocess::Includes;
 use self::preprocess::{Files, Preprocessed};
@@ -41,6 +41,8 @@ pub struct Output {
     /// Empty for clean code.
     pub log: String,
     pub includes: Includes,
+    /// Where the program leans on what the standard does not have, if the options ask for that.
+    pub leniencies: Vec<(Form, ir::Span)>,
 }
 
 /// `headers` are those of `clCompileProgram`, by include name. They are found before any file.
@@ -48,26 +50,37 @@ pub fn compile(source: &[u8], options: &Options, headers: &[(&str, &[u8])]) -> O
     limits::with_stack(|| build(source, options, Files::System(headers)))
 }
 
-/// Repeats a build without reading any file. It may be an earlier release's, so a new warning does not fail it.
+/// Repeats a build without reading any file. It may be an earlier release's, so neither a new warning nor a form that
+/// the dialect now refuses fails it.
 pub fn recompile(source: &[u8], options: &Options, includes: &Includes) -> Output {
     let options = Options { warnings_are_errors: false, ..options.clone() };
-    limits::with_stack(|| build(source, &options, Files::Recorded(includes)))
+    let repeat = |options: &Options| limits::with_stack(|| build(source, options, Files::Recorded(includes)));
+    let (output, plain) = (repeat(&options), <&Dialect>::default());
+    if output.module.is_some() || options.device_version.is_none() {
+        return output;
+    }
+    Some(repeat(&Options { dialect: plain, ..options })).filter(|lenient| lenient.module.is_some()).unwrap_or(output)
 }
 
 /// PoCL takes a program that names no version for OpenCL C 3.0, so many lean on that without knowing.
 fn build(source: &[u8], options: &Options, files: Files) -> Output {
     let (strict, objection) = attempt(source, options, files);
-    let may_widen = options.standard.is_none() && options.device_version.is_none() && !options.warnings_are_errors;
-    let Some(objection) = objection.filter(|_| may_widen) else { return strict };
+    let treatment = options.dialect.treatment(Form::LaterVersion);
+    let is_allowed = treatment == Treatment::Accept || treatment == Treatment::Warn && !options.warnings_are_errors;
+    let may_widen = options.standard.is_none() && is_allowed;
+    let Some((objection, span)) = objection.filter(|_| may_widen) else { return strict };
     let (mut widened, _) = attempt(source, &Options { is_widened: true, ..options.clone() }, files);
-    if !options.no_warnings {
+    if treatment == Treatment::Warn && !options.no_warnings {
         widened.log.insert_str(0, &objection);
+    }
+    if options.lists_leniencies {
+        widened.leniencies.insert(0, (Form::LaterVersion, span));
     }
     if widened.module.is_some() { widened } else { strict }
 }
 
 /// Also gives the first error as a warning, unless it is one of the preprocessor's, which no dialect changes.
-fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<String>) {
+fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<(String, ir::Span)>) {
     let arena = Bump::with_capacity(16 << 10);
     let mut log = Diagnostics::new(options);
     let Preprocessed { tokens, symbols, sources, mut pragmas, includes, complete } =
@@ -75,7 +88,7 @@ fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<St
     let (mut module, is_well_formed) = (None, !log.has_errors());
     if complete {
         let unit = parse::parse(&arena, &tokens, &symbols, &mut pragmas.contract, &mut log);
-        let program = check::check(&arena, unit, &symbols, &pragmas.pack, options, &mut log);
+        let program = check::check(&arena, unit, &tokens, &symbols, &pragmas, options, &mut log);
         let input = lower::LoweringInput {
             program: &program,
             options,
@@ -87,7 +100,8 @@ fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<St
     }
     let advice = "this is beyond OpenCL C 1.2, so other drivers may need -cl-std=CL2.0 or later";
     let objection = is_well_formed.then(|| log.warning_at_first_error(&sources, &tokens, advice)).flatten();
+    let leniencies = log.leniencies(&sources, &tokens);
     let log = log.into_log(&sources, &tokens);
     let module = module.map(|module| ir::Module { files: sources.into_files(), ..module });
-    (Output { module, log, includes }, objection)
+    (Output { module, log, includes, leniencies }, objection)
 }

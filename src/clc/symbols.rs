@@ -3,6 +3,7 @@
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
+use super::dialect::Form;
 use super::integer::Int128;
 use super::options::Options;
 use crate::builtins::{Element, Number};
@@ -159,6 +160,18 @@ impl Keyword {
         })
     }
 
+    /// The form that it is, wherever it stands.
+    pub fn form(self) -> Option<Form> {
+        use Keyword::*;
+        Some(match self {
+            Alignas | Alignof | StaticAssert | Selection => Form::C11Keyword,
+            Typeof | AutoType => Form::Typeof,
+            Int128 => Form::Int128,
+            Offsetof | AsType | BitCast | Choose | SameType | ConvertVector => Form::CompilerBuiltin,
+            _ => return None,
+        })
+    }
+
     pub fn space(self) -> Option<Space> {
         Some(match self {
             Keyword::Private => Space::Private,
@@ -241,6 +254,8 @@ pub enum Word {
     Plain,
     Keyword(Keyword),
     Type(NamedType),
+    /// Other compilers, or other versions, have it as a keyword.
+    Contested,
 }
 
 pub struct Symbols<'a> {
@@ -253,7 +268,7 @@ pub struct Symbols<'a> {
 
 impl<'a> Symbols<'a> {
     pub fn new(arena: &'a Bump, options: &Options) -> Symbols<'a> {
-        let (version, has_int128) = (options.dialect(), !options.is_legacy);
+        let (version, has_int128) = (options.usable_version(), !options.is_legacy);
         let by_name = FxHashMap::with_capacity_and_hasher(128, Default::default());
         let mut symbols = Symbols { arena, version, has_int128, by_name, entries: Vec::with_capacity(128) };
         symbols.intern(b"");
@@ -275,7 +290,8 @@ impl<'a> Symbols<'a> {
         let word = word.filter(|word| {
             self.has_int128 || !matches!(word, Word::Keyword(Keyword::Int128) | Word::Type(NamedType::Int128(_)))
         });
-        self.entries.push((name, word.unwrap_or(Word::Plain)));
+        let is_contested = matches!(name, "typeof" | "asm" | "pipe" | "generic" | "__generic");
+        self.entries.push((name, word.unwrap_or(if is_contested { Word::Contested } else { Word::Plain })));
         self.by_name.insert(name.as_bytes(), symbol);
         symbol
     }
@@ -330,6 +346,11 @@ impl<T: Copy> Scopes<T> {
 
     pub fn get(&self, symbol: Symbol) -> Option<T> {
         self.meanings[symbol.index()].map(|(meaning, _)| meaning)
+    }
+
+    /// Whether it has its meaning from program scope.
+    pub fn is_outermost(&self, symbol: Symbol) -> bool {
+        self.meanings[symbol.index()].is_some_and(|(_, depth)| depth == 0)
     }
 
     /// The meaning that the innermost block itself gave.

@@ -160,6 +160,22 @@ pub struct Specifiers<'a> {
     pub attributes: &'a [Attribute<'a>],
 }
 
+impl<'a> Specifiers<'a> {
+    pub fn new(base: BaseType<'a>, at: Loc) -> Specifiers<'a> {
+        Specifiers {
+            at,
+            base,
+            qualifiers: Qualifiers::default(),
+            access: None,
+            storage: None,
+            is_inline: false,
+            is_kernel: false,
+            makes_vector: false,
+            attributes: &[],
+        }
+    }
+}
+
 /// One step from a type to another that is made of it.
 #[derive(Clone, Copy)]
 pub enum Derivation<'a> {
@@ -218,7 +234,7 @@ pub enum StmtKind<'a> {
     Label(Symbol),
     /// No value stands for `default`.
     Case(Option<Indices<'a>>),
-    /// Inline assembly of no instructions: its operands, and whether it says that memory changes.
+    /// Inline assembly of no instructions: what its operands do, and whether it says that memory changes.
     EmptyAssembly(&'a [Expr<'a>], bool),
     /// Any other inline assembly.
     Assembly,

@@ -28,6 +28,11 @@ impl Token {
         Token { kind, after_space: false, painted: false, text, pos, spelled: pos }
     }
 
+    /// Whether the body of a macro has it.
+    pub fn is_from_macro(&self) -> bool {
+        self.pos != self.spelled
+    }
+
     pub fn spelling<'a>(&self, symbols: &Symbols<'a>) -> &'a str {
         self.kind.punctuation().unwrap_or_else(|| symbols.name(self.text))
     }

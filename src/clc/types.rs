@@ -37,6 +37,8 @@ pub struct Qualified<'a> {
     pub qualifiers: Qualifiers,
     /// What an attribute of a `typedef` put in place of the type's own alignment.
     pub alignment: Option<u32>,
+    /// It is spelled `size_t` or one of its kin, whose size the host cannot know.
+    pub is_pointer_sized: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -125,7 +127,7 @@ impl<'a> Record<'a> {
 
 impl<'a> From<Type<'a>> for Qualified<'a> {
     fn from(ty: Type<'a>) -> Qualified<'a> {
-        Qualified { ty, qualifiers: Qualifiers::default(), alignment: None }
+        Qualified { ty, qualifiers: Qualifiers::default(), alignment: None, is_pointer_sized: false }
     }
 }
 

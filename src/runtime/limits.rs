@@ -4,7 +4,9 @@ use opencl_sys as cl;
 
 pub use super::profile::native::{ALIGNMENT, API_EXTENSIONS, GROUP_SIZE, SPIRV_VERSIONS};
 use super::profile::native::{IMAGE_2D_SIDE, IMAGE_3D_SIDE, LOCAL_BYTES};
+use super::profile::native_dialect;
 use super::{DeviceProfile, Hardware, Rule, Testing};
+use crate::clc::Dialect;
 
 /// The private and local memory of the work-items that one thread runs at a time.
 pub const WORKSPACE_BYTES: usize = 1 << 30;
@@ -20,6 +22,11 @@ pub fn profile() -> Option<&'static DeviceProfile> {
 /// The extensions and features of the language that it lacks.
 pub fn absent() -> &'static [&'static str] {
     profile().map_or(&[], |profile| &profile.absent)
+}
+
+/// What its compiler takes beyond the standard.
+pub fn dialect() -> &'static Dialect {
+    profile().map_or_else(native_dialect, |profile| &profile.dialect)
 }
 
 pub fn has(capability: &str) -> bool {

@@ -46,6 +46,16 @@ pub fn is_builtin(name: &str) -> bool {
     BY_NAME.contains_key(name::split(name).0)
 }
 
+/// Whether this version of the language has it.
+pub fn is_builtin_in(name: &str, version: u16) -> bool {
+    BY_NAME.get(name::split(name).0).is_some_and(|rows| rows.iter().any(|builtin| builtin.since <= version))
+}
+
+/// Whether a builtin has only one signature, so that C's rules hold for its name.
+pub fn has_one_signature(name: &str) -> bool {
+    matches!(BY_NAME.get(name).map(|rows| &rows[..]), Some([only]) if only.elements.len() * only.widths.len() == 1)
+}
+
 /// The extensions and features that a call of a builtin needs, where the types of its arguments do not show that.
 pub fn needs_of_call(name: &str, arguments: usize) -> impl Iterator<Item = &'static str> {
     let (family, suffixes) = name::split(name);
@@ -102,7 +112,7 @@ impl Candidate {
 pub fn resolve(name: &str, args: &[Ty], dialect: Dialect) -> Result<Overload, String> {
     let (family, suffixes) = name::split(name);
     let rows = BY_NAME.get(family).ok_or_else(|| format!("there is no builtin function named '{name}'"))?;
-    let candidates = candidates(rows, suffixes, args);
+    let candidates = candidates(rows, suffixes, args, dialect);
     let is_best = |best: &&Candidate| {
         let beats = |other| best.is_at_least_as_good_as(other) && !Candidate::is_at_least_as_good_as(other, best);
         candidates.iter().all(|other| other.params == best.params || beats(other))
@@ -128,7 +138,7 @@ pub fn resolve(name: &str, args: &[Ty], dialect: Dialect) -> Result<Overload, St
 /// How the arguments fit each overload that is in the running, for a front end that has candidates of its own.
 pub fn fits_of(name: &str, args: &[Ty], dialect: Dialect) -> Vec<Fits> {
     let (family, suffixes) = name::split(name);
-    let candidates = BY_NAME.get(family).into_iter().flat_map(|rows| candidates(rows, suffixes, args));
+    let candidates = BY_NAME.get(family).into_iter().flat_map(|rows| candidates(rows, suffixes, args, dialect));
     candidates.filter(|candidate| candidate.builtin.since <= dialect.version).map(|candidate| candidate.fits).collect()
 }
 
@@ -138,11 +148,16 @@ fn takes(builtin: &Builtin, count: usize) -> bool {
 }
 
 /// The overloads that can take the arguments, or just the one that takes them as they are.
-fn candidates(rows: &OverloadSet, suffixes: Suffixes, args: &[Ty]) -> Vec<Candidate> {
+fn candidates(rows: &OverloadSet, suffixes: Suffixes, args: &[Ty], dialect: Dialect) -> Vec<Candidate> {
+    let exists = |&&element: &&Element| match element {
+        Element::Half => dialect.has_half,
+        Element::Double => dialect.has_double,
+        _ => true,
+    };
     let mut candidates = Vec::new();
     for &builtin in rows.iter().filter(|builtin| takes(builtin, args.len())) {
         for &width in builtin.widths.iter().filter(|&&width| suffixes.width.is_none_or(|named| named == width)) {
-            for &element in builtin.elements {
+            for &element in builtin.elements.iter().filter(exists) {
                 let instance = Instantiation { generic: Number { element, width }, suffixes, args };
                 match instance.candidate(builtin) {
                     Some(exact) if exact.fits.iter().all(|&fit| fit == Fit::Exact) => return vec![exact],

@@ -15,6 +15,7 @@ pub enum Kind {
     AsyncCopy,
     DivisionByZero,
     Api,
+    Portability,
     /// Comes with any check of kernels.
     Unchecked,
     /// No check: a time limit finds it.
@@ -25,9 +26,20 @@ pub enum Kind {
 
 impl Kind {
     /// Those that a user can ask for.
-    pub const CHECKS: [Kind; 9] = {
+    pub const CHECKS: [Kind; 10] = {
         use Kind::*;
-        [OutOfBounds, Misaligned, Access, DataRace, Uninitialised, BarrierDivergence, AsyncCopy, DivisionByZero, Api]
+        [
+            OutOfBounds,
+            Misaligned,
+            Access,
+            DataRace,
+            Uninitialised,
+            BarrierDivergence,
+            AsyncCopy,
+            DivisionByZero,
+            Api,
+            Portability,
+        ]
     };
 
     /// Those that nobody has to ask for, and that only a suppression allows.
@@ -52,6 +64,7 @@ impl Kind {
             Kind::AsyncCopy => ("async-copy", "An asynchronous copy that is not waited for, or not made by all alike"),
             Kind::DivisionByZero => ("division-by-zero", "An integer division by zero whose result is used"),
             Kind::Api => ("api", "A host call that has failed, or an object that was never released"),
+            Kind::Portability => ("portability", "A form beyond the standard, which other drivers may refuse"),
             Kind::Unchecked => ("unchecked", "A launch that has run wholly or partly without its checks"),
             Kind::Timeout => ("timeout", "A kernel that has run for longer than the limit"),
             Kind::Fault => ("fault", "A launch that has crashed or could not run, so that its results are lost"),
@@ -60,7 +73,7 @@ impl Kind {
 
     /// Whether it fails the run. Programs make failing calls on purpose, to learn what a device can do.
     pub fn is_error(self) -> bool {
-        self != Kind::Api
+        !matches!(self, Kind::Api | Kind::Portability)
     }
 
     fn among(kinds: &[Kind], name: &str) -> Result<Kind, String> {
@@ -91,7 +104,7 @@ impl Kinds {
 
     /// Whether any of them needs code in kernels.
     pub fn concern_kernels(self) -> bool {
-        self.0 & !(1 << Kind::Api as u16) != 0
+        self.0 & !(1 << Kind::Api as u16 | 1 << Kind::Portability as u16) != 0
     }
 }
 

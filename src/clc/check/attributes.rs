@@ -1,10 +1,12 @@
 //! The operands of attributes.
 
 use super::TypeChecker;
-use crate::builtins::Number;
-use crate::clc::extensions::AttributeKind;
+use crate::builtins::{Element, Number};
+use crate::clc::dialect::Form;
+use crate::clc::extensions::{AttributeKind, without_underscores};
+use crate::clc::integer::Int128;
 use crate::clc::limits;
-use crate::clc::syntax::{Attribute, Name, TypeOrExpr};
+use crate::clc::syntax::{Attribute, Expr, ExprKind, Name, TypeOrExpr};
 use crate::clc::tree::Kernel;
 use crate::clc::types::Type;
 use crate::ir::SUB_GROUP_SIZES;
@@ -18,6 +20,7 @@ pub struct AttributeSet<'a> {
     pub alignment: Option<u32>,
     /// `ext_vector_type` or `vector_size`, with its operand if that is valid.
     vector: Option<(&'a Attribute<'a>, Option<u64>)>,
+    mode: Option<&'a Attribute<'a>>,
     /// The last of each name.
     of_kernel: &'a [KernelAttributes<'a>],
 }
@@ -54,6 +57,13 @@ impl<'a> TypeChecker<'a, '_> {
                     let others = requests.of_kernel.iter().copied().filter(|old| old.name.symbol != new.name.symbol);
                     requests.of_kernel = self.arena.alloc_slice_copy(&others.chain([new]).collect::<Vec<_>>());
                 }
+                AttributeKind::Mode if self.options.is_legacy => {
+                    self.log.warning(
+                        attribute.name.at,
+                        format!("the attribute '{}' is not supported", self.text(attribute.name.symbol)),
+                    );
+                }
+                AttributeKind::Mode => requests.mode = Some(attribute),
                 kind if kind.makes_vector() && requests.vector.is_none() => {
                     requests.vector = Some((attribute, self.numbers(attribute).map(|[given]| given)));
                 }
@@ -93,6 +103,27 @@ impl<'a> TypeChecker<'a, '_> {
                 }
             },
         }
+    }
+
+    /// Applies `mode`, if there is one: the type of the same kind and sign that has the size which it names.
+    pub(super) fn resized_type(&mut self, ty: Type<'a>, requests: &AttributeSet<'a>) -> Type<'a> {
+        let Some(attribute) = requests.mode else { return ty };
+        let mode = match attribute.arguments {
+            &[TypeOrExpr::Expr(&Expr { kind: ExprKind::Name(mode), .. })] => without_underscores(self.text(mode)),
+            _ => "",
+        };
+        let is_real = ty.is_scalar_number() && !ty.is_integer();
+        let (bits, is_signed) = match (mode, ty.format().map(|format| format.is_signed)) {
+            ("QI" | "byte", Some(is_signed)) => (8, is_signed),
+            ("HI", Some(is_signed)) => (16, is_signed),
+            ("SI", Some(is_signed)) => (32, is_signed),
+            ("DI" | "word" | "pointer", Some(is_signed)) => (64, is_signed),
+            ("TI", Some(is_signed)) => return Type::Int128(Int128::extended(is_signed)),
+            ("SF", _) if is_real => return Type::scalar(Element::Float),
+            ("DF", _) if is_real && self.options.has("cl_khr_fp64") => return Type::scalar(Element::Double),
+            _ => return self.reject(attribute.name.at, &[ty], format!("this mode of '{ty}' is not supported")).ty,
+        };
+        Type::scalar(Element::integer(bits, is_signed))
     }
 
     /// Applies `ext_vector_type` or `vector_size`, if there is one.
@@ -144,8 +175,8 @@ impl<'a> TypeChecker<'a, '_> {
         for request in requests.of_kernel {
             let name = self.text(request.name.symbol);
             let Some(kernel) = &mut kernel else {
-                self.log
-                    .warning(request.name.at, format!("'{name}' is ignored, because this function is not a kernel"));
+                let message = format!("'{name}' is ignored, because this function is not a kernel");
+                self.log.meet_saying(request.name.at, Form::MisplacedAttribute, message);
                 continue;
             };
             kernel.required_group_size = request.group_size.or(kernel.required_group_size);

@@ -6,13 +6,14 @@ use super::convert::{ConversionContext, can_reinterpret};
 use super::overloads::OverloadChoice;
 use super::shadowing::CallTarget;
 use super::{NameBinding, TypeChecker};
-use crate::builtins::{self, Dialect, Fits, Pointee, Ty};
+use crate::builtins::{self, Dialect, Element, Fits, Number, Pointee, Ty};
 use crate::clc::diagnostics::wrong_arity;
+use crate::clc::dialect::Form;
 use crate::clc::extensions;
 use crate::clc::integer::Int128;
 use crate::clc::symbols::number_named;
 use crate::clc::syntax::{self, ExprKind};
-use crate::clc::token::Loc;
+use crate::clc::token::{self, Loc};
 use crate::clc::tree::{FunctionId, Kind, Node, OverloadId};
 use crate::clc::types::{self, Qualified, Qualifiers, Type};
 
@@ -21,6 +22,7 @@ pub type CallSignature<'a> = (&'a str, SmallVec<[Ty; 4]>);
 
 impl<'a> TypeChecker<'a, '_> {
     pub(super) fn call(&mut self, callee: &syntax::Expr<'a>, arguments: &[syntax::Expr<'a>], at: Loc) -> Node<'a> {
+        let format = arguments.first();
         let arguments: SmallVec<[Node; 4]> = arguments.iter().map(|argument| self.rvalue(argument)).collect();
         let (symbol, meaning) = match callee.kind {
             ExprKind::Name(symbol)
@@ -38,10 +40,15 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some((NameBinding::Function(last), _)) = meaning
             && reinterpreted.is_none_or(|to| !self.means_reinterpretation(name, to, &arguments))
         {
+            let is_grouped = self.tokens[callee.at.0 as usize + 1].kind == token::Kind::RightParen;
+            self.log.meet_if(is_grouped, at, Form::GroupedCallee);
             self.call_declared(last, &arguments, at)
         } else if let Some(to) = reinterpreted {
-            self.arity(name, 1, &arguments, at).unwrap_or_else(|| self.reinterpret(arguments[0], to, at))
+            self.arity(name, 1, &arguments, at).unwrap_or_else(|| self.as_type(arguments[0], to, at))
         } else if builtins::is_builtin(name) {
+            if let (Some(format), "printf") = (format, name) {
+                self.review_format(format, &arguments);
+            }
             self.call_builtin(name, &arguments, at)
         } else if let Some(intrinsic) = extensions::intrinsic(name) {
             self.call_intrinsic(name, intrinsic, &arguments, at)
@@ -71,16 +78,23 @@ impl<'a> TypeChecker<'a, '_> {
             OverloadChoice::Nearest(id) => {
                 match if is_builtin { self.arbitrate(id, arguments) } else { CallTarget::Own } {
                     CallTarget::Own => return self.call_function(id, arguments, at),
-                    CallTarget::Builtin => return self.call_builtin(name, arguments, at),
+                    CallTarget::Builtin => return self.call_hidden_builtin(name, arguments, at),
                     CallTarget::Neither => "more than one",
                 }
             }
-            _ if is_builtin && self.resolve(name, arguments).is_ok() => return self.call_builtin(name, arguments, at),
+            _ if is_builtin && self.resolve(name, arguments).is_ok() => {
+                return self.call_hidden_builtin(name, arguments, at);
+            }
             OverloadChoice::Several => "more than one",
             OverloadChoice::None => "no",
         };
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty).collect();
         self.reject(at, &types, format!("{fault} overload of '{name}' takes ({})", types::list(types.iter().copied())))
+    }
+
+    fn call_hidden_builtin(&mut self, name: &'a str, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+        self.log.meet(at, Form::BuiltinOverload);
+        self.call_builtin(name, arguments, at)
     }
 
     fn call_function(&mut self, id: FunctionId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
@@ -97,8 +111,13 @@ impl<'a> TypeChecker<'a, '_> {
         self.node(Kind::Call(id, arguments), result, at)
     }
 
-    fn dialect(&self) -> Dialect {
-        Dialect { version: self.options.dialect().max(120), unsafe_math: self.options.math.unsafe_optimizations }
+    pub(super) fn builtin_dialect(&self) -> Dialect {
+        Dialect {
+            version: self.options.usable_version().max(120),
+            unsafe_math: self.options.math.unsafe_optimizations,
+            has_half: self.options.has("cl_khr_fp16"),
+            has_double: self.options.has("cl_khr_fp64"),
+        }
     }
 
     /// How the arguments fit each builtin of this name that the program may use.
@@ -106,7 +125,7 @@ impl<'a> TypeChecker<'a, '_> {
         let types: Option<Vec<Ty>> = arguments.iter().map(|argument| argument.ty.to_builtin()).collect();
         let types =
             types.filter(|_| builtins::needs_of_call(name, arguments.len()).all(|needed| self.options.has(needed)));
-        types.map_or(Vec::new(), |types| builtins::fits_of(name, &types, self.dialect()))
+        types.map_or(Vec::new(), |types| builtins::fits_of(name, &types, self.builtin_dialect()))
     }
 
     pub(super) fn resolve(&mut self, name: &'a str, arguments: &[Node<'a>]) -> Result<OverloadId, String> {
@@ -124,7 +143,15 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some(needed) = builtins::needs_of_call(name, arguments.len()).find(|needed| !self.options.has(needed)) {
             return Err(format!("'{name}' needs {needed}, which the device does not have"));
         }
-        let id = self.program.overloads.push(builtins::resolve(name, &call.1, self.dialect())?);
+        let mut dialect = self.builtin_dialect();
+        if self.options.dialect.unlisted.cover(name) {
+            dialect.version = dialect.version.max(200);
+        }
+        let overload = builtins::resolve(name, &call.1, dialect)?;
+        if let Some(needed) = overload.needs().filter(|needed| !self.options.has(needed)) {
+            return Err(format!("this '{name}' needs {needed}, which the device does not have"));
+        }
+        let id = self.program.overloads.push(overload);
         self.resolved.insert(call, id);
         Ok(id)
     }
@@ -139,6 +166,25 @@ impl<'a> TypeChecker<'a, '_> {
         }
         let id = match self.resolve(name, &arguments) {
             Ok(id) => id,
+            Err(_)
+                if let (Some(result), &[scalar]) = (name.strip_prefix("convert_"), &arguments[..])
+                    && let Some(Number { width: width @ 2.., .. }) =
+                        result.split('_').next().and_then(number_named)
+                    && let Type::Number(Number { element, width: 1 }) = scalar.ty
+                    && element != Element::Bool =>
+            {
+                self.log.meet(at, Form::ScalarConversion);
+                return self.call_builtin(name, &[self.convert(scalar, Type::vector(element, width))], at);
+            }
+            // Only a vector of `double` has no overload of these.
+            Err(_)
+                if let Some(exact) = name.strip_prefix("native_").or(name.strip_prefix("half_"))
+                    && self.resolve(exact, &arguments).is_ok()
+                    && arguments[0].ty.element() == Some(Element::Double) =>
+            {
+                self.log.meet(at, Form::NativeDoubles);
+                return self.call_builtin(exact, &arguments, at);
+            }
             Err(message) => {
                 return self.reject(at, &arguments.iter().map(|argument| argument.ty).collect::<Vec<_>>(), message);
             }
@@ -156,6 +202,13 @@ impl<'a> TypeChecker<'a, '_> {
                 );
             }
         }
+        self.review_builtin_call(name, id, &arguments, at);
+        self.apply_builtin(id, &arguments, at)
+    }
+
+    /// Converts the arguments, which the overload takes, and calls it.
+    pub(super) fn apply_builtin(&mut self, id: OverloadId, arguments: &[Node<'a>], at: Loc) -> Node<'a> {
+        let overload = &self.program.overloads[id];
         let convert = |(&argument, &parameter): (&Node<'a>, &Ty)| match (argument.ty, parameter) {
             (Type::Pointer(_), Ty::Pointer { .. }) | (Type::Int128(_), Ty::Int128 { .. }) => argument,
             _ => self.convert(argument, self.builtin_type(parameter, None)),

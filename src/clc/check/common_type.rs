@@ -5,6 +5,7 @@
 
 use super::TypeChecker;
 use crate::builtins::{Element, Number};
+use crate::clc::dialect::Form;
 use crate::clc::integer::Int128;
 use crate::clc::token::Loc;
 use crate::clc::tree::Node;
@@ -77,6 +78,12 @@ impl<'a> TypeChecker<'a, '_> {
             Element::Int if mask.element < Element::Int => mask.element,
             element => element,
         };
+        let is_unequal = unpromoted.is_some_and(|element| element.ir().bits() != mask.element.ir().bits());
+        self.log.meet_if(
+            is_unequal && element.ir().bits() == mask.element.ir().bits(),
+            left.at,
+            Form::UnequalSelection,
+        );
         let vector = Number { element, width: mask.width };
         let joined =
             self.join(left, vector, OperandUse::Arithmetic).and(self.join(right, vector, OperandUse::Arithmetic));
@@ -106,7 +113,10 @@ impl<'a> TypeChecker<'a, '_> {
         match (scalar.ty, scalar.exact_integer(), scalar.constant()) {
             (Type::Number(number), ..) if number.element <= element => Ok(ty),
             (Type::Int128(_), ..) if element.is_float() => Ok(ty),
-            (_, Some(value), _) if value.fits(element.into()) => Ok(ty),
+            (_, Some(value), _) if value.fits(element.into()) => {
+                self.log.meet(scalar.at, Form::OutrankingScalar);
+                Ok(ty)
+            }
             // `1ULL << k` and `~0ULL` are written for compilers whose `long long` is a `long`.
             (Type::Int128(wide), value, _)
                 if wide.narrowed() <= element
@@ -119,7 +129,8 @@ impl<'a> TypeChecker<'a, '_> {
             (Type::Number(number), None, Some(&[bits])) if element.is_float() => {
                 let value = eval::to_f64(number.element.ir(), bits);
                 let rounded = eval::to_f64(element.ir(), eval::from_f64(element.ir(), value));
-                if rounded == value || value.is_nan() {
+                self.log.meet(scalar.at, Form::OutrankingScalar);
+                if rounded == value || value.is_nan() || !self.options.dialect.takes(Form::OutrankingScalar) {
                     return Ok(ty);
                 }
                 if rounded == 0.0 || rounded.is_infinite() || usage == OperandUse::Comparison {

@@ -4,8 +4,9 @@ use std::fmt;
 
 use super::TypeChecker;
 use crate::builtins::{Element, Number};
+use crate::clc::dialect::Form;
 use crate::clc::token::Loc;
-use crate::clc::tree::{Kind, Node};
+use crate::clc::tree::{Initializer, Kind, Node};
 use crate::clc::types::{Array, Qualified, Type};
 use crate::ir::{Binary, Space};
 
@@ -69,14 +70,19 @@ impl<'a> TypeChecker<'a, '_> {
             Type::Atomic(_) => self.error(node.at, format!("'{}' can be read by the atomic functions only", node.ty)),
             ty if ty.size().is_none() => self.error(node.at, format!("a value cannot have the incomplete type '{ty}'")),
             ty if ty.is_aggregate() && self.object_type(ty, node.at).is_error() => self.poison(node.at),
-            ty => self.node(Kind::Load(node), ty, node.at),
+            ty => {
+                let value = self.node(Kind::Load(node), ty, node.at);
+                if let (Some(usage), Some(_)) = (self.constant_use, value.constant()) {
+                    self.review_constant_load(node, usage);
+                }
+                value
+            }
         }
     }
 
     /// Without its extension, a `half` can only be pointed to.
     pub(super) fn refuse_half(&mut self, node: Node<'a>) -> Option<Node<'a>> {
-        let is_refused = node.ty == Type::scalar(Element::Half) && !self.options.has("cl_khr_fp16");
-        is_refused.then(|| self.error(node.at, "a value of 'half' needs cl_khr_fp16, which the device does not have"))
+        (node.ty == Type::scalar(Element::Half) && !self.admits_half(node.at)).then(|| self.poison(node.at))
     }
 
     /// Converts a value that is known to allow it.
@@ -112,6 +118,7 @@ impl<'a> TypeChecker<'a, '_> {
             }),
             (None, _) => false,
         };
+        self.log.meet(value.at, Form::NarrowedLongLong);
         if !is_exact {
             self.log.warning(value.at, format!("this '{wide}' has 128 bits, of which {user} takes the low 64"));
         }
@@ -136,7 +143,10 @@ impl<'a> TypeChecker<'a, '_> {
         let from = value.ty;
         let doubt = match (from, to) {
             _ if from == to => return value,
-            (_, Type::Number(_) | Type::Int128(_)) if from.is_scalar_number() => return self.convert_number(value, to),
+            (_, Type::Number(_) | Type::Int128(_)) if from.is_scalar_number() => {
+                self.review_narrowing(value, to);
+                return self.convert_number(value, to);
+            }
             (_, Type::Atomic(_)) if from.is_scalar_number() && matches!(purpose, ConversionContext::Initializer) => {
                 None
             }
@@ -158,7 +168,9 @@ impl<'a> TypeChecker<'a, '_> {
             }
         };
         if let Some(doubt) = doubt {
-            self.log.warning(value.at, format!("converting '{from}' to '{to}' in {purpose} {doubt}"));
+            let form =
+                if from.is_integer() || to.is_integer() { Form::IntConversion } else { Form::IncompatiblePointer };
+            self.log.meet_saying(value.at, form, format!("converting '{from}' to '{to}' in {purpose} {doubt}"));
         }
         self.convert(value, to)
     }
@@ -187,6 +199,11 @@ impl<'a> TypeChecker<'a, '_> {
             (Type::Pointer(_), other) | (other, Type::Pointer(_)) => {
                 other.is_integer() || to == Type::Void || to == Type::Event && is_null(value)
             }
+            (_, Type::Record(record))
+                if record.is_union && record.fields().iter().any(|field| field.ty.ty == from) && !from.is_error() =>
+            {
+                return self.union_holding(value, to, at);
+            }
             (_, Type::Sampler) => from == to || from.is_integer(),
             (_, Type::Event) => from == to || is_null(value),
             _ => from == to || to == Type::Void,
@@ -198,7 +215,27 @@ impl<'a> TypeChecker<'a, '_> {
         }
     }
 
-    /// `as_type`
+    /// GNU C's cast of a value to a union that has a member of its type.
+    fn union_holding(&mut self, value: Node<'a>, union: Type<'a>, at: Loc) -> Node<'a> {
+        self.log.meet(at, Form::UnionCast);
+        let local = self.new_local("temporary", union.into(), at);
+        let initializer = self.arena.alloc(Initializer { parts: self.arena.alloc([(0, value)]), has_gaps: true });
+        self.node(Kind::Load(self.place(Kind::Literal(local, initializer), union.into(), at)), union, at)
+    }
+
+    pub(super) fn as_type(&mut self, mut value: Node<'a>, to: Type<'a>, at: Loc) -> Node<'a> {
+        if [value.ty, to].iter().any(|ty| ty.element() == Some(Element::Half)) && !self.options.has("cl_khr_fp16") {
+            return self.error(at, "'as_type' of 'half' needs cl_khr_fp16, which the device does not have");
+        }
+        self.log.meet_if(matches!(value.ty, Type::Pointer(_)), at, Form::PointerReinterpretation);
+        // Where these are overloaded functions, their argument is promoted.
+        if value.ty.is_integer() && value.ty.stride() < 4 && to.stride() == 4 && !self.options.is_legacy {
+            self.log.meet(at, Form::PromotedReinterpretation);
+            value = self.promote(value);
+        }
+        self.reinterpret(value, to, at)
+    }
+
     pub(super) fn reinterpret(&mut self, value: Node<'a>, to: Type<'a>, at: Loc) -> Node<'a> {
         let value = if to.size() == Some(8) { self.narrow(value, format_args!("'{to}'")) } else { value };
         let from = value.ty;
@@ -239,7 +276,10 @@ impl<'a> TypeChecker<'a, '_> {
         let mut converted = Vec::with_capacity(parts.len());
         for &part in parts {
             converted.push(match part.ty {
-                ty if ty.is_scalar_number() => self.convert(part, Type::scalar(vector.element)),
+                ty if ty.is_scalar_number() => {
+                    self.review_narrowing(part, Type::scalar(vector.element));
+                    self.convert(part, Type::scalar(vector.element))
+                }
                 Type::Number(number) if number.element == vector.element => part,
                 other => return self.reject(part.at, &[other], format!("'{other}' cannot be a part of '{ty}'")),
             });

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{NameBinding, TypeChecker};
 use crate::builtins::Element;
+use crate::clc::dialect::Form;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::integer::{Int128, Integer};
 use crate::clc::syntax::{self, Name, Tagged, TypeOrExpr};
@@ -58,6 +59,7 @@ impl<'a> TypeChecker<'a, '_> {
         let Some(enumerators) = tagged.members else {
             return tagged.tag.map_or(Type::Error, |tag| self.named_enumeration(tag, fixed));
         };
+        self.log.meet_if(enumerators.is_empty(), tagged.at, Form::EmptyEnum);
         let (mut next, mut least, mut greatest) = (Some(Integer::ZERO), Integer::ZERO, Integer::ZERO);
         for (name, given) in enumerators {
             let value = given.as_ref().and_then(|given| self.exact_constant(given)).or(next).unwrap_or_else(|| {
@@ -68,6 +70,7 @@ impl<'a> TypeChecker<'a, '_> {
             if let Some(fixed) = fixed.filter(|&fixed| !holds(fixed, value)) {
                 self.log.error(name.at, format!("'{fixed}' cannot hold {value}"));
             }
+            self.log.meet_if(fixed.is_none() && !holds(Type::INT, value), name.at, Form::WideEnumerator);
             let ty = fixed.or_else(|| first_holding(&[Element::Int, Element::UInt], [value; 2]));
             self.define(*name, NameBinding::Enumerator(self.integer(ty.unwrap_or(Type::Error), value, name.at)));
         }
@@ -86,6 +89,7 @@ impl<'a> TypeChecker<'a, '_> {
             Some((ty, _)) => ty,
             None => {
                 let ty = fixed.or(self.forward.known.get(&tag.at).copied()).unwrap_or(Type::scalar(Element::UInt));
+                self.log.meet(tag.at, Form::ForwardEnum);
                 self.forward.undefined.insert(tag.at);
                 self.tags.define(tag.symbol, (ty, tag.at));
                 ty

@@ -2,8 +2,10 @@
 
 use super::convert::are_compatible;
 use super::initializer::CurrentObject;
+use super::leniency::ConstantUse;
 use super::{NameBinding, TypeChecker};
 use crate::builtins::{self, Element};
+use crate::clc::dialect::Form;
 use crate::clc::integer::Integer;
 use crate::clc::literal;
 use crate::clc::symbols::{Keyword, Symbol};
@@ -27,7 +29,7 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     pub(super) fn exact_constant(&mut self, expression: &syntax::Expr<'a>) -> Option<Integer> {
-        let node = self.rvalue(expression);
+        let node = self.using_as(Some(ConstantUse::Integer), |this| this.rvalue(expression));
         if node.exact_integer().is_none() {
             self.reject(expression.at, &[node.ty], "this must be an integer constant".into());
         }
@@ -46,7 +48,12 @@ impl<'a> TypeChecker<'a, '_> {
 
     /// A place or a value.
     pub(super) fn expression(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
-        self.nested(expression.at, |this| this.dispatch(expression)).unwrap_or_else(|| self.poison(expression.at))
+        let node =
+            self.nested(expression.at, |this| this.dispatch(expression)).unwrap_or_else(|| self.poison(expression.at));
+        if self.constant_use.is_some() && node.constant().is_some() {
+            self.review_constant(expression, node);
+        }
+        node
     }
 
     fn dispatch(&mut self, &syntax::Expr { kind, at }: &syntax::Expr<'a>) -> Node<'a> {
@@ -55,7 +62,11 @@ impl<'a> TypeChecker<'a, '_> {
             ExprKind::Name(symbol) => self.name(symbol, at),
             ExprKind::Number(symbol) => self.number(symbol, at),
             ExprKind::Character(symbol) => match literal::character(self.text(symbol)) {
-                Ok(value) => self.constant(Type::INT, value as u64, at),
+                Ok(value) => {
+                    let is_several = !(-128..256).contains(&value) && !self.text(symbol).starts_with('L');
+                    self.log.meet_if(is_several, at, Form::Multicharacter);
+                    self.constant(Type::INT, value as u64, at)
+                }
                 Err(message) => self.error(at, message),
             },
             ExprKind::String(bytes) => self.string(bytes, at),
@@ -63,9 +74,12 @@ impl<'a> TypeChecker<'a, '_> {
             ExprKind::Prefix(operator, operand) => self.prefix(operator, operand, at),
             ExprKind::Postfix(operator, operand) => self.step(operator, operand, true, at),
             ExprKind::Binary(operator, left, right) => self.infix(operator, left, right, at),
-            ExprKind::Conditional(parts) => {
-                let parts = parts.each_ref().map(|part| self.rvalue(part));
-                self.conditional(parts, at)
+            ExprKind::Conditional([condition, if_true, if_false]) => {
+                let condition = self.rvalue(condition);
+                let holds = condition.integer().map(|value| value != 0);
+                let if_true = self.unevaluated_if(holds == Some(false), |this| this.rvalue(if_true));
+                let if_false = self.unevaluated_if(holds == Some(true), |this| this.rvalue(if_false));
+                self.conditional([condition, if_true, if_false], at)
             }
             ExprKind::Choice([condition, if_true, if_false]) => match self.integer_constant(condition) {
                 Some(holds) => self.expression(if holds != 0 { if_true } else { if_false }),
@@ -84,7 +98,9 @@ impl<'a> TypeChecker<'a, '_> {
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, at),
             ExprKind::Index(base, index) => {
                 let (base, index) = (self.expression(base), self.expression(index));
-                self.index(base, index, at)
+                let element = self.index(base, index, at);
+                self.review_index(element);
+                element
             }
             ExprKind::Member(operator, base, symbol) => {
                 let mut base = self.expression(base);
@@ -107,7 +123,12 @@ impl<'a> TypeChecker<'a, '_> {
         match self.names.get(symbol).map(|(meaning, _)| meaning) {
             Some(NameBinding::Local(local)) => self.place(Kind::Local(local), self.program.locals[local].ty, at),
             Some(NameBinding::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
-            Some(NameBinding::Enumerator(constant)) => self.node(constant.kind, constant.ty, at),
+            Some(NameBinding::Enumerator(constant)) => {
+                if self.names.is_outermost(symbol) {
+                    self.review_enumerator(text, at);
+                }
+                self.node(constant.kind, constant.ty, at)
+            }
             Some(NameBinding::Type(_)) => self.error(at, format!("'{text}' is a type, and not a value")),
             None if matches!(text, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
                 self.string(&[self.context.name.as_bytes(), &[0]].concat(), at)
@@ -115,7 +136,11 @@ impl<'a> TypeChecker<'a, '_> {
             None if let Some(&(_, value)) = builtins::ENUMERATORS.iter().find(|known| known.0 == text) => {
                 match builtins::feature_of(text).filter(|needed| !self.options.has(needed)) {
                     Some(needed) => self.error(at, format!("'{text}' needs {needed}, which the device does not have")),
-                    None => self.constant(Type::INT, value as u64, at),
+                    None => {
+                        self.log.refuse_if_lacking(at, text);
+                        self.log.meet_if(!self.is_modern(), at, Form::EarlyEnumerator);
+                        self.constant(Type::INT, value as u64, at)
+                    }
                 }
             }
             None if !builtins::is_builtin(text) || self.unknown_names.contains(&symbol) => self.undeclared(symbol, at),
@@ -134,16 +159,25 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn number(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
-        let unsuffixed = if self.options.single_precision_constants { Element::Float } else { Element::Double };
+        let lacks_double = self.lacks_pragma_for(Type::scalar(Element::Double), at)
+            && !self.options.dialect.takes(Form::DoubleWithoutPragma);
+        let is_single = self.options.single_precision_constants || lacks_double;
+        let unsuffixed = if is_single { Element::Float } else { Element::Double };
         let text = self.text(symbol);
+        self.log.meet_if(matches!(text.as_bytes(), [b'0', b'b' | b'B', ..]), at, Form::BinaryLiteral);
         match literal::number(text, unsuffixed) {
             Ok((Type::Int128(_), bits)) if self.options.is_legacy && bits > i64::MAX as u128 => {
                 self.constant(Type::SIZE, bits as u64, at)
             }
-            Ok((ty, bits)) if ty.is_integer() => self.integer(self.available(ty), Integer::natural(bits), at),
+            Ok((ty, bits)) if ty.is_integer() => {
+                self.log.meet_if(matches!(ty, Type::Int128(_)), at, Form::LongLongLiteral);
+                self.integer(self.available(ty), Integer::natural(bits), at)
+            }
             Ok((ty, bits)) => {
                 if text.ends_with(['l', 'L']) {
                     self.warn_of_long_double(at);
+                } else if lacks_double && !text.ends_with(['f', 'F', 'h', 'H']) {
+                    self.log.warning(at, "this is taken as 'float', because no pragma has enabled cl_khr_fp64");
                 }
                 self.constant(ty, bits as u64, at)
             }
@@ -160,7 +194,7 @@ impl<'a> TypeChecker<'a, '_> {
         match operator {
             Operator::PlusPlus | Operator::MinusMinus => self.step(operator, operand, false, at),
             Operator::Amp => {
-                let place = self.expression(operand);
+                let place = self.allowing_ends(|this| this.expression(operand));
                 self.address_of(place, at)
             }
             _ => {
@@ -174,21 +208,37 @@ impl<'a> TypeChecker<'a, '_> {
     fn step(&mut self, operator: Operator, operand: &syntax::Expr<'a>, gives_old: bool, at: Loc) -> Node<'a> {
         let operator = if operator == Operator::PlusPlus { Operator::Plus } else { Operator::Minus };
         let target = self.expression(operand);
-        self.assign(target, Some(operator), self.constant(Type::INT, 1, at), gives_old, at)
+        self.count_change(operand);
+        if let Some(number) = target.ty.number().filter(|number| number.element.is_float()) {
+            self.log.meet(at, if number.width > 1 { Form::RealVectorIncrement } else { Form::RealIncrement });
+        }
+        // A vector's own element, which does not outrank it.
+        let ty = target.ty.as_vector().map_or(Type::INT, |vector| Type::scalar(vector.element));
+        let one = self.convert(self.constant(Type::INT, 1, at), ty);
+        self.assign(target, Some(operator), one, gives_old, at)
     }
 
     fn infix(&mut self, operator: Operator, left: &syntax::Expr<'a>, right: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
         if operator == Operator::Comma {
-            let (left, right) = (self.effect(left), self.rvalue(right));
+            let first = self.effect(left);
+            self.review_discarded(left, first, at, Form::CommaOperand);
+            let (left, right) = (first, self.rvalue(right));
             if left.constant().is_some() { right } else { self.node(Kind::Comma(left, right), right.ty, at) }
         } else if operator == Operator::Question {
             let (left, right) = (self.rvalue(left), self.rvalue(right));
             self.sharing([left], |this, [left]| this.conditional([left, left, right], at))
         } else if operator.precedence().is_some() {
-            let (left, right) = (self.rvalue(left), self.rvalue(right));
+            let left = self.rvalue(left);
+            let is_decided = match operator {
+                Operator::AmpAmp => left.integer() == Some(0),
+                Operator::PipePipe => left.integer().is_some_and(|value| value != 0),
+                _ => false,
+            };
+            let right = self.unevaluated_if(is_decided, |this| this.rvalue(right));
             self.binary(operator, left, right, at)
         } else {
             let (target, value) = (self.expression(left), self.rvalue(right));
+            self.count_change(left);
             self.assign(target, operator.without_assignment(), value, false, at)
         }
     }
@@ -211,6 +261,7 @@ impl<'a> TypeChecker<'a, '_> {
     fn literal_or_cast(&mut self, ty: &TypeName<'a>, operand: &syntax::Expr<'a>, at: Loc) -> Node<'a> {
         let (ty, operand) = (self.type_name(ty).ty, self.expression(operand));
         if matches!(operand.ty, Type::Record(_)) || ty.as_vector().is_none() {
+            self.log.meet_if(ty.as_vector().is_some(), at, Form::LateVectorCast);
             self.late_casts.insert(at, ty);
             return operand;
         }
@@ -248,6 +299,7 @@ impl<'a> TypeChecker<'a, '_> {
 
     fn measure(&mut self, keyword: Keyword, operand: TypeOrExpr<'a>, at: Loc) -> Node<'a> {
         let measured = self.type_of(operand, at);
+        self.log.meet_if(measured.ty == Type::Void, at, Form::SizeOfVoid);
         match (keyword, measured.ty) {
             (_, Type::Error) => self.poison(at),
             (Keyword::VecStep, Type::Number(number)) => {
@@ -287,8 +339,7 @@ impl<'a> TypeChecker<'a, '_> {
         choices: &[(Option<&TypeName<'a>>, syntax::Expr<'a>)],
         at: Loc,
     ) -> Node<'a> {
-        let operand = self.expression(operand);
-        let ty = self.value(operand).ty;
+        let ty = self.unevaluated_if(true, |this| this.rvalue(operand)).ty;
         let exact = choices.iter().find(|choice| choice.0.is_some_and(|named| self.type_name(named).ty == ty));
         match exact.or_else(|| choices.iter().find(|choice| choice.0.is_none())) {
             Some((_, chosen)) => self.expression(chosen),

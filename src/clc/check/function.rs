@@ -3,13 +3,14 @@
 use super::statement::FunctionContext;
 use super::types::Declared;
 use super::{NameBinding, TypeChecker};
-use crate::builtins::{self, Element};
+use crate::builtins;
+use crate::clc::dialect::Form;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::symbols::Keyword;
-use crate::clc::syntax::{self, BaseType, Derivation, Name, Tagged, TypeName};
-use crate::clc::tree::{Body, Function, FunctionId, Kernel, Stmt};
-use crate::clc::types::{Qualified, Signature, Type};
-use crate::ir::{ArgKind, Inlining, KernelArg, Linkage, Space};
+use crate::clc::syntax::{self, Name, TypeName};
+use crate::clc::tree::{Body, Function, FunctionId, Kernel};
+use crate::clc::types::{Signature, Type};
+use crate::ir::{Inlining, Linkage};
 
 impl<'a> TypeChecker<'a, '_> {
     /// `None` if it only repeats the prototype of a builtin.
@@ -21,6 +22,10 @@ impl<'a> TypeChecker<'a, '_> {
         is_definition: bool,
     ) -> Option<FunctionId> {
         let (text, specifiers) = (self.text(name.symbol), declared.specifiers);
+        if !declared.requests.has(AttributeKind::Overloadable) {
+            self.review_namesake(name, signature);
+        }
+        self.review_half_object(signature.result, name.at);
         if !is_definition
             && !self.defined_functions.contains(&name.symbol)
             && builtins::is_builtin(text)
@@ -46,6 +51,14 @@ impl<'a> TypeChecker<'a, '_> {
         self.describe_kernel(&declared.requests, kernel.as_mut());
         let function = &mut self.program.functions[id];
         function.kernel = kernel;
+        let was_external = function.at != name.at && function.linkage != Linkage::Internal;
+        self.log.meet_if(is_static && was_external, name.at, Form::LateStatic);
+        let is_bare_inline = specifiers.is_inline && specifiers.storage.is_none() && !specifiers.is_kernel;
+        self.log.meet_if(
+            is_definition && is_bare_inline && function.linkage != Linkage::Internal,
+            name.at,
+            Form::InlineDefinition,
+        );
         function.is_inline |= specifiers.is_inline;
         function.is_external |=
             self.names.depth() == 0 && (!specifiers.is_inline || specifiers.storage == Some(Keyword::Extern));
@@ -126,6 +139,7 @@ impl<'a> TypeChecker<'a, '_> {
             let parameters = declared.parameters.iter().map(|&(written, mut ty)| {
                 let (name, at) = (written.declarator.name, written.declarator.at);
                 ty.ty = this.object_type(ty.ty, at);
+                this.log.meet_if(name.is_none(), at, Form::UnnamedParameter);
                 let local = this.new_local(name.map_or("", |name| this.text(name.symbol)), ty, at);
                 name.inspect(|&name| this.define(name, NameBinding::Local(local)));
                 local
@@ -135,78 +149,9 @@ impl<'a> TypeChecker<'a, '_> {
             parameters
         });
         self.check_gotos();
+        self.review_flow(name, if is_kernel { Type::Void } else { result });
         let FunctionContext { statements, writes_memory, .. } = std::mem::take(&mut self.context);
-        let may_return = |statement: &Stmt| match statement {
-            Stmt::Evaluate(node) => node.ty.is_error(),
-            _ => matches!(statement, Stmt::Return(..)),
-        };
-        if !matches!(result, Type::Void | Type::Error) && !is_kernel && !statements.iter().any(may_return) {
-            self.log.warning(
-                name.at,
-                format!("'{}' should return '{result}', but has no 'return'", self.text(name.symbol)),
-            );
-        }
         self.program.functions[id].body = Some(Body { parameters, statements, writes_memory });
         Some(())
-    }
-
-    fn kernel_argument(&mut self, written: &TypeName<'a>, parameter: Qualified<'a>) -> Option<KernelArg> {
-        let (ty, at) = (parameter.ty, written.declarator.at);
-        let kind = match ty {
-            Type::Pointer(pointee) if matches!(pointee.space(), Space::Private | Space::Generic) => {
-                Err("a pointer that a kernel takes must point to global, constant or local memory".into())
-            }
-            Type::Pointer(Qualified { ty: Type::Pointer(_), .. })
-                if self.options.standard.is_some_and(|version| version < 200) =>
-            {
-                Err("a kernel can take a pointer to a pointer from OpenCL C 2.0 on".into())
-            }
-            Type::Pointer(pointee) => Ok(ArgKind::Pointer(pointee.space())),
-            Type::Number(number) if number.element != Element::Bool => {
-                Ok(ArgKind::Numbers { ty: number.element.ir(), count: number.width })
-            }
-            Type::Int128(_) => Ok(ArgKind::Numbers { ty: Element::ULong.ir(), count: 2 }),
-            Type::Record(_) => Ok(ArgKind::Aggregate { size: ty.stride(), align: parameter.align() }),
-            Type::Image(shape, access) => Ok(ArgKind::Image { shape, access }),
-            Type::Sampler => Ok(ArgKind::Sampler),
-            _ => Err(format!("a kernel cannot take '{ty}'")),
-        };
-        let kind = kind.map_err(|fault| self.reject(at, &[ty], fault)).ok()?;
-        let pointee = if let Type::Pointer(pointee) = ty { Some(pointee) } else { None };
-        Some(KernelArg {
-            name: written.declarator.name.map_or("", |name| self.text(name.symbol)).into(),
-            type_name: self.argument_type_name(written, ty),
-            kind,
-            is_const: pointee.is_some_and(Qualified::is_read_only),
-            is_restrict: pointee.is_some() && parameter.qualifiers.is_restrict,
-            is_volatile: pointee.is_some_and(|pointee| pointee.qualifiers.is_volatile),
-        })
-    }
-
-    /// The type as it is written, with no qualifiers and with `uint` for `unsigned int`.
-    fn argument_type_name(&self, written: &TypeName<'a>, ty: Type<'a>) -> String {
-        let mut suffix = String::new();
-        let mut inner = ty;
-        for derivation in written.declarator.derivations.iter().rev() {
-            match (derivation, inner) {
-                (Derivation::Pointer(_) | Derivation::Array(..), Type::Pointer(pointee)) => {
-                    suffix.insert(0, '*');
-                    inner = pointee.ty;
-                }
-                (_, Type::Array(array)) => {
-                    suffix.insert_str(0, &format!("[{}]", array.length.unwrap_or(0)));
-                    inner = array.element.ty;
-                }
-                _ => {}
-            }
-        }
-        let base = match (written.specifiers.base, inner) {
-            (_, Type::Image(shape, _)) => shape.type_name().into(),
-            (_, Type::Pointer(pointee)) => format!("{}*", pointee.ty),
-            (BaseType::Named(name), _) => self.text(name.symbol).into(),
-            (BaseType::Enum(Tagged { tag: Some(tag), .. }), _) => format!("enum {}", self.text(tag.symbol)),
-            _ => inner.to_string(),
-        };
-        base + &suffix
     }
 }

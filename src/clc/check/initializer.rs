@@ -3,6 +3,7 @@
 use super::TypeChecker;
 use super::convert::ConversionContext;
 use crate::builtins::Element;
+use crate::clc::dialect::Form;
 use crate::clc::integer::Integer;
 use crate::clc::limits;
 use crate::clc::syntax::{self, Designator, ExprKind};
@@ -120,7 +121,7 @@ impl<'a> TypeChecker<'a, '_> {
             (syntax::Initializer::Expr(expression), Type::Array(_)) => {
                 self.error(expression.at, "an array is initialised by a list in braces")
             }
-            (syntax::Initializer::Expr(expression), _) => self.rvalue(&expression),
+            (syntax::Initializer::Expr(expression), _) => self.full_expression(&expression, Self::rvalue),
             (syntax::Initializer::List(items, at), Type::Array(_) | Type::Record(_)) => {
                 return self.nested(at, |this| this.fill_aggregate((ty, offset), items, parts)).unwrap_or(0);
             }
@@ -140,7 +141,8 @@ impl<'a> TypeChecker<'a, '_> {
     ) -> u64 {
         let length = array.length.unwrap_or(bytes.len() as u64);
         if bytes.len() as u64 > length + 1 {
-            self.log.warning(at, format!("this string is longer than the array of {length} characters"));
+            let message = format!("this string is longer than the array of {length} characters");
+            self.log.meet_saying(at, Form::ExcessInitializer, message);
         }
         parts.has_gaps |= length > bytes.len() as u64;
         let bytes = &bytes[..bytes.len().min(length as usize)];
@@ -173,13 +175,18 @@ impl<'a> TypeChecker<'a, '_> {
             (Type::Number(vector), _) if vector.width > 1 => {
                 let given: usize =
                     values.iter().map(|value| value.ty.as_vector().map_or(1, |part| usize::from(part.width))).sum();
+                self.log.meet_if((1..vector.width.into()).contains(&given), at, Form::ShortInitializer);
                 values.extend((given..vector.width.into()).map(|_| self.constant(Type::INT, 0, at)));
                 self.vector_of(vector, &values, at)
             }
-            (_, []) => self.constant(Type::INT, 0, at),
+            (_, []) => {
+                self.log.meet(at, Form::ShortInitializer);
+                self.constant(Type::INT, 0, at)
+            }
             (_, [value]) | (Type::Error, [value, ..]) => value,
             (_, [value, excess, ..]) => {
-                self.log.warning(excess.at, format!("there are more values here than '{ty}' takes"));
+                let message = format!("there are more values here than '{ty}' takes");
+                self.log.meet_saying(excess.at, Form::ExcessInitializer, message);
                 value
             }
         }
@@ -207,7 +214,8 @@ impl<'a> TypeChecker<'a, '_> {
             let reach =
                 repeats.iter().fold(0_u64, |sum, &(count, size)| sum.saturating_add(count.saturating_mul(size)));
             if self.fill_item(&mut path, item, reach, parts).is_none() {
-                self.log.warning(item.at(), format!("there are more values here than '{}' takes", whole.0));
+                let message = format!("there are more values here than '{}' takes", whole.0);
+                self.log.meet_saying(item.at(), Form::ExcessInitializer, message);
                 break;
             }
             repeats.into_iter().for_each(|repeat| self.repeat(&mut parts.values, start, repeat, item.at()));

@@ -3,24 +3,25 @@
 use super::TypeChecker;
 use super::convert::ConversionContext;
 use crate::builtins::Element;
+use crate::clc::dialect::Form;
 use crate::clc::extensions::{self, Intrinsic, MemoryFunction};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Kind, Node};
-use crate::clc::types::{self, Qualified, Type};
-use crate::ir::eval;
+use crate::clc::types::{self, Qualified, Qualifiers, Type};
+use crate::ir::{Space, eval};
 
 impl<'a> Intrinsic<'a> {
     /// How many arguments it takes, if it is given so many.
     fn arity(self, given: usize) -> usize {
         match self {
-            Intrinsic::Unreachable => 0,
+            Intrinsic::Unreachable | Intrinsic::Trap => 0,
             Intrinsic::Assume | Intrinsic::IsConstant | Intrinsic::Bits(..) | Intrinsic::Load => 1,
             Intrinsic::Rotate(..) | Intrinsic::Store => 2,
             Intrinsic::Overflow(..) | Intrinsic::Transfer(_) => 3,
             Intrinsic::Carry(..) => 4,
             Intrinsic::Hinted | Intrinsic::Prefetch => given.clamp(1, 3),
             Intrinsic::Shuffle => given.max(3),
-            Intrinsic::Special(..) | Intrinsic::Alias(..) => given,
+            Intrinsic::Special(..) | Intrinsic::Alias(..) | Intrinsic::Atomic(_) => given,
         }
     }
 
@@ -50,11 +51,17 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some(error) = self.arity(name, intrinsic.arity(given.len()), given, at) {
             return error;
         }
+        self.log.refuse_if_lacking(at, name);
+        // `INFINITY` and `NAN` expand to these.
+        self.log.meet_if(!matches!(intrinsic, Intrinsic::Special(..)), at, Form::CompilerBuiltin);
         if extensions::takes_long_double(name) {
             self.warn_of_long_double(at);
         }
         let convert = |(index, &argument): (usize, &Node<'a>)| match intrinsic.parameter(index) {
-            Some(ty) => self.coerce(argument, self.available(ty), ConversionContext::Argument(index, name)),
+            // The byte of `memset` is an `int` to its callers.
+            Some(ty) => self.unevaluated_if(matches!(intrinsic, Intrinsic::Transfer(_)), |this| {
+                this.coerce(argument, this.available(ty), ConversionContext::Argument(index, name))
+            }),
             None => argument,
         };
         let arguments: Vec<_> = given.iter().enumerate().map(convert).collect();
@@ -68,6 +75,8 @@ impl<'a> TypeChecker<'a, '_> {
             (Intrinsic::Assume, _) => Some(self.constant(Type::Void, 0, at)),
             (Intrinsic::Prefetch, _) => Some(self.convert(arguments[0], Type::Void)),
             (Intrinsic::Unreachable, _) => Some(self.node(Kind::Unreachable, Type::Void, at)),
+            (Intrinsic::Trap, _) => Some(self.trap(at)),
+            (Intrinsic::Atomic(function), _) => self.gnu_atomic(function, &arguments, at),
             (Intrinsic::IsConstant, [value]) => Some(self.constant(Type::INT, value.constant().is_some().into(), at)),
             (Intrinsic::Special(element, value), _) => {
                 Some(self.constant(Type::scalar(element), eval::from_f64(element.ir(), value), at))
@@ -105,6 +114,14 @@ impl<'a> TypeChecker<'a, '_> {
     fn hinted(&self, value: Node<'a>, hints: &[Node<'a>]) -> Node<'a> {
         let effects = hints.iter().filter(|hint| hint.constant().is_none());
         effects.rfold(value, |value, hint| self.node(Kind::Comma(hint, value), value.ty, value.at))
+    }
+
+    /// A store through the null pointer, which fails the launch and names this line.
+    fn trap(&mut self, at: Loc) -> Node<'a> {
+        let qualifiers = Qualifiers { is_volatile: true, space: Some(Space::Global), ..Qualifiers::default() };
+        let null = self.constant(self.pointer_to(Qualified { qualifiers, ..Type::INT.into() }), 0, at);
+        let fault = self.store_through(null, self.constant(Type::INT, 0, at), at);
+        self.node(Kind::Comma(fault, self.node(Kind::Unreachable, Type::Void, at)), Type::Void, at)
     }
 
     /// `*pointer = value`

@@ -1,15 +1,19 @@
 //! The checker: gives every name its meaning and every expression its type, and reports what the language forbids.
 
+mod arguments;
+mod atomic;
 mod attributes;
 mod bits;
 mod call;
 mod common_type;
 mod convert;
+mod doubts;
 mod enumeration;
 mod expression;
 mod function;
 mod initializer;
 mod intrinsic;
+mod leniency;
 mod operators;
 mod overloads;
 mod place;
@@ -26,15 +30,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::call::CallSignature;
 use self::enumeration::ForwardEnums;
 use self::initializer::InitializerBudget;
+use self::leniency::ConstantUse;
 use self::overloads::Overloads;
 use self::statement::FunctionContext;
 use super::diagnostics::Diagnostics;
+use super::dialect::Form;
 use super::integer::{Integer, words};
 use super::limits::{self, Recursive};
 use super::options::Options;
+use super::preprocess::Pragmas;
 use super::symbols::{Scopes, Symbol, Symbols};
 use super::syntax::{self, Name, Unit};
-use super::token::{Loc, PragmaSetting};
+use super::token::{Loc, Token};
 use super::tree::{Expr, FunctionId, GlobalId, Kind, Label, LocalId, Node, OverloadId, Program};
 use super::types::{Qualified, Type};
 
@@ -54,7 +61,8 @@ struct TypeChecker<'a, 'c> {
     arena: &'a Bump,
     symbols: &'c Symbols<'a>,
     options: &'c Options,
-    pack: &'c PragmaSetting<Option<u32>>,
+    pragmas: &'c Pragmas,
+    tokens: &'c [Token],
     log: &'c mut Diagnostics,
     program: Program<'a>,
     /// With where each was declared.
@@ -74,6 +82,8 @@ struct TypeChecker<'a, 'c> {
     /// Of the function that is being checked.
     context: FunctionContext<'a>,
     usage: InitializerBudget,
+    /// Why the expression that is being checked has to be a constant, if it has.
+    constant_use: Option<ConstantUse>,
     depth: u32,
     too_deep: bool,
     has_met_long_double: bool,
@@ -83,8 +93,9 @@ struct TypeChecker<'a, 'c> {
 pub fn check<'a>(
     arena: &'a Bump,
     unit: Unit<'a>,
+    tokens: &[Token],
     symbols: &Symbols<'a>,
-    pack: &PragmaSetting<Option<u32>>,
+    pragmas: &Pragmas,
     options: &Options,
     log: &mut Diagnostics,
 ) -> Program<'a> {
@@ -98,7 +109,8 @@ pub fn check<'a>(
             arena,
             symbols,
             options,
-            pack,
+            pragmas,
+            tokens,
             log,
             program: Program::default(),
             names: Scopes::new(symbols),
@@ -113,11 +125,15 @@ pub fn check<'a>(
             labels: PrimaryMap::new(),
             context: FunctionContext::default(),
             usage: InitializerBudget::default(),
+            constant_use: None,
             depth: 0,
             too_deep: false,
             has_met_long_double: false,
         };
-        unit.items.iter().for_each(|item| checker.statement(item));
+        for item in &unit.items {
+            checker.statement(item);
+            checker.voice_doubts(|_| true);
+        }
         checker.supply_builtins();
         let Some(revised) = checker.forward.revised() else { return checker.program };
         (*log, forward) = (earlier_log.clone(), revised);
@@ -137,7 +153,7 @@ impl<'a> TypeChecker<'a, '_> {
 
     /// Whether the language has the generic address space and variables that outlive a kernel.
     fn is_modern(&self) -> bool {
-        self.options.dialect() >= 200
+        self.options.usable_version() >= 200
     }
 
     fn scoped<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
@@ -162,9 +178,12 @@ impl<'a> TypeChecker<'a, '_> {
     /// Gives a name its meaning in the innermost scope, where it must have no other.
     fn define(&mut self, name: Name, meaning: NameBinding<'a>) {
         match (self.names.get_innermost(name.symbol), meaning) {
-            (None, _) | (Some((NameBinding::Function(_), _)), NameBinding::Function(_)) => {}
+            (None, _) => self.review_new_name(name, meaning),
+            (Some((NameBinding::Function(_), _)), NameBinding::Function(_)) => {}
             (Some((NameBinding::Global(old), _)), NameBinding::Global(new)) if old == new => {}
-            (Some((NameBinding::Type(old), _)), NameBinding::Type(new)) if old == new || new.ty.is_error() => {}
+            (Some((NameBinding::Type(old), _)), NameBinding::Type(new)) if old == new || new.ty.is_error() => {
+                self.log.meet(name.at, Form::RepeatedTypedef);
+            }
             (Some((_, earlier)), _) => {
                 self.log.conflict(
                     name.at,

@@ -4,6 +4,7 @@ use super::TypeChecker;
 use super::common_type::{Mismatch, OperandUse};
 use super::convert::{are_compatible, is_null, lies_within};
 use crate::builtins::{Element, Number};
+use crate::clc::dialect::Form;
 use crate::clc::token::{Kind as Operator, Loc};
 use crate::clc::tree::{Kind, Node};
 use crate::clc::types::{Qualified, Qualifiers, Type};
@@ -104,6 +105,12 @@ impl<'a> TypeChecker<'a, '_> {
                     OperandUse::Arithmetic
                 };
                 let ty = self.common_type(left, right, usage);
+                if matches!(operator, Operator::Slash | Operator::Percent)
+                    && left.ty.is_integer()
+                    && right.integer() == Some(0)
+                {
+                    self.doubt(at, Form::DivisionByZero);
+                }
                 ty.and_then(|ty| self.apply(operator, ty, left, right, at).ok_or_else(Mismatch::new))
             }
         };
@@ -165,7 +172,14 @@ impl<'a> TypeChecker<'a, '_> {
             Type::Pointer(Qualified { ty, .. }) if ty.size().is_none() && *ty != Type::Void => {
                 self.error(at, format!("there is no arithmetic on a pointer to the incomplete type '{ty}'"))
             }
-            ty => self.node(Kind::Offset(pointer, index), ty, at),
+            ty => {
+                self.log.meet_if(
+                    matches!(ty, Type::Pointer(Qualified { ty: Type::Void, .. })),
+                    at,
+                    Form::VoidArithmetic,
+                );
+                self.node(Kind::Offset(pointer, index), ty, at)
+            }
         }
     }
 
@@ -201,6 +215,7 @@ impl<'a> TypeChecker<'a, '_> {
                 let holds_both = |&space: &Space| lies_within(a.space(), space) && lies_within(b.space(), space);
                 let space =
                     [a.space()].into_iter().chain(self.is_modern().then_some(Space::Generic)).find(holds_both)?;
+                self.log.meet_if(space != a.space() && space != b.space(), at, Form::DisjointPointers);
                 let qualifiers = Qualifiers { space: Some(space), ..a.qualifiers.union(b.qualifiers) };
                 let pointee = if b.ty == Type::Void { b } else { a };
                 (self.pointer_to(Qualified { qualifiers, ..*pointee }), are_compatible(a.ty, b.ty))
@@ -208,7 +223,8 @@ impl<'a> TypeChecker<'a, '_> {
             _ => return None,
         };
         if !is_clean {
-            self.log.warning(at, format!("'{}' and '{}' should not meet without a cast", left.ty, right.ty));
+            let message = format!("'{}' and '{}' should not meet without a cast", left.ty, right.ty);
+            self.log.meet_saying(at, Form::IncompatiblePointer, message);
         }
         Some(common)
     }
@@ -218,6 +234,7 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some(mask) = condition.ty.as_vector() {
             return self.select([condition, left, right], mask, at);
         }
+        self.log.meet_if(condition.ty.element().is_some_and(Element::is_float), at, Form::RealCondition);
         let condition = self.truth(condition);
         let ty = match (left.ty, right.ty) {
             (Type::Number(_) | Type::Int128(_), Type::Number(_) | Type::Int128(_)) => {
@@ -244,6 +261,7 @@ impl<'a> TypeChecker<'a, '_> {
     fn select(&mut self, [condition, left, right]: [Node<'a>; 3], mask: Number, at: Loc) -> Node<'a> {
         match self.selected_type(mask, left, right) {
             Ok(ty @ Type::Number(vector)) if vector.width == mask.width && !mask.element.is_float() => {
+                self.log.meet_if(vector.element.ir().bits() != mask.element.ir().bits(), at, Form::UnequalSelection);
                 let parts = self.arena.alloc([condition, self.convert(left, ty), self.convert(right, ty)]);
                 self.node(Kind::Select(parts), ty, at)
             }

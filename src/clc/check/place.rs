@@ -3,6 +3,7 @@
 use super::TypeChecker;
 use super::convert::ConversionContext;
 use crate::builtins::Number;
+use crate::clc::dialect::Form;
 use crate::clc::limits;
 use crate::clc::syntax::Name;
 use crate::clc::token::{self, Loc};
@@ -72,6 +73,7 @@ impl<'a> TypeChecker<'a, '_> {
             );
         }
         let position = self.convert(index, Type::LONG);
+        self.log.meet_if(base.ty.as_vector().is_some(), at, Form::VectorSubscript);
         match (base.ty, base.place) {
             (Type::Array(array), Some(qualifiers)) => {
                 self.place(Kind::Element(base, position), Qualified { qualifiers, ..array.element }, at)
@@ -124,7 +126,11 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some(vector) = base.ty.number().filter(|number| number.width > 1) {
             let text = self.text(name.symbol);
             return match lanes(text, vector.width) {
-                Some(lanes) => self.swizzle(base, vector, &lanes, name.at),
+                Some(lanes) => {
+                    let is_colour = text.starts_with(['r', 'g', 'b', 'a']);
+                    self.log.meet_if(is_colour && self.options.version() < 300, name.at, Form::ColourComponent);
+                    self.swizzle(base, vector, &lanes, name.at)
+                }
                 None => self.error(name.at, format!("'{text}' is not 1, 2, 3, 4, 8 or 16 components of '{}'", base.ty)),
             };
         }
@@ -158,6 +164,9 @@ impl<'a> TypeChecker<'a, '_> {
         }
         if let Some(error) = self.refuse_half(target) {
             return error;
+        }
+        if let (Type::Record(record), true) = (target.ty, self.log.watches(Form::ConstMember)) {
+            self.log.meet_if(record.fields().iter().any(|field| field.ty.qualifiers.is_const), at, Form::ConstMember);
         }
         match target.root().kind {
             Kind::Local(local) | Kind::Literal(local, _) => self.program.locals[local].is_written = true,

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use super::TypeChecker;
 use super::attributes::AttributeSet;
+use crate::clc::dialect::Form;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::Symbol;
@@ -34,6 +35,7 @@ impl<'a> TypeChecker<'a, '_> {
         };
         if let Some(declarations) = tagged.members {
             let members = self.members(declarations, is_union);
+            self.log.meet_if(members.is_empty(), tagged.at, Form::EmptyType);
             let Some(layout) = self.lay_out(tagged, &members) else { return Type::Error };
             if let (Err(_), Some(tag)) = (record.layout.set(layout), tagged.tag) {
                 return self.tag_conflict(tag, known.map_or(tag.at, |((_, earlier), _)| earlier));
@@ -67,6 +69,7 @@ impl<'a> TypeChecker<'a, '_> {
             };
             let base = self.base_type(&specifiers);
             if declarators.is_empty() && matches!(specifiers.base, BaseType::Record(Tagged { tag: None, .. })) {
+                self.log.meet(specifiers.at, Form::AnonymousMember);
                 let alignment = base.requests.alignment;
                 members.push(Member { name: None, at: specifiers.at, ty: base.ty, is_packed: false, alignment });
             }
@@ -85,6 +88,7 @@ impl<'a> TypeChecker<'a, '_> {
         for (index, Member { ty, at, .. }) in members.iter_mut().enumerate() {
             let is_flexible =
                 matches!(ty.ty, Type::Array(Array { length: None, .. })) && index + 1 == count && !is_union;
+            self.log.meet_if(is_flexible, *at, Form::FlexibleArray);
             if matches!(ty.ty, Type::Image(..) | Type::Sampler | Type::Event) || ty.ty.size().is_none() && !is_flexible
             {
                 *ty = self.error(*at, format!("a member cannot have the type '{}'", ty.ty)).ty.into();
@@ -97,7 +101,7 @@ impl<'a> TypeChecker<'a, '_> {
 
     fn lay_out(&mut self, tagged: &Tagged<'a, Stmt<'a>>, members: &[Member<'a>]) -> Option<Layout<'a>> {
         let is_union = tagged.is_union();
-        let most = self.pack.at(tagged.at).unwrap_or(u32::MAX);
+        let most = self.pragmas.pack.at(tagged.at).unwrap_or(u32::MAX);
         let requests = self.requests(AttributeSet::default(), tagged.attributes);
         let (mut size, mut align) = (0_u64, requests.alignment.unwrap_or(1));
         let mut fields = Vec::with_capacity(members.len());

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::TypeChecker;
 use super::convert::ConversionContext;
+use super::doubts::Doubts;
+use super::{NameBinding, TypeChecker};
+use crate::clc::dialect::Form;
 use crate::clc::integer::Integer;
 use crate::clc::symbols::Symbol;
-use crate::clc::syntax::{self, Indices, Loop, Name, StmtKind};
+use crate::clc::syntax::{self, ExprKind, Indices, Loop, Name, StmtKind};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Case, FunctionId, Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
@@ -22,6 +24,7 @@ pub struct FunctionContext<'a> {
     pub is_kernel: bool,
     pub statements: Vec<Stmt<'a>>,
     pub writes_memory: bool,
+    pub doubts: Doubts,
     /// `None` at program scope.
     result: Option<Type<'a>>,
     break_to: Option<Label>,
@@ -44,6 +47,8 @@ struct Switch<'a> {
     /// By their first values, and with their last.
     cases: BTreeMap<Integer, (Integer, Label, Loc)>,
     default: Option<(Label, Loc)>,
+    /// Whether every case is the name of an enumerator.
+    is_enumerated: bool,
 }
 
 struct NamedLabel {
@@ -68,7 +73,10 @@ impl<'a> TypeChecker<'a, '_> {
     fn dispatch_statement(&mut self, &syntax::Stmt { kind, at }: &syntax::Stmt<'a>) {
         match kind {
             StmtKind::Empty => {}
-            StmtKind::Expr(expression) => self.evaluate(expression),
+            StmtKind::Expr(expression) => {
+                let effect = self.evaluate(expression);
+                self.review_discarded(expression, effect, expression.at, Form::UnusedResult);
+            }
             StmtKind::Declaration(declaration) => self.declaration(declaration),
             StmtKind::Function(header, body) => drop(self.function_definition(header, body)),
             StmtKind::StaticAssert(condition, message) => {
@@ -90,7 +98,7 @@ impl<'a> TypeChecker<'a, '_> {
             StmtKind::Case(value) => self.case(value, at),
             StmtKind::Assembly => self.push(Stmt::Assembly(at)),
             StmtKind::EmptyAssembly(operands, changes_memory) => {
-                operands.iter().for_each(|operand| self.evaluate(operand));
+                operands.iter().for_each(|operand| _ = self.evaluate(operand));
                 if changes_memory {
                     const LOCAL_AND_GLOBAL: u64 = 3;
                     let fence = self.call_builtin("mem_fence", &[self.constant(Type::INT, LOCAL_AND_GLOBAL, at)], at);
@@ -108,13 +116,14 @@ impl<'a> TypeChecker<'a, '_> {
         }
     }
 
-    fn evaluate(&mut self, expression: &syntax::Expr<'a>) {
-        let effect = self.effect(expression);
+    fn evaluate(&mut self, expression: &syntax::Expr<'a>) -> Node<'a> {
+        let effect = self.full_expression(expression, Self::effect);
         self.push(Stmt::Evaluate(effect));
+        effect
     }
 
     fn branch(&mut self, condition: &syntax::Expr<'a>, labels: [Label; 2]) {
-        let condition = self.rvalue(condition);
+        let condition = self.full_expression(condition, Self::rvalue);
         let condition = self.truth(condition);
         self.push(Stmt::Branch(condition, labels));
     }
@@ -156,7 +165,7 @@ impl<'a> TypeChecker<'a, '_> {
         self.statement(&parts.body);
         (self.context.continue_to, self.context.break_to) = outer;
         self.push(Stmt::Label(next));
-        parts.step.iter().for_each(|step| self.evaluate(step));
+        parts.step.iter().for_each(|step| _ = self.evaluate(step));
         match parts.condition.as_ref().filter(|_| !parts.tests_first) {
             Some(condition) => self.branch(condition, [head, end]),
             None => self.push(Stmt::Goto(head, at)),
@@ -172,11 +181,21 @@ impl<'a> TypeChecker<'a, '_> {
         };
         let ([end], position) = (self.new_labels(), self.context.statements.len());
         self.push(Stmt::Switch(value, &[], end));
-        let outer_switch = self.context.switch.replace(Switch { ty: value.ty, cases: BTreeMap::new(), default: None });
+        let outer_switch = self.context.switch.replace(Switch {
+            ty: value.ty,
+            cases: BTreeMap::new(),
+            default: None,
+            is_enumerated: true,
+        });
         let outer_break = self.context.break_to.replace(end);
         self.statement(body);
         self.context.break_to = outer_break;
-        if let Some(Switch { cases, default, .. }) = std::mem::replace(&mut self.context.switch, outer_switch) {
+        if let Some(Switch { cases, default, is_enumerated, .. }) =
+            std::mem::replace(&mut self.context.switch, outer_switch)
+        {
+            if is_enumerated && default.is_none() && !cases.is_empty() {
+                self.context.doubts.unlikely_defaults.insert(end);
+            }
             let cases = cases.into_iter().map(|(first, (last, label, _))| Case { first, last, label });
             let (cases, default) = (self.arena.alloc_slice_fill_iter(cases), default.map_or(end, |default| default.0));
             self.context.statements[position] = Stmt::Switch(value, cases, default);
@@ -185,10 +204,14 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn case(&mut self, values: Option<Indices<'a>>, at: Loc) {
+        let is_enumerator = values.is_some_and(|values| {
+            matches!(values.first.kind, ExprKind::Name(name) if matches!(self.names.get(name), Some((NameBinding::Enumerator(_), _))))
+        });
         let (values, [label]) = (values.map(|values| self.indices(values)), self.new_labels());
         let Some(switch) = &mut self.context.switch else {
             return self.log.error(at, "this label must be inside a switch");
         };
+        switch.is_enumerated &= is_enumerator;
         let earlier = match (values, switch.ty.format()) {
             (None, Some(_)) => switch.default.replace((label, at)).map(|(_, earlier)| ("a default".into(), earlier)),
             (Some(Some(values)), Some(format)) => {
@@ -245,7 +268,7 @@ impl<'a> TypeChecker<'a, '_> {
 
     fn return_statement(&mut self, value: Option<&syntax::Expr<'a>>, at: Loc) {
         let (result, name) = (self.context.result.unwrap_or(Type::Error), self.context.name);
-        let value = match value.map(|value| self.rvalue(value)) {
+        let value = match value.map(|value| self.full_expression(value, Self::rvalue)) {
             Some(value) if result == Type::Void && value.ty != result => Some(self.reject(
                 value.at,
                 &[value.ty],
@@ -264,6 +287,7 @@ impl<'a> TypeChecker<'a, '_> {
         if self.context.result.is_none() {
             return self.error(at, "a statement expression must be inside a function");
         }
+        self.log.meet(at, Form::StatementExpression);
         let start = self.context.statements.len();
         let outer = (self.context.enclosing.replace(extent), self.context.switch.take());
         let value = self.scoped(|this| {
@@ -275,6 +299,7 @@ impl<'a> TypeChecker<'a, '_> {
             last.map(|last| this.rvalue(last)).unwrap_or_else(|| this.constant(Type::Void, 0, at))
         });
         (self.context.enclosing, self.context.switch) = outer;
+        self.context.doubts.merge_into(start);
         let statements = self.arena.alloc_slice_fill_iter(self.context.statements.drain(start..));
         self.node(Kind::Statements(statements, value), value.ty, at)
     }

@@ -1,10 +1,12 @@
 //! From specifiers and declarators to types.
 
 use super::attributes::AttributeSet;
+use super::leniency::ConstantUse;
 use super::{NameBinding, TypeChecker};
 use crate::builtins::Element;
+use crate::clc::dialect::Form;
 use crate::clc::limits;
-use crate::clc::symbols::{NamedType, Word};
+use crate::clc::symbols::{Keyword, NamedType, Word};
 use crate::clc::syntax::{self, BaseType, Declarator, Derivation, Name, Specifiers, TypeName, TypeOrExpr};
 use crate::clc::token::Loc;
 use crate::clc::types::{Array, Qualified, Qualifiers, Signature, Type, space_name};
@@ -48,7 +50,10 @@ impl<'a> TypeChecker<'a, '_> {
             }
             BaseType::Void => Type::Void.into(),
             BaseType::Scalar(element) => Type::scalar(element).into(),
-            BaseType::Int128(wide) => self.available(Type::Int128(wide)).into(),
+            BaseType::Int128(wide) => {
+                self.log.meet_if(wide.is_long_long, at, Form::LongLong);
+                self.available(Type::Int128(wide)).into()
+            }
             BaseType::LongDouble => {
                 self.warn_of_long_double(at);
                 Type::scalar(Element::Double).into()
@@ -65,11 +70,24 @@ impl<'a> TypeChecker<'a, '_> {
         // A `half` alone can be pointed to on any device.
         let needed = match base.ty {
             Type::Number(number) if number.element == Element::Double => "cl_khr_fp64",
-            Type::Number(number) if number.element == Element::Half && number.width > 1 => "cl_khr_fp16",
+            Type::Number(number)
+                if number.element == Element::Half
+                    && number.width > 1
+                    && !self.options.dialect.takes(Form::UnlistedHalf) =>
+            {
+                "cl_khr_fp16"
+            }
             _ => "",
         };
         if !self.options.has(needed) {
             self.log.error(at, format!("'{}' needs {needed}, which the device does not have", base.ty));
+        }
+        self.log.meet_if(self.lacks_pragma_for(base.ty, at), at, Form::DoubleWithoutPragma);
+        if specifiers.qualifiers.is_restrict && !matches!(base.ty, Type::Pointer(_) | Type::Array(_) | Type::Error) {
+            self.log.meet(at, Form::MisplacedRestrict);
+        }
+        if matches!(specifiers.storage, Some(Keyword::Static | Keyword::Extern)) && self.options.version() < 120 {
+            self.log.meet(at, Form::LaterThan11);
         }
         if base.qualifiers.space.zip(specifiers.qualifiers.space).is_some_and(|(inner, outer)| inner != outer) {
             self.log.error(at, "a type can be in one address space only");
@@ -104,7 +122,11 @@ impl<'a> TypeChecker<'a, '_> {
 
     pub(super) fn warn_of_long_double(&mut self, at: Loc) {
         if !std::mem::replace(&mut self.has_met_long_double, true) {
-            self.log.warning(at, "'long double' is taken as 'double', but has 128 bits with other compilers");
+            self.log.meet_saying(
+                at,
+                Form::LongDouble,
+                "'long double' is taken as 'double', but has 128 bits with other compilers",
+            );
         }
     }
 
@@ -113,7 +135,7 @@ impl<'a> TypeChecker<'a, '_> {
         match operand {
             TypeOrExpr::Type(ty) => self.nested(at, |this| this.type_name(ty)).unwrap_or(Type::Error.into()),
             TypeOrExpr::Expr(expression) => {
-                let node = self.expression(expression);
+                let node = self.unevaluated_if(true, |this| this.using_as(None, |this| this.expression(expression)));
                 Qualified { qualifiers: node.place.unwrap_or_default(), ..node.ty.into() }
             }
         }
@@ -122,8 +144,16 @@ impl<'a> TypeChecker<'a, '_> {
     fn named_type(&mut self, name: Name) -> Qualified<'a> {
         let ty = match (self.names.get(name.symbol), self.symbols.word(name.symbol)) {
             (Some((NameBinding::Type(ty), _)), _) => return *ty,
-            (None, Word::Type(NamedType::Number(number))) => Type::Number(number),
-            (None, Word::Type(NamedType::Int128(wide))) => Type::Int128(wide),
+            (None, Word::Type(NamedType::Number(number))) => {
+                return Qualified {
+                    is_pointer_sized: self.text(name.symbol).ends_with("_t"),
+                    ..Type::Number(number).into()
+                };
+            }
+            (None, Word::Type(NamedType::Int128(wide))) => {
+                self.log.meet(name.at, Form::Int128);
+                Type::Int128(wide)
+            }
             (None, Word::Type(NamedType::Atomic(element))) => Type::Atomic(element),
             (None, Word::Type(NamedType::Image(shape))) => Type::Image(shape, ImageAccess::ReadOnly),
             (None, Word::Type(NamedType::Sampler)) => Type::Sampler,
@@ -136,7 +166,8 @@ impl<'a> TypeChecker<'a, '_> {
 
     pub(super) fn derive(&mut self, base: &Declared<'a>, declarator: &Declarator<'a>) -> Declared<'a> {
         let (at, requests) = (declarator.at, self.requests(base.requests, declarator.attributes));
-        let mut ty = Qualified { ty: self.vector_type(base.ty.ty, &requests), ..base.ty };
+        let element = self.resized_type(base.ty.ty, &requests);
+        let mut ty = Qualified { ty: self.vector_type(element, &requests), ..base.ty };
         let mut parameters = Vec::new();
         for derivation in declarator.derivations {
             ty = match (*derivation, ty.ty) {
@@ -184,7 +215,9 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn declared_array(&mut self, element: Qualified<'a>, length: Option<&syntax::Expr<'a>>, at: Loc) -> Type<'a> {
-        let length = match length.map(|length| (self.rvalue(length), length.at)) {
+        let length = match length
+            .map(|length| (self.using_as(Some(ConstantUse::Integer), |this| this.rvalue(length)), length.at))
+        {
             None => None,
             Some((node, at)) => match node.integer() {
                 Some(length @ 0..) => Some(length.try_into().unwrap_or(u64::MAX)),
@@ -194,6 +227,7 @@ impl<'a> TypeChecker<'a, '_> {
                 }
             },
         };
+        self.log.meet_if(length == Some(0), at, Form::EmptyType);
         self.array_of(element, length, at)
     }
 
@@ -215,7 +249,10 @@ impl<'a> TypeChecker<'a, '_> {
                 self.error(at, format!("a function cannot return '{}'", result.ty)).ty
             }
             _ if result.space() != Space::Private => self.error(at, "the result of a function has no address space").ty,
-            ty => ty,
+            ty => {
+                self.log.meet_if(result.qualifiers.space.is_some(), at, Form::PrivateResult);
+                ty
+            }
         }
     }
 
@@ -242,8 +279,12 @@ impl<'a> TypeChecker<'a, '_> {
                     ty = Qualified { qualifiers, ..pointer.into() };
                 }
                 // Early compilers took `global image2d_t` and `constant sampler_t`.
-                Type::Image(..) | Type::Sampler | Type::Error => ty.qualifiers.space = None,
-                _ => {}
+                Type::Image(..) | Type::Sampler => {
+                    let is_placed = ty.qualifiers.space.take().is_some_and(|space| space != Space::Private);
+                    self.log.meet_if(is_placed, at, Form::QualifiedImage);
+                }
+                Type::Error => ty.qualifiers.space = None,
+                _ => self.review_half_object(ty.ty, at),
             }
             if ty.space() != Space::Private {
                 let space = space_name(ty.space());

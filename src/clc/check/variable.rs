@@ -1,7 +1,9 @@
 //! Declarations of variables and of type names.
 
+use super::leniency::ConstantUse;
 use super::types::Declared;
 use super::{NameBinding, TypeChecker};
+use crate::clc::dialect::Form;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::limits;
 use crate::clc::symbols::{Keyword, NamedType, Word};
@@ -59,6 +61,7 @@ impl<'a> TypeChecker<'a, '_> {
         {
             self.log
                 .warning(name.at, format!("'{}' keeps its 64 bits, though '{wide}' has 128", self.text(name.symbol)));
+            self.log.meet(name.at, Form::RedefinedBuiltinType);
             ty.ty = Type::Number(number);
         }
         if let Type::Record(record) = ty.ty {
@@ -79,6 +82,7 @@ impl<'a> TypeChecker<'a, '_> {
             && (ty.space() == Space::Constant && !is_lasting
                 || self.misplaced(ty, is_lasting, initializer.is_some()).is_some())
         {
+            self.log.meet(name.at, Form::BorrowedSpace);
             ty.qualifiers.space = None;
         }
         let space = ty.qualifiers.space.unwrap_or(match ty.ty {
@@ -87,17 +91,35 @@ impl<'a> TypeChecker<'a, '_> {
             _ if ty.qualifiers.is_const && !self.is_modern() => Space::Constant,
             _ => Space::Global,
         });
-        ty.qualifiers.space = Some(space);
+        let is_implied = ty.qualifiers.space.replace(space).is_none();
+        self.review_half_object(ty.ty, name.at);
         if let Some(fault) = self.misplaced(ty, is_lasting, initializer.is_some()) {
             ty.ty = self.reject(name.at, &[ty.ty], fault).ty;
+        } else if space == Space::Constant
+            && let Some(form) = self.form_of_constant(ty, declared.specifiers.storage, is_implied)
+        {
+            self.log.meet(name.at, form);
         }
         if space == Space::Private {
             let local = self.new_local(self.text(name.symbol), ty, name.at);
             self.define(name, NameBinding::Local(local));
             let initializer = self.initialize_local(local, initializer);
+            let is_computed = ty.ty == Type::Sampler && self.program.locals[local].value.is_none();
+            self.log.meet_if(is_computed, name.at, Form::ComputedSampler);
             self.context.statements.push(Stmt::Declare(local, initializer));
         } else {
             self.global_variable(name, ty, declared, initializer);
+        }
+    }
+
+    /// The leniency by which a variable is `constant` where it is, if it needs one.
+    fn form_of_constant(&self, ty: Qualified<'a>, storage: Option<Keyword>, is_implied: bool) -> Option<Form> {
+        let depth = self.names.depth();
+        match storage {
+            Some(Keyword::Static) if depth > 0 && !self.is_modern() => Some(Form::StaticInFunction),
+            None if depth > 1 || depth == 1 && !self.context.is_kernel => Some(Form::InnerConstant),
+            _ if ty.ty == Type::Sampler => (is_implied && !ty.qualifiers.is_const).then_some(Form::VariableSampler),
+            _ => is_implied.then_some(Form::ImplicitConstant),
         }
     }
 
@@ -252,7 +274,9 @@ impl<'a> TypeChecker<'a, '_> {
 
     pub(super) fn define_global(&mut self, id: GlobalId, initializer: Option<&syntax::Initializer<'a>>) {
         let Global { mut ty, at, .. } = self.program.globals[id];
-        let initializer = initializer.map(|initializer| self.initializer(&mut ty.ty, initializer));
+        let initializer = self.using_as(Some(ConstantUse::Initializer), |this| {
+            initializer.map(|initializer| this.initializer(&mut ty.ty, initializer))
+        });
         if initializer.is_none() && ty.space() == Space::Constant && self.program.globals[id].data.is_none() {
             self.reject(at, &[ty.ty], "a constant variable needs an initialiser".into());
         }

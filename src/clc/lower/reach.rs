@@ -58,6 +58,9 @@ impl Lowering<'_, '_> {
     pub(super) fn check_reached(&self, mut roots: Vec<FunctionId>, log: &mut Diagnostics) {
         let functions = &self.program.functions;
         let cannot_be_linked = |linkage| self.input.options.whole_program || linkage == Linkage::Internal;
+        let is_stand_in = self.input.options.device_version.is_some();
+        let remark =
+            if is_stand_in { ", and CraneCL refuses even where the device's own compiler takes it" } else { "" };
         let mut visits = SecondaryMap::<_, Visit>::new();
         roots.sort_by_key(|&root| functions[root].kernel.is_none());
         for root in roots {
@@ -70,7 +73,7 @@ impl Lowering<'_, '_> {
                 let (id, at) = match remaining.next() {
                     Some(&(CallEdge::Call(id), at)) => (id, at),
                     Some(&(CallEdge::Assembly, at)) => {
-                        log.error(at, "inline assembly is not supported");
+                        log.error(at, "inline assembly is not supported: a GPU's instructions cannot run here");
                         continue;
                     }
                     None => {
@@ -82,7 +85,10 @@ impl Lowering<'_, '_> {
                 let callee = &functions[id];
                 match visits[id] {
                     Visit::Running if is_kernel => {
-                        log.error(at, format!("this call of '{}' is recursive, which OpenCL C forbids", callee.name));
+                        log.error(
+                            at,
+                            format!("this call of '{}' is recursive, which OpenCL C forbids{remark}", callee.name),
+                        );
                     }
                     Visit::Running | Visit::Done => {}
                     Visit::Never => {

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{NameKind, Parsed, Parser};
+use crate::clc::dialect::Form;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{
     Attribute, Declaration, Declarator, Derivation, Designator, Initializer, Name, Qualifiers, Stmt, StmtKind, TypeName,
@@ -150,6 +151,9 @@ impl<'a> Parser<'a, '_> {
 
     /// `(parameter (',' parameter)* (',' '...')?)? ')'`
     fn parameters(&mut self) -> Parsed<Derivation<'a>> {
+        if self.sees_bare_names() {
+            return self.nested(Self::old_style_parameters);
+        }
         let (mut parameters, mut variadic) = (Vec::new(), false);
         while !variadic && if parameters.is_empty() { !self.sees(Kind::RightParen) } else { self.accept(Kind::Comma) } {
             variadic = self.accept(Kind::Ellipsis);
@@ -169,8 +173,10 @@ impl<'a> Parser<'a, '_> {
         if !self.accept(Kind::LeftBrace) {
             return self.assignment().map(Initializer::Expr);
         }
+        self.log.meet_if(self.sees(Kind::RightBrace), at, Form::EmptyInitializer);
         let item = |this: &mut Self| {
             let label = (this.ahead(1).kind == Kind::Colon).then(|| this.accept_name()).flatten();
+            label.inspect(|label| this.log.meet(label.at, Form::OldDesignator));
             let designators = this.designators(label.map(Designator::Field))?;
             if !designators.is_empty() {
                 this.expect(if label.is_some() { Kind::Colon } else { Kind::Equal })?;

@@ -1,9 +1,10 @@
 //! Expressions (C99 6.5).
 
 use super::{Parsed, Parser};
+use crate::clc::dialect::Form;
 use crate::clc::literal;
 use crate::clc::symbols::Keyword;
-use crate::clc::syntax::{Designator, Expr, ExprKind, Indices, TypeName, TypeOrExpr};
+use crate::clc::syntax::{BaseType, Designator, Expr, ExprKind, Indices, TypeName, TypeOrExpr};
 use crate::clc::token::{Kind, Loc};
 
 impl<'a> Parser<'a, '_> {
@@ -32,6 +33,7 @@ impl<'a> Parser<'a, '_> {
             let (left, at) = (this.binary(1)?, this.loc());
             if this.accept(Kind::Question) {
                 if this.accept(Kind::Colon) {
+                    this.log.meet(at, Form::OmittedOperand);
                     let fallback = this.assignment()?;
                     return Ok(Expr {
                         kind: ExprKind::Binary(Kind::Question, this.keep(left), this.keep(fallback)),
@@ -41,6 +43,9 @@ impl<'a> Parser<'a, '_> {
                 let if_true = this.expression()?;
                 this.expect(Kind::Colon)?;
                 let parts = [left, if_true, this.assignment()?];
+                let is_assignment = |operator: Kind| operator == Kind::Equal || operator.without_assignment().is_some();
+                let ends_in_assignment = this.bare_operator(&parts[2]).is_some_and(is_assignment);
+                this.log.meet_if(ends_in_assignment, parts[2].at, Form::AssignmentInChoice);
                 Ok(Expr { kind: ExprKind::Conditional(this.keep(parts)), at })
             } else if this.sees(Kind::Equal) || this.peek().without_assignment().is_some() {
                 this.infix(left, Self::assignment)
@@ -54,7 +59,11 @@ impl<'a> Parser<'a, '_> {
     fn binary(&mut self, least: u8) -> Parsed<Expr<'a>> {
         let mut left = self.unary()?;
         while let Some(precedence) = self.peek().precedence().filter(|&precedence| precedence >= least) {
-            left = self.infix(left, |this| this.binary(precedence + 1))?;
+            let operator = self.peek();
+            self.review_operand(operator, &left);
+            left = self.infix(left, |this| {
+                this.binary(precedence + 1).inspect(|right| this.review_operand(operator, right))
+            })?;
         }
         Ok(left)
     }
@@ -131,6 +140,7 @@ impl<'a> Parser<'a, '_> {
                 ) = (parts, self.peek())
                     && !matches!(operand.kind, ExprKind::Number(_))
                 {
+                    self.log.meet_if(!matches!(ty.specifiers.base, BaseType::Typeof(_)), at, Form::LateVectorCast);
                     let operand = self.postfix(*operand)?;
                     return Ok(Expr { kind: ExprKind::Cast(ty, self.keep(operand)), at });
                 }
@@ -196,6 +206,7 @@ impl<'a> Parser<'a, '_> {
                     Kind::LeftBrace => Expr { kind: ExprKind::Statements(self.scoped(Self::block)?, self.loc()), at },
                     _ => self.expression()?,
                 };
+                self.last_grouped = Some(inner.at);
                 return self.expect(Kind::RightParen).map(|()| inner);
             }
             Kind::Keyword(
@@ -207,7 +218,8 @@ impl<'a> Parser<'a, '_> {
                 | Keyword::SameType
                 | Keyword::Selection),
             ) => {
-                self.take();
+                let name = self.take().spelling(self.symbols);
+                self.log.refuse_if_lacking(at, name);
                 self.expect(Kind::LeftParen)?;
                 self.typed_operator(keyword)?
             }
@@ -253,6 +265,7 @@ impl<'a> Parser<'a, '_> {
     pub(super) fn indices(&mut self) -> Parsed<Indices<'a>> {
         let first = self.assignment()?;
         let last = if self.accept(Kind::Ellipsis) { Some(self.assignment()?) } else { None };
+        self.log.meet_if(last.is_some(), first.at, Form::Range);
         Ok(Indices { first: self.keep(first), last: last.map(|last| self.keep(last)) })
     }
 

@@ -3,7 +3,9 @@
 //! After an error it skips to the end of the statement or the declaration, and goes on.
 
 mod declaration;
+mod doubts;
 mod expression;
+mod old_style;
 mod specifiers;
 mod statement;
 
@@ -40,6 +42,8 @@ struct Parser<'a, 'p> {
     roles: Scopes<NameKind>,
     skipped_names: FxHashSet<Symbol>,
     last_error: Option<Loc>,
+    /// The operator of the last expression that parentheses have closed around.
+    last_grouped: Option<Loc>,
 }
 
 /// Also ends the effect of each `FP_CONTRACT` pragma with its block.
@@ -51,8 +55,19 @@ pub fn parse<'a>(
     log: &mut Diagnostics,
 ) -> Unit<'a> {
     let (roles, skipped_names) = (Scopes::new(symbols), FxHashSet::default());
-    let mut parser =
-        Parser { arena, tokens, symbols, contract, log, next: 0, depth: 0, roles, skipped_names, last_error: None };
+    let mut parser = Parser {
+        arena,
+        tokens,
+        symbols,
+        contract,
+        log,
+        next: 0,
+        depth: 0,
+        roles,
+        skipped_names,
+        last_error: None,
+        last_grouped: None,
+    };
     let mut items = Vec::new();
     while !parser.sees(Kind::End) {
         items.extend(parser.recovering(Parser::external_declaration));

@@ -2,6 +2,7 @@
 
 use super::{NameKind, Parsed, Parser};
 use crate::builtins::Element;
+use crate::clc::dialect::Form;
 use crate::clc::extensions::{self, AttributeKind};
 use crate::clc::integer::Int128;
 use crate::clc::symbols::Keyword;
@@ -95,24 +96,14 @@ impl<'a> Parser<'a, '_> {
     /// `attributes` are those that have been read already.
     pub(super) fn specifiers(&mut self, mut attributes: Vec<Attribute<'a>>) -> Parsed<Specifiers<'a>> {
         let at = self.loc();
-        let mut specifiers = Specifiers {
-            at,
-            base: BaseType::Error,
-            qualifiers: Qualifiers::default(),
-            access: None,
-            storage: None,
-            is_inline: false,
-            is_kernel: false,
-            makes_vector: false,
-            attributes: &[],
-        };
+        let mut specifiers = Specifiers::new(BaseType::Error, at);
         let (mut words, mut base) = (TypeSpecifiers::default(), None);
         loop {
             self.qualifiers(&mut specifiers.qualifiers, &mut attributes)?;
             let (at, lacks_type) = (self.loc(), base.is_none() && words == TypeSpecifiers::default());
             let fits = match self.peek() {
                 _ if lacks_type && self.implies_int(at > specifiers.at) => {
-                    self.log.warning(at, "the type is missing here, and is taken to be 'int'");
+                    self.log.meet_saying(at, Form::ImplicitInt, "the type is missing here, and is taken to be 'int'");
                     break;
                 }
                 Kind::Identifier if lacks_type => {
@@ -232,6 +223,9 @@ impl<'a> Parser<'a, '_> {
         }
         let name = Name { at: self.loc(), symbol: self.take().text };
         let text = self.symbols.name(name.symbol);
+        if self.log.watches(Form::ForeignAttribute) && !extensions::is_standard_attribute(text) {
+            self.log.meet(name.at, Form::ForeignAttribute);
+        }
         match extensions::attribute(text) {
             Some(AttributeKind::Hint) => {}
             None if extensions::changes_meaning(text) => {
@@ -282,6 +276,7 @@ impl<'a> Parser<'a, '_> {
         let tag = self.accept_name();
         let is_fixed = keyword == Keyword::Enum && self.starts_type(1) && self.accept(Kind::Colon);
         let underlying = if is_fixed { Some(self.type_name()?) } else { None };
+        self.log.meet_if(is_fixed, at, Form::FixedEnum);
         let members = if self.accept(Kind::LeftBrace) { Some(members(self)?) } else { None };
         if members.is_some() {
             self.attributes(&mut attributes)?;
@@ -333,7 +328,7 @@ impl<'a> Parser<'a, '_> {
             }
         }
         if self.sees(Kind::RightBrace) {
-            self.log.warning(self.loc(), "the last member lacks its ';'");
+            self.log.meet_saying(self.loc(), Form::MissingSemicolon, "the last member lacks its ';'");
         } else {
             self.semicolon()?;
         }

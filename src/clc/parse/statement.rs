@@ -1,6 +1,7 @@
 //! Statements (C99 6.8).
 
 use super::{Parsed, Parser};
+use crate::clc::dialect::Form;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{Attribute, Expr, ExprKind, Loop, Stmt, StmtKind};
 use crate::clc::token::Kind;
@@ -37,8 +38,10 @@ impl<'a> Parser<'a, '_> {
             if parts.is_empty() {
                 return this.unlabelled();
             }
-            if !this.sees(Kind::RightBrace) {
-                parts.push(this.unlabelled()?);
+            if this.sees(Kind::RightBrace) {
+                this.log.meet(at, Form::MisplacedDeclaration);
+            } else {
+                parts.push(this.unlabelled().inspect(|statement| this.review_substatement(statement))?);
             }
             Ok(Stmt { kind: StmtKind::Labelled(this.arena.alloc_slice_copy(&parts)), at })
         })
@@ -90,27 +93,35 @@ impl<'a> Parser<'a, '_> {
 
     /// `'__asm__' ('volatile' | 'inline' | 'goto')* '(' string+ (':' (('[' name ']')? string ('(' expression ')')?),*)* ')' ';'`
     ///
-    /// With no instruction and no result it only holds an optimiser back, which has a meaning on any machine.
+    /// With no instruction it only holds an optimiser back, which has a meaning on any machine. An input whose
+    /// constraint is a number is then simply the value of that output.
     fn assembly(&mut self) -> Parsed<StmtKind<'a>> {
+        let at = self.loc();
         self.take();
         while [Keyword::Volatile, Keyword::Inline, Keyword::Goto].into_iter().any(|word| self.accept_keyword(word)) {}
         self.expect(Kind::LeftParen)?;
-        let mut is_empty = self.string()?.trim_ascii_start() == b"\0";
-        let (mut operands, mut changes_memory) = (Vec::new(), false);
-        while is_empty && (self.accept(Kind::Colon) || self.accept(Kind::Comma)) {
+        if self.string()?.trim_ascii_start() != b"\0" {
+            self.skip_parenthesised()?;
+            return self.semicolon().map(|()| StmtKind::Assembly);
+        }
+        self.log.meet(at, Form::EmptyAssembly);
+        let (mut operands, mut changes_memory) = (Vec::<Expr>::new(), false);
+        while self.accept(Kind::Colon) || self.accept(Kind::Comma) {
             if self.accept(Kind::LeftBracket) {
                 self.name()?;
                 self.expect(Kind::RightBracket)?;
             }
             let constraint = self.string()?;
-            (is_empty, changes_memory) = (constraint[0] != b'=', changes_memory || constraint == b"memory\0");
+            changes_memory |= constraint == b"memory\0";
             if self.sees(Kind::LeftParen) {
-                operands.push(self.controlling()?);
+                let operand = self.controlling()?;
+                match *constraint {
+                    [digit @ b'0'..=b'9', 0] if let Some(output) = operands.get_mut(usize::from(digit - b'0')) => {
+                        output.kind = ExprKind::Binary(Kind::Equal, self.keep(*output), self.keep(operand));
+                    }
+                    _ => operands.push(operand),
+                }
             }
-        }
-        if !is_empty {
-            self.skip_parenthesised()?;
-            return self.semicolon().map(|()| StmtKind::Assembly);
         }
         self.expect(Kind::RightParen)?;
         self.semicolon()?;
@@ -139,29 +150,44 @@ impl<'a> Parser<'a, '_> {
         self.expect(Kind::RightParen).map(|()| condition)
     }
 
+    /// The same, where it decides a branch or a loop.
+    fn condition(&mut self) -> Parsed<Expr<'a>> {
+        self.controlling().inspect(|condition| self.review_condition(condition))
+    }
+
+    fn review_substatement(&mut self, statement: &Stmt) {
+        self.log.meet_if(matches!(statement.kind, StmtKind::Declaration(_)), statement.at, Form::MisplacedDeclaration);
+    }
+
     fn body(&mut self) -> Parsed<&'a Stmt<'a>> {
-        self.statement().map(|body| self.keep(body))
+        let body = self.statement()?;
+        self.review_substatement(&body);
+        Ok(self.keep(body))
     }
 
     /// What follows the keyword of a selection or an iteration statement.
     fn control(&mut self, keyword: Keyword) -> Parsed<StmtKind<'a>> {
         let (mut start, mut step) = (None, None);
         let (condition, body) = match keyword {
-            Keyword::If | Keyword::Switch => {
-                let (condition, body) = (self.controlling()?, self.body()?);
-                if keyword == Keyword::Switch {
-                    return Ok(StmtKind::Switch(self.keep(condition), body));
+            Keyword::Switch => {
+                let (value, body) = (self.controlling()?, self.body()?);
+                return Ok(StmtKind::Switch(self.keep(value), body));
+            }
+            Keyword::If => {
+                let (condition, body) = (self.condition()?, self.body()?);
+                if !self.sees(Kind::Keyword(Keyword::Else)) {
+                    self.review_lone_branch(body);
                 }
                 let otherwise = if self.accept_keyword(Keyword::Else) { Some(self.body()?) } else { None };
                 return Ok(StmtKind::If(self.keep(condition), body, otherwise));
             }
-            Keyword::While => (Some(self.controlling()?), self.statement()?),
+            Keyword::While => (Some(self.condition()?), *self.body()?),
             Keyword::Do => {
-                let body = self.statement()?;
+                let body = *self.body()?;
                 if !self.accept_keyword(Keyword::While) {
                     return Err(self.expected("'while'"));
                 }
-                let condition = self.controlling()?;
+                let condition = self.condition()?;
                 self.semicolon()?;
                 (Some(condition), body)
             }
@@ -169,10 +195,11 @@ impl<'a> Parser<'a, '_> {
                 self.expect(Kind::LeftParen)?;
                 start = Some(Stmt { at: self.loc(), kind: self.simple(Vec::new())? });
                 let condition = self.expression_before(Kind::Semicolon)?;
+                condition.inspect(|condition| self.review_condition(condition));
                 self.expect(Kind::Semicolon)?;
                 step = self.expression_before(Kind::RightParen)?;
                 self.expect(Kind::RightParen)?;
-                (condition, self.statement()?)
+                (condition, *self.body()?)
             }
         };
         Ok(StmtKind::Loop(self.keep(Loop { start, condition, step, body, tests_first: keyword != Keyword::Do })))

@@ -13,6 +13,9 @@ impl Preprocessor<'_, '_> {
         self.in_condition = true;
         let mut tokens = self.expand_line(line);
         self.in_condition = false;
+        for &name in tokens.iter().filter(|token| token.kind == Kind::Identifier) {
+            self.asks_for_macro(name);
+        }
         tokens.push(Token { kind: Kind::End, ..*tokens.last().unwrap_or(&directive) });
         let mut evaluator = Evaluator { symbols: &self.symbols, tokens: &tokens, depth: 0 };
         let value = evaluator.conditional(true).and_then(|value| evaluator.expect(Kind::End).map(|()| value));
@@ -30,11 +33,12 @@ impl Preprocessor<'_, '_> {
             (Special::HasInclude, _) if let Some((file, quoted)) = self.computed_name(operand.clone()) => {
                 self.find(name, &file, quoted).is_some()
             }
-            (Special::Defined, &[Token { kind: Kind::Identifier, text, .. }]) => self.is_defined(text),
+            (Special::Defined, &[name @ Token { kind: Kind::Identifier, .. }]) => self.asks_for_macro(name),
             (Special::HasBuiltin, &[builtin]) => {
                 let name = self.spell(builtin);
                 let is_keyword = matches!(self.symbols.word(builtin.text), Word::Keyword(_));
-                extensions::intrinsic(name).is_some() || is_keyword && name.starts_with("__builtin_")
+                let is_known = extensions::intrinsic(name).is_some() || is_keyword && name.starts_with("__builtin_");
+                is_known && !self.options.dialect.lacks.cover(name)
             }
             (Special::HasAttribute, &[attribute]) => extensions::attribute(self.spell(attribute)).is_some(),
             (Special::HasFeature, &[feature]) => extensions::has_feature(self.spell(feature)),

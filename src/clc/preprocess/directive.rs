@@ -2,6 +2,7 @@
 
 use super::Preprocessor;
 use super::macros::MacroState;
+use crate::clc::dialect::Form;
 use crate::clc::literal;
 use crate::clc::token::{Kind, Token};
 
@@ -47,6 +48,7 @@ impl Preprocessor<'_, '_> {
             return self.include(name);
         }
         let mut line = self.rest_of_line(hash);
+        self.review_directive(name, word, &line);
         match word {
             "define" | "undef" if let Some(defined) = self.macro_name(name, &line) => match word {
                 "define" => self.define(defined, &line[1..]),
@@ -84,6 +86,17 @@ impl Preprocessor<'_, '_> {
         }
     }
 
+    fn review_directive(&mut self, directive: Token, word: &str, line: &[Token]) {
+        match (word, line) {
+            ("else" | "endif", [extra, ..]) | ("ifdef" | "ifndef" | "undef", [_, extra, ..]) => {
+                self.meet(*extra, Form::ExtraTokens);
+            }
+            ("elifdef" | "elifndef", _) => self.meet(directive, Form::Elifdef),
+            ("warning" | "ident" | "sccs", _) => self.meet(directive, Form::UnusualDirective),
+            _ => {}
+        }
+    }
+
     fn macro_name(&mut self, directive: Token, line: &[Token]) -> Option<Token> {
         let name = line.first().copied().filter(|name| name.kind == Kind::Identifier);
         if name.is_none() {
@@ -96,7 +109,7 @@ impl Preprocessor<'_, '_> {
     fn holds(&mut self, directive: Token, word: &str, line: Vec<Token>) -> bool {
         match word {
             "if" => self.condition(directive, line),
-            _ => self.macro_name(directive, &line).is_some_and(|name| self.is_defined(name.text) == (word == "ifdef")),
+            _ => self.macro_name(directive, &line).is_some_and(|name| self.asks_for_macro(name) == (word == "ifdef")),
         }
     }
 
@@ -136,6 +149,7 @@ impl Preprocessor<'_, '_> {
                 "endif" if depth > 0 => depth -= 1,
                 "elif" | "elifdef" | "elifndef" | "else" | "endif" if depth == 0 => {
                     let line = self.rest_of_line(hash);
+                    self.review_directive(name, word, &line);
                     if self.next_group(name, word, line) {
                         return;
                     }

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Preprocessor;
 use super::macros::{Macro, MacroState, Special};
+use super::{Preprocessor, predefined};
 use crate::clc::diagnostics::wrong_arity;
+use crate::clc::dialect::Form;
 use crate::clc::limits::{self, with_stack};
 use crate::clc::symbols::Symbol;
 use crate::clc::token::{Kind, Token};
@@ -93,6 +94,10 @@ impl Preprocessor<'_, '_> {
             if !self.read_arguments(name, parameters, called.variadic, &mut arguments) {
                 return true;
             }
+        }
+        if called.origin.is_none() && self.log.watches(Form::CompilerMacro) && predefined::is_foreign(self.spell(name))
+        {
+            self.meet(name, Form::CompilerMacro);
         }
         let expansion = self.substitute(called, name, &mut arguments);
         if self.charge(name, 1) {
@@ -245,6 +250,9 @@ impl Preprocessor<'_, '_> {
     }
 
     fn expand_special(&mut self, special: Special, name: Token) -> bool {
+        if !matches!(special, Special::File | Special::Line | Special::Pragma | Special::Defined) {
+            self.meet(name, Form::CompilerMacro);
+        }
         let (kind, text) = match special {
             Special::File => {
                 let mut text = String::from('"');

@@ -2,6 +2,7 @@
 
 use super::{Preprocessor, predefined};
 use crate::clc::diagnostics::{Severity, Site};
+use crate::clc::dialect::Form;
 use crate::clc::lexer::Lexer;
 use crate::clc::source::{Pos, Text};
 use crate::clc::symbols::Symbol;
@@ -85,6 +86,22 @@ impl<'a> Preprocessor<'a, '_> {
         !matches!(self.entry(name).meaning, MacroState::None | MacroState::Special(Special::Defined))
     }
 
+    /// Whether a macro that a condition names is defined. Says so if it would be on the device that we stand in for.
+    pub(super) fn asks_for_macro(&mut self, name: Token) -> bool {
+        let (is_defined, text) = (self.is_defined(name.text), self.symbols.name(name.text));
+        if !is_defined
+            && self.options.dialect.own_macros.cover(text)
+            && !self.hints.explained_macros.contains(&name.text)
+        {
+            self.hints.explained_macros.push(name.text);
+            let message = format!(
+                "'{text}' names the device's own compiler, so CraneCL leaves it undefined, and the device may build other code"
+            );
+            self.log.note(Site::Input(name, self.loc()), message);
+        }
+        is_defined
+    }
+
     /// The tokens of text that is in no file, and so have no useful position.
     pub(super) fn lex(&mut self, bytes: &[u8]) -> Vec<Token> {
         let mut lexer = Lexer::new(Text { bytes, start: Pos::default() });
@@ -102,6 +119,10 @@ impl<'a> Preprocessor<'a, '_> {
                 let message = format!("the macro '{}' is defined again, differently", self.spell(name));
                 let note = (Site::Input(origin, self.loc()), "the earlier definition is here");
                 self.log.report(Severity::Warning, Site::Input(name, self.loc()), message, Some(note));
+            }
+            // Compilers spell these differently, or not as macros at all.
+            MacroState::Macro(old @ Macro { origin: None, .. }) if !old.is_same_as(new) => {
+                self.meet(name, Form::RedefinedMacro);
             }
             _ => {}
         }
@@ -132,7 +153,8 @@ impl<'a> Preprocessor<'a, '_> {
             }
         }
         let (mut body, mut short_body) = (&*body, None);
-        if variadic && body.iter().any(|&token| self.is_optional(token)) {
+        if variadic && let Some(&optional) = body.iter().find(|&&token| self.is_optional(token)) {
+            self.meet(optional, Form::OptionalTokens);
             let [long, short] = self.resolve_optional(body, Symbol(names.len() as u32 - 1))?;
             (body, short_body) = (long, Some(short));
         }
@@ -209,6 +231,11 @@ impl<'a> Preprocessor<'a, '_> {
                 }
             };
             variadic = parameter.last().is_some_and(|last| last.kind == Kind::Ellipsis);
+            match *parameter {
+                [ellipsis] if variadic && self.options.version() < 300 => self.meet(ellipsis, Form::VariadicMacro),
+                [_, ellipsis] => self.meet(ellipsis, Form::NamedVariadic),
+                _ => {}
+            }
             names.push((name.0, index));
         }
         Some(variadic)

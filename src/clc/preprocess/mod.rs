@@ -6,19 +6,23 @@
 mod condition;
 mod directive;
 mod expand;
+mod hint;
 mod include;
 mod macros;
 mod pragma;
 mod predefined;
+mod words;
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use self::directive::Conditional;
+use self::hint::Hints;
 pub use self::include::{Files, Includes};
 use self::include::{IncludeLoader, OpenFile};
 use self::macros::{MacroEntry, MacroState};
 use super::diagnostics::{Diagnostics, Site};
+use super::dialect::Form;
 use super::options::Options;
 use super::source::{Pos, Sources};
 use super::symbols::{Symbol, Symbols, Word};
@@ -30,6 +34,10 @@ pub struct Pragmas {
     pub contract: PragmaSetting<bool>,
     /// The greatest alignment of a member of a struct.
     pub pack: PragmaSetting<Option<u32>>,
+    /// Whether `cl_khr_fp16` is enabled.
+    pub half: PragmaSetting<bool>,
+    /// Whether `cl_khr_fp64` is.
+    pub double: PragmaSetting<bool>,
 }
 
 pub struct Preprocessed<'a> {
@@ -58,6 +66,9 @@ struct Preprocessor<'a, 'o> {
     pending: Vec<Token>,
     output: Vec<Token>,
     pragmas: Pragmas,
+    hints: Hints,
+    /// Where the output has a [`Word::Contested`].
+    contested: Vec<Loc>,
     /// Each with its label, if it has one.
     saved_packs: Vec<(Option<String>, Option<u32>)>,
     saved_macros: FxHashMap<Symbol, Vec<MacroState<'a>>>,
@@ -88,7 +99,14 @@ pub fn preprocess<'a>(
         macros: Vec::new(),
         pending: Vec::new(),
         output: Vec::with_capacity(source.len() / 3),
-        pragmas: Pragmas { contract: PragmaSetting::new(true), pack: PragmaSetting::new(None) },
+        pragmas: Pragmas {
+            contract: PragmaSetting::new(true),
+            pack: PragmaSetting::new(None),
+            half: PragmaSetting::new(false),
+            double: PragmaSetting::new(false),
+        },
+        hints: Hints::default(),
+        contested: Vec::new(),
         saved_packs: Vec::new(),
         saved_macros: FxHashMap::default(),
         in_condition: false,
@@ -99,6 +117,8 @@ pub fn preprocess<'a>(
     };
     preprocessor.open_program(source);
     preprocessor.run();
+    preprocessor.settle_contested_words();
+    preprocessor.settle_hints();
     let Preprocessor { output, symbols, sources, pragmas, loader, stopped, .. } = preprocessor;
     Preprocessed { tokens: output, symbols, sources, pragmas, includes: loader.into_includes(), complete: !stopped }
 }
@@ -108,9 +128,16 @@ impl Preprocessor<'_, '_> {
         loop {
             let mut token = self.next_expanded();
             match token.kind {
-                Kind::Identifier if let Word::Keyword(keyword) = self.symbols.word(token.text) => {
-                    token.kind = Kind::Keyword(keyword);
-                }
+                Kind::Identifier => match self.symbols.word(token.text) {
+                    Word::Keyword(keyword) => {
+                        token.kind = Kind::Keyword(keyword);
+                        if let Some(form) = keyword.form() {
+                            self.log.meet(self.loc(), form);
+                        }
+                    }
+                    Word::Contested => self.contested.push(self.loc()),
+                    Word::Plain | Word::Type(_) => {}
+                },
                 Kind::Stray => {
                     let message = match self.symbols.name(token.text) {
                         open if open.starts_with(['"', '\'']) => {
@@ -185,6 +212,10 @@ impl Preprocessor<'_, '_> {
 
     fn warning(&mut self, token: Token, message: impl Into<String>) {
         self.log.warning(Site::Input(token, self.loc()), message);
+    }
+
+    fn meet(&mut self, token: Token, form: Form) {
+        self.log.meet(Site::Input(token, self.loc()), form);
     }
 
     /// Reports an error after which nothing useful could be said, and ends the input.

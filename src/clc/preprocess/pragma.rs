@@ -2,6 +2,7 @@
 
 use super::{Preprocessor, predefined};
 use crate::clc::diagnostics::Site;
+use crate::clc::dialect::Form;
 use crate::clc::token::Token;
 
 impl Preprocessor<'_, '_> {
@@ -25,8 +26,14 @@ impl Preprocessor<'_, '_> {
     pub(super) fn pragma(&mut self, directive: Token, line: Vec<Token>) {
         let words: Vec<&str> = line.iter().map(|token| token.spelling(&self.symbols)).collect();
         match words[..] {
-            ["once"] => self.include_once(),
+            ["once"] => {
+                self.meet(directive, Form::UnusualDirective);
+                self.include_once();
+            }
+            ["unroll" | "nounroll", ..] => self.unroll(directive, &line[1..]),
+            ["clang" | "GCC", "diagnostic", ref rest @ ..] => self.diagnostic(rest),
             ["OPENCL" | "STDC", "FP_CONTRACT", switch @ ("ON" | "OFF" | "DEFAULT")] => {
+                self.review_place_of_contract(directive);
                 self.pragmas.contract.change(self.loc(), switch != "OFF");
             }
             ["clang", "fp", ref options @ ..] => {
@@ -57,10 +64,8 @@ impl Preprocessor<'_, '_> {
                 }
             }
             ["OPENCL" | "STDC", "FP_CONTRACT", ..] => self.warning(line[1], "FP_CONTRACT takes ON, OFF or DEFAULT"),
-            ["OPENCL", "EXTENSION", name, ":", "enable"]
-                if !predefined::is_extension(name) || !self.options.has(name) =>
-            {
-                self.warning(line[2], format!("the device has no extension '{name}'"));
+            ["OPENCL", "EXTENSION", name, ":", switch @ ("enable" | "disable")] => {
+                self.extension(line[2], name, switch == "enable");
             }
             ["cranecl", "ignore", ref kinds @ ..] => {
                 kinds.concat().split(',').for_each(|kind| self.sources.ignore(directive.pos, kind));
@@ -73,6 +78,19 @@ impl Preprocessor<'_, '_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn extension(&mut self, at: Token, name: &str, is_enabled: bool) {
+        let is_unlisted_half = name == "cl_khr_fp16" && self.options.dialect.takes(Form::UnlistedHalf);
+        if is_enabled && !(predefined::is_extension(name) && self.options.lists(name) || is_unlisted_half) {
+            self.warning(at, format!("the device has no extension '{name}'"));
+        }
+        let from = self.loc();
+        for (known, setting) in [("cl_khr_fp16", &mut self.pragmas.half), ("cl_khr_fp64", &mut self.pragmas.double)] {
+            if name == known || name == "all" && !is_enabled {
+                setting.change(from, is_enabled);
+            }
         }
     }
 

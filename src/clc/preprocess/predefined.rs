@@ -23,13 +23,25 @@ pub fn special(name: &str) -> Option<Special> {
 
 /// What follows the name in the macro's `#define`.
 pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
+    let is_of_half = || name.starts_with("HALF_") || name.starts_with("M_") && name.ends_with("_H");
+    own_definition(name, options)
+        .filter(|_| !options.dialect.lacks.cover(name) && (options.lists("cl_khr_fp16") || !is_of_half()))
+}
+
+/// Whether a predefined macro is one of other compilers, and not of the standard.
+pub fn is_foreign(name: &str) -> bool {
+    let property = name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).and_then(property_of_type);
+    property.is_some() || name.contains("ORDER_") || name.starts_with("__ATOMIC_")
+}
+
+fn own_definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
     let version = options.version();
     let number = |number: u16| Some(number.to_string().into());
     Some(Cow::Borrowed(match name {
         "__OPENCL_C_VERSION__" => return number(version),
         "__OPENCL_VERSION__" => return number(options.device_version.unwrap_or(VERSIONS[VERSIONS.len() - 1])),
         "__IMAGE_SUPPORT__" if !options.has("__opencl_c_images") => return None,
-        _ if !options.has(name) => return None,
+        _ if !options.lists(name) => return None,
         "__CRANECL__" | "__ENDIAN_LITTLE__" | "__IMAGE_SUPPORT__" | "__STDC__" | "FP_FAST_FMA" | "FP_FAST_FMAF" => "1",
         "__FAST_RELAXED_MATH__" if options.math.fast_relaxed => "1",
         "__STDC_VERSION__" => "199901L",
@@ -40,11 +52,17 @@ pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         "__LITTLE_ENDIAN__" => "1",
         "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => "1234",
         "__ORDER_BIG_ENDIAN__" => "4321",
+        "__ATOMIC_RELAXED" => "0",
+        "__ATOMIC_CONSUME" | "__ATOMIC_ACQUIRE" => "2",
+        "__ATOMIC_RELEASE" => "3",
+        "__ATOMIC_ACQ_REL" => "4",
+        "__ATOMIC_SEQ_CST" => "5",
         "__SIZEOF_LONG_LONG__" if options.is_legacy => "8",
         "__SIZEOF_INT128__" | "__LONG_LONG_MAX__" if options.is_legacy => return None,
         "MAX_WORK_DIM" => "3",
         "NULL" => " ((void *)0)",
-        "ATOMIC_VAR_INIT" if options.dialect() >= 200 => "(value) (value)",
+        "ATOMIC_VAR_INIT" if options.usable_version() >= 200 => "(value) (value)",
+        "ATOMIC_FLAG_INIT" if options.usable_version() >= 200 => "0",
         "kernel_exec" | "__kernel_exec" => {
             "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
         }

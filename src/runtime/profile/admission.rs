@@ -6,7 +6,7 @@ use crate::ir::{self, ArgKind, Atomic, ImageAccess, ImageShape, MemoryOrder, Op,
 
 impl DeviceProfile {
     fn supply<'a>(&self, mut needs: impl Iterator<Item = (&'a str, &'static str)>) -> Result<(), String> {
-        let unmet = needs.find(|(_, needed)| self.absent.contains(needed));
+        let unmet = needs.find(|(_, needed)| self.absent.contains(needed) && !self.dialect.unlisted.cover(needed));
         unmet.map_or(Ok(()), |(user, needed)| Err(format!("'{user}' needs {needed}, which the device does not have")))
     }
 

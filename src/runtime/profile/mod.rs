@@ -19,6 +19,7 @@ mod written;
 
 use std::collections::BTreeMap;
 
+pub use self::dialect::native_dialect;
 pub use self::keys::Rule;
 pub use self::queries::Number;
 use crate::check::Guards;

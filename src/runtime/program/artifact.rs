@@ -6,7 +6,7 @@ use super::binary::{BinaryType, Contents};
 use super::executable::Executable;
 use super::input::ProgramInput;
 use super::instances::Instances;
-use crate::runtime::{Result, Testing};
+use crate::runtime::{Result, Testing, limits};
 use crate::{clc, ir};
 
 pub struct Artifact {
@@ -68,7 +68,7 @@ impl Artifact {
 }
 
 pub fn asks_for_argument_info(options: &str) -> bool {
-    clc::Options::parse(options).is_ok_and(|options| options.kernel_arg_info)
+    clc::Options::in_dialect(options, limits::dialect()).is_ok_and(|options| options.kernel_arg_info)
 }
 
 /// Moves an error, which has a sentence on each line, to the log.

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::artifact::logged;
+use super::portability;
 use crate::runtime::limits;
+use crate::runtime::profile::native_dialect;
 use crate::{clc, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,6 +52,7 @@ impl ProgramInput {
     pub fn from_source(text: &[u8], options: &BuildOptions, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
         let output = clc::compile(text, &options.parsed, headers);
         log.push_str(&output.log);
+        output.module.iter().for_each(|module| portability::note_source(&output.leniencies, &module.files));
         let code = InputCode::Source { text: text.to_vec(), includes: output.includes };
         Some((ProgramInput::new(code, options), output.module?))
     }
@@ -71,11 +74,14 @@ impl ProgramInput {
 
     /// Compiles it without reading any file. `None` stands for errors, which are in the log.
     pub fn module(&self, whole_program: bool, log: &mut String) -> Option<ir::Module> {
-        let options = logged(parse_options(&self.options), log)?;
+        // It may have been stored before the device's dialect refused one of these.
+        let leniently = |reason| for_device(clc::Options::in_dialect(&self.options, native_dialect()).or(Err(reason))?);
+        let options = logged(parse_options(&self.options).or_else(leniently), log)?;
         let options = clc::Options { whole_program, is_legacy: self.is_legacy, ..options };
         match &self.code {
             InputCode::Source { text, includes } => {
                 let output = clc::recompile(text, &options, includes);
+                output.module.iter().for_each(|module| portability::note_source(&output.leniencies, &module.files));
                 // The first build has shown the warnings, unless they are newer than the binary.
                 if output.module.is_none() || self.is_legacy {
                     log.push_str(&output.log);
@@ -108,11 +114,16 @@ pub fn translate_spirv(
 
 /// Options for the language as the device has it.
 pub fn parse_options(text: &str) -> Result<clc::Options, String> {
-    let mut options = clc::Options { absent: limits::absent(), ..clc::Options::parse(text)? };
+    for_device(clc::Options::in_dialect(text, limits::dialect())?)
+}
+
+/// Adds what the device has and lacks.
+pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
+    let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
     options.single_precision_constants |= !limits::has("cl_khr_fp64");
     if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {
         let version = (100 * major + 10 * minor) as u16;
-        if options.version() > version {
+        if options.standard > Some(version) {
             return Err(format!("-cl-std asks for more than the device's OpenCL {major}.{minor}"));
         }
         options.device_version = Some(version);

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::input::for_device;
 use super::{Executable, NdRange, translate_spirv};
 use crate::jit::Listing;
-use crate::runtime::{Error, on_large_stack};
+use crate::runtime::{Error, limits, on_large_stack};
 use crate::{clc, ir};
 
 #[derive(Serialize, Deserialize)]
@@ -78,13 +79,14 @@ impl InspectionRequest {
 
     fn translate(&self, log: &mut String) -> Result<Option<ir::Module>, String> {
         let name = self.file.display().to_string();
-        let options = clc::Options::from_words(self.options.iter().cloned())?;
+        let options = for_device(clc::Options::from_words(self.options.iter().cloned(), limits::dialect())?)?;
+        log.push_str(&options.warnings());
         let bytes = std::fs::read(&self.file).map_err(|error| format!("cannot read {name}: {error}"))?;
         if Path::new(&self.file).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv")) {
             return translate_spirv(&bytes, &[], &options).map(Some).map_err(|reason| format!("{name}: {reason}"));
         }
         let output = clc::compile(&bytes, &clc::Options { whole_program: true, file_name: Some(name), ..options }, &[]);
-        *log = output.log;
+        log.push_str(&output.log);
         Ok(output.module)
     }
 }

@@ -12,6 +12,7 @@ mod input;
 mod inspection;
 mod instances;
 mod pace;
+mod portability;
 mod range;
 
 use std::sync::{Arc, Mutex};
@@ -31,6 +32,7 @@ pub use range::NdRange;
 use super::observe::{self, Compilation};
 use super::os::review_host_signals;
 use super::{Context, Device, Error, Identity, Request, Result, Testing, ensure, error, limits, lock, on_large_stack};
+use crate::check::SourceLocation;
 use crate::{clc, spirv};
 
 pub struct Program {
@@ -114,8 +116,9 @@ impl Program {
         options: &str,
         programs: &[Arc<Program>],
     ) -> Result<(Arc<Program>, Result)> {
-        let parsed =
-            clc::LinkOptions::parse(options).map_err(|reason| error!(CL_INVALID_LINKER_OPTIONS, "{reason}"))?;
+        let parsed = clc::LinkOptions::parse(options, limits::dialect())
+            .map_err(|reason| error!(CL_INVALID_LINKER_OPTIONS, "{reason}"))?;
+        portability::note_options(&parsed.forms);
         let kind = if parsed.create_library { BinaryType::Library } else { BinaryType::Executable };
         let inputs = link_inputs(&context, devices, programs)?;
         let linked = devices.iter().zip(&inputs).filter(|(_, inputs)| !inputs.is_empty());
@@ -177,6 +180,8 @@ impl Program {
     }
 
     fn translate(&self, options: &BuildOptions, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
+        log.push_str(&options.parsed.warnings());
+        portability::note_options(&options.parsed.forms);
         match &self.origin {
             ProgramOrigin::Source(text) => ProgramInput::from_source(text, options, headers, log),
             ProgramOrigin::Spirv(bytes, _) => {
@@ -276,9 +281,13 @@ impl Program {
         Ok(Executables(all))
     }
 
-    /// Whether it was built with `-cl-kernel-arg-info` for any device.
+    /// Whether the host, which has asked, is told about the arguments of its kernels.
     pub fn describes_arguments(&self) -> bool {
-        lock(&self.state).builds.iter().any(|(_, build)| build.describes_arguments())
+        if lock(&self.state).builds.iter().any(|(_, build)| build.describes_arguments()) {
+            return true;
+        }
+        portability::note(SourceLocation::named("<host>"), "clGetKernelArgInfo", clc::Form::ArgumentInfo);
+        limits::dialect().takes(clc::Form::ArgumentInfo)
     }
 
     /// A program cannot be built again while it has kernel objects.

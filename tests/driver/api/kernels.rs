@@ -50,11 +50,8 @@ fn a_launch_and_a_clone_keep_the_arguments_that_they_found() {
 }
 
 #[test]
-fn a_kernel_describes_its_arguments_if_it_was_built_to() {
-    let plain = Context::new().build(SCALE, "").kernel("k");
-    let code = cl!(clGetKernelArgInfo(plain.raw, 0, CL_KERNEL_ARG_NAME, 0, null_mut(), null_mut()));
-    assert_eq!(code, CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
-    let kernel = Context::new().build(SCALE, "-cl-kernel-arg-info").kernel("k");
+fn a_kernel_describes_its_arguments() {
+    let kernel = Context::new().build(SCALE, "").kernel("k");
     for (index, name, type_name, space, qualifier) in [
         (0, "p", "int*", CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_TYPE_RESTRICT),
         (1, "n", "int", CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_TYPE_NONE),

@@ -43,6 +43,28 @@ kernel void k(global int *out) { *out = ctz(read(&count) + 3); *out = read(out) 
 }
 
 #[test]
+fn single_quotes_group_unless_they_hold_a_character() {
+    assert_eq!(value_of("(A) * (B) + C + D", r"-DA='1 + 2' -D 'B=2 + 2' -D'C=30' -DD='a'"), 12 + 30 + 97);
+    assert_eq!(value_of("A + B", r"-DA=' ' -DB='\''"), 32 + 39);
+}
+
+#[test]
+fn options_that_tune_other_compilers_are_ignored_with_a_warning() {
+    let (context, options) = (Context::new(), "-O3 -Wall -s k.cl -cl-nv-arch sm_90 -cl-nv-verbose -Werror");
+    let program = context.build("kernel void k(global int *out) { *out = 3; }", options);
+    let named: Vec<_> = program.log().lines().map(|line| line.split('\'').nth(1).unwrap().to_owned()).collect();
+    assert_eq!(named, ["-O3", "-Wall", "-s k.cl", "-cl-nv-arch sm_90", "-cl-nv-verbose"]);
+    assert_eq!((result(&program), context.build("", "-O2 -w").log()), (3, String::new()));
+}
+
+#[test]
+fn the_linker_ignores_the_options_of_the_compiler() {
+    let (context, options) = (Context::new(), "-cl-std=CL3.0 -D N=4 -I . -O2 -cl-kernel-arg-info");
+    let part = context.source("kernel void k(global int *out) { *out = N; }").compiled(options);
+    assert_eq!(result(&context.link(options, &[&part]).0), 4);
+}
+
+#[test]
 fn a_bad_option_is_named() {
     for (options, named) in
         [("-O9", "-O9"), ("-cl-std=CL9", "CL9"), ("-D", "-D"), ("-D 1=2", "1=2"), ("-I \"open", "\"")]

@@ -41,7 +41,12 @@ fn faults_of_extensions_are_named() {
         ("__builtin_add_overflow(1.0f, 1, &n);", "'__builtin_add_overflow' cannot take"),
         ("__builtin_bswap32();", "takes 1 argument"),
         ("__asm__(\"nop\");", "inline assembly is not supported"),
-        ("__asm__(\"\" : \"=r\"(n) : \"0\"(1));", "inline assembly is not supported"),
+        ("asm volatile(\"mov %0, 1\" : \"=r\"(n));", "inline assembly is not supported"),
+        ("__atomic_fetch_add((global short *)0, 1, 0);", "'__atomic_fetch_add' cannot take"),
+        ("__atomic_add_fetch(n, 1, 0);", "'__atomic_add_fetch' cannot take"),
+        ("union u { float f; }; (union u)n;", "cannot cast 'int' to 'union u'"),
+        ("L'ab';", "a wide character constant has one character"),
+        ("} int f(a) int a, b; {", "this name is not among the parameters"),
         ("\n#define F(...) __VA_OPT__(\n", "__VA_OPT__ takes tokens in parentheses"),
     ];
     for (body, sentence) in faults {

@@ -11,3 +11,4 @@ mod programs;
 mod reach;
 mod refusals;
 mod sizes;
+mod warnings;

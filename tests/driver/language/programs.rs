@@ -58,10 +58,21 @@ programs! {
     intrinsics: "", false;
     generic: "-cl-std=CL2.0", true;
     leniency: "-w", false;
+    // clang has `typeof` and `asm` only in its GNU modes.
+    borrowed: "-w", false;
     // SPIR-V has no integers of 128 bits.
     long_long: "", false;
     // clang lets these hide the builtins.
     namesakes: "", false;
+}
+
+#[test]
+fn words_of_other_compilers_can_still_be_names() {
+    check(
+        "int typeof(int asm) { return asm + 1; } TEST { int pipe = 1, generic = 2; CHECK(typeof(pipe) == generic); }",
+        "",
+        false,
+    );
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_constant_must_keep_its_value_to_join_a_vector() {
     assert_errors(&bodies, "would change its value");
     assert_errors(&["bytes < n", "chars ? n : 0", "reals * (double)n", "ints + 0.0f", "ints & 1ULL << n"], "outranks");
     let kept = "bytes < 255; chars + -128; chars ? 1 : -1; ints & 0x7fffffffu; longs + -1; reals < 0.5;
-        reals * NAN; bytes = 300";
+        reals * NAN; bytes = 255";
     assert_eq!(Context::new().build(kernel(kept), "").log(), "");
 }
 
@@ -58,7 +58,7 @@ fn pragmas_and_attributes_that_change_a_result_are_not_ignored() {
         "#pragma STDC FENV_ROUND FE_UPWARD",
         "#pragma clang fp reassociate(off) eval_method(double)",
         "#pragma options align=packed",
-        "typedef int wide __attribute__((__mode__(TI)))",
+        "typedef int wide __attribute__((__mode__(V4SI)))",
         "int x __attribute__((cleanup(max)))",
         "__attribute__((address_space(3))) int x",
     ];

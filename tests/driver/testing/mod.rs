@@ -1,6 +1,7 @@
 //! The test device, through `cranecl run`.
 
 mod card;
+mod dialects;
 #[cfg(target_arch = "x86_64")]
 mod emulated;
 mod footprint;

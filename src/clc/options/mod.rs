@@ -1,10 +1,11 @@
 //! The options of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
 
+mod words;
+
+use super::dialect::{Dialect, Form, Treatment};
+
 /// The language versions, as `__OPENCL_C_VERSION__` gives them.
 pub const VERSIONS: [u16; 6] = [100, 110, 120, 200, 300, 310];
-
-/// The version of a program that names none.
-const DEFAULT_VERSION: u16 = 120;
 
 /// What a program allows the compiler to assume or to give up in floating-point arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,36 +70,64 @@ pub struct Options {
     /// The source comes from a program binary of format 1, and keeps the language that it was built in: `long long` has
     /// 64 bits, and what has been refused since has only a warning. No option sets it.
     pub is_legacy: bool,
+    /// That of the device's compiler.
+    pub dialect: &'static Dialect,
+    /// The forms that `-Wno-` names.
+    pub silenced: Vec<Form>,
+    /// The options that are beyond the standard.
+    pub forms: Vec<(Form, String)>,
+    /// The output lists where the program leans on a leniency. No option sets it.
+    pub lists_leniencies: bool,
 }
 
 impl Options {
     /// The error is a sentence that names the option.
     pub fn parse(text: &str) -> Result<Options, String> {
-        Options::from_words(split(text)?)
+        Options::in_dialect(text, Default::default())
     }
 
-    /// Like [`Options::parse`], for options that a shell has split already.
-    pub fn from_words(words: impl IntoIterator<Item = String>) -> Result<Options, String> {
-        let mut options = Options::default();
-        let mut words = words.into_iter();
+    pub fn in_dialect(text: &str, dialect: &'static Dialect) -> Result<Options, String> {
+        let mut forms = Vec::new();
+        let options = Options::from_words(words::split(text, dialect, &mut forms)?, dialect)?;
+        forms.extend(options.forms);
+        Ok(Options { forms, ..options })
+    }
+
+    /// For options that a shell has split already.
+    pub fn from_words(words: impl IntoIterator<Item = String>, dialect: &'static Dialect) -> Result<Options, String> {
+        let (mut options, mut words) = (Options { dialect, ..Options::default() }, words.into_iter());
         while let Some(word) = words.next() {
-            if let Some(flag @ ("-D" | "-U" | "-I")) = word.get(..2) {
-                let operand = if word.len() > 2 { Some(word[2..].to_owned()) } else { words.next() };
-                let operand = operand.ok_or_else(|| format!("the option {flag} needs a value"))?;
-                match flag {
-                    "-I" => options.include_directories.push(operand),
-                    _ => options.macros.push(macro_option(flag, &operand)?),
-                }
-            } else if let Some(name) = word.strip_prefix("-cl-std=") {
-                options.standard = Some(version_named(name)?);
-            } else if !options.math.accept(&word) {
-                options.accept(&word)?;
-            }
+            options.take(word, &mut words)?;
         }
         Ok(options)
     }
 
-    fn accept(&mut self, option: &str) -> Result<(), String> {
+    /// Takes up one option, and its value from `rest` if it has one there.
+    fn take(&mut self, word: String, rest: &mut impl Iterator<Item = String>) -> Result<(), String> {
+        let mut value = || rest.next().ok_or_else(|| format!("the option {word} needs a value"));
+        let ignored = &self.dialect.ignored_options;
+        if self.dialect.lacks.cover(&word) {
+            return Err(format!("the device's compiler does not have the option '{word}'"));
+        } else if let Some(flag @ ("-D" | "-U" | "-I")) = word.get(..2) {
+            let operand = if word.len() > 2 { word[2..].to_owned() } else { value()? };
+            match flag {
+                "-I" => self.include_directories.push(operand),
+                _ => self.macros.push(macro_option(flag, &operand)?),
+            }
+        } else if let Some(name) = word.strip_prefix("-cl-std=") {
+            self.standard = Some(version_named(name)?);
+        } else if !self.math.accept(&word) && !self.accept(&word) {
+            let takes_value = ignored.0.iter().any(|pattern| pattern.strip_suffix(" VALUE") == Some(&word));
+            if !(takes_value || ignored.cover(&word)) || !self.dialect.takes(Form::ForeignOption) {
+                return Err(format!("'{word}' is not a build option of OpenCL"));
+            }
+            self.silenced.extend(word.strip_prefix("-Wno-").and_then(Form::named));
+            self.forms.push((Form::ForeignOption, if takes_value { format!("{word} {}", value()?) } else { word }));
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, option: &str) -> bool {
         match option {
             "-cl-single-precision-constant" => self.single_precision_constants = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
@@ -109,42 +138,66 @@ impl Options {
             "-cl-fp32-correctly-rounded-divide-sqrt" | "-g" => {}
             // Contraction is on anyway, types never decide what may alias, and optimising never changes a result.
             "-cl-mad-enable" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
-            _ => return Err(format!("'{option}' is not a build option of OpenCL")),
+            _ => return false,
         }
-        Ok(())
+        true
     }
 
-    pub fn has(&self, capability: &str) -> bool {
+    /// The start of the build log. `-Werror` leaves these alone, or `-Wall -Werror` would never build.
+    pub fn warnings(&self) -> String {
+        let is_shown = |form| !self.no_warnings && self.dialect.treatment(form) == Treatment::Warn;
+        let warning = |(form, word): &(Form, String)| match form {
+            Form::ForeignOption => format!("warning: the option '{word}' is for another compiler, and is ignored\n"),
+            _ => format!("warning: '{word}' is {}\n", form.description()),
+        };
+        self.forms.iter().filter(|(form, _)| is_shown(*form)).map(warning).collect()
+    }
+
+    /// Whether the device says that it has an extension or a feature.
+    pub fn lists(&self, capability: &str) -> bool {
         !self.absent.contains(&capability)
+    }
+
+    /// Whether a program may use it.
+    pub fn has(&self, capability: &str) -> bool {
+        self.lists(capability) || self.dialect.unlisted.cover(capability)
     }
 
     /// The language version, as `__OPENCL_C_VERSION__` gives it.
     pub fn version(&self) -> u16 {
-        self.standard.unwrap_or(DEFAULT_VERSION)
+        self.standard.unwrap_or(self.dialect.default_version.min(self.device_version.unwrap_or(u16::MAX)))
     }
 
     /// The version whose types, address spaces and builtins the program may use.
-    pub fn dialect(&self) -> u16 {
+    pub fn usable_version(&self) -> u16 {
         if self.is_widened { 300 } else { self.version() }
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LinkOptions {
     pub create_library: bool,
+    /// The options that are beyond the standard.
+    pub forms: Vec<(Form, String)>,
 }
 
 impl LinkOptions {
     /// The error is a sentence that names the option.
-    pub fn parse(text: &str) -> Result<LinkOptions, String> {
+    pub fn parse(text: &str, dialect: &'static Dialect) -> Result<LinkOptions, String> {
         let mut options = LinkOptions::default();
         let mut enables_options = false;
-        for word in split(text)? {
+        let mut words = words::split(text, dialect, &mut options.forms)?.into_iter();
+        while let Some(word) = words.next() {
             match word.as_str() {
                 "-create-library" => options.create_library = true,
                 "-enable-link-options" => enables_options = true,
                 // The builtins were chosen when each part was compiled.
-                _ if MathOptions::default().accept(&word) => {}
+                _ if MathOptions::default().accept(&word) && !dialect.lacks.cover(&word) => {}
+                _ if dialect.takes(Form::CompileOptionAtLink)
+                    && (Options { dialect, ..Options::default() }).take(word.clone(), &mut words).is_ok() =>
+                {
+                    options.forms.push((Form::CompileOptionAtLink, word));
+                }
                 _ => return Err(format!("'{word}' is not a link option of OpenCL")),
             }
         }
@@ -175,30 +228,4 @@ fn macro_option(flag: &str, operand: &str) -> Result<MacroOption, String> {
         "-D" => MacroOption::Define { name: name.into(), body: body.into() },
         _ => MacroOption::Undefine(operand.into()),
     })
-}
-
-/// Splits at blanks outside quotes. These are not a shell's rules: no shell has seen the text, and in `-DC='\n'` or
-/// `-I /home/o'neill` the apostrophes and the backslash are part of the value.
-fn split(text: &str) -> Result<Vec<String>, String> {
-    let mut words = Vec::new();
-    let mut word: Option<String> = None;
-    let mut quote = None;
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' => word.get_or_insert_default().push(characters.next_if(|next| "\" ".contains(*next)).unwrap_or('\\')),
-            _ if quote == Some(character) => quote = None,
-            '"' | '\'' if quote.is_none() && (character == '"' || matches!(word.as_deref(), None | Some("-I"))) => {
-                quote = Some(character);
-                word.get_or_insert_default();
-            }
-            _ if quote.is_none() && character.is_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(character),
-        }
-    }
-    words.extend(word);
-    match quote {
-        Some(quote) => Err(format!("the options have a {quote} that is never closed")),
-        None => Ok(words),
-    }
 }
