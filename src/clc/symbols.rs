@@ -161,10 +161,13 @@ impl Keyword {
     }
 
     /// The form that it is, wherever it stands.
-    pub fn form(self) -> Option<Form> {
+    pub fn form(self, spelling: &str) -> Option<Form> {
         use Keyword::*;
         Some(match self {
             Alignas | Alignof | StaticAssert | Selection => Form::C11Keyword,
+            Noise | Const | Volatile | Restrict | Inline | Signed | Half if spelling.starts_with('_') => {
+                Form::GnuSpelling
+            }
             Typeof | AutoType => Form::Typeof,
             Int128 => Form::Int128,
             Offsetof | AsType | BitCast | Choose | SameType | ConvertVector => Form::CompilerBuiltin,

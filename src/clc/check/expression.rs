@@ -131,6 +131,7 @@ impl<'a> TypeChecker<'a, '_> {
             }
             Some(NameBinding::Type(_)) => self.error(at, format!("'{text}' is a type, and not a value")),
             None if matches!(text, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
+                self.log.meet_if(text != "__func__", at, Form::CompilerMacro);
                 self.string(&[self.context.name.as_bytes(), &[0]].concat(), at)
             }
             None if let Some(&(_, value)) = builtins::ENUMERATORS.iter().find(|known| known.0 == text) => {

@@ -90,6 +90,12 @@ impl<'a> TypeChecker<'a, '_> {
         self.options.version() < 120 && ty == Type::scalar(Element::Double) && !self.pragmas.double.at(at)
     }
 
+    /// An operand of `!`, `&&` or `||`.
+    pub(super) fn review_logic(&mut self, operand: Node<'a>) {
+        let is_real = operand.ty.element().is_some_and(Element::is_float);
+        self.log.meet_if(is_real && self.options.version() < 120, operand.at, Form::LaterThan11);
+    }
+
     /// The latest version that a compiler may take the program for.
     fn latest_version(&self) -> u16 {
         self.options.standard.unwrap_or(300)

@@ -58,6 +58,9 @@ fn mask_type<'a>(vector: Number) -> Type<'a> {
 impl<'a> TypeChecker<'a, '_> {
     /// `+`, `-`, `~` or `!`
     pub(super) fn unary(&mut self, operator: Operator, operand: Node<'a>, at: Loc) -> Node<'a> {
+        if operator == Operator::Bang {
+            self.review_logic(operand);
+        }
         let value = if operator == Operator::Bang { operand } else { self.promote(operand) };
         let ty = value.ty;
         let kind = match (operator, ty) {
@@ -149,6 +152,8 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn logical(&mut self, is_or: bool, left: Node<'a>, right: Node<'a>, at: Loc) -> Result<Node<'a>, Mismatch> {
+        self.review_logic(left);
+        self.review_logic(right);
         if let Some(vector) = left.ty.as_vector().or(right.ty.as_vector()) {
             let (ty, mask) = (self.common_type(left, right, OperandUse::Arithmetic)?, mask_type(vector));
             let cond = if vector.element.is_float() { Cond::FNe } else { Cond::Ne };

@@ -204,9 +204,11 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn case(&mut self, values: Option<Indices<'a>>, at: Loc) {
-        let is_enumerator = values.is_some_and(|values| {
-            matches!(values.first.kind, ExprKind::Name(name) if matches!(self.names.get(name), Some((NameBinding::Enumerator(_), _))))
-        });
+        let meaning = |values: Indices| match values.first.kind {
+            ExprKind::Name(name) => self.names.get(name),
+            _ => None,
+        };
+        let is_enumerator = matches!(values.and_then(meaning), Some((NameBinding::Enumerator(_), _)));
         let (values, [label]) = (values.map(|values| self.indices(values)), self.new_labels());
         let Some(switch) = &mut self.context.switch else {
             return self.log.error(at, "this label must be inside a switch");

@@ -74,6 +74,9 @@ forms! {
         "a macro that only some compilers predefine" "use the standard's macros, or give it with -D";
     RedefinedMacro "builtin-macro-redefined" Beyond Accept
         "a new definition of a predefined macro" "put '#ifndef' around it";
+    ForeignPragma "foreign-pragma" Beyond Accept
+        "a pragma such as 'pack' or 'push_macro', which some compilers ignore"
+        "use the attribute 'packed', or '#undef'";
     MisplacedPragma "misplaced-pragma" Beyond Accept
         "a pragma where it cannot apply" "put 'unroll' directly before a loop, and FP_CONTRACT first in its block";
     UnrollCount "unroll-count" Beyond Accept "an unroll count that is not a positive constant" "give one, or none";
@@ -84,6 +87,8 @@ forms! {
     BareKeyword "bare-keyword" Beyond Accept
         "'typeof' or 'asm' without underscores" "name the type, or leave the statement out";
     C11Keyword "c11-keyword" Beyond Accept "a keyword of C11" "use the forms of C99";
+    GnuSpelling "gnu-spelling" Beyond Accept
+        "a spelling such as '__inline__', '__restrict' or '__extension__'" "use the plain keyword, or none";
     Typeof "typeof" Beyond Accept "'__typeof__' or '__auto_type'" "name the type";
     BinaryLiteral "binary-literal" Beyond Accept "a binary literal" "write it in hexadecimal";
     LongLongLiteral "long-long-literal" Beyond Accept "a literal of 128 bits" "end it in L or UL";
@@ -242,7 +247,7 @@ forms! {
     LaterVersion "later-version" Beyond Warn
         "a feature of OpenCL C 2.0 or later without -cl-std" "build with -cl-std=CL3.0";
     LaterThan11 "later-than-1.1" Beyond Accept
-        "'static', 'extern', printf or popcount before OpenCL C 1.2" "build with -cl-std=CL1.2";
+        "'static', 'extern', printf, popcount or logic on real numbers before OpenCL C 1.2" "build with -cl-std=CL1.2";
     ForeignOption "foreign-option" Beyond Warn
         "an option that only tunes another compiler" "give it only to that compiler";
     SingleQuotes "single-quotes" Beyond Accept "a value in single quotes among the options" "use double quotes";

@@ -1,7 +1,7 @@
 //! Dialects: how one compiler of OpenCL C differs from another, as data.
 //!
-//! The front end understands every [`Form`]. Where it meets one it tells the log, which asks the dialect whether that is
-//! fine, worth a warning or an error. So no stage knows whose compiler it stands in for.
+//! The front end understands every [`Form`]. Where it meets one it tells the log, which asks the dialect whether that
+//! is fine, worth a warning or an error. So no stage knows whose compiler it stands in for.
 
 mod form;
 

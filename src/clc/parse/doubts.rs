@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::clc::dialect::Form;
 use crate::clc::syntax::{Expr, ExprKind, Stmt, StmtKind};
-use crate::clc::token::Kind;
+use crate::clc::token::{Kind, Loc};
 
 impl Parser<'_, '_> {
     /// The binary operator of the expression that has just been read, unless that is in parentheses.
@@ -19,17 +19,25 @@ impl Parser<'_, '_> {
         self.log.meet_if(is_assignment, condition.at, Form::AssignmentAsCondition);
     }
 
-    /// An operand of `outer` that has just been read.
+    /// An operation, with the [`Parser::bare_operator`] of each operand.
     #[inline]
-    pub(super) fn review_operand(&mut self, outer: Kind, operand: &Expr) {
+    pub(super) fn review_operands(&mut self, outer: Kind, inner: [Option<Kind>; 2], at: Loc) {
         use Kind::*;
-        let form = match (outer, self.bare_operator(operand)) {
-            (Amp | Pipe | Caret, Some(EqualEqual | BangEqual | Less | Greater | LessEqual | GreaterEqual))
-            | (ShiftLeft | ShiftRight, Some(Plus | Minus)) => Form::Precedence,
-            (PipePipe, Some(AmpAmp)) if !self.tokens[operand.at.0 as usize].is_from_macro() => Form::AndWithinOr,
+        let count = |operators: &[Kind]| inner.iter().flatten().filter(|operator| operators.contains(operator)).count();
+        let form = match outer {
+            _ if inner == [None; 2] => return,
+            // `a == b | c == d` is meant as it is written, to save a branch.
+            Amp | Pipe | Caret
+                if count(&[EqualEqual, BangEqual, Less, Greater, LessEqual, GreaterEqual]) == 1
+                    && count(&[Amp, Pipe, Caret]) == 0 =>
+            {
+                Form::Precedence
+            }
+            ShiftLeft | ShiftRight if count(&[Plus, Minus]) > 0 => Form::Precedence,
+            PipePipe if count(&[AmpAmp]) > 0 && !self.tokens[at.0 as usize].is_from_macro() => Form::AndWithinOr,
             _ => return,
         };
-        self.log.meet(operand.at, form);
+        self.log.meet(at, form);
     }
 
     /// The body of an `if` that has no `else`.

@@ -59,11 +59,11 @@ impl<'a> Parser<'a, '_> {
     fn binary(&mut self, least: u8) -> Parsed<Expr<'a>> {
         let mut left = self.unary()?;
         while let Some(precedence) = self.peek().precedence().filter(|&precedence| precedence >= least) {
-            let operator = self.peek();
-            self.review_operand(operator, &left);
-            left = self.infix(left, |this| {
-                this.binary(precedence + 1).inspect(|right| this.review_operand(operator, right))
-            })?;
+            let (outer, inner) = (self.peek(), self.bare_operator(&left));
+            left = self.infix(left, |this| this.binary(precedence + 1))?;
+            if let ExprKind::Binary(_, _, right) = left.kind {
+                self.review_operands(outer, [inner, self.bare_operator(right)], left.at);
+            }
         }
         Ok(left)
     }

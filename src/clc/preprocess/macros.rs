@@ -95,7 +95,8 @@ impl<'a> Preprocessor<'a, '_> {
         {
             self.hints.explained_macros.push(name.text);
             let message = format!(
-                "'{text}' names the device's own compiler, so CraneCL leaves it undefined, and the device may build other code"
+                "'{text}' names the device's own compiler, so CraneCL leaves it undefined, \
+                 and the device may build other code"
             );
             self.log.note(Site::Input(name, self.loc()), message);
         }

@@ -131,7 +131,7 @@ impl Preprocessor<'_, '_> {
                 Kind::Identifier => match self.symbols.word(token.text) {
                     Word::Keyword(keyword) => {
                         token.kind = Kind::Keyword(keyword);
-                        if let Some(form) = keyword.form() {
+                        if let Some(form) = keyword.form(self.symbols.name(token.text)) {
                             self.log.meet(self.loc(), form);
                         }
                     }

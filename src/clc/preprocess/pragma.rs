@@ -25,6 +25,9 @@ impl Preprocessor<'_, '_> {
     /// result there are refused.
     pub(super) fn pragma(&mut self, directive: Token, line: Vec<Token>) {
         let words: Vec<&str> = line.iter().map(|token| token.spelling(&self.symbols)).collect();
+        if matches!(words[..], ["pack" | "push_macro" | "pop_macro", ..]) {
+            self.meet(directive, Form::ForeignPragma);
+        }
         match words[..] {
             ["once"] => {
                 self.meet(directive, Form::UnusualDirective);

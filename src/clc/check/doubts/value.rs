@@ -63,6 +63,8 @@ impl<'a> TypeChecker<'a, '_> {
             [first, second, ..] if first.kind == Operator::Minus && second.kind == Operator::Number => {
                 self.text(second.text).trim_end_matches(['f', 'F']).parse() == Ok(-real as f32)
             }
+            // The value of a variable is not the concern of the line that uses it.
+            [first, ..] if first.kind == Operator::Identifier => return None,
             _ => false,
         };
         let end = (to.ir().bits() as f64 - f64::from(to.is_signed_int())).exp2();

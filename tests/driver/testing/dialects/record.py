@@ -72,7 +72,9 @@ def record(compiler: str) -> None:
     for index, line in enumerate(lines):
         if line.startswith(("+", "w", "-")):
             row = next(rows)
-            verdicts = "".join("-w+"[lenient + (lenient and strict)] for lenient, strict in zip(row[::2], row[1::2], strict=True))
+            verdicts = "".join(
+                "-w+"[lenient + (lenient and strict)] for lenient, strict in zip(row[::2], row[1::2], strict=True)
+            )
             lines[index] = line[:start] + verdicts + line[start + len(verdicts) :]
     TABLE.write_text("\n".join(lines) + "\n")
 
