@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -15,6 +16,7 @@ from xml.etree import ElementTree
 HERE = Path(__file__).resolve().parent
 WORK = HERE.parent / "target/applications"
 PYTHON = WORK / "venv/bin/python"
+CONDA = WORK / "conda"
 PYOPENCL_VERSION = "2026.1.5"
 PYOPENCL = f"pyopencl=={PYOPENCL_VERSION} mako"
 # It reads `Image.image`, which pyopencl lacks, on every platform with images but PoCL and Intel.
@@ -25,6 +27,7 @@ BROKEN_PYOPENCL_TEST = "test_get_info"
 class Application:
     debian: str = ""
     pypi: str = ""
+    conda_forge: str = ""
     is_quick: bool = False
 
 
@@ -42,6 +45,10 @@ APPLICATIONS = {
     "clfft": Application(debian="libclfft2", pypi=PYOPENCL),
     "reikna": Application(pypi=f"{PYOPENCL} reikna==0.9.0"),
     "mpi": Application(debian="openmpi-bin", pypi=f"{PYOPENCL} mpi4py==4.1.2"),
+    "x264": Application(debian="x264"),
+    "darktable": Application(debian="darktable"),
+    # The other builds have "cuda" or "dblprec" after "nompi", and no OpenCL.
+    "gromacs": Application(conda_forge="gromacs=2026.3=nompi_h*"),
 }
 
 
@@ -64,6 +71,18 @@ def install(applications: list[Application]) -> None:
     if not PYTHON.exists():
         subprocess.run([sys.executable, "-m", "venv", PYTHON.parents[1]], check=True)
     pip("install", "pytest", "numpy", *(name for each in applications for name in each.pypi.split()))
+    install_from_conda_forge([name for each in applications for name in each.conda_forge.split()])
+
+
+def install_from_conda_forge(packages: list[str]) -> None:
+    if not packages:
+        return
+    client = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
+    if client is None:
+        raise FileNotFoundError(f"{packages[0]} needs micromamba, mamba or conda; name the other applications to skip it")
+    verb = "install" if (CONDA / "conda-meta").exists() else "create"
+    options = ["--yes", "--quiet", "--prefix", str(CONDA), "--override-channels", "--channel", "conda-forge"]
+    subprocess.run([client, verb, *options, *packages], stdout=subprocess.DEVNULL, check=True)
 
 
 def pip(*arguments: str | Path) -> None:
@@ -99,6 +118,7 @@ def environment(vendors: Path, home: Path) -> dict[str, str]:
     variables |= {"OCL_ICD_VENDORS": str(vendors), "PYOPENCL_TEST": "0", "PYOPENCL_CTX": "0"}
     # hashcat takes no notice of HOME.
     variables |= {"HOME": str(home), "XDG_CACHE_HOME": str(home), "XDG_DATA_HOME": str(home)}
+    variables["PATH"] = os.pathsep.join([str(CONDA / "bin"), os.environ.get("PATH", os.defpath)])
     # tinygrad's host code, which is its reference, is compiled with this.
     return variables | {"CC": "clang-15"}
 
