@@ -29,13 +29,15 @@ fn print_limits() {
     println!("{group} {local} {largest} {}", &version[7..10]);
 }
 
-const PROFILE: &str =
-    "# Größe\ngroup_size = 96 # small\nlocal_memory = \"24 KiB\"\nallocation_size = '1.5mib'\nversion = 1.2\n";
+/// Each fits any machine, which would otherwise get a warning.
+const PROFILE: &str = "# Größe\ngroup_size = 96 # small\nlocal_memory = \"24 KiB\"\nallocation_size = '1.5mib'\n\
+    version = 1.2\nglobal_memory = '1 GiB'\n";
 
 const TWO_CARDS: &str = r#"{ "devices" : [ { "online" : [
 { "CL_DEVICE_TYPE" : { "type" : [ "CL_DEVICE_TYPE_CPU" ] }, "CL_DEVICE_LOCAL_MEM_SIZE" : 1 },
 { "CL_DEVICE_TYPE" : { "type" : [ "CL_DEVICE_TYPE_GPU" ] }, "CL_DEVICE_P2P_DEVICES_AMD" : [ 0x563ff20d7f78 ],
 "CL_DEVICE_LOCAL_MEM_SIZE" : 24576, "CL_DEVICE_MAX_WORK_GROUP_SIZE" : 0x60,
+"CL_DEVICE_GLOBAL_MEM_SIZE" : 1073741824,
 "CL_DEVICE_MAX_MEM_ALLOC_SIZE" : 1572864, "CL_DEVICE_VERSION" : "OpenCL 1.2 " } ] } ] }
 "#;
 
