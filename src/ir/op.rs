@@ -265,6 +265,12 @@ impl Ordering {
     pub fn concerns_other_threads(self) -> bool {
         (self.global || self.image) && self.scope >= Scope::Device && self.order != MemoryOrder::Relaxed
     }
+
+    /// OpenCL 1.x has only `mem_fence`, whose scope is the group, and programs publish to other groups with it. That
+    /// works where the CPU keeps stores in order, and a CPU that does not needs a fence to give the same results.
+    pub fn may_be_meant_for_other_groups(self) -> bool {
+        self.global && self.scope == Scope::WorkGroup && self.order != MemoryOrder::Relaxed
+    }
 }
 
 /// The work-item functions. Those with a dimension, which is below 3, give an `I64`, and the others an `I32`.

@@ -3,8 +3,8 @@
 //! A command that fails on the device halts its queue, as on a GPU. The commands after it end with an error and do not
 //! run, until a blocking call has returned that error to the host. Those that are enqueued from then on run again.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU64, fence};
 use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys as cl;
@@ -112,9 +112,9 @@ impl Queue {
         let position = order.commands;
         let event = Event::of_command(self, command.kind, position);
         order.commands += 1;
-        let mut earlier: SmallVec<[_; 1]> = order.barrier.upgrade().into_iter().collect();
+        let mut earlier: SmallVec<[_; 1]> = unless_gone(&order.barrier).into_iter().collect();
         if awaits_all {
-            earlier.extend(order.loose.drain(..).filter_map(|loose| loose.upgrade()));
+            earlier.extend(order.loose.drain(..).filter_map(|loose| unless_gone(&loose)));
         }
         if is_barrier || self.is_in_order() {
             order.barrier = Arc::downgrade(&event);
@@ -130,7 +130,7 @@ impl Queue {
             let prepared = Event::of_command(self, command.kind, position);
             event.depend_on(&prepared, Dependence::Order);
             let last = std::mem::replace(&mut *lock(&preparation.strand.last), Arc::downgrade(&prepared));
-            last.upgrade().iter().for_each(|last| prepared.depend_on(last, Dependence::Order));
+            unless_gone(&last).iter().for_each(|last| prepared.depend_on(last, Dependence::Order));
             prepared.arm(Some(preparation.work), false);
         }
         event.arm(command.work.map(|work| observed(work, command.kind)), command.is_blocking);
@@ -142,7 +142,7 @@ impl Queue {
         let before = self.first_live.load(Acquire);
         let order = lock(&self.order);
         let pending: SmallVec<[_; 1]> =
-            [&order.barrier].into_iter().chain(&order.loose).filter_map(Weak::upgrade).collect();
+            [&order.barrier].into_iter().chain(&order.loose).filter_map(unless_gone).collect();
         drop(order);
         pending.iter().for_each(|event| event.await_end());
         self.ended.acquire();
@@ -166,10 +166,19 @@ impl Queue {
     }
 }
 
+/// Whoever finds an event gone must see what its command has written. The last drop releases that, but an upgrade that
+/// fails acquires nothing.
+fn unless_gone(event: &Weak<Event>) -> Option<Arc<Event>> {
+    let event = event.upgrade();
+    fence(Acquire);
+    event
+}
+
 impl Sequence {
     fn add_loose(&mut self, event: &Arc<Event>) {
         if self.loose.len() == self.loose.capacity() {
             self.loose.retain(|loose| loose.strong_count() > 0);
+            fence(Acquire);
             // Room for as many again keeps the sweeps' cost constant for each command.
             self.loose.reserve(self.loose.len());
         }
