@@ -74,6 +74,24 @@ fn clz_counts_for_every_type_and_gives_the_width_for_zero() {
 }
 
 #[test]
+fn each_item_shifts_by_a_count_of_its_own() {
+    for bits in [32, 64] {
+        let (ty, mut random) = (Unsigned(bits), fastrand::Rng::with_seed(5));
+        let counts: Vec<u64> = (-300..300).map(|count| ty.wrap(count)).collect();
+        let values: Vec<u64> = counts.iter().map(|_| ty.wrap(random.i128(..))).collect();
+        let signed = format!("as_{}(a) >> b", Signed(bits));
+        let calls = ["a << b", "a >> b", &signed, "rotate(a, b)"].map(|call| (ty, call.to_owned()));
+        let got = evaluate(1, &[(ty, &values), (ty, &counts)], &calls);
+        for index in 0..values.len() {
+            let (value, count) = (i128::from(values[index]), counts[index] as u32 % bits);
+            let negative = value - (value >> (bits - 1) << bits);
+            let wanted = [value << count, value >> count, negative >> count, value << count | value >> (bits - count)];
+            assert_eq!([0, 1, 2, 3].map(|call| got[call][index]), wanted.map(|x| ty.wrap(x)), "{value:#x} {count}");
+        }
+    }
+}
+
+#[test]
 fn bitfields_work_at_every_offset_and_count() {
     for bits in [8, 16, 32, 64] {
         let (ty, mut random) = (Unsigned(bits), fastrand::Rng::with_seed(3));

@@ -2,6 +2,7 @@
 
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData, types};
 
+use super::IS_AARCH64;
 use super::translate::{Translator, clif_type};
 use crate::ir::{AtomicOp, Type, Value, WideOp};
 
@@ -18,13 +19,21 @@ impl Translator<'_> {
                 self.store(value, place.bytes, pointer, place.offset);
             }
             WideOp::Gather { place, scale } => {
-                let (addresses, mut gathered) =
-                    (self.addresses(pointer, place.offset, scale, args[1], args[2]), self.constant(clif_type(ty), 0));
-                for (lane, address) in (0..).zip(addresses) {
-                    let one = self.load(clif_type(ty.lane()), place.bytes, address, 0);
-                    gathered = self.b.ins().insertlane(gathered, one, lane);
+                // As floats, the lanes never pass through an integer register.
+                let (whole, lane) = match place.bytes {
+                    4 => (types::F32X4, types::F32),
+                    8 => (types::F64X2, types::F64),
+                    _ => (clif_type(ty), clif_type(ty.lane())),
+                };
+                let mut gathered = None;
+                for (index, address) in (0..).zip(self.addresses(pointer, place.offset, scale, args[1], args[2])) {
+                    let one = self.load(lane, place.bytes, address, 0);
+                    gathered = Some(match gathered {
+                        None => self.b.ins().scalar_to_vector(whole, one),
+                        Some(lower) => self.b.ins().insertlane(lower, one, index),
+                    });
                 }
-                return Some(gathered);
+                return gathered.map(|gathered| self.cast(gathered, clif_type(ty)));
             }
             WideOp::Scatter { place, scale } => {
                 let values = self.get(args[2]);
@@ -49,15 +58,20 @@ impl Translator<'_> {
         let (ty, is_full) = (self.source.ty(indices), self.source.as_const(mask) == Some(1));
         let (base, indices) = (self.b.ins().iadd_imm_s(pointer, i64::from(offset)), self.get(indices));
         let live = (!is_full).then(|| {
-            let mask = self.get(mask);
-            (self.b.ins().vhigh_bits(types::I32, mask), self.b.ins().stack_addr(types::I64, self.sink, 0))
+            let (bits, step) = if IS_AARCH64 {
+                (self.packed_mask(mask), 64 / ty.lanes)
+            } else {
+                let mask = self.get(mask);
+                (self.b.ins().vhigh_bits(types::I32, mask), 1)
+            };
+            (bits, step, self.b.ins().stack_addr(types::I64, self.sink, 0))
         });
         let address = |lane: u8| {
             let index = self.b.ins().extractlane(indices, lane);
             let index = if ty.bits() == 32 { self.b.ins().sextend(types::I64, index) } else { index };
             let address = self.offset(base, index, scale.into());
-            let Some((bits, sink)) = live else { return address };
-            let bit = self.b.ins().band_imm_u(bits, 1 << lane);
+            let Some((bits, step, sink)) = live else { return address };
+            let bit = self.b.ins().band_imm_u(bits, 1 << (lane * step));
             self.b.ins().select(bit, address, sink)
         };
         (0..ty.lanes).map(address).collect()

@@ -1,7 +1,10 @@
 //! The portable back end: legal IR with four lanes, compiled by Cranelift for whatever CPU this is.
 
+mod invariants;
 mod libcalls;
 mod memory;
+mod shifts;
+mod shuffles;
 mod translate;
 mod vector;
 
@@ -20,6 +23,8 @@ use super::code::Code;
 use super::image::{Image, Relocation, Symbol};
 use crate::ir::{Error, FuncId, Function};
 use crate::jit::abi::Entry;
+
+const IS_AARCH64: bool = cfg!(target_arch = "aarch64");
 
 /// No instruction of ours takes more bytes than this, a gather included.
 const MOST_BYTES_PER_INSTRUCTION: usize = 512;

@@ -8,8 +8,10 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::JITModule;
 use cranelift_module::{DataId, Module};
 
+use super::{IS_AARCH64, invariants};
 use crate::ir::{
-    Binary, Block, Cond, Convert, Edge, Exit, FuncId, Function, Input, Loops, Op, Span, Type, Unary, Value, WideOp,
+    Binary, Block, Cond, Convert, Edge, Exit, FuncId, Function, Input, Loop, Loops, Op, Span, Type, Unary, Value,
+    WideOp,
 };
 use crate::jit::codegen::image::Symbol;
 
@@ -20,6 +22,9 @@ pub struct Translator<'a> {
     callees: &'a PrimaryMap<FuncId, cranelift_module::FuncId>,
     values: SecondaryMap<Value, Option<clif::Value>>,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
+    /// For the header of each loop, the block that edges from outside lead to.
+    preheaders: SecondaryMap<Block, Option<clif::Block>>,
+    loops: &'a Loops,
     /// Where idle lanes of a gather or a scatter go.
     pub sink: clif::StackSlot,
 }
@@ -33,24 +38,26 @@ pub fn translate(
 ) -> Vec<Span> {
     let (mut context, config) = (FunctionBuilderContext::new(), module.target_config());
     let mut b = FunctionBuilder::new(target, &mut context);
-    let sink = b.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 8, 3));
-    let mut t =
-        Translator { source, b, module, callees, values: SecondaryMap::new(), blocks: SecondaryMap::new(), sink };
-    let (_, loops) = Loops::of(source);
+    // At this size it leaves the allocator's slots aligned, which AArch64's longer offsets need.
+    let sink = b.create_sized_stack_slot(clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, 16, 4));
+    let ((_, loops), [blocks, preheaders]) = (&Loops::of(source), Default::default());
+    let mut t = Translator { source, b, module, callees, values: SecondaryMap::new(), blocks, preheaders, loops, sink };
     for &block in &loops.order {
-        let new = t.b.create_block();
-        source.blocks[block]
-            .params
-            .iter()
-            .for_each(|&param| t.values[param] = Some(t.b.append_block_param(new, clif_type(source.ty(param)))));
-        if source.blocks[block].cold && block != Function::ENTRY {
-            t.b.set_cold_block(new);
-        }
+        t.preheaders[block] = loops.is_header(block).then(|| t.new_block(block));
+        let new = t.new_block(block);
+        let params = source.blocks[block].params.iter().zip(t.b.block_params(new));
+        params.for_each(|(&param, &own)| t.values[param] = Some(own));
         t.blocks[block] = Some(new);
     }
     let mut spans = Vec::new();
     for &block in &loops.order {
-        t.b.switch_to_block(t.blocks[block].expect("it was just made"));
+        if let Some(preheader) = t.preheaders[block] {
+            t.b.switch_to_block(preheader);
+            let (header, args) =
+                (t.block(block), Vec::from_iter(t.b.block_params(preheader).iter().map(|&arg| arg.into())));
+            t.b.ins().jump(header, &args);
+        }
+        t.b.switch_to_block(t.block(block));
         for &value in &source.blocks[block].insts {
             if spans.last() != Some(&source.insts[value].span) {
                 t.b.set_srcloc(clif::SourceLoc::new(spans.len() as u32));
@@ -58,10 +65,12 @@ pub fn translate(
             }
             t.values[value] = t.instruction(value);
         }
-        t.exit(&source.blocks[block].exit);
+        t.exit(block);
     }
     t.b.seal_all_blocks();
+    let loops = t.warm_loops();
     t.b.finalize(config);
+    invariants::place(target, &loops);
     spans
 }
 
@@ -111,7 +120,7 @@ impl Translator<'_> {
         }
     }
 
-    fn vector_constant(&mut self, ty: clif::Type, lane: impl Fn(usize) -> u64) -> clif::Value {
+    pub fn vector_constant(&mut self, ty: clif::Type, lane: impl Fn(usize) -> u64) -> clif::Value {
         let size = ty.lane_bits() as usize / 8;
         let bytes: Vec<_> = (0..16).map(|at| lane(at / size).to_le_bytes()[at % size]).collect();
         let constant = self.b.func.dfg.constants.insert(bytes.into());
@@ -125,22 +134,53 @@ impl Translator<'_> {
         self.b.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value)
     }
 
-    fn target(&mut self, edge: &Edge) -> (clif::Block, Vec<BlockArg>) {
-        (
-            self.blocks[edge.to].expect("every reached block was made"),
-            edge.args.iter().map(|&arg| self.get(arg).into()).collect(),
-        )
+    /// One with the parameters of `like`.
+    fn new_block(&mut self, like: Block) -> clif::Block {
+        let (new, data) = (self.b.create_block(), &self.source.blocks[like]);
+        data.params.iter().for_each(|&param| _ = self.b.append_block_param(new, clif_type(self.source.ty(param))));
+        if data.cold && like != Function::ENTRY {
+            self.b.set_cold_block(new);
+        }
+        new
     }
 
-    fn exit(&mut self, exit: &Exit) {
-        match exit {
+    fn block(&self, block: Block) -> clif::Block {
+        self.blocks[block].expect("every reached block was made")
+    }
+
+    fn warm_loops(&self) -> Vec<invariants::Loop> {
+        let describe = |(index, each): (usize, &Loop)| invariants::Loop {
+            preheader: self.preheaders[each.header].expect("every loop has one"),
+            blocks: Vec::new(),
+            span: self.block(each.header)..=self.block(self.loops.blocks(index)[each.span.len() - 1]),
+            is_innermost: true,
+        };
+        let mut warm: Vec<_> = self.loops.all.iter().enumerate().map(describe).collect();
+        for &block in self.loops.order.iter().filter(|&&block| !self.source.blocks[block].cold) {
+            self.loops.innermost(block).into_iter().for_each(|index| warm[index].blocks.push(self.block(block)));
+        }
+        for (index, each) in self.loops.all.iter().enumerate() {
+            let is_warm = !warm[index].blocks.is_empty() || !warm[index].is_innermost;
+            each.parent.into_iter().for_each(|parent| warm[parent].is_innermost &= !is_warm);
+        }
+        warm
+    }
+
+    fn target(&mut self, from: Block, edge: &Edge) -> (clif::Block, Vec<BlockArg>) {
+        let enters = self.loops.position(from) < self.loops.position(edge.to);
+        let to = self.preheaders[edge.to].filter(|_| enters).unwrap_or(self.block(edge.to));
+        (to, edge.args.iter().map(|&arg| self.get(arg).into()).collect())
+    }
+
+    fn exit(&mut self, block: Block) {
+        match &self.source.blocks[block].exit {
             Exit::Jump(edge) => {
-                let (to, args) = self.target(edge);
+                let (to, args) = self.target(block, edge);
                 self.b.ins().jump(to, &args)
             }
             Exit::Branch(condition, [yes, no]) => {
                 let (condition, (yes, yes_args), (no, no_args)) =
-                    (self.get(*condition), self.target(yes), self.target(no));
+                    (self.get(*condition), self.target(block, yes), self.target(block, no));
                 self.b.ins().brif(condition, yes, &yes_args, no, &no_args)
             }
             Exit::Return(_) | Exit::Unreachable => self.b.ins().return_(&[]),
@@ -153,10 +193,13 @@ impl Translator<'_> {
         {
             return self.access(op, ty, operands);
         }
-        if let Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr)) = op
+        if let Op::Binary(op @ (Binary::Shl | Binary::LShr | Binary::AShr | Binary::Rotl)) = op
             && ty.is_vector()
         {
             return Some(self.shift_lanes(op, operands[0], operands[1]));
+        }
+        if let Some(fused) = self.fused(value) {
+            return Some(fused);
         }
         let args: Vec<_> = operands.iter().map(|&arg| self.get(arg)).collect();
         Some(match op {
@@ -170,7 +213,7 @@ impl Translator<'_> {
             Op::Offset { scale } => self.offset(args[0], args[1], scale),
             Op::Atomic(atomic) => self.atomic(atomic.op, clif_type(ty), &args),
             Op::Fence(ordering) => {
-                if ordering.concerns_other_threads() {
+                if ordering.concerns_other_threads() || (IS_AARCH64 && ordering.may_be_meant_for_other_groups()) {
                     self.b.ins().fence();
                 }
                 return None;
@@ -262,7 +305,7 @@ impl Translator<'_> {
         self.b.ins().bitselect(mask, a, b)
     }
 
-    fn compare(&mut self, cond: Cond, a: clif::Value, b: clif::Value) -> clif::Value {
+    pub fn compare(&mut self, cond: Cond, a: clif::Value, b: clif::Value) -> clif::Value {
         let ins = self.b.ins();
         match cond {
             Cond::Eq => ins.icmp(IntCC::Equal, a, b),

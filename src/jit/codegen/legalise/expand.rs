@@ -117,6 +117,9 @@ impl Legal<'_, '_> {
             _ if has_all => return None,
             (Op::Unary(Unary::Clz), &[a]) => self.count_leading_zeros(a),
             (Op::Binary(Binary::Rotl), &[a, count]) => {
+                if self.is(Backend::Cranelift) && !is_long && self.as_uniform(count).is_none() {
+                    return None;
+                }
                 let back = self.uniformly(count, |this, count| this.neg(count));
                 let (up, down) = (self.shl(a, count), self.lshr(a, back));
                 self.or(up, down)
