@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use cranecl::diagnostic::printable;
 use cranecl::jit::Backend;
-use cranecl::runtime::{Hardware, Settings};
+use cranecl::runtime::{Device, Hardware, Settings};
 
 use crate::environment::{self, SYSTEM_LOADER, VENDORS, path_in};
 use crate::{Result, library, probe, runtimes};
@@ -108,6 +108,26 @@ fn describe_machine() {
     if let Some(limit) = Hardware::group_memory_limit() {
         say("note", format!("a control group limits the device's memory to {} MiB", limit >> 20));
     }
+    // One more watches for work that the host has left.
+    let wanted = Device::root().units() + 1;
+    let granted = granted_threads(wanted);
+    if granted < wanted {
+        say(
+            "note",
+            format!("the system grants {granted} of {wanted} threads; see `ulimit -u` and the container's pids limit"),
+        );
+    }
+}
+
+/// How many threads can run at once, up to `wanted`.
+fn granted_threads(wanted: usize) -> usize {
+    let gate = std::sync::Mutex::new(());
+    std::thread::scope(|scope| {
+        let _closed = gate.lock();
+        (0..wanted)
+            .take_while(|_| std::thread::Builder::new().spawn_scoped(scope, || drop(gate.lock())).is_ok())
+            .count()
+    })
 }
 
 impl Loader {

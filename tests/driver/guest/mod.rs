@@ -101,3 +101,18 @@ fn valgrind_finds_nothing_in_a_correct_host() {
     let leaks = "--leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite";
     Host::build("tools", &[]).passes(&format!("valgrind -q --error-exitcode=1 {leaks} ./host"));
 }
+
+#[test]
+fn the_doctor_notes_a_system_that_refuses_threads() {
+    let refuser = Host::build("threads", &["-shared", "-fPIC"]);
+    let report = |granted| {
+        let mut doctor = command(env!("CARGO_BIN_EXE_cranecl"));
+        doctor.arg("doctor").env("LD_PRELOAD", refuser.0.path().join("host"));
+        String::from_utf8(
+            doctor.envs([("CRANECL_THREADS", "3"), ("THREADS_GRANTED", granted)]).output().unwrap().stdout,
+        )
+        .unwrap()
+    };
+    assert!(report("2").contains("the system grants 2 of 4 threads"));
+    assert!(!report("99").contains("the system grants"));
+}
