@@ -8,6 +8,7 @@ FOLDER takes them. ZIG is the folder of the Zig that has linked CraneCL, if one 
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -40,7 +41,8 @@ def linked_crates() -> list[Crate]:
     # `cargo metadata` knows the folders, but also lists what only tests, macros and unused features need.
     tree = output("cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", "--color=never")
     linked = set(re.findall(r"^(\S+) v(\S+)", tree, re.MULTILINE))
-    metadata = output("cargo", "metadata", "--locked", "--format-version=1", "--filter-platform=host-tuple")
+    target = os.environ.get("CARGO_BUILD_TARGET", "host-tuple")
+    metadata = output("cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={target}")
     crates = json.loads(metadata)["packages"]
     return [crate for crate in crates if (crate["name"], crate["version"]) in linked and crate["source"]]
 

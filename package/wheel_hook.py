@@ -1,6 +1,7 @@
 """Puts the command, the library and their notices into the wheel.
 
-scripts/package brings its own build in `CRANECL_BUILT_COMMAND`, and names the Zig that has linked it in `CRANECL_ZIG`.
+scripts/package brings its own build in `CRANECL_BUILT_COMMAND`, and names the Zig that has linked it in `CRANECL_ZIG`
+and the CPU that it is for in `CRANECL_MACHINE`.
 """
 
 import json
@@ -16,6 +17,8 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SECTION = ".cranecl.library"
+MACHINE = os.environ.get("CRANECL_MACHINE", platform.machine())
+BINUTILS = "" if MACHINE == platform.machine() else f"{MACHINE}-linux-gnu-"
 
 
 def compile_command(root: str) -> str:
@@ -31,8 +34,8 @@ def take_apart(built: str, folder: Path) -> None:
     folder.mkdir()
     command, library = folder / "cranecl", folder / "libcranecl.so"
     split = [f"--dump-section={SECTION}={library}", f"--remove-section={SECTION}"]
-    subprocess.run(["objcopy", "--strip-all", *split, built, command], check=True)
-    subprocess.run(["strip", library], check=True)
+    subprocess.run([f"{BINUTILS}objcopy", "--strip-all", *split, built, command], check=True)
+    subprocess.run([f"{BINUTILS}strip", library], check=True)
 
 
 def collect_notices(folder: Path) -> None:
@@ -50,7 +53,7 @@ class Binaries(BuildHookInterface):  # type: ignore[type-arg]  # Its parameters 
         files = (file for file in sorted(tree.rglob("*")) if file.is_file())
         build_data["force_include"] |= {str(file): str(file.relative_to(tree)) for file in files}
         # Only auditwheel, in scripts/package, may promise more than this machine.
-        build_data |= {"pure_python": False, "tag": f"py3-none-linux_{platform.machine()}"}
+        build_data |= {"pure_python": False, "tag": f"py3-none-linux_{MACHINE}"}
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.folder.cleanup()

@@ -64,7 +64,9 @@ fn only_the_library_has_the_compiler() {
     };
     let command = constants(Path::new(env!("CARGO_BIN_EXE_cranecl")));
     let library = constants(&std::env::current_exe().unwrap().with_file_name("libcranecl.so"));
-    for message in ["#line takes a line number", "is not a label of this function", "Cranelift could not compile"] {
+    // None is a format, since GNU ld keeps all of those that share a section with one that is used.
+    for message in ["#line takes a line number", "its parameters do not fit its type", "only its end takes the module"]
+    {
         assert_eq!((library.contains(message), command.contains(message)), (true, false), "{message}");
     }
 }

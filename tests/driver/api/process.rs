@@ -8,6 +8,9 @@ use cl_sys::*;
 use super::*;
 use crate::client::*;
 
+/// The exponent of a distance that leads out of every mapping. AArch64 ignores the top byte of an address.
+const FAR: u32 = if cfg!(target_arch = "aarch64") { 50 } else { 58 };
+
 #[test]
 fn a_c_program_keeps_its_modes_signals_and_exit_status() {
     let folder = tempfile::tempdir().unwrap();
@@ -46,7 +49,7 @@ fn a_fault_fails_its_command_and_names_the_line() {
         assert_eq!(kernel.try_run(items, [scalar(0usize), scalar(0u64)]), Err(CL_OUT_OF_RESOURCES));
         let message = context.messages();
         assert!(message.contains(":3:") && message.contains("the kernel 'scatter'"), "{message}");
-        assert_eq!(kernel.try_run(items, [output(&mut values), scalar(1u64 << 58)]), Err(CL_OUT_OF_RESOURCES));
+        assert_eq!(kernel.try_run(items, [output(&mut values), scalar(1u64 << FAR)]), Err(CL_OUT_OF_RESOURCES));
         assert!(context.messages().contains("invalid address"));
         kernel.run(items, [output(&mut values), scalar(0u64)]);
         assert!(values == vec![1; items]);
@@ -56,9 +59,9 @@ fn a_fault_fails_its_command_and_names_the_line() {
 #[test]
 fn a_constant_index_far_outside_a_buffer_faults() {
     let context = Context::new();
-    for index in ["(1ul << 58) + p[i]", "i - (1l << 58)", "i | 1ul << 58"] {
+    for index in ["(1ul << FAR) + p[i]", "i - (1l << FAR)", "i | 1ul << FAR"] {
         let source = format!("kernel void k(global uint *p) {{ size_t i = get_global_id(0); p[{index}] = 1; }}");
-        let kernel = context.build(source, "").kernel("k");
+        let kernel = context.build(source, &format!("-DFAR={FAR}")).kernel("k");
         for items in [4, 1 << 18] {
             assert_eq!(kernel.try_run(items, [output(&mut vec![0u32; items])]), Err(CL_OUT_OF_RESOURCES), "{index}");
         }
