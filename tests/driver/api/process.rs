@@ -29,7 +29,9 @@ fn a_c_program_keeps_its_modes_signals_and_exit_status() {
         ("fault", None, Some(libc::SIGSEGV)),
     ] {
         let Output { status, stdout, stderr } = run(deed, "2");
-        let printed = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+        let printed = [stdout, stderr].concat();
+        let is_from_host = |line: &&str| !line.starts_with("qemu: uncaught target signal");
+        let printed: String = String::from_utf8_lossy(&printed).split_inclusive('\n').filter(is_from_host).collect();
         assert_eq!((status.code(), status.signal(), printed.as_str()), (code, signal, ""), "{deed}");
     }
     let Output { status, stderr, .. } = run("compute", "many");
@@ -44,12 +46,14 @@ fn a_fault_fails_its_command_and_names_the_line() {
     }";
     let context = Context::new();
     let kernel = context.build(source, "").kernel("scatter");
+    // For an address that x86 cannot have, qemu tells an Arm program that it was null.
+    let astray: i64 = if cfg!(target_arch = "aarch64") { -1 << 44 } else { 1 << FAR };
     for items in [4, 1 << 18] {
         let mut values = vec![0; items];
         assert_eq!(kernel.try_run(items, [scalar(0usize), scalar(0u64)]), Err(CL_OUT_OF_RESOURCES));
         let message = context.messages();
         assert!(message.contains(":3:") && message.contains("the kernel 'scatter'"), "{message}");
-        assert_eq!(kernel.try_run(items, [output(&mut values), scalar(1u64 << FAR)]), Err(CL_OUT_OF_RESOURCES));
+        assert_eq!(kernel.try_run(items, [output(&mut values), scalar(astray)]), Err(CL_OUT_OF_RESOURCES));
         assert!(context.messages().contains("invalid address"));
         kernel.run(items, [output(&mut values), scalar(0u64)]);
         assert!(values == vec![1; items]);

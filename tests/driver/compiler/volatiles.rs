@@ -14,7 +14,10 @@ fn a_read_is_not_folded_into_an_instruction_behind_the_next() {
         let options =
             Options { backend, lanes: 1, shape: None, perf_map: false, keeps_groups: false, lock_step: false };
         let code = Program::new(module, options).unwrap().listing(0, Listing::Assembly, None).unwrap();
-        let place = |offset| code.find(&format!("0x{offset}(")).or(code.find(&format!("+{offset}h"))).unwrap();
-        assert!(place(1110) < place(2220), "{code}");
+        let place = |offset: u32| {
+            let spellings = [format!("{offset:#x}("), format!("+{offset:x}h"), format!("#{offset}]")];
+            spellings.iter().find_map(|spelling| code.find(spelling)).unwrap()
+        };
+        assert!(place(0x1110) < place(0x2220), "{code}");
     }
 }
