@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use super::valgrind::quietly;
 use super::{GUARD_BYTES, room_left, run_on};
 use crate::pages::Pages;
 
@@ -20,7 +21,7 @@ pub fn on_large<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     let spare = SPARE.try_lock().ok().and_then(|mut spare| spare.pop());
     let stack = spare.or_else(|| Pages::new(BYTES, 1, GUARD_BYTES));
     let mut stack = stack.ok_or_else(|| format!("the system refused {BYTES} bytes for the compiler's stack"))?;
-    let result = run_on(&mut stack, work);
+    let result = quietly(|| run_on(&mut stack, work));
     if let Ok(mut spare) = SPARE.try_lock()
         && spare.len() < MOST_SPARE
     {

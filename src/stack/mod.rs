@@ -13,7 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 pub use arch::{abandon, call_on, position};
 pub use collector::{hold_collector, host_may_scan_stacks, set_stop_signals};
 pub use large::on_large;
-pub use valgrind::KnownStack;
+pub use valgrind::{KnownStack, Quiet};
 
 use crate::pages::Pages;
 

@@ -1,11 +1,12 @@
 //! Tells Valgrind about the stacks that we switch to. Without Valgrind, a request is a few idle instructions.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
 use super::arch::valgrind_request;
 
 const REGISTER_STACK: usize = 0x1501;
 const DEREGISTER_STACK: usize = 0x1502;
+const CHANGE_ERROR_DISABLEMENT: usize = 0x1801;
 const MAKE_DEFINED: usize = 0x4d43_0002;
 /// Covers a return address and the red zone below it.
 const ENTRY_BYTES: usize = 512;
@@ -26,5 +27,46 @@ impl KnownStack {
 impl Drop for KnownStack {
     fn drop(&mut self) {
         valgrind_request(&[DEREGISTER_STACK, self.0, 0, 0, 0, 0]);
+    }
+}
+
+/// For work on the compiler's own data. Optimised AArch64 code tests an enum's tag and its unset payload in one chain
+/// of conditional compares, which Memcheck takes for a use of the payload.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    struct Silence;
+
+    impl Drop for Silence {
+        fn drop(&mut self) {
+            valgrind_request(&[CHANGE_ERROR_DISABLEMENT, usize::MAX, 0, 0, 0, 0]);
+        }
+    }
+
+    let _silence = cfg!(target_arch = "aarch64").then(|| {
+        valgrind_request(&[CHANGE_ERROR_DISABLEMENT, 1, 0, 0, 0, 0]);
+        Silence
+    });
+    work()
+}
+
+/// Data that outlives the compiler's run, and is dropped [`quietly`].
+pub struct Quiet<T: Default>(pub T);
+
+impl<T: Default> Deref for Quiet<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: Default> DerefMut for Quiet<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+impl<T: Default> Drop for Quiet<T> {
+    fn drop(&mut self) {
+        quietly(|| self.0 = T::default());
     }
 }

@@ -20,10 +20,11 @@ use crate::jit::abi::parameters::Layout;
 use crate::jit::abi::shape::Shape;
 use crate::jit::cache::DiskCache;
 use crate::jit::options::{Options, SUB_GROUP_SIZE};
+use crate::lock;
 use crate::opt::analysis::calls;
 use crate::opt::call_graph::{CallGraph, LIKELY_TRIPS, Summary};
 use crate::opt::context::Context;
-use crate::{lock, stack};
+use crate::stack::{self, Quiet};
 
 /// A launch that runs this many instructions gets hot code at once.
 const HOT_LAUNCH: f64 = 4e5;
@@ -35,11 +36,11 @@ const MOST_WIDENED_WITH_CHECKS: usize = 500_000;
 const LARGE_KERNEL: usize = 3000;
 
 pub struct Program {
-    module: Module,
+    module: Quiet<Module>,
     options: Options,
     globals: Arc<Globals>,
     pure: SecondaryMap<FuncId, bool>,
-    kernels: Vec<KernelState>,
+    kernels: Quiet<Vec<KernelState>>,
     /// The instructions of a launch that gets hot code at once.
     hot_launch: f64,
     watcher: Option<Watcher>,
@@ -174,6 +175,7 @@ impl Program {
             module.kernels.iter().map(|kernel| KernelState::new(&module, kernel)).collect::<Result<_, _>>()?;
         let mut pure = SecondaryMap::new();
         module.functions.iter().for_each(|(id, function)| pure[id] = function.pure);
+        let (module, kernels) = (Quiet(module), Quiet(kernels));
         Ok(Program {
             globals,
             module,

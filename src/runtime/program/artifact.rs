@@ -7,12 +7,13 @@ use super::executable::Executable;
 use super::input::ProgramInput;
 use super::instances::Instances;
 use crate::runtime::{Result, Testing, limits};
+use crate::stack::Quiet;
 use crate::{clc, ir};
 
 pub struct Artifact {
     contents: Contents,
     /// An object's or a library's, unless it has only been loaded from a binary.
-    module: Option<ir::Module>,
+    module: Option<Quiet<ir::Module>>,
     pub executable: Option<Arc<Instances>>,
     binary: OnceLock<Arc<[u8]>>,
 }
@@ -22,7 +23,7 @@ impl Artifact {
     pub fn new(kind: BinaryType, parts: Vec<ProgramInput>, module: ir::Module, log: &mut String) -> Option<Artifact> {
         let (module, executable) = match kind {
             BinaryType::Executable => (None, Some(Arc::new(Instances::new(logged(Executable::new(module), log)?)))),
-            BinaryType::Object | BinaryType::Library => (Some(module), None),
+            BinaryType::Object | BinaryType::Library => (Some(Quiet(module)), None),
         };
         Some(Artifact { contents: Contents { kind, parts }, module, executable, binary: OnceLock::new() })
     }
@@ -37,7 +38,7 @@ impl Artifact {
         let mut modules = Vec::new();
         for input in inputs {
             if let Some(module) = &input.module {
-                modules.push(module.clone());
+                modules.push(module.0.clone());
                 continue;
             }
             for part in &input.contents.parts {

@@ -8,11 +8,12 @@ use super::hosts::{buffer, errors};
 use super::kernels::{marks, run_all, ways};
 use super::*;
 use crate::client::*;
+use crate::toolchain::tool;
 
-fn set_limit(resource: impl TryInto<u32>, bytes: u64) {
-    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
-    // SAFETY: it only reads the struct.
-    assert_eq!(unsafe { libc::setrlimit(resource.try_into().ok().unwrap() as _, &limit) }, 0);
+/// From outside, since qemu ignores a program's own limits on memory.
+fn set_limit(resource: &str, bytes: u64) {
+    let arguments = [format!("--pid={}", std::process::id()), format!("--{resource}={bytes}")];
+    tool(".".as_ref(), "prlimit", &arguments.each_ref().map(String::as_str));
 }
 
 /// The first two numbers of `statm`: the size of the process, and its resident part.
@@ -57,7 +58,7 @@ fn a_launch_without_shadows_fails_the_run_unless_that_is_allowed() {
         let kernel = context.build("kernel void fill(global char *p) { p[get_global_id(0)] = 1; }", "").kernel("fill");
         kernel.run(4, [output(&mut [0u8; 4])]);
         let large = buffer(&context, 0, 200 << 20, null_mut()).unwrap();
-        set_limit(libc::RLIMIT_AS, process_bytes()[0] + (2 << 30));
+        set_limit("as", process_bytes()[0] + (2 << 30));
         kernel.run(4, [object(&large)]);
     });
     let outcome = host.run(&["--check"]);
@@ -73,7 +74,7 @@ fn shadows_give_way_before_memory_runs_out() {
         let context = Context::new();
         let large = buffer(&context, 0, 32 << 20, null_mut()).unwrap();
         let kernel = context.build("kernel void k(global char *p) { p[get_global_id(0)] = 1; }", "").kernel("k");
-        set_limit(libc::RLIMIT_RSS, process_bytes()[1] + (100 << 20));
+        set_limit("rss", process_bytes()[1] + (100 << 20));
         kernel.run(32 << 20, [object(&large)]);
         assert!(large.read().iter().all(|&byte: &u8| byte == 1));
     });
