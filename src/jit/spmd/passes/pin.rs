@@ -42,6 +42,7 @@ pub fn pin_shared_accesses(function: &mut Function, sharing: &Sharing, context: 
                     });
                     latest.insert(at, value);
                 }
+                Effect::Writes(at) => latest.retain(|&other, _| !objects.may_overlap(context, other, at)),
                 Effect::Reads(_) if matches!(function.op(value), Op::Load(access) if access.rereads) => {}
                 Effect::Reads(at) if let Some(&store) = latest.get(&at) => {
                     let stored = function.args(store)[1];

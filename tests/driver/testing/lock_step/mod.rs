@@ -203,3 +203,20 @@ fn a_kernel_comes_into_step_once_its_arguments_overlap() {
         assert_eq!(host.run(options).stdout, "true\n");
     }
 }
+
+#[test]
+fn a_private_store_ends_the_forwarding_of_a_generic_one() {
+    let source = "kernel void k(global int *out, global int *other, int is_global, int index) {
+        int i = get_global_id(0), own[4] = {0, 0, 0, 0};
+        int *p = is_global ? (int *)(other + i) : (int *)own;
+        *p = 1;
+        own[index] = 2;
+        out[i] = *p;
+    }";
+    let host = host(|| {
+        let (mut out, kernel) = ([0; 64], Context::new().build(source, "-cl-std=CL3.0").kernel("k"));
+        kernel.run(64, [output(&mut out), output(&mut [0; 64]), scalar(0), scalar(0)]);
+        assert_eq!(out, [2; 64]);
+    });
+    host.run(&["--as", "gpu"]).passes();
+}
