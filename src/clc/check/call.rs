@@ -148,7 +148,7 @@ impl<'a> TypeChecker<'a, '_> {
             dialect.version = dialect.version.max(200);
         }
         let overload = builtins::resolve(name, &call.1, dialect)?;
-        if let Some(needed) = overload.needs().filter(|needed| !self.options.has(needed)) {
+        if let Some(needed) = overload.needs().filter(|needed| !self.options.has(needed) && !self.options.is_legacy) {
             return Err(format!("this '{name}' needs {needed}, which the device does not have"));
         }
         let id = self.program.overloads.push(overload);

@@ -69,8 +69,8 @@ impl<'a> TypeChecker<'a, '_> {
         } else if is_enabled && self.options.dialect.takes(Form::UnlistedHalf) {
             self.log.meet(at, Form::UnlistedHalf);
         } else {
-            self.log.error(at, "a value of 'half' needs cl_khr_fp16, which the device does not have");
-            return false;
+            self.log.refusal(at, "a value of 'half' needs cl_khr_fp16, which the device does not have");
+            return self.options.is_legacy;
         }
         true
     }

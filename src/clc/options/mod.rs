@@ -87,10 +87,14 @@ impl Options {
     }
 
     pub fn in_dialect(text: &str, dialect: &'static Dialect) -> Result<Options, String> {
+        Options::of_binary(text, dialect, false)
+    }
+
+    pub fn of_binary(text: &str, dialect: &'static Dialect, is_legacy: bool) -> Result<Options, String> {
         let mut forms = Vec::new();
-        let options = Options::from_words(words::split(text, dialect, &mut forms)?, dialect)?;
+        let options = Options::from_words(words::split(text, dialect, is_legacy, &mut forms)?, dialect)?;
         forms.extend(options.forms);
-        Ok(Options { forms, ..options })
+        Ok(Options { forms, is_legacy, ..options })
     }
 
     /// For options that a shell has split already.
@@ -122,7 +126,16 @@ impl Options {
                 return Err(format!("'{word}' is not a build option of OpenCL"));
             }
             self.silenced.extend(word.strip_prefix("-Wno-").and_then(Form::named));
-            self.forms.push((Form::ForeignOption, if takes_value { format!("{word} {}", value()?) } else { word }));
+            match takes_value.then(value).transpose()? {
+                // To other compilers the option stands alone, and what follows must not be lost.
+                Some(next) if next.starts_with("-D") || next.starts_with("-I") || next.starts_with("-cl-") => {
+                    self.forms.push((Form::ForeignOption, word));
+                    self.take(next, rest)?;
+                }
+                value => self
+                    .forms
+                    .push((Form::ForeignOption, value.map_or(word.clone(), |value| format!("{word} {value}")))),
+            }
         }
         Ok(())
     }
@@ -186,7 +199,7 @@ impl LinkOptions {
     pub fn parse(text: &str, dialect: &'static Dialect) -> Result<LinkOptions, String> {
         let mut options = LinkOptions::default();
         let mut enables_options = false;
-        let mut words = words::split(text, dialect, &mut options.forms)?.into_iter();
+        let mut words = words::split(text, dialect, false, &mut options.forms)?.into_iter();
         while let Some(word) = words.next() {
             match word.as_str() {
                 "-create-library" => options.create_library = true,

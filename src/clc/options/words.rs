@@ -4,7 +4,14 @@ use crate::clc::dialect::{Dialect, Form};
 
 /// Splits at blanks outside quotes. These are not a shell's rules: no shell has seen the text, and in `-DC='\n'` or
 /// `-I /home/o'neill` the apostrophes and the backslash are part of the value.
-pub fn split(text: &str, dialect: &Dialect, forms: &mut Vec<(Form, String)>) -> Result<Vec<String>, String> {
+///
+/// In the options of a binary of format 1, which `is_legacy`, an apostrophe quotes only a whole word or a folder.
+pub fn split(
+    text: &str,
+    dialect: &Dialect,
+    is_legacy: bool,
+    forms: &mut Vec<(Form, String)>,
+) -> Result<Vec<String>, String> {
     let mut meet = |form: Form, text: String| {
         if !dialect.takes(form) {
             return Err(format!("{text} is {}", form.description()));
@@ -28,6 +35,7 @@ pub fn split(text: &str, dialect: &Dialect, forms: &mut Vec<(Form, String)>) -> 
             }
             _ if quote == Some(character) => quote = None,
             _ if quote.is_some() => word.get_or_insert_default().push(character),
+            '\'' if is_legacy && !matches!(before, "" | "-I") => word.get_or_insert_default().push(character),
             '\'' if starts_value
                 && dialect.takes(Form::CharacterOption)
                 && let Some(length) = character_length(rest) =>

@@ -24,8 +24,9 @@ pub fn special(name: &str) -> Option<Special> {
 /// What follows the name in the macro's `#define`.
 pub fn definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
     let is_of_half = || name.starts_with("HALF_") || name.starts_with("M_") && name.ends_with("_H");
-    own_definition(name, options)
-        .filter(|_| !options.dialect.lacks.cover(name) && (options.lists("cl_khr_fp16") || !is_of_half()))
+    own_definition(name, options).filter(|_| {
+        !options.dialect.lacks.cover(name) && (options.lists("cl_khr_fp16") || options.is_legacy || !is_of_half())
+    })
 }
 
 /// Whether a predefined macro is one of other compilers, and not of the standard.
@@ -52,6 +53,7 @@ fn own_definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         "__LITTLE_ENDIAN__" => "1",
         "__BYTE_ORDER__" | "__ORDER_LITTLE_ENDIAN__" => "1234",
         "__ORDER_BIG_ENDIAN__" => "4321",
+        _ if options.is_legacy && name.starts_with("__ATOMIC_") => return None,
         "__ATOMIC_RELAXED" => "0",
         "__ATOMIC_CONSUME" | "__ATOMIC_ACQUIRE" => "2",
         "__ATOMIC_RELEASE" => "3",

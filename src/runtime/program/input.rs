@@ -74,10 +74,13 @@ impl ProgramInput {
 
     /// Compiles it without reading any file. `None` stands for errors, which are in the log.
     pub fn module(&self, whole_program: bool, log: &mut String) -> Option<ir::Module> {
-        // It may have been stored before the device's dialect refused one of these.
-        let leniently = |reason| for_device(clc::Options::in_dialect(&self.options, native_dialect()).or(Err(reason))?);
-        let options = logged(parse_options(&self.options).or_else(leniently), log)?;
-        let options = clc::Options { whole_program, is_legacy: self.is_legacy, ..options };
+        let options = if self.is_legacy {
+            // Format 1 is older than dialects, which can change what a program means.
+            clc::Options::of_binary(&self.options, native_dialect(), true).and_then(for_device)
+        } else {
+            parse_stored_options(&self.options)
+        };
+        let options = clc::Options { whole_program, ..logged(options, log)? };
         match &self.code {
             InputCode::Source { text, includes } => {
                 let output = clc::recompile(text, &options, includes);
@@ -117,6 +120,11 @@ pub fn parse_options(text: &str) -> Result<clc::Options, String> {
     for_device(clc::Options::in_dialect(text, limits::dialect())?)
 }
 
+/// For a binary, which may have been built where the dialect has more options.
+pub fn parse_stored_options(text: &str) -> Result<clc::Options, String> {
+    parse_options(text).or_else(|reason| for_device(clc::Options::in_dialect(text, native_dialect()).or(Err(reason))?))
+}
+
 /// Adds what the device has and lacks.
 pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
     let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
@@ -127,7 +135,7 @@ pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
             return Err(format!("-cl-std asks for more than the device's OpenCL {major}.{minor}"));
         }
         options.device_version = Some(version);
-        options.keeps_constants = true;
+        options.keeps_constants = !options.is_legacy;
     }
     Ok(options)
 }

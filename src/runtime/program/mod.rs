@@ -173,7 +173,9 @@ impl Program {
 
     /// Bad options count as a failed build, because the log is where people look for the reason.
     fn parse<'a>(&self, devices: &[Arc<Device>], text: &'a str, code: i32) -> Result<BuildOptions<'a>> {
-        input::parse_options(text).map(|parsed| BuildOptions { text, parsed }).or_else(|reason| {
+        let is_binary = matches!(self.origin, ProgramOrigin::Binaries);
+        let parsed = if is_binary { input::parse_stored_options(text) } else { input::parse_options(text) };
+        parsed.map(|parsed| BuildOptions { text, parsed }).or_else(|reason| {
             self.make(devices, text, code, own_binary, |_, log| logged(Err(reason.clone()), log))?;
             Err(Error { code, reason })
         })

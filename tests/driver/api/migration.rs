@@ -55,3 +55,13 @@ fn an_inline_function_serves_a_new_unit_which_has_the_new_language() {
     assert_eq!(code, CL_SUCCESS, "{}", program.log());
     assert_results(program, [42, 16]);
 }
+
+#[test]
+fn the_dialect_of_a_profile_changes_neither_options_nor_source() {
+    for device in ["gpu", "nvidia"] {
+        stdout_of(&[("CRANECL_DEVICE", device)], || {
+            let stored = Context::new().binary(include_bytes!("format-1-dialect.bin")).unwrap();
+            assert_results(stored.built("-cl-uniform-work-group-size"), [12592, 49, 3, 120, 3, 1, 3]);
+        });
+    }
+}

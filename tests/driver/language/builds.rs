@@ -140,3 +140,13 @@ fn sources_build_however_they_were_saved() {
     let wide: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(Context::new().build_errors(wide, "").contains("save it as UTF-8"));
 }
+
+#[test]
+fn an_ignored_option_does_not_swallow_a_definition() {
+    let mut value = [0];
+    Context::new()
+        .build("kernel void k(global int *p) { *p = A; }", "-s -DA=7")
+        .kernel("k")
+        .run(1, [output(&mut value)]);
+    assert_eq!(value, [7]);
+}
