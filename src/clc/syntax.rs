@@ -235,7 +235,12 @@ pub enum StmtKind<'a> {
     /// No value stands for `default`.
     Case(Option<Indices<'a>>),
     /// Inline assembly of no instructions: what its operands do, and whether it says that memory changes.
-    EmptyAssembly(&'a [Expr<'a>], bool),
+    EmptyAssembly {
+        operands: &'a [Expr<'a>],
+        /// The output and the input that share a register.
+        tie: Option<[&'a Expr<'a>; 2]>,
+        changes_memory: bool,
+    },
     /// Any other inline assembly.
     Assembly,
     Goto(Name),

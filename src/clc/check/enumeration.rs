@@ -78,6 +78,9 @@ impl<'a> TypeChecker<'a, '_> {
         let is_packed = tagged.attributes.iter().any(|attribute| attribute.kind == AttributeKind::Packed);
         let ty = fixed.or_else(|| first_holding(&narrow[if is_packed { 0 } else { 4 }..], [least, greatest]));
         let ty = ty.unwrap_or_else(|| self.error(tagged.at, "no integer type holds all of these enumerators").ty);
+        let mode = tagged.attributes.iter().rfind(|attribute| attribute.kind == AttributeKind::Mode);
+        let requests = self.requests(Default::default(), mode.map_or(&[], std::slice::from_ref));
+        let ty = self.resized_type(ty, &requests);
         let ty = self.available(ty);
         tagged.tag.inspect(|&tag| self.define_enumeration(tag, ty));
         ty

@@ -11,7 +11,7 @@ use super::{NameBinding, TypeChecker};
 use crate::clc::dialect::Form;
 use crate::clc::integer::Integer;
 use crate::clc::symbols::Symbol;
-use crate::clc::syntax::{self, ExprKind, Indices, Loop, Name, StmtKind};
+use crate::clc::syntax::{self, ExprKind, Indices, Loop, Name, StmtKind, TypeOrExpr};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Case, FunctionId, Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
@@ -97,7 +97,14 @@ impl<'a> TypeChecker<'a, '_> {
             StmtKind::Label(symbol) => self.label(symbol, at),
             StmtKind::Case(value) => self.case(value, at),
             StmtKind::Assembly => self.push(Stmt::Assembly(at)),
-            StmtKind::EmptyAssembly(operands, changes_memory) => {
+            StmtKind::EmptyAssembly { operands, tie, changes_memory } => {
+                let types = tie.map(|sides| sides.map(|side| self.type_of(TypeOrExpr::Expr(side), at).ty));
+                // An assignment would convert the value, where a register keeps its bits.
+                if let Some([to, from]) =
+                    types.filter(|[to, from]| to != from && !(to.is_integer() && from.is_integer()))
+                {
+                    self.reject(at, &[to, from], format!("assembly that ties '{from}' to '{to}' is not supported"));
+                }
                 operands.iter().for_each(|operand| _ = self.evaluate(operand));
                 if changes_memory {
                     const LOCAL_AND_GLOBAL: u64 = 3;

@@ -94,7 +94,8 @@ impl<'a> Parser<'a, '_> {
     /// `'__asm__' ('volatile' | 'inline' | 'goto')* '(' string+ (':' (('[' name ']')? string ('(' expression ')')?),*)* ')' ';'`
     ///
     /// With no instruction it only holds an optimiser back, which has a meaning on any machine. An input whose
-    /// constraint is a number is then simply the value of that output.
+    /// constraint is a number is then simply the value of that output. Several such ties would have to be copied at
+    /// once, so they count as assembly.
     fn assembly(&mut self) -> Parsed<StmtKind<'a>> {
         let at = self.loc();
         self.take();
@@ -106,6 +107,7 @@ impl<'a> Parser<'a, '_> {
         }
         self.log.meet(at, Form::EmptyAssembly);
         let (mut operands, mut changes_memory) = (Vec::<Expr>::new(), false);
+        let (mut tie, mut is_plain) = (None, true);
         while self.accept(Kind::Colon) || self.accept(Kind::Comma) {
             if self.accept(Kind::LeftBracket) {
                 self.name()?;
@@ -117,15 +119,19 @@ impl<'a> Parser<'a, '_> {
                 let operand = self.controlling()?;
                 match *constraint {
                     [digit @ b'0'..=b'9', 0] if let Some(output) = operands.get_mut(usize::from(digit - b'0')) => {
-                        output.kind = ExprKind::Binary(Kind::Equal, self.keep(*output), self.keep(operand));
+                        let [to, from] = [*output, operand].map(|side| self.keep(side));
+                        output.kind = ExprKind::Binary(Kind::Equal, to, from);
+                        is_plain &= tie.replace([to, from]).is_none();
                     }
+                    _ if constraint.iter().any(|&letter| letter == b'[' || letter.is_ascii_digit()) => is_plain = false,
                     _ => operands.push(operand),
                 }
             }
         }
         self.expect(Kind::RightParen)?;
         self.semicolon()?;
-        Ok(StmtKind::EmptyAssembly(self.arena.alloc_slice_copy(&operands), changes_memory))
+        let operands = self.arena.alloc_slice_copy(&operands);
+        Ok(if is_plain { StmtKind::EmptyAssembly { operands, tie, changes_memory } } else { StmtKind::Assembly })
     }
 
     /// `declaration | expression? ';'`, after these attributes.

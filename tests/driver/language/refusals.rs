@@ -91,3 +91,13 @@ fn lost_bits_have_a_warning() {
         assert!(log.contains(sentence), "{body}: {log}");
     }
 }
+
+#[test]
+fn ties_of_empty_assembly_that_are_no_plain_copy() {
+    let bodies = [
+        r#"asm("" : "=r"(n) : "0"(reals.x))"#,
+        r#"int m = 1; asm("" : "=r"(n), "=r"(m) : "0"(m), "1"(n))"#,
+        r#"asm("" : [x] "=r"(n) : "[x]"(ints.x))"#,
+    ];
+    assert_errors(&bodies, "is not supported");
+}

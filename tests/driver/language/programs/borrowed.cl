@@ -22,6 +22,8 @@ TEST {
     int copy;
     asm("" : "=r"(copy) : "0"(zero + 7));
     CHECK(same == 1L << 40 && far == same && copy == 7);
+    typedef enum { ONLY } __attribute__((mode(QI))) Small;
+    CHECK(sizeof(Small) == 1);
 
     global int *cell = report + 201;
     __atomic_store_n(cell, 5, __ATOMIC_RELEASE);
