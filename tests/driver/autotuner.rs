@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cranecl::clc;
 use cranecl::ir::{Argument, Range};
-use cranecl::jit::{Backend, Options, Program};
+use cranecl::jit::{Backend, Program};
 
 use crate::client::{Context, input, output};
 
@@ -24,18 +24,7 @@ fn sums_of_rows(finish: &str) -> String {
 /// For each of many launches, whether it ran other code than the first, which would take `other_seconds` to its 10.
 fn changes(source: &str, other_seconds: u64) -> Vec<bool> {
     let module = clc::compile(source.as_bytes(), &clc::Options::default(), &[]).module.unwrap();
-    let program = Program::new(
-        module,
-        Options {
-            backend: Backend::best(),
-            lanes: 16,
-            shape: None,
-            perf_map: false,
-            keeps_groups: false,
-            lock_step: false,
-        },
-    )
-    .unwrap();
+    let program = Program::new(module, crate::jit_options(Backend::best(), 16)).unwrap();
     let range = Range { dimensions: 1, offset: [0; 3], global: [ROWS as u64, 1, 1], local: [64, 1, 1] };
     let arguments = [1 << 20, 2 << 20, 3 << 20]
         .map(|address| Argument::Memory { address, extent: Some((address, address + (1 << 20))) });

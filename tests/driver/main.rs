@@ -19,3 +19,8 @@ fn rounds(usual: usize) -> usize {
     usual
         * std::env::var("CRANECL_TEST_SCALE").map_or(1, |scale| scale.parse().expect("CRANECL_TEST_SCALE is a number"))
 }
+
+/// For the tests that call the compiler without the loader.
+fn jit_options(backend: cranecl::jit::Backend, lanes: u8) -> cranecl::jit::Options {
+    cranecl::jit::Options { backend, lanes, shape: None, perf_map: false, keeps_groups: false, lock_step: false }
+}

@@ -1,7 +1,7 @@
 //! Volatile reads happen in the order in which they are written. No run is sure to show that, so this reads the code.
 
 use cranecl::clc;
-use cranecl::jit::{Backend, Listing, Options, Program};
+use cranecl::jit::{Backend, Listing, Program};
 
 #[test]
 fn a_read_is_not_folded_into_an_instruction_behind_the_next() {
@@ -11,8 +11,7 @@ fn a_read_is_not_folded_into_an_instruction_behind_the_next() {
     }";
     for backend in Backend::ALL.into_iter().filter(|backend| backend.is_supported()) {
         let module = clc::compile(source.as_bytes(), &clc::Options::default(), &[]).module.unwrap();
-        let options =
-            Options { backend, lanes: 1, shape: None, perf_map: false, keeps_groups: false, lock_step: false };
+        let options = crate::jit_options(backend, 1);
         let code = Program::new(module, options).unwrap().listing(0, Listing::Assembly, None).unwrap();
         let place = |offset: u32| {
             let spellings = [format!("{offset:#x}("), format!("+{offset:x}h"), format!("#{offset}]")];

@@ -1,7 +1,7 @@
 //! 64-bit indices that are made from 32-bit ids. Neighbours stay neighbours, unless the word wraps around between them.
 
 use cranecl::clc;
-use cranecl::jit::{Backend, Listing, Options, Program};
+use cranecl::jit::{Backend, Listing, Program};
 
 use crate::client::{Context, Range, input, output, run, scalar};
 
@@ -32,14 +32,7 @@ fn a_loop_over_the_whole_launch_reaches_each_element_once() {
 #[test]
 fn such_a_loop_runs_in_lanes_without_gathers() {
     let module = clc::compile(doubling().as_bytes(), &clc::Options::default(), &[]).module.unwrap();
-    let options = Options {
-        backend: Backend::best(),
-        lanes: 16,
-        shape: None,
-        perf_map: false,
-        keeps_groups: false,
-        lock_step: false,
-    };
+    let options = crate::jit_options(Backend::best(), 16);
     let report = Program::new(module, options).unwrap().listing(0, Listing::Report, None).unwrap();
     assert!(report.contains("lanes along dimension 0") && !report.contains("gathers"), "{report}");
 }

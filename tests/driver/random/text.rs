@@ -27,14 +27,7 @@ fn assert_comes_back(snapshot: &Snapshot) {
 fn build(case: &Case, backend: Backend) {
     eprintln!("seed {} on {}", case.seed, backend.name());
     let module = clc::compile(case.source.as_bytes(), &clc::Options::parse("-w -cl-std=CL3.0").unwrap(), &[]).module;
-    let options = Options {
-        backend,
-        lanes: 16,
-        shape: Some(case.seed as u8),
-        perf_map: false,
-        keeps_groups: false,
-        lock_step: false,
-    };
+    let options = Options { shape: Some(case.seed as u8), ..crate::jit_options(backend, 16) };
     let seen = Arc::new(AtomicUsize::new(0));
     let count = seen.clone();
     let program = Program::new(module.unwrap(), options).unwrap().watched_by(Some(Arc::new(move |_, progress| {
