@@ -78,7 +78,8 @@ impl KernelCache {
             let load = if self.backend == Backend::Cranelift { cranelift::load } else { x64::load };
             // Only reports want the notes, and they compile for themselves.
             let (code, notes) = (load(image, globals.start)?, Default::default());
-            return Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, _globals: globals.clone() });
+            let (has_run, _globals) = (false.into(), globals.clone());
+            return Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, has_run, _globals });
         }
         let variant = compile(facts)?;
         let Variant { ref plan, ref code, geometry, build_time, reserved, .. } = variant;

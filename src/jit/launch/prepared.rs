@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::autotuner::Stopwatch;
@@ -40,6 +41,11 @@ impl Launch {
         self.variant.plan.has_head_start
     }
 
+    /// Whether its machine code has run in an earlier launch.
+    pub fn has_run_before(&self) -> bool {
+        self.variant.has_run.load(Relaxed)
+    }
+
     /// In words, with the reason if it has no lanes.
     pub fn describe_shape(&self) -> String {
         describe_shape(&self.variant.plan)
@@ -47,6 +53,7 @@ impl Launch {
 
     /// Tells the compiler how long all threads together have worked on it.
     pub fn record(&self, busy: Duration) {
+        self.variant.has_run.store(true, Relaxed);
         if let Some(stopwatch) = &self.stopwatch {
             stopwatch.record(busy);
         }

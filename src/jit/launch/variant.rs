@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -38,6 +39,7 @@ pub struct Variant {
     pub build_time: Duration,
     /// The scratch memory that does not depend on the launch.
     pub reserved: u64,
+    pub has_run: AtomicBool,
     pub _globals: Arc<Globals>,
 }
 
@@ -138,7 +140,8 @@ impl Recipe<'_> {
         };
         self.watcher.inspect(|watcher| watcher(&self.kernel.name, Progress::Done(&code.listing)));
         let build_time = start.elapsed();
-        Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, _globals: self.globals.clone() })
+        let (has_run, _globals) = (false.into(), self.globals.clone());
+        Ok(Variant { facts, plan, code, notes, geometry, build_time, reserved, has_run, _globals })
     }
 }
 

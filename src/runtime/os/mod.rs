@@ -26,4 +26,4 @@ pub use pressure::{ResidentLimit, memory_limit};
 pub use process::PerProcess;
 pub use text_file::read_text;
 pub use thread::{is_driver_thread, start_thread};
-pub use workspace::{is_in_scratch, on_large_stack, run_tasks};
+pub use workspace::{is_in_scratch, on_large_stack, prepare_workspace, run_tasks};

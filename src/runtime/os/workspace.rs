@@ -50,6 +50,17 @@ impl Workspace {
         _ = OWN.try_with(|own| own.set(Some(workspace)));
         result
     }
+
+    /// Gives the addresses of the stack and of the scratch memory.
+    fn fit(&mut self, launch: &Launch) -> Result<(Range<usize>, Range<usize>, &'static KernelThread)> {
+        let stack = reserve(&mut self.stack, launch.stack_bytes + SPARE_STACK_BYTES)?.addresses();
+        let scratch = reserve(&mut self.scratch, launch.scratch_bytes + 2 * margin())?.addresses();
+        Ok((stack, scratch, self.thread.get_or_insert_with(KernelThread::take)))
+    }
+}
+
+fn margin() -> usize {
+    SLACK_BYTES.max(page_bytes())
 }
 
 impl Drop for Workspace {
@@ -70,15 +81,17 @@ fn reserve(pages: &mut Option<Pages>, bytes: usize) -> Result<&mut Pages> {
         .ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused {bytes} bytes for a thread's workspace"))
 }
 
+/// Makes the system calls that this thread's first task of a launch would start with. That task meets any failure again.
+pub fn prepare_workspace(launch: &Launch) {
+    Workspace::lend(|workspace| _ = workspace.fit(launch));
+}
+
 /// Runs some tasks of a launch on this thread, and gives the fault that ended them, if one did.
 pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) -> Result<Option<Fault>> {
     Workspace::lend(|workspace| {
-        let stack = reserve(&mut workspace.stack, launch.stack_bytes + SPARE_STACK_BYTES)?.addresses();
-        let margin = SLACK_BYTES.max(page_bytes());
-        let scratch = reserve(&mut workspace.scratch, launch.scratch_bytes + 2 * margin)?.addresses();
+        let (stack, scratch, thread) = workspace.fit(launch)?;
         SCRATCH.set((scratch.start - GUARD_BYTES, scratch.end + GUARD_BYTES));
-        let scratch = scratch.start + margin;
-        let thread = workspace.thread.get_or_insert_with(KernelThread::take);
+        let scratch = scratch.start + margin();
         let refusal = || error!(CL_OUT_OF_HOST_MEMORY, "the system refused a timer");
         let _collector = (stack::host_may_scan_stacks() && !is_driver_thread()).then(stack::hold_collector);
         let _faults = admit_faults(limit.is_some());

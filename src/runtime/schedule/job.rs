@@ -18,6 +18,7 @@ use super::event::Continuation;
 use super::head_start::HeadStart;
 use super::{Event, Shuffler};
 use crate::jit::Launch;
+use crate::runtime::os::prepare_workspace;
 use crate::runtime::sanitizer::{self, ENDED_COMMANDS};
 use crate::runtime::{Error, Pace, Result, Work, observe};
 use crate::stack::host_may_scan_stacks;
@@ -87,7 +88,8 @@ impl Job {
             Pace::About(time) => (time.div_duration_f32(TIME_PER_THREAD) as u64).max(2),
             Pace::Unknown => u64::MAX,
         });
-        let is_led = width > 1 && work.kernel().and_then(|kernel| kernel.launch).is_some_and(Launch::has_head_start);
+        let led = launch_of(&*work).filter(|launch| width > 1 && launch.has_head_start());
+        let (is_led, head_start) = (led.is_some(), led.map(|launch| HeadStart::new(launch, pace, width)));
         let border =
             |index: u64| ((u128::from(tasks) * u128::from(index) / u128::from(width)) as u64).max(is_led.into());
         let shares = (0..width).map(|index| Share {
@@ -102,7 +104,7 @@ impl Job {
             work: RwLock::new(Some(work)),
             pace,
             shares: shares.collect(),
-            head_start: is_led.then(|| HeadStart::new(tasks / width)),
+            head_start,
             width: AtomicUsize::new(width as usize),
             full_width: full_width as usize,
             crew: AtomicUsize::new(0),
@@ -178,7 +180,7 @@ impl Job {
             self.run(work, self.shares[0].next.swap(self.shares[0].end, Relaxed)..self.shares[0].end);
         }
         if let Some(head_start) = &self.head_start {
-            head_start.pass(|| self.run(work, 0..1));
+            head_start.pass(|| launch_of(work).into_iter().for_each(prepare_workspace), || self.run(work, 0..1));
         }
         let around = |first| (0..count).map(move |step| (first + step) % count);
         let own = around(slot).find(|&index| !self.shares[index].has_owner.swap(true, Relaxed)).unwrap_or(slot);
@@ -216,6 +218,10 @@ impl Job {
             conclude(&self.event, work, Some(busy), self.failure.get(), continuation);
         }
     }
+}
+
+fn launch_of(work: &dyn Work) -> Option<&Launch> {
+    work.kernel()?.launch
 }
 
 fn attempt(work: &dyn Work, tasks: Range<u64>) -> Result {

@@ -63,16 +63,17 @@ fn commands_end_however_few_threads_the_system_grants() {
 fn faults_and_time_limits_fail_the_command_after_the_host_has_changed_its_signals() {
     let host = Host::build("signals", &[]);
     for (line, expected) in [
-        ("./host block new-kernel", "survived "),
-        ("./host raise new-kernel", "survived reported "),
-        ("./host forward new-kernel", "survived reported "),
-        ("./host raise same-kernel", "reported survived "),
-        ("CRANECL_TIMEOUT=0.5 ./host block endless", "survived "),
-        ("CRANECL_TIMEOUT=0.5 ./host raise endless", "survived reported "),
+        ("./host block new-kernel", &["survived "][..]),
+        ("./host raise new-kernel", &["survived reported "]),
+        ("./host forward new-kernel", &["survived reported "]),
+        // The driver sees the new handler in time only if the launch is the first of the thread that runs it.
+        ("./host raise same-kernel", &["reported survived ", "survived reported "]),
+        ("CRANECL_TIMEOUT=0.5 ./host block endless", &["survived "]),
+        ("CRANECL_TIMEOUT=0.5 ./host raise endless", &["survived reported "]),
     ] {
         let Output { status, stdout, stderr } = host.run(&format!("CRANECL_THREADS=1 {line}"));
         let [stdout, stderr] = [&stdout, &stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert_eq!((status.code(), &*stdout), (Some(42), expected), "{line}: {stderr}");
+        assert!(status.code() == Some(42) && expected.contains(&&*stdout), "{line}: {status}, {stdout:?}\n{stderr}");
     }
 }
 
