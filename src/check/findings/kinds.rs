@@ -14,6 +14,9 @@ pub enum Kind {
     BarrierDivergence,
     AsyncCopy,
     DivisionByZero,
+    CommandRace,
+    HostAccess,
+    Restrict,
     Api,
     Portability,
     /// Comes with any check of kernels.
@@ -26,7 +29,7 @@ pub enum Kind {
 
 impl Kind {
     /// Those that a user can ask for.
-    pub const CHECKS: [Kind; 10] = {
+    pub const CHECKS: [Kind; 13] = {
         use Kind::*;
         [
             OutOfBounds,
@@ -37,6 +40,9 @@ impl Kind {
             BarrierDivergence,
             AsyncCopy,
             DivisionByZero,
+            CommandRace,
+            HostAccess,
+            Restrict,
             Api,
             Portability,
         ]
@@ -63,6 +69,13 @@ impl Kind {
             Kind::BarrierDivergence => ("barrier-divergence", "A barrier that only some work-items of a group reach"),
             Kind::AsyncCopy => ("async-copy", "An asynchronous copy that is not waited for, or not made by all alike"),
             Kind::DivisionByZero => ("division-by-zero", "An integer division by zero whose result is used"),
+            Kind::CommandRace => {
+                ("command-race", "Commands that nothing orders, of which one writes the other's bytes")
+            }
+            Kind::HostAccess => {
+                ("host-access", "Memory that the host uses while it is the device's, or fails to share")
+            }
+            Kind::Restrict => ("restrict", "Bytes that are written and reached by a restrict argument and by another"),
             Kind::Api => ("api", "A host call that has failed, or an object that was never released"),
             Kind::Portability => ("portability", "A form beyond the standard, which other drivers may refuse"),
             Kind::Unchecked => ("unchecked", "A launch that has run wholly or partly without its checks"),
@@ -91,7 +104,7 @@ impl FromStr for Kind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Kinds(u16);
+pub struct Kinds(u32);
 
 impl Kinds {
     pub fn has(self, kind: Kind) -> bool {
