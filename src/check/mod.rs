@@ -28,7 +28,7 @@ mod shadow;
 pub(crate) use analysis::facts::ArgumentFacts;
 pub(crate) use analysis::flat::FlatKernel;
 pub use coverage::{CoverageCounters, CoveragePoint, FileCoverage};
-pub use findings::{Finding, Kind, Kinds, SourceLocation, is_ignored};
+pub use findings::{Finding, Kind, Kinds, Note, Relation, SourceLocation, is_ignored};
 pub(crate) use flatten::flatten;
 pub(crate) use guards::{Guarder, LocalExtent};
 pub use guards::{Guards, LocalLayout, Trap};

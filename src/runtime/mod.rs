@@ -21,7 +21,7 @@ pub(crate) use error::{ensure, error};
 pub use identity::Identity;
 pub use kernel::{ArgumentValue, DeviceKernel, Kernel};
 pub use memory::*;
-pub use os::{Hardware, PerProcess, now, on_large_stack, sanitizer};
+pub use os::{Caller, Hardware, PerProcess, now, on_large_stack, sanitizer};
 pub use profile::{DeviceProfile, Number, Rule};
 pub use program::{
     BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, NdRange, Program,

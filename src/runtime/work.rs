@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::check::Finding;
 use crate::jit;
-use crate::runtime::{Result, lock};
+use crate::runtime::{Caller, Result, lock};
 
 /// What is known of how long some work takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +38,9 @@ pub trait Work: Send + Sync {
 
     /// Called once no task runs any more, with the time that all threads have spent, if it was measured.
     fn conclude(&self, _busy: Option<Duration>) {}
+
+    /// Tells it where the host has enqueued it, which its findings name.
+    fn note_caller(&self, _: &Caller) {}
 
     /// The kernel that it runs, if it is a launch.
     fn kernel(&self) -> Option<KernelSummary<'_>> {

@@ -1,6 +1,7 @@
 //! What a check has found, and how a terminal shows it.
 
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,30 @@ pub struct SourceLocation {
     pub column: u32,
     /// The line, if the source is known. It also tells programs apart, which mostly have the same file name.
     pub text: String,
+    /// The driver has found the file by itself. Its path is then shown from the working directory on.
+    pub is_found: bool,
+}
+
+/// Another place that has to do with a finding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub relation: Relation,
+    pub place: SourceLocation,
+    pub remark: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Relation {
+    /// The other side of a race, or where a value came from. A suppression may name it.
+    Other,
+    /// A call in the host's program that has led to the finding.
+    Host,
+}
+
+impl Note {
+    pub fn other(place: SourceLocation, remark: String) -> Note {
+        Note { relation: Relation::Other, place, remark }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,8 +52,7 @@ pub struct Finding {
     pub kernel: Option<String>,
     /// The first work-item that it happened to.
     pub item: Option<String>,
-    /// The other side of a race, or where a value came from.
-    pub related: Option<(SourceLocation, String)>,
+    pub notes: Vec<Note>,
     pub count: u64,
 }
 
@@ -38,12 +62,23 @@ impl SourceLocation {
             return SourceLocation::named("<unknown>");
         };
         let text = file.text.lines().nth(span.line as usize - 1).unwrap_or_default().to_owned();
-        SourceLocation { file: file.name.clone(), line: span.line, column: span.column.into(), text }
+        SourceLocation { file: file.name.clone(), line: span.line, column: span.column.into(), text, is_found: false }
     }
 
     /// A place that has no lines.
     pub fn named(name: &str) -> SourceLocation {
         SourceLocation { file: name.to_owned(), ..SourceLocation::default() }
+    }
+
+    /// A file that the program has not named to the driver.
+    pub fn found(path: &str) -> SourceLocation {
+        SourceLocation { is_found: true, ..SourceLocation::named(path) }
+    }
+
+    pub fn shown_file(&self) -> &str {
+        let folder = self.is_found.then(std::env::current_dir).and_then(Result::ok);
+        let below = folder.and_then(|folder| Path::new(&self.file).strip_prefix(folder).ok()?.to_str());
+        below.unwrap_or(&self.file)
     }
 
     /// The text before the column, and from it on.
@@ -52,7 +87,7 @@ impl SourceLocation {
     }
 
     fn diagnostic<'a>(&'a self, level: &'a str, text: &'a str) -> Diagnostic<'a> {
-        let (file, line, column) = (&self.file, self.line, self.column as usize);
+        let (file, line, column) = (self.shown_file(), self.line, self.column as usize);
         let excerpt = (!self.text.is_empty()).then(|| self.halves());
         Diagnostic { file, line, column, level, text, excerpt, layout: Layout::Numbered }
     }
@@ -60,7 +95,7 @@ impl SourceLocation {
 
 impl Finding {
     pub fn new(kind: Kind, place: SourceLocation, sentence: String) -> Finding {
-        Finding { kind, place, sentence, kernel: None, item: None, related: None, count: 1 }
+        Finding { kind, place, sentence, kernel: None, item: None, notes: Vec::new(), count: 1 }
     }
 
     /// Says why a launch of a kernel runs without its checks or counters, unless a pragma allows that.
@@ -104,7 +139,7 @@ pub fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
 
 impl fmt::Display for SourceLocation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}:{}:{}", printable(&self.file), self.line, self.column)
+        write!(formatter, "{}:{}:{}", printable(self.shown_file()), self.line, self.column)
     }
 }
 
@@ -116,6 +151,6 @@ impl fmt::Display for Finding {
             let times = if self.count > 1 { format!("; {} times in this launch", self.count) } else { String::new() };
             writeln!(formatter, "  {}{times}", printable(&circumstances))?;
         }
-        self.related.iter().try_for_each(|(place, remark)| place.diagnostic("note", remark).fmt(formatter))
+        self.notes.iter().try_for_each(|note| note.place.diagnostic("note", &note.remark).fmt(formatter))
     }
 }

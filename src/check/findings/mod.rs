@@ -3,5 +3,5 @@
 mod finding;
 mod kinds;
 
-pub use finding::{Finding, SourceLocation, is_ignored};
+pub use finding::{Finding, Note, Relation, SourceLocation, is_ignored};
 pub use kinds::{Kind, Kinds};

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::blind_spots::BlindSpot;
-use super::findings::{Finding, Kind, Kinds, SourceLocation, is_ignored};
+use super::findings::{Finding, Kind, Kinds, Note, SourceLocation, is_ignored};
 use super::plan::{CheckPlan, CheckSite};
 use super::shadow::allocation::ArgumentMemory;
 use super::shadow::cell::{AccessRecord, CellNumbering};
@@ -153,7 +153,7 @@ impl Monitor {
                 Finding {
                     kernel: Some(kernel.name.clone()),
                     item: Some(self.name_item(item)),
-                    related: remark.map(|remark| (SourceLocation::new(files, other), remark)),
+                    notes: Vec::from_iter(remark.map(|remark| Note::other(SourceLocation::new(files, other), remark))),
                     count: 0,
                     ..Finding::new(kind, SourceLocation::new(files, span), sentence)
                 }

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
@@ -67,8 +67,8 @@ impl Unbuilt {
         let model = executable.pace_model(kernel);
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { bindings } else { &[] });
         let pace = model.pace(launch.instructions(), fingerprint);
-        let run =
-            KernelRun { launch, range, executable, kernel, pace, fingerprint, crash: OnceLock::new(), _held: held };
+        let (crash, caller) = Default::default();
+        let run = KernelRun { launch, range, executable, kernel, pace, fingerprint, crash, caller, _held: held };
         Ok(if Testing::get().watches_launches() { Box::new(TestRun::new(run, monitor)) } else { Box::new(run) })
     }
 

@@ -7,10 +7,10 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use crate::builtins::image::Descriptor;
-use crate::check::{ArgumentMemory, Finding, Kind, SourceLocation, Trap};
+use crate::check::{ArgumentMemory, Finding, Kind, Relation, SourceLocation, Trap};
 use crate::ir;
 use crate::runtime::os::{Fault, run_tasks};
-use crate::runtime::{Allocation, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits};
+use crate::runtime::{Allocation, Caller, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits};
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
@@ -44,6 +44,7 @@ pub struct KernelRun {
     /// Equal for launches that should take equally long.
     pub fingerprint: u64,
     pub crash: OnceLock<Box<Finding>>,
+    pub caller: OnceLock<Caller>,
     pub _held: SmallVec<[Retained; 8]>,
 }
 
@@ -60,7 +61,14 @@ impl KernelRun {
         let span = self.launch.locate(fault.instruction).unwrap_or_default();
         let place = SourceLocation::new(&self.executable.code.module().files, span);
         let (kernel, item) = (Some(self.name().to_owned()), Some(self.name_items(fault)));
-        Finding { kernel, item, ..Finding::new(kind, place, sentence) }
+        self.with_caller(Finding { kernel, item, ..Finding::new(kind, place, sentence) })
+    }
+
+    pub fn with_caller(&self, mut finding: Finding) -> Finding {
+        finding.notes.extend(
+            self.caller.get().iter().flat_map(|caller| caller.notes(Relation::Host, "the kernel was launched")),
+        );
+        finding
     }
 
     /// Gives the error for the host, and keeps the first fault as a finding.
@@ -100,6 +108,10 @@ impl Work for KernelRun {
 
     fn run(&self, tasks: Range<u64>) -> Result {
         run_tasks(&self.launch, tasks, None)?.map_or(Ok(()), |fault| Err(self.fail(fault)))
+    }
+
+    fn note_caller(&self, caller: &Caller) {
+        _ = self.caller.set(caller.clone());
     }
 
     fn kernel(&self) -> Option<KernelSummary<'_>> {

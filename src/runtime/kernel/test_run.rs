@@ -9,7 +9,7 @@ use super::run::{KernelRun, trap_of};
 use crate::check::{Finding, Kind, Monitor};
 use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
-use crate::runtime::{KernelSummary, Pace, Result, Testing, Work, observe};
+use crate::runtime::{Caller, KernelSummary, Pace, Result, Testing, Work, observe};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;
@@ -90,11 +90,17 @@ impl Work for TestRun {
         let has_finished = !self.has_failed.load(Ordering::Relaxed);
         let is_suppressed = |finding: &Finding| Testing::get().suppressions.cover(finding);
         let findings = self.monitor.iter().flat_map(|monitor| monitor.findings(has_finished, is_suppressed));
-        findings.for_each(|finding| observe::notify(|observer| observer.finding_made(&finding)));
+        findings
+            .map(|finding| self.run.with_caller(finding))
+            .for_each(|finding| observe::notify(|observer| observer.finding_made(&finding)));
         let coverage = self.run.executable.checker.iter().filter_map(|checker| checker.coverage.as_ref());
         coverage
             .flat_map(|coverage| coverage.take())
             .for_each(|file| observe::notify(|observer| observer.coverage_counted(&file)));
+    }
+
+    fn note_caller(&self, caller: &Caller) {
+        self.run.note_caller(caller);
     }
 
     fn kernel(&self) -> Option<KernelSummary<'_>> {

@@ -6,15 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::{OBSERVERS, ObservedCommand, notify};
-use crate::runtime::{KernelSummary, Pace, Result, Work};
+use crate::runtime::{Caller, KernelSummary, Pace, Result, Work};
 
 /// The work of a command that is being enqueued, made to report its progress if anything observes it.
-pub fn observed(work: Box<dyn Work>, kind: opencl_sys::cl_command_type) -> Box<dyn Work> {
+pub fn observed(work: Box<dyn Work>, kind: opencl_sys::cl_command_type, caller: Caller) -> Box<dyn Work> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
     if OBSERVERS.is_empty() {
         return work;
     }
-    let command = ObservedCommand { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), kind, work };
+    work.note_caller(&caller);
+    let command = ObservedCommand { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), kind, caller, work };
     notify(|observer| observer.command_enqueued(&command));
     Box::new(ObservedWork { command, started: Once::new() })
 }

@@ -25,7 +25,7 @@ pub(super) use reporter::process_passes;
 pub use timeline::{Activity, Topic};
 
 use crate::check::Kind;
-use crate::runtime::Testing;
+use crate::runtime::{Caller, Testing};
 
 /// Those that the settings switch on.
 static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
@@ -40,6 +40,13 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
     ];
     all.into_iter().filter_map(|(is_on, observer)| is_on.then_some(observer)).collect()
 });
+
+/// The host's call that this thread is in, if a finding may come to name it. See [`Caller::capture`] for where it is safe.
+#[inline]
+pub fn caller() -> Caller {
+    let is_wanted = |testing: &Testing| !testing.checks.is_empty() || testing.has_coverage || testing.timeout.is_some();
+    if !OBSERVERS.is_empty() && is_wanted(Testing::get()) { Caller::capture() } else { Caller::default() }
+}
 
 #[inline]
 pub fn notify(event: impl FnMut(&'static dyn Observer)) {

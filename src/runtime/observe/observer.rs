@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::check::{FileCoverage, Finding, Mapped, Permissions, Shadow};
-use crate::runtime::{Error, Request, Work};
+use crate::runtime::{Caller, Error, Request, Work};
 
 /// Any thread may call any of these. Each does nothing unless an observer has a use for it.
 #[allow(unused_variables, reason = "the names of the parameters are documentation")]
@@ -93,5 +93,7 @@ pub struct ObservedCommand {
     /// Unique in the process.
     pub id: u64,
     pub kind: opencl_sys::cl_command_type,
+    /// Where the host has enqueued it.
+    pub caller: Caller,
     pub work: Box<dyn Work>,
 }

@@ -61,7 +61,7 @@ impl Observer for Timeline {
         lock(COMMAND_STARTS.get()).insert(command.id, now());
     }
 
-    fn command_ended(&self, ObservedCommand { id, kind, work }: &ObservedCommand) {
+    fn command_ended(&self, ObservedCommand { id, kind, work, .. }: &ObservedCommand) {
         let start = lock(COMMAND_STARTS.get()).remove(id).unwrap_or_else(now);
         let (topic, name) =
             work.kernel().map_or((Topic::Transfer, name_of(*kind)), |kernel| (Topic::Launch, kernel.name));

@@ -1,10 +1,11 @@
 //! The operating system and the CPU: forks, clocks, threads, signals, sanitizers, the memory that kernels run in,
-//! hardware and files.
+//! hardware, files and the host's stack.
 
 mod alarm;
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 mod arch;
+mod caller;
 mod clock;
 mod fault;
 mod handlers;
@@ -18,6 +19,7 @@ mod thread;
 mod workspace;
 
 pub use arch::StandardFloatMode;
+pub use caller::Caller;
 pub use clock::{ThreadClock, now};
 pub use fault::Fault;
 pub use hardware::Hardware;

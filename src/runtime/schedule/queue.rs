@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::Event;
 use super::event::Dependence;
-use crate::runtime::observe::observed;
+use crate::runtime::observe::{self, observed};
 use crate::runtime::os::review_host_signals;
 use crate::runtime::sanitizer::SyncPoint;
 use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, limits, lock};
@@ -105,6 +105,7 @@ impl Queue {
 
     /// It never waits, not even for a blocking command.
     pub fn enqueue(self: &Arc<Self>, command: Command, wait_list: &[Arc<Event>]) -> Arc<Event> {
+        let caller = observe::caller();
         let is_barrier = command.kind == cl::CL_COMMAND_BARRIER;
         let awaits_all = (is_barrier || command.kind == cl::CL_COMMAND_MARKER) && wait_list.is_empty();
 
@@ -133,7 +134,7 @@ impl Queue {
             unless_gone(&last).iter().for_each(|last| prepared.depend_on(last, Dependence::Order));
             prepared.arm(Some(preparation.work), false);
         }
-        event.arm(command.work.map(|work| observed(work, command.kind)), command.is_blocking);
+        event.arm(command.work.map(|work| observed(work, command.kind, caller)), command.is_blocking);
         event
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A file's name may hold spaces, colons and `#`, so a line can have several readings. It is a rule in each of them.
 
-use crate::check::{Finding, Kind, SourceLocation};
+use crate::check::{Finding, Kind, Relation, SourceLocation};
 use crate::runtime::os::read_text;
 
 /// What may stand after a place: a comment, or the rest of the line of a finding.
@@ -35,6 +35,12 @@ fn matches(pattern: &str, text: &str) -> bool {
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
     inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+}
+
+/// Each process may have another working directory, so a file that the driver has found goes by any end of its path.
+fn names(pattern: &str, place: &SourceLocation) -> bool {
+    matches(pattern, &place.file)
+        || place.is_found && matches(&format!("*/{}", pattern.trim_start_matches("./")), &place.file)
 }
 
 /// Takes `:NUMBER` off the end.
@@ -98,12 +104,13 @@ impl Where {
 
     /// Either place of a finding will do.
     fn covers(&self, finding: &Finding) -> bool {
-        let mut places = [&finding.place].into_iter().chain(finding.related.as_ref().map(|(place, _)| place));
+        let others = finding.notes.iter().filter(|note| note.relation != Relation::Host);
+        let mut places = [&finding.place].into_iter().chain(others.map(|note| &note.place));
         match self {
             Where::Kernel(pattern) => finding.kernel.as_ref().is_some_and(|name| matches(pattern, name)),
             Where::Within(place, kernel) => finding.kernel.as_ref() == Some(kernel) && place.covers(finding),
             Where::File { name, line, column } => places.any(|place: &SourceLocation| {
-                matches(name, &place.file)
+                names(name, place)
                     && line.is_none_or(|line| line == place.line)
                     && column.is_none_or(|column| column == place.column)
             }),

@@ -96,7 +96,7 @@ fn run_three_bugs() {
 fn findings_of_all_processes_are_reported_once_and_fail_the_run() {
     let outcome = host(run_three_bugs).run_twice(&["--check"]);
     assert_eq!(outcome.status, 1);
-    insta::assert_snapshot!(outcome.stderr);
+    insta::assert_snapshot!(outcome.without_callers());
 }
 
 #[test]

@@ -48,6 +48,11 @@ fn host(body: impl FnOnce()) -> Host {
 struct Host(Vec<String>);
 
 fn outcome(command: &mut Command) -> Outcome {
+    // Below the project's root, the driver would find each kernel in the file of its test.
+    let empty = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("empty");
+    if command.get_current_dir().is_none() && std::fs::create_dir_all(&empty).is_ok() {
+        command.current_dir(empty);
+    }
     let output = command.env(CHILD, "1").env("TMPDIR", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     let stdout = stdout.split_once(&format!("{CHILD}\n")).map_or("", |(_, own)| own).to_owned();
@@ -83,6 +88,16 @@ impl Outcome {
             Some((place.rsplit(':').nth(1)?.parse().ok()?, rest.split_once(']')?.0.to_owned()))
         };
         self.stderr.lines().filter_map(error).collect()
+    }
+
+    /// The report without the notes on the host's calls, whose lines are those of the tests' client.
+    fn without_callers(&self) -> String {
+        let mut is_caller = false;
+        let is_kept = |line: &&str| {
+            is_caller = line.contains(": note: the kernel was launched") || is_caller && line.contains(" | ");
+            !is_caller
+        };
+        self.stderr.split_inclusive('\n').filter(is_kept).collect()
     }
 
     #[track_caller]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use cranecl::check::{Finding, Kind, SourceLocation};
+use cranecl::check::{Finding, Kind, Note, SourceLocation};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -46,7 +46,7 @@ fn result(finding: &Finding) -> Value {
     if let Some(kernel) = &finding.kernel {
         own["logicalLocations"] = json!([{ "name": kernel, "kind": "function" }]);
     }
-    let related = finding.related.iter().map(|(place, remark)| {
+    let related = finding.notes.iter().map(|Note { place, remark, .. }| {
         let mut related = location(place);
         related["message"] = message(remark);
         related
