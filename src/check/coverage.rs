@@ -11,11 +11,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::analysis::marks::Mark;
 use crate::ir::{
-    Binary, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Inst, Linkage, Loops, Module, Op, Span, Type,
+    Binary, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Inst, Linkage, Loops, Module, OnDisk, Op, SourceFile,
+    Span, Type, without_trail,
 };
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::ssa;
@@ -47,11 +49,56 @@ pub struct CoverageCounters {
     /// The first counter of each of the program's own functions.
     starts: SecondaryMap<FuncId, Option<usize>>,
     counters: Box<[AtomicU64]>,
-    /// For each file, its digest and the counters of its points. The greatest of them counts.
-    files: Vec<(String, Points)>,
+    /// Each file with its digest and the counters of its points. The greatest of them counts.
+    files: Vec<(SourceFile, String, Points)>,
 }
 
 type Points = BTreeMap<(u32, CoveragePoint), BTreeSet<usize>>;
+
+/// Where each span of a module counts: in the file on disk that has its text, if one is known.
+struct Places {
+    files: Vec<SourceFile>,
+    spans: FxHashMap<Span, Span>,
+}
+
+impl Places {
+    fn new(module: &Module) -> Places {
+        let mut places = Places { files: module.files.clone(), spans: FxHashMap::default() };
+        for function in module.functions.values() {
+            let exits = function.blocks.values().map(|block| block.exit_span);
+            for span in function.insts.values().map(|inst| inst.span).chain(exits).chain([function.span]) {
+                if !places.spans.contains_key(&span) {
+                    let place = places.on_disk(span, module.files.len()).unwrap_or(without_trail(&module.files, span));
+                    places.spans.insert(span, place);
+                }
+            }
+        }
+        places
+    }
+
+    /// Files on disk are listed from `first` on.
+    fn on_disk(&mut self, span: Span, first: usize) -> Option<Span> {
+        let whereabouts = &self.files[..first].get(usize::from(span.file))?.whereabouts;
+        let OnDisk { path, line, column, .. } = whereabouts.of(span.line, span.column.into())?;
+        let number = self.files[first..].iter().position(|file| file.name == path).unwrap_or_else(|| {
+            self.files.push(SourceFile::new(path, "".into()));
+            self.files.len() - first - 1
+        });
+        Some(Span { file: u16::try_from(first + number).ok()?, line, column: column.try_into().unwrap_or(u16::MAX) })
+    }
+
+    fn line(&self, span: Span) -> (u16, u32) {
+        (self.spans[&span].file, self.spans[&span].line)
+    }
+}
+
+/// What follows the last function counts for nothing. pyopencl appends a random line there.
+fn digest(SourceFile { name, text, .. }: &SourceFile) -> String {
+    let is_idle = |line: &&str| line.is_empty() || line.ends_with(';') && !line.contains(['(', ')', '}']);
+    let idle: usize = text.split_inclusive('\n').rev().take_while(|line| is_idle(&line.trim())).map(str::len).sum();
+    let end = Some(text.len() - idle).filter(|&end| text[..end].trim_end().ends_with('}')).unwrap_or(text.len());
+    blake3::hash(format!("{name}\0{}", text[..end].trim_end()).as_bytes()).to_hex()[..12].to_owned()
+}
 
 fn condition(function: &Function, block: Block) -> Option<crate::ir::Value> {
     let data = &function.blocks[block];
@@ -60,11 +107,11 @@ fn condition(function: &Function, block: Block) -> Option<crate::ir::Value> {
 
 /// Where a block's code stands. A jump or a return may have just the position of whatever came before it, so it
 /// counts only in a line that has no other code.
-fn lines(function: &Function, block: Block, busy: &BTreeSet<(u16, u32)>) -> BTreeSet<(u16, u32)> {
+fn lines(function: &Function, block: Block, busy: &BTreeSet<(u16, u32)>, places: &Places) -> BTreeSet<(u16, u32)> {
     let data = &function.blocks[block];
     let is_declaration = |inst: &Inst| matches!(inst.op, Op::Set(_)) && function.op(inst.args[0]) == Op::Undef;
     let insts = data.insts.iter().map(|&value| &function.insts[value]).filter(|inst| !is_declaration(inst));
-    let line = |span: Span| (span.file, span.line);
+    let line = |span: Span| places.line(span);
     let exit = Some(line(data.exit_span)).filter(|exit| condition(function, block).is_some() || !busy.contains(exit));
     insts.map(|inst| line(inst.span)).chain(exit).filter(|&(_, line)| line > 0).collect()
 }
@@ -121,7 +168,8 @@ impl CoverageCounters {
     pub fn new(module: &Module) -> CoverageCounters {
         let library: BTreeSet<_> = module.library.values().copied().collect();
         let (mut starts, mut total) = (SecondaryMap::new(), 0);
-        let (mut files, mut branches) = (vec![Points::new(); module.files.len()], Vec::new());
+        let places = Places::new(module);
+        let (mut files, mut branches) = (vec![Points::new(); places.files.len()], Vec::new());
         let mut add = |(file, line): (u16, u32), point, counter| {
             if let Some(points) = files.get_mut(usize::from(file)).filter(|_| line > 0) {
                 points.entry((line, point)).or_default().insert(counter);
@@ -132,7 +180,7 @@ impl CoverageCounters {
                 continue;
             }
             starts[id] = Some(total);
-            let heading = (function.span.file, function.span.line);
+            let heading = places.line(function.span);
             add(heading, CoveragePoint::Function(function.name.clone()), total);
             add(heading, CoveragePoint::Line, total);
             let decisions = function.blocks.keys().filter(|&block| condition(function, block).is_some());
@@ -141,11 +189,15 @@ impl CoverageCounters {
                 .values()
                 .map(|inst| inst.span)
                 .chain(decisions.map(|block| function.blocks[block].exit_span));
-            let busy = spans.map(|span| (span.file, span.line)).chain([heading]).collect();
+            let busy = spans.map(|span| places.line(span)).chain([heading]).collect();
             for block in Cfg::new(function).order {
                 let counter = total + COUNTERS * block.index();
-                lines(function, block, &busy).into_iter().for_each(|line| add(line, CoveragePoint::Line, counter));
-                branches.extend(condition(function, block).map(|_| (function.blocks[block].exit_span, counter)));
+                lines(function, block, &busy, &places)
+                    .into_iter()
+                    .for_each(|line| add(line, CoveragePoint::Line, counter));
+                branches.extend(
+                    condition(function, block).map(|_| (places.spans[&function.blocks[block].exit_span], counter)),
+                );
             }
             total += COUNTERS * function.blocks.len();
         }
@@ -156,14 +208,11 @@ impl CoverageCounters {
                 add((span.file, span.line), CoveragePoint::Branch(number, false), counter + 2);
             }
         }
-        let digests = module
-            .files
-            .iter()
-            .map(|file| blake3::hash(format!("{}\0{}", file.name, file.text).as_bytes()).to_hex()[..12].to_owned());
+        let files = places.files.iter().zip(files).filter(|(_, points)| !points.is_empty());
         CoverageCounters {
             starts,
             counters: (0..total).map(|_| AtomicU64::new(0)).collect(),
-            files: digests.zip(files).collect(),
+            files: files.map(|(file, points)| (file.clone(), digest(file), points)).collect(),
         }
     }
 
@@ -183,13 +232,13 @@ impl CoverageCounters {
     }
 
     /// Every point with a count of zero, and the sources.
-    pub fn outline(&self, module: &Module) -> Vec<FileCoverage> {
-        let outline = |((digest, points), file): (&(String, Points), &crate::ir::SourceFile)| FileCoverage {
+    pub fn outline(&self) -> Vec<FileCoverage> {
+        let outline = |(file, digest, points): &(SourceFile, String, Points)| FileCoverage {
             digest: digest.clone(),
             source: Some((file.name.clone(), file.text.to_string())),
             counts: points.keys().map(|(line, point)| (*line, point.clone(), 0)).collect(),
         };
-        self.files.iter().zip(&module.files).filter(|((_, points), _)| !points.is_empty()).map(outline).collect()
+        self.files.iter().map(outline).collect()
     }
 
     /// The points that have been passed since the last call.
@@ -199,7 +248,7 @@ impl CoverageCounters {
             let count = counters.iter().map(|&counter| taken[counter]).max().filter(|&count| count > 0)?;
             Some((*line, point.clone(), count))
         };
-        let files = self.files.iter().map(|(digest, points)| FileCoverage {
+        let files = self.files.iter().map(|(_, digest, points)| FileCoverage {
             digest: digest.clone(),
             source: None,
             counts: points.iter().filter_map(passed).collect(),

@@ -1,5 +1,7 @@
 //! What instrumented code and its monitor agree on: the numbers of sites, origins and objects, and the arguments.
 
+use std::sync::Arc;
+
 use super::analysis::alias_class::AliasClass;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::points_to::{AbstractObject, Root};
@@ -73,7 +75,7 @@ pub struct CheckPlan {
     /// The kernel as it was declared, its position, and the files that spans refer to.
     pub kernel: Kernel,
     pub span: Span,
-    pub files: Vec<SourceFile>,
+    pub files: Arc<[SourceFile]>,
     /// By argument.
     pub assumed: Vec<ArgumentFacts>,
     pub objects: Vec<AbstractObject>,

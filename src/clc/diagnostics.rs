@@ -137,8 +137,12 @@ impl Diagnostics {
 
     /// Each leniency where it is written, which for a macro is once.
     pub fn leniencies(&self, sources: &Sources, tokens: &[Token]) -> Vec<(Form, Span)> {
-        let mut places: Vec<_> =
-            self.leniencies.iter().flatten().map(|&(form, site)| (form, site.token(tokens).spelled)).collect();
+        let mut places: Vec<_> = self
+            .leniencies
+            .iter()
+            .flatten()
+            .map(|&(form, site)| (form, sources.written(site.token(tokens).spelled)))
+            .collect();
         let mut seen = FxHashSet::default();
         places.retain(|&(form, pos)| seen.insert((form, pos.0)));
         places.sort_by_key(|&(_, pos)| pos);

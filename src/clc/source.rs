@@ -1,13 +1,22 @@
 //! The text of a program, and positions in it.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use bumpalo::Bump;
+use rustc_hash::FxHashMap;
 
-use crate::ir::{SourceFile, Span};
+use crate::ir::{SourceFile, Span, Step, StepKind, Trails};
+
+/// The positions from this one on are those of tokens in the expansions of macros.
+const EXPANDED: u32 = 1 << 31;
+const MOST_EXPANDED: usize = 1 << 20;
+/// The rest of the numbers of files are left to calls, and to the other modules of a link.
+const MOST_TRAILS: usize = 4096;
+const MOST_STEPS: usize = 32;
 
 /// A byte of any file: the files lie one after another in one range of numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pos(pub u32);
 
 /// A file after the first two phases of translation: no trigraphs, no spliced lines, and `\n` ends every line.
@@ -36,10 +45,21 @@ pub struct Location<'a> {
     pub offset: usize,
 }
 
+/// A token of a macro's body, as one call of that macro has given it.
+struct Expanded<'a> {
+    written: Pos,
+    /// The name of the macro, and where that is spelled in the call.
+    name: &'a str,
+    call: Pos,
+}
+
 #[derive(Default)]
 pub struct Sources<'a> {
     files: Vec<File<'a>>,
     names: Vec<SourceFile>,
+    expanded: Vec<Expanded<'a>>,
+    expanded_numbers: FxHashMap<(Pos, Option<Pos>), Pos>,
+    trails: RefCell<Trails>,
 }
 
 impl<'a> Sources<'a> {
@@ -63,6 +83,37 @@ impl<'a> Sources<'a> {
         self.files[file].renumbered.insert(line + 1, (number, self.names.len() - 1));
     }
 
+    /// A position that stands for `written`, and also tells through which macros a token has come from there.
+    pub fn expanded(&mut self, written: Pos, name: &'a str, call: Pos) -> Pos {
+        if self.expanded.len() == MOST_EXPANDED {
+            return written;
+        }
+        // The outermost call is the token's own position, so all such calls share the rest.
+        *self.expanded_numbers.entry((written, Some(call).filter(|call| call.0 >= EXPANDED))).or_insert_with(|| {
+            self.expanded.push(Expanded { written, name, call });
+            Pos(EXPANDED + self.expanded.len() as u32 - 1)
+        })
+    }
+
+    fn expansion(&self, pos: Pos) -> Option<&Expanded<'a>> {
+        self.expanded.get(pos.0.checked_sub(EXPANDED)? as usize)
+    }
+
+    /// The position in a file that any position stands for.
+    pub fn written(&self, pos: Pos) -> Pos {
+        self.expansion(pos).map_or(pos, |expanded| expanded.written)
+    }
+
+    /// The span of `pos`, with the trail of the macros that lead from there to `spelled`. No file may be added later.
+    pub fn span_through(&self, pos: Pos, spelled: Pos) -> Span {
+        let macros = std::iter::successors(self.expansion(spelled), |inner| self.expansion(inner.call));
+        let macros: Vec<_> = macros.take(MOST_STEPS).collect();
+        macros.into_iter().rfold(self.span(pos), |span, &Expanded { written, name, .. }| {
+            let (numbers, at) = (self.names.len()..self.names.len() + MOST_TRAILS, self.span(written));
+            self.trails.borrow_mut().extend(numbers, span, at, || Step { kind: StepKind::Macro, name: name.into(), at })
+        })
+    }
+
     fn find(&self, pos: Pos) -> (usize, usize) {
         let index = self.files.partition_point(|file| file.text.start <= pos) - 1;
         let file = &self.files[index];
@@ -70,6 +121,7 @@ impl<'a> Sources<'a> {
     }
 
     pub fn locate(&self, pos: Pos) -> Location<'a> {
+        let pos = self.written(pos);
         let (file, index) = self.find(pos);
         let file = &self.files[file];
         let (first, &(number, name)) = file.renumbered.range(..=index).next_back().unwrap_or((&0, &(1, file.name)));
@@ -100,7 +152,8 @@ impl<'a> Sources<'a> {
     }
 
     /// What the `file` of a span is an index into.
-    pub fn into_files(self) -> Vec<SourceFile> {
+    pub fn into_files(mut self) -> Vec<SourceFile> {
+        self.trails.take().append_to(&mut self.names);
         self.names
     }
 }

@@ -19,7 +19,7 @@ pub struct Token {
     pub text: Symbol,
     /// Where it stands, or where the outermost macro that gave it was called.
     pub pos: Pos,
-    /// Where it is written.
+    /// Where it is written. If macros are traced, see `Sources::expanded`.
     pub spelled: Pos,
 }
 

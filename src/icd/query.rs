@@ -5,7 +5,7 @@ use opencl_sys as cl;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use crate::builtins::Capability;
-use crate::runtime::{Error, Result, ensure, error};
+use crate::runtime::{Error, Result, ensure};
 
 /// A C value without padding.
 pub trait Plain: Copy {}
@@ -58,7 +58,7 @@ pub fn numeric_version([major, minor, patch]: [u32; 3]) -> cl::cl_version {
 }
 
 pub fn unknown(param_name: u32) -> Error {
-    error!(CL_INVALID_VALUE, "param_name is {param_name:#x}, which is not a query of this function")
+    Error::of_unknown_query(param_name)
 }
 
 impl Answer {

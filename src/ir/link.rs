@@ -175,10 +175,17 @@ fn place(span: Span, files: &[SourceFile]) -> String {
 /// Makes a module's spans refer to `files`. Those of files that a span cannot number become unknown.
 fn move_files(module: &mut Module, files: &mut Vec<SourceFile>) {
     let first = files.len();
-    files.append(&mut module.files);
     let shift = |span: &mut Span| {
         *span = u16::try_from(first + usize::from(span.file)).map_or(Span::default(), |file| Span { file, ..*span });
     };
+    for file in &mut module.files {
+        file.trail = file.trail.take().and_then(|mut trail| {
+            trail.before = u16::try_from(first + usize::from(trail.before)).ok()?;
+            shift(&mut trail.step.at);
+            Some(trail)
+        });
+    }
+    files.append(&mut module.files);
     module.globals.values_mut().for_each(|global| shift(&mut global.span));
     for function in module.functions.values_mut() {
         shift(&mut function.span);

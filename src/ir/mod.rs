@@ -16,6 +16,7 @@ mod link;
 mod loops;
 mod module;
 mod op;
+mod source;
 pub mod text;
 mod types;
 mod verify;
@@ -29,6 +30,7 @@ pub use link::link;
 pub use loops::{Loop, Loops};
 pub use module::*;
 pub use op::*;
+pub use source::*;
 pub use types::*;
 pub use verify::{verify, verify_function};
 

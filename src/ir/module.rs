@@ -1,11 +1,9 @@
 //! Modules: functions, global objects, and what the host needs to know about kernels.
 
-use std::sync::Arc;
-
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
-use super::{FuncId, Function, GlobalId, Linkage, Space, Span, Type};
+use super::{FuncId, Function, GlobalId, Linkage, SourceFile, Space, Span, Type};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -27,21 +25,6 @@ pub enum Sharing {
     Offered,
     /// It stands in for an import, and gives way to a definition of its name and type.
     Fallback,
-}
-
-#[derive(Clone, Debug)]
-pub struct SourceFile {
-    pub name: String,
-    /// Empty if the text is unknown.
-    pub text: Arc<str>,
-    /// Each kind of finding that a pragma silences, after the pragma's line.
-    pub ignored: Vec<(u32, String)>,
-}
-
-impl SourceFile {
-    pub fn new(name: String, text: Arc<str>) -> SourceFile {
-        SourceFile { name, text, ignored: Vec::new() }
-    }
 }
 
 /// An object outside any function. One in `Space::Local` exists once for each work-group, and has no initialiser.

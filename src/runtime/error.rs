@@ -4,6 +4,8 @@ use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+const NO_QUERY: &str = ", which is not a query of this function";
+
 #[derive(Clone, Debug)]
 pub struct Error {
     pub code: i32,
@@ -16,6 +18,15 @@ impl Error {
     /// A panic is a fault of ours, which must not take the host down.
     pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
+    }
+
+    pub fn of_unknown_query(name: u32) -> Error {
+        error!(CL_INVALID_VALUE, "param_name is {name:#x}{NO_QUERY}")
+    }
+
+    /// The name that [`Error::of_unknown_query`] was given.
+    pub fn unknown_query(&self) -> Option<u32> {
+        u32::from_str_radix(self.reason.strip_suffix(NO_QUERY)?.rsplit_once("0x")?.1, 16).ok()
     }
 
     fn from_panic(payload: &(dyn Any + Send)) -> Error {

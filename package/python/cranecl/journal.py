@@ -35,6 +35,7 @@ class Journal:
         # That of a `cranecl run` around pytest, which needs the entries for its reports.
         self.outer = os.environ.get(VARIABLE)
         self.census: Counter[str] = Counter()
+        self.used_suppressions: set[int] = set()
         self.settle: Callable[[], object] | None = None
 
     def close(self) -> None:
@@ -51,7 +52,7 @@ class Journal:
 
     def verdict(self, *, allow_empty: bool) -> tuple[str, bool]:
         """The last lines of a checked run, and whether it passes."""
-        question = ["plugin", "verdict", *(["--allow-empty"] if allow_empty else [])]
+        question = ["plugin", "verdict", *(["--allow-empty"] if allow_empty else []), *map(str, self.used_suppressions)]
         census = json.dumps(self.census)
         done = subprocess.run([COMMAND, *question], input=census, stdout=subprocess.PIPE, text=True, check=False)
         return done.stdout, done.returncode == 0
@@ -61,8 +62,10 @@ class Journal:
         self.file.seek(self.bytes_read)
         text = self.file.readall()
         text = text[: text.rfind(b"\n") + 1]
-        for line in text.splitlines():
-            self.census.update(json.loads(line).get("Census", {}))
+        for entry in map(json.loads, text.splitlines()):
+            self.census.update(entry.get("Census", {}))
+            if "Suppression" in entry:
+                self.used_suppressions.add(entry["Suppression"])
         unhandled = text[self.bytes_handled.value - self.bytes_read :]
         self.bytes_read = self.bytes_handled.value = self.bytes_read + len(text)
         if unhandled and self.outer:

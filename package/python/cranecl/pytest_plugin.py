@@ -66,7 +66,7 @@ def variables_for(flags: list[str]) -> dict[str, str]:
     lines = os.fsdecode(done.stderr).splitlines(keepends=True)
     sys.stderr.writelines(line for line in lines if line.startswith("cranecl: warning:"))
     entries = (entry.partition("=") for entry in os.fsdecode(done.stdout).split("\0"))
-    wanted = ("OCL_ICD_VENDORS", "CRANECL_CHECK", "CRANECL_DEVICE", "CRANECL_SUPPRESS", "CRANECL_RECORD")
+    wanted = ["OCL_ICD_VENDORS", *(f"CRANECL_{name}" for name in ("CHECK", "DEVICE", "SUPPRESS", "SOURCES", "RECORD"))]
     return {name: value for name, _, value in entries if name in wanted or name.startswith(("OPENCV_", "SYCL_"))}
 
 
@@ -107,7 +107,8 @@ class Judge:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self.strays += self.journal.new_errors()
         if hasattr(session.config, "workeroutput"):
-            session.config.workeroutput["cranecl"] = (self.strays, dict(self.journal.census))
+            used = sorted(self.journal.used_suppressions)
+            session.config.workeroutput["cranecl"] = (self.strays, dict(self.journal.census), used)
             return
         if self.gives_verdict:
             self.verdict, self.verdict_passes = self.journal.verdict(allow_empty=may_be_empty(session.config))
@@ -132,7 +133,8 @@ class Judge:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        strays, census = getattr(node, "workeroutput", {}).pop("cranecl", ("", {}))
+        strays, census, used = getattr(node, "workeroutput", {}).pop("cranecl", ("", {}, []))
+        self.journal.used_suppressions.update(used)
         self.journal.census.update(census)
         if strays not in self.strays:
             self.strays += strays

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use cranecl::runtime::Testing;
 use cranecl::runtime::observe::journal::Entry;
-use cranecl::runtime::observe::{Census, Findings, Spelling};
+use cranecl::runtime::observe::{Census, Count, Findings, Spelling};
 
 use crate::Result;
 
@@ -18,14 +19,20 @@ pub enum Question {
     Verdict {
         #[arg(long)]
         allow_empty: bool,
+        /// The lines of the suppressions that have been of use.
+        used: Vec<u32>,
     },
 }
 
 pub fn answer(question: &Question) -> Result {
-    match *question {
+    match question {
         Question::Errors => errors(),
-        Question::Verdict { allow_empty } => {
-            let verdict = serde_json::from_reader::<_, Census>(io::stdin())?.verdict(allow_empty, &OPTIONS);
+        Question::Verdict { allow_empty, used } => {
+            let (census, used): (Census, _) = (serde_json::from_reader(io::stdin())?, used.iter().copied().collect());
+            for warning in Testing::get().idle_suppressions(&used).filter(|_| census[Count::Programs] > 0) {
+                writeln!(io::stdout(), "cranecl: warning: {warning}")?;
+            }
+            let verdict = census.verdict(*allow_empty, &OPTIONS);
             verdict.lines.iter().try_for_each(|line| writeln!(io::stdout(), "cranecl: {line}"))?;
             Ok(if verdict.passes { ExitCode::SUCCESS } else { ExitCode::FAILURE })
         }

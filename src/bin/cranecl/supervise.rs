@@ -3,6 +3,7 @@
 //! So a place is reported once however many processes meet it, no test runner swallows the text, and an error fails
 //! the run whatever the program makes of it.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Command, ExitStatus};
@@ -32,6 +33,7 @@ pub struct Supervisor<'a> {
     line: Vec<u8>,
     has_lost_entries: bool,
     census: Census,
+    used_suppressions: BTreeSet<u32>,
     record: Record,
 }
 
@@ -50,6 +52,7 @@ impl<'a> Supervisor<'a> {
             line: Vec::new(),
             has_lost_entries: false,
             census: Census::default(),
+            used_suppressions: BTreeSet::new(),
             record: Record::default(),
         })
     }
@@ -72,6 +75,11 @@ impl<'a> Supervisor<'a> {
             self.lose_entries("the program has deleted it");
         }
         let mut passes = self.record.findings.errors().next().is_none() && !self.has_lost_entries;
+        if self.census[Count::Programs] > 0 {
+            for warning in self.testing.idle_suppressions(&self.used_suppressions) {
+                _ = writeln!(io::stderr(), "cranecl: warning: {warning}");
+            }
+        }
         self.reports.write(self.record)?;
         if is_checked {
             let verdict = self.census.verdict(self.testing.may_be_empty, &OPTIONS);
@@ -95,6 +103,7 @@ impl<'a> Supervisor<'a> {
                         _ = io::stderr().write_all(new.to_string().as_bytes());
                     }
                 }
+                Ok(Entry::Suppression(line)) => _ = self.used_suppressions.insert(line),
                 Ok(Entry::Census(change)) => self.census.add(&change),
                 Ok(Entry::Coverage(file)) => self.record.coverage.add(file),
                 Ok(Entry::Activity(activity)) => self.record.activities.push(activity),

@@ -14,6 +14,9 @@ pub struct Options {
     /// Leave out the findings that this file lists
     #[arg(long, value_name = "FILE")]
     suppress: Option<String>,
+    /// Look for the files of kernel source in this folder too, or with `off` nowhere
+    #[arg(long, value_name = "FOLDER")]
+    sources: Vec<String>,
     /// Stand in for a GPU: gpu, nvidia, amd, mobile, minimal, a TOML file, or the output of `clinfo --json`
     #[arg(long = "as", value_name = "PROFILE")]
     profile: Option<String>,
@@ -36,6 +39,17 @@ fn absolute(path: &str) -> String {
     std::path::absolute(path).ok().and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(path.into())
 }
 
+/// With the working directory, so that it counts for programs that run in a folder below it.
+fn source_folders(given: &[String], inherited: Option<String>) -> String {
+    let inherited = inherited.filter(|_| given.is_empty()).unwrap_or_default();
+    let folders = given.iter().map(String::as_str).chain(inherited.split_terminator(':')).chain(["."]);
+    if folders.clone().any(|folder| folder == "off") {
+        "off".into()
+    } else {
+        Vec::from_iter(folders.map(absolute)).join(":")
+    }
+}
+
 impl Options {
     /// Sets the variables. The error has a sentence for each value that the driver would refuse.
     pub fn export(&self) -> Result<(), Vec<String>> {
@@ -50,13 +64,17 @@ impl Options {
                 "CRANECL_SUPPRESS",
                 self.suppress.clone().or(inherited("CRANECL_SUPPRESS")).as_deref().map(absolute),
             ),
+            ("--sources", "CRANECL_SOURCES", Some(source_folders(&self.sources, inherited("CRANECL_SOURCES")))),
             ("--as", "CRANECL_DEVICE", profile),
             ("--devices", "CRANECL_DEVICES", self.devices.clone()),
             ("--shuffle", "CRANECL_SHUFFLE", self.shuffle.clone()),
             ("--fail", "CRANECL_FAIL", (!self.fail.is_empty()).then(|| self.fail.join(","))),
             ("--timeout", "CRANECL_TIMEOUT", self.timeout.clone()),
         ];
-        let mut complaints = Vec::new();
+        let is_missing = |folder: &&String| *folder != "off" && !std::path::Path::new(folder).is_dir();
+        let missing = self.sources.iter().filter(is_missing);
+        let mut complaints: Vec<_> =
+            missing.map(|folder| format!("--sources is {folder:?}, but that is no folder")).collect();
         for (option, name, value) in &variables {
             match value.as_deref() {
                 Some("") => complaints.push(format!("{option} needs a value")),

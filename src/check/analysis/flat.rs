@@ -4,14 +4,17 @@
 //! call for just another way in which values are passed on. Each subroutine is cut out again once it has its checks.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Block, Cfg, Edge, Exit, FuncId, Function, Op, Span, Value, Values};
+use crate::ir::{Block, Cfg, Edge, Exit, FuncId, Function, Op, SourceFile, Span, Value, Values};
 use crate::opt::edit::clone::Copies;
 
 pub struct FlatKernel {
     pub function: Function,
+    /// The module's, and those with the trails of inlined calls.
+    pub files: Arc<[SourceFile]>,
     /// Those of the kernel itself, dominators first.
     pub blocks: Vec<Block>,
     pub subroutines: BTreeMap<FuncId, Subroutine>,
@@ -42,8 +45,13 @@ impl FlatKernel {
     /// Takes those of `callees` that the kernel reaches.
     pub fn new(kernel: Function, callees: &FxHashMap<FuncId, Function>) -> FlatKernel {
         let blocks = Cfg::new(&kernel).order;
-        let mut flat =
-            FlatKernel { function: kernel, blocks: blocks.clone(), subroutines: BTreeMap::new(), steps: Vec::new() };
+        let mut flat = FlatKernel {
+            function: kernel,
+            files: Arc::default(),
+            blocks: blocks.clone(),
+            subroutines: BTreeMap::new(),
+            steps: Vec::new(),
+        };
         flat.trace(&blocks, callees);
         flat
     }

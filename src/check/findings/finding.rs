@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Kinds};
 use crate::diagnostic::{Diagnostic, Layout, printable};
-use crate::ir::{Kernel, Module, SourceFile, Span};
+use crate::ir::{Kernel, Module, OnDisk, SourceFile, Span, Step, StepKind, Whereabouts, steps};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceLocation {
     pub file: String,
     /// 0 if it is unknown.
@@ -20,6 +20,8 @@ pub struct SourceLocation {
     pub text: String,
     /// The driver has found the file by itself. Its path is then shown from the working directory on.
     pub is_found: bool,
+    #[serde(skip)]
+    pub whereabouts: Whereabouts,
 }
 
 /// Another place that has to do with a finding.
@@ -32,6 +34,9 @@ pub struct Note {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Relation {
+    /// A call in the kernel, or a macro, through which the finding's place is reached.
+    Call,
+    Macro,
     /// The other side of a race, or where a value came from. A suppression may name it.
     Other,
     /// A call in the host's program that has led to the finding.
@@ -41,6 +46,23 @@ pub enum Relation {
 impl Note {
     pub fn other(place: SourceLocation, remark: String) -> Note {
         Note { relation: Relation::Other, place, remark }
+    }
+
+    /// One for each macro and each call through which a span is reached.
+    pub fn of_steps(files: &[SourceFile], span: Span) -> Vec<Note> {
+        steps(files, span).into_iter().map(|step| Note::of_step(files, step)).collect()
+    }
+
+    pub fn of_step(files: &[SourceFile], Step { kind, name, at }: &Step) -> Note {
+        let (relation, remark) = match kind {
+            StepKind::Call => (Relation::Call, format!("in '{name}', which is called here")),
+            StepKind::Macro => (Relation::Macro, format!("expanded from the macro '{name}'")),
+        };
+        Note { relation, place: SourceLocation::new(files, *at), remark }
+    }
+
+    pub fn is_step(&self) -> bool {
+        matches!(self.relation, Relation::Call | Relation::Macro)
     }
 }
 
@@ -62,7 +84,14 @@ impl SourceLocation {
             return SourceLocation::named("<unknown>");
         };
         let text = file.text.lines().nth(span.line as usize - 1).unwrap_or_default().to_owned();
-        SourceLocation { file: file.name.clone(), line: span.line, column: span.column.into(), text, is_found: false }
+        let (line, column, whereabouts) = (span.line, span.column.into(), file.whereabouts.clone());
+        SourceLocation { line, column, text, whereabouts, ..SourceLocation::named(&file.name) }
+    }
+
+    fn move_to_disk(&mut self) {
+        if let Some(OnDisk { path, line, column, text }) = self.whereabouts.of(self.line, self.column) {
+            *self = SourceLocation { line, column, text, ..SourceLocation::found(&path) };
+        }
     }
 
     /// A place that has no lines.
@@ -98,6 +127,36 @@ impl Finding {
         Finding { kind, place, sentence, kernel: None, item: None, notes: Vec::new(), count: 1 }
     }
 
+    /// With the macros and the calls through which the span is reached.
+    pub fn at(kind: Kind, files: &[SourceFile], span: Span, sentence: String) -> Finding {
+        Finding { notes: Note::of_steps(files, span), ..Finding::new(kind, SourceLocation::new(files, span), sentence) }
+    }
+
+    /// Adds the other side of a race or the origin of a value, with its calls unless they are the finding's own.
+    pub fn with_other(mut self, files: &[SourceFile], span: Span, remark: String) -> Finding {
+        let mut calls = Note::of_steps(files, span);
+        calls.retain(|call| call.relation == Relation::Call);
+        let own = self.notes.iter().filter(|note| note.relation == Relation::Call);
+        if calls.iter().map(|call| &call.place).eq(own.map(|call| &call.place)) {
+            calls.clear();
+        }
+        self.notes.push(Note::other(SourceLocation::new(files, span), remark));
+        self.notes.extend(calls.into_iter().map(|call| Note::other(call.place, call.remark)));
+        self
+    }
+
+    /// Names files in place of source that came as a string, as far as they are known. That may search the disk.
+    pub fn on_disk(mut self) -> Finding {
+        self.place.move_to_disk();
+        self.notes.iter_mut().for_each(|note| note.place.move_to_disk());
+        self
+    }
+
+    /// The places that tell it from other findings at its own.
+    pub fn chain(&self) -> impl Iterator<Item = &SourceLocation> {
+        self.notes.iter().filter(|note| note.is_step()).map(|note| &note.place)
+    }
+
     /// Says why a launch of a kernel runs without its checks or counters, unless a pragma allows that.
     pub fn of_unchecked_launch(module: &Module, kernel: &Kernel, kinds: Kinds, reason: &str) -> Option<Finding> {
         let (name, span) = (&kernel.name, module.functions[kernel.function].span);
@@ -119,9 +178,9 @@ impl Finding {
     }
 
     /// Equal for findings that are reported as one. Without a line, the kernel or the sentence stands in for it.
-    pub fn identity(&self) -> (Kind, SourceLocation, String) {
+    pub fn identity(&self) -> (Kind, Vec<SourceLocation>, String) {
         let stand_in = if self.place.line == 0 { self.kernel.as_ref().unwrap_or(&self.sentence) } else { "" };
-        (self.kind, self.place.clone(), stand_in.to_owned())
+        (self.kind, [&self.place].into_iter().chain(self.chain()).cloned().collect(), stand_in.to_owned())
     }
 
     /// The kernel and the work-item.
@@ -131,10 +190,12 @@ impl Finding {
     }
 }
 
-/// Whether a pragma silences a kind of finding. It holds for its own line and the next.
+/// Whether a pragma silences a kind of finding, at a span or on the way to it. It holds for its own line and the next.
 pub fn is_ignored(files: &[SourceFile], kind: Kind, span: Span) -> bool {
-    let holds = |(line, name): &(u32, String)| name == kind.name() && (*line..=line + 1).contains(&span.line);
-    files.get(usize::from(span.file)).is_some_and(|file| file.ignored.iter().any(holds))
+    steps(files, span).into_iter().map(|step| step.at).chain([span]).any(|span| {
+        let holds = |(line, name): &(u32, String)| name == kind.name() && (*line..=line + 1).contains(&span.line);
+        files.get(usize::from(span.file)).is_some_and(|file| file.ignored.iter().any(holds))
+    })
 }
 
 impl fmt::Display for SourceLocation {

@@ -26,12 +26,12 @@ use self::vectors::drop_unused_components;
 use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
-use crate::ir::{Emit, Error, Exit, FuncId, Function, Module, Op, Type};
+use crate::ir::{Emit, Error, Exit, FuncId, Function, Module, Op, Step, StepKind, Trails, Type};
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable};
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::{clone, ssa};
 use crate::opt::passes::flow;
-use crate::opt::passes::inline::inline;
+use crate::opt::passes::inline::{Placer, inline_placing};
 
 /// A kernel up to this size is inlined whole.
 const MOST_WHOLE: usize = 100_000;
@@ -65,8 +65,13 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
     // Builtins take their place in the source from each call.
     let library: FxHashSet<_> = module.library.values().copied().collect();
     let (mut bodies, mut subroutines) = (FxHashMap::<FuncId, Rc<Function>>::default(), FxHashMap::default());
+    let mut trails = Trails::default();
+    let mut through_call = |callee: &Function, at, span| {
+        let step = || Step { kind: StepKind::Call, name: callee.name.as_str().into(), at };
+        trails.extend(module.files.len()..1 << u16::BITS, span, at, step)
+    };
     for (id, mut function) in functions {
-        inline_all(&mut function, &bodies)?;
+        inline_all(&mut function, &bodies, &mut through_call)?;
         if id == root && coverage.is_some() {
             coverage::count_loops_privately(&mut function);
         }
@@ -78,15 +83,17 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
             bodies.insert(id, Rc::new(function));
         }
     }
-    Ok(FlatKernel::new(bodies.remove(&root).map(Rc::unwrap_or_clone).expect("a function reaches itself"), &subroutines))
+    let (kernel, mut files) = (bodies.remove(&root).expect("a function reaches itself"), module.files.clone());
+    trails.append_to(&mut files);
+    Ok(FlatKernel { files: files.into(), ..FlatKernel::new(Rc::unwrap_or_clone(kernel), &subroutines) })
 }
 
-fn inline_all(function: &mut Function, bodies: &FxHashMap<FuncId, Rc<Function>>) -> Result<(), Error> {
+fn inline_all(function: &mut Function, bodies: &FxHashMap<FuncId, Rc<Function>>, placer: Placer) -> Result<(), Error> {
     let inlined: usize = callees(function).filter_map(|callee| bodies.get(&callee)).map(|body| body.size()).sum();
     if function.size() + inlined > MOST_INSTRUCTIONS {
         return Err(format!("it has more than {MOST_INSTRUCTIONS} instructions once its calls are inlined"));
     }
-    inline(function, |_, callee, _| bodies.get(&callee).cloned());
+    inline_placing(function, |_, callee, _| bodies.get(&callee).cloned(), Some(placer));
     for _ in 0..MOST_ROUNDS {
         flow::tidy(function, false);
         if !promote_soundly(function) {

@@ -92,11 +92,11 @@ pub fn instrument(
         facts,
         kinds,
         kernel,
-        module: Module { globals: source.globals.clone(), files: source.files.clone(), ..Module::default() },
+        module: Module { globals: source.globals.clone(), files: code.files.to_vec(), ..Module::default() },
         plan: CheckPlan {
             kernel: source.kernels[index].clone(),
             span: flat.span,
-            files: source.files.clone(),
+            files: code.files.clone(),
             assumed: facts.to_vec(),
             objects: points_to.objects.clone(),
             indirect: points_to.indirect,
@@ -188,7 +188,16 @@ impl Instrumenter<'_> {
 
     /// The number of an operation at the position in hand.
     fn site(&mut self, kind: SiteKind) -> u32 {
-        let site = CheckSite { span: self.b.span, kind };
+        self.site_number(CheckSite { span: self.b.span, kind })
+    }
+
+    /// One number for the copies of a site that calls and macros have made, where numbers are scarce.
+    fn site_of_all_callers(&mut self, site: u32) -> u32 {
+        let site = self.plan.sites[site as usize];
+        self.site_number(CheckSite { span: crate::ir::without_trail(&self.plan.files, site.span), ..site })
+    }
+
+    fn site_number(&mut self, site: CheckSite) -> u32 {
         *self.sites.entry(site).or_insert_with(|| {
             self.plan.sites.push(site);
             self.plan.sites.len() as u32 - 1

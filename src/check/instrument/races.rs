@@ -36,6 +36,7 @@ impl Instrumenter<'_> {
 
     /// What a cell says of an access by this work-item, now.
     pub(super) fn own_cell(&mut self, clock: Clock, site: u32, is_atomic: bool) -> Value {
+        let site = if self.recorded.len() as u64 >= SITES / 2 { self.site_of_all_callers(site) } else { site };
         let number = *self.recorded.entry(site).or_insert_with(|| {
             self.plan.recorded.push(site);
             self.plan.recorded.len() as u64 - 1

@@ -3,7 +3,7 @@
 use std::sync::PoisonError;
 
 use super::{Caller, Monitor};
-use crate::check::findings::{Finding, Kind, SourceLocation, is_ignored};
+use crate::check::findings::{Finding, Kind, is_ignored};
 use crate::check::plan::CheckPlan;
 use crate::ir::Span;
 use crate::lock;
@@ -85,7 +85,7 @@ impl Monitor {
                 kernel: Some(kernel.name.clone()),
                 item: item.map(|item| self.name_item(item)),
                 count,
-                ..Finding::new(Kind::DataRace, SourceLocation::new(files, span), blind_spot.sentence())
+                ..Finding::at(Kind::DataRace, files, span, blind_spot.sentence())
             };
             let is_told =
                 findings.iter().any(|finding| blind_spot.follows_from(finding.kind) && !is_suppressed(finding));

@@ -17,13 +17,13 @@ use std::sync::{Arc, Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::blind_spots::BlindSpot;
-use super::findings::{Finding, Kind, Kinds, Note, SourceLocation, is_ignored};
+use super::findings::{Finding, Kind, Kinds, is_ignored};
 use super::plan::{CheckPlan, CheckSite};
 use super::shadow::allocation::ArgumentMemory;
 use super::shadow::cell::{AccessRecord, CellNumbering};
 use super::shadow::pages::ZeroPages;
 use super::shadow::variables::VariableShadows;
-use crate::ir::{Range, Span};
+use crate::ir::{Range, SourceFile, Span};
 use crate::lock;
 
 /// An object as one launch has it.
@@ -128,6 +128,11 @@ impl Monitor {
         findings
     }
 
+    /// What the spans of its code refer to.
+    pub fn files(&self) -> Arc<[SourceFile]> {
+        self.plan.files.clone()
+    }
+
     /// The site of the access that a cell records.
     fn site_of(&self, record: AccessRecord) -> usize {
         self.plan.recorded[record.site] as usize
@@ -150,13 +155,13 @@ impl Monitor {
             let CheckPlan { kernel, files, .. } = &*self.plan;
             findings.push((!is_ignored(files, kind, span) && !is_ignored(files, kind, other)).then(|| {
                 let (sentence, remark) = word();
-                Finding {
+                let finding = Finding {
                     kernel: Some(kernel.name.clone()),
                     item: Some(self.name_item(item)),
-                    notes: Vec::from_iter(remark.map(|remark| Note::other(SourceLocation::new(files, other), remark))),
                     count: 0,
-                    ..Finding::new(kind, SourceLocation::new(files, span), sentence)
-                }
+                    ..Finding::at(kind, files, span, sentence)
+                };
+                remark.into_iter().fold(finding, |finding, remark| finding.with_other(files, other, remark))
             }));
             findings.len() - 1
         });

@@ -128,7 +128,8 @@ fn flatten(signature: &Signature) -> (Vec<ir::Type>, Vec<ir::Type>) {
 
 impl<'a> Lowering<'a, '_> {
     fn span(&self, at: Loc) -> Span {
-        self.input.sources.span(self.input.tokens[at.0 as usize].pos)
+        let Token { pos, spelled, .. } = self.input.tokens[at.0 as usize];
+        if pos == spelled { self.input.sources.span(pos) } else { self.input.sources.span_through(pos, spelled) }
     }
 
     /// Gives this position to the instructions that follow.

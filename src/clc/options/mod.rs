@@ -78,6 +78,8 @@ pub struct Options {
     pub forms: Vec<(Form, String)>,
     /// The output lists where the program leans on a leniency. No option sets it.
     pub lists_leniencies: bool,
+    /// Spans get the trails of the macros that they come from. No option sets it.
+    pub traces_macros: bool,
 }
 
 impl Options {

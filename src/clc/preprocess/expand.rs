@@ -149,10 +149,6 @@ impl Preprocessor<'_, '_> {
     /// The body, with arguments in place of parameters and `#` and `##` applied.
     fn substitute(&mut self, called: &Macro, name: Token, arguments: &mut MacroArguments) -> SmallVec<[Token; 32]> {
         let mut result = SmallVec::<[Token; 32]>::new();
-        let in_place = |token: Token| {
-            let spelled = if called.origin.is_some() { token.spelled } else { name.spelled };
-            Token { pos: name.pos, spelled, ..token }
-        };
         // Where the left operand of a `##` starts. It is empty if that is the end of the result.
         let mut left = 0;
         let short_body = called.short_body.filter(|_| self.expanded(arguments, arguments.written.len() - 1).is_empty());
@@ -172,7 +168,7 @@ impl Preprocessor<'_, '_> {
                 {
                     let written = arguments.written[parameter.text.index()].clone();
                     let text = self.stringify(name, &arguments.tokens[written]);
-                    result.push(Token { kind: Kind::String, text, ..in_place(token) });
+                    result.push(Token { kind: Kind::String, text, ..self.in_place(token, called, name) });
                 }
                 Kind::Parameter => {
                     let index = token.text.index();
@@ -182,7 +178,7 @@ impl Preprocessor<'_, '_> {
                     }
                     result.extend_from_slice(&arguments.tokens[range]);
                 }
-                _ => result.push(in_place(token)),
+                _ => result.push(self.in_place(token, called, name)),
             }
             let weight = |token: &Token| 1 + self.symbols.name(token.text).len() / limits::TOKEN_BYTES;
             if !self.charge(name, result[start..].iter().map(weight).sum::<usize>().max(1)) {
@@ -208,6 +204,19 @@ impl Preprocessor<'_, '_> {
             first.after_space = name.after_space;
         }
         result
+    }
+
+    /// A token of a macro's body, at a call.
+    #[inline]
+    fn in_place(&mut self, token: Token, called: &Macro, name: Token) -> Token {
+        let spelled = match called.origin {
+            None => name.spelled,
+            Some(_) if self.options.traces_macros => {
+                self.sources.expanded(token.spelled, self.symbols.name(name.text), name.spelled)
+            }
+            Some(_) => token.spelled,
+        };
+        Token { pos: name.pos, spelled, ..token }
     }
 
     fn expanded(&mut self, arguments: &mut MacroArguments, index: usize) -> Range<usize> {

@@ -169,7 +169,6 @@ record! { WideAccess { bytes, offset } }
 record! { Piece { index, offset } }
 record! { SlotData { size; align = 8, name = String::new(), span = Span::default() } }
 record! { Relocation { offset, target, addend } }
-record! { SourceFile { name; ignored = Vec::new(), text = "".into() } }
 record! { Global {
     name, space, size;
     align = 1, linkage = Linkage::Internal, span = Span::default(), relocations = Vec::new(), bytes = Vec::new(),
@@ -180,6 +179,26 @@ record! { Kernel {
     required_group_size = None, required_sub_group_size = None, required_sub_group_count = None, uniform_groups = false,
     attributes = String::new(),
 } }
+
+/// Trails and locators serve only findings, which no later stage makes.
+struct WrittenFile {
+    name: String,
+    ignored: Vec<(u32, String)>,
+    text: std::sync::Arc<str>,
+}
+
+record! { WrittenFile { name; ignored = Vec::new(), text = "".into() } }
+
+impl Notation for SourceFile {
+    fn write(&self, items: &mut Vec<String>) {
+        WrittenFile { name: self.name.clone(), ignored: self.ignored.clone(), text: self.text.clone() }.write(items);
+    }
+
+    fn read(reader: &mut Reader) -> Parsed<SourceFile> {
+        let WrittenFile { name, ignored, text } = Notation::read(reader)?;
+        Ok(SourceFile { ignored, ..SourceFile::new(name, text) })
+    }
+}
 
 /// What a function's heading says in brackets.
 pub struct Attributes {

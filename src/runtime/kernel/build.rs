@@ -67,8 +67,20 @@ impl Unbuilt {
         let model = executable.pace_model(kernel);
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { bindings } else { &[] });
         let pace = model.pace(launch.instructions(), fingerprint);
+        let checked_files = monitor.as_deref().map(Monitor::files);
         let (crash, caller) = Default::default();
-        let run = KernelRun { launch, range, executable, kernel, pace, fingerprint, crash, caller, _held: held };
+        let run = KernelRun {
+            launch,
+            range,
+            executable,
+            kernel,
+            pace,
+            fingerprint,
+            crash,
+            caller,
+            checked_files,
+            _held: held,
+        };
         Ok(if Testing::get().watches_launches() { Box::new(TestRun::new(run, monitor)) } else { Box::new(run) })
     }
 

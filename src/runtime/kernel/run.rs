@@ -7,7 +7,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use crate::builtins::image::Descriptor;
-use crate::check::{ArgumentMemory, Finding, Kind, Relation, SourceLocation, Trap};
+use crate::check::{ArgumentMemory, Finding, Kind, Relation, Trap};
 use crate::ir;
 use crate::runtime::os::{Fault, run_tasks};
 use crate::runtime::{Allocation, Caller, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits};
@@ -45,6 +45,8 @@ pub struct KernelRun {
     pub fingerprint: u64,
     pub crash: OnceLock<Box<Finding>>,
     pub caller: OnceLock<Caller>,
+    /// What the spans of checked code refer to.
+    pub checked_files: Option<Arc<[ir::SourceFile]>>,
     pub _held: SmallVec<[Retained; 8]>,
 }
 
@@ -59,9 +61,9 @@ impl KernelRun {
 
     pub fn finding(&self, kind: Kind, fault: Fault, sentence: String) -> Finding {
         let span = self.launch.locate(fault.instruction).unwrap_or_default();
-        let place = SourceLocation::new(&self.executable.code.module().files, span);
+        let files = self.checked_files.as_deref().unwrap_or(&self.executable.code.module().files);
         let (kernel, item) = (Some(self.name().to_owned()), Some(self.name_items(fault)));
-        self.with_caller(Finding { kernel, item, ..Finding::new(kind, place, sentence) })
+        self.with_caller(Finding { kernel, item, ..Finding::at(kind, files, span, sentence) })
     }
 
     pub fn with_caller(&self, mut finding: Finding) -> Finding {

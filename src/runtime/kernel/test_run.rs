@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::run::{KernelRun, trap_of};
-use crate::check::{Finding, Kind, Monitor};
+use crate::check::{Kind, Monitor};
 use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
 use crate::runtime::{Caller, KernelSummary, Pace, Result, Testing, Work, observe};
@@ -88,8 +88,7 @@ impl Work for TestRun {
     fn conclude(&self, busy: Option<Duration>) {
         self.run.conclude(busy);
         let has_finished = !self.has_failed.load(Ordering::Relaxed);
-        let is_suppressed = |finding: &Finding| Testing::get().suppressions.cover(finding);
-        let findings = self.monitor.iter().flat_map(|monitor| monitor.findings(has_finished, is_suppressed));
+        let findings = self.monitor.iter().flat_map(|monitor| monitor.findings(has_finished, observe::is_suppressed));
         findings
             .map(|finding| self.run.with_caller(finding))
             .for_each(|finding| observe::notify(|observer| observer.finding_made(&finding)));

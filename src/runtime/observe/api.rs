@@ -2,8 +2,8 @@
 
 use super::Observer;
 use super::reporter::report;
-use crate::check::{Finding, Kind, SourceLocation};
-use crate::runtime::Error;
+use crate::check::{Finding, Kind, Relation, SourceLocation};
+use crate::runtime::{Caller, Error};
 
 macro_rules! named_codes {
     ($($code:ident)*) => { &[$((opencl_sys::$code, stringify!($code))),*] };
@@ -28,9 +28,12 @@ const CODES: &[(i32, &str)] = named_codes!(
 pub struct ApiNotes;
 
 impl Observer for ApiNotes {
-    fn call_failed(&self, call: &str, Error { code, reason }: &Error) {
-        let known = CODES.iter().find(|(known, _)| known == code);
-        note(format!("{call} fails with {}: {reason}", known.map_or(code.to_string(), |&(_, name)| name.into())));
+    fn call_failed(&self, call: &str, error @ Error { code, reason }: &Error) {
+        if !is_probe(call, error) {
+            let known = CODES.iter().find(|(known, _)| known == code);
+            let code = known.map_or(code.to_string(), |&(_, name)| name.into());
+            note(format!("{call} fails with {code}: {reason}"), &super::caller());
+        }
     }
 
     fn objects_leaked(&self, counts: &[(&str, usize)]) {
@@ -38,11 +41,22 @@ impl Observer for ApiNotes {
         let leaks: Vec<_> =
             leaks.map(|&(noun, count)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" })).collect();
         if !leaks.is_empty() {
-            note(format!("the process ends without releasing {}", leaks.join(", ")));
+            note(format!("the process ends without releasing {}", leaks.join(", ")), &Caller::default());
         }
     }
 }
 
-fn note(sentence: String) {
-    report(Finding::new(Kind::Api, SourceLocation::named("<host>"), sentence));
+/// Whether the error is the answer to a question, which is how a host learns what a platform has.
+///
+/// Other objects are probed only for what extensions add. A name of the standard has then gone to the wrong function.
+fn is_probe(call: &str, error: &Error) -> bool {
+    const FIRST_OF_EXTENSIONS: u32 = 0x2000;
+    let asks_for_features = matches!(call, "clGetPlatformInfo" | "clGetDeviceInfo");
+    matches!(error.code, opencl_sys::CL_DEVICE_NOT_FOUND | opencl_sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+        || error.unknown_query().is_some_and(|name| asks_for_features || name >= FIRST_OF_EXTENSIONS)
+}
+
+fn note(sentence: String, caller: &Caller) {
+    let notes = caller.notes(Relation::Host, "it was called");
+    report(Finding { notes, ..Finding::new(Kind::Api, SourceLocation::named("<host>"), sentence) });
 }

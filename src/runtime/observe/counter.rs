@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::census::Verdict;
 use super::journal::{self, Entry};
-use super::{Census, Count, ObservedCommand, Observer, Spelling};
+use super::{Census, Count, ObservedCommand, Observer, Spelling, reporter};
 use crate::check::{Finding, Kind, SourceLocation};
 use crate::runtime::{PerProcess, Testing, lock};
 
@@ -55,7 +55,15 @@ impl Observer for Counter {
 /// The user may allow a kernel to go unchecked.
 fn needs_checks(kernel: &str) -> bool {
     let unchecked = Finding::new(Kind::Unchecked, SourceLocation::default(), String::new());
-    !Testing::get().suppressions.cover(&Finding { kernel: Some(kernel.to_owned()), ..unchecked })
+    let unchecked = Finding { kernel: Some(kernel.to_owned()), ..unchecked };
+    let allowing = || Testing::get().suppressions.covering(&unchecked);
+    // Whether the process ends before the launch does is known only when nothing can be said any more.
+    reporter::use_suppressions(allowing().filter_map(|(line, names_kind)| names_kind.then_some(line)));
+    allowing().next().is_none()
+}
+
+pub fn has_checked() -> bool {
+    lock(OWN.get())[Count::Checked] > 0
 }
 
 fn count<const N: usize>(changes: [(Count, i64); N]) {

@@ -8,7 +8,7 @@ use crate::diagnostic::printable;
 #[derive(Default)]
 pub struct Findings {
     list: Vec<Finding>,
-    numbers: HashMap<(Kind, SourceLocation, String), usize>,
+    numbers: HashMap<(Kind, Vec<SourceLocation>, String), usize>,
 }
 
 impl Findings {
@@ -46,9 +46,11 @@ impl Findings {
             1 => "cranecl: errors in 1 place\n".into(),
             places => format!("cranecl: errors in {places} places\n"),
         };
-        self.errors().fold(heading, |text, Finding { kind, place, kernel, count, .. }| {
+        self.errors().fold(heading, |text, finding @ Finding { kind, place, kernel, count, .. }| {
+            let chain = Vec::from_iter(finding.chain().map(ToString::to_string)).join(", ");
+            let through = if chain.is_empty() { "" } else { " through " };
             let kernel = printable(kernel.as_deref().unwrap_or_default());
-            text + &format!("{count:10} x {} at {place} in '{kernel}'\n", kind.name())
+            text + &format!("{count:10} x {} at {place} in '{kernel}'{through}{chain}\n", kind.name())
         })
     }
 }

@@ -13,6 +13,8 @@ use crate::runtime::Testing;
 #[derive(Serialize, Deserialize)]
 pub enum Entry {
     Finding(Finding),
+    /// This line of the suppressions has been of use.
+    Suppression(u32),
     Census(Census),
     Coverage(FileCoverage),
     Activity(Activity),

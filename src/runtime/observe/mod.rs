@@ -21,7 +21,7 @@ pub use census::{Census, Count, Spelling};
 pub(super) use command::observed;
 pub use findings::Findings;
 pub use observer::{Compilation, MemoryKind, NewMemory, ObservedCommand, Observer};
-pub(super) use reporter::process_passes;
+pub(super) use reporter::{is_suppressed, process_passes};
 pub use timeline::{Activity, Topic};
 
 use crate::check::Kind;
@@ -44,8 +44,7 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
 /// The host's call that this thread is in, if a finding may come to name it. See [`Caller::capture`] for where it is safe.
 #[inline]
 pub fn caller() -> Caller {
-    let is_wanted = |testing: &Testing| !testing.checks.is_empty() || testing.has_coverage || testing.timeout.is_some();
-    if !OBSERVERS.is_empty() && is_wanted(Testing::get()) { Caller::capture() } else { Caller::default() }
+    if !OBSERVERS.is_empty() && Testing::get().names_places() { Caller::capture() } else { Caller::default() }
 }
 
 #[inline]

@@ -1,5 +1,6 @@
 //! Sends findings to the journal. A process that has none prints them, and fails by itself.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Mutex;
 
@@ -10,6 +11,8 @@ use crate::runtime::{Error, PerProcess, Testing, lock};
 
 /// The findings that no journal has taken.
 static PRINTED: PerProcess<Mutex<Findings>> = PerProcess::new(Mutex::default);
+
+static USED_SUPPRESSIONS: PerProcess<Mutex<BTreeSet<u32>>> = PerProcess::new(Mutex::default);
 
 pub struct Reporter;
 
@@ -31,8 +34,26 @@ impl Observer for Reporter {
     }
 }
 
+/// Says whether there are any, and notes that they have been of use.
+pub(super) fn use_suppressions(lines: impl Iterator<Item = u32>) -> bool {
+    let note = |line| lock(USED_SUPPRESSIONS.get()).insert(line) && journal::write(&Entry::Suppression(line));
+    lines.map(note).count() > 0
+}
+
+/// A suppression may name a place as the program has given it to the driver, or as it is on disk.
+fn unless_suppressed(finding: Finding) -> Option<Finding> {
+    let passes =
+        |finding: &Finding| !use_suppressions(Testing::get().suppressions.covering(finding).map(|(line, _)| line));
+    Some(finding).filter(passes).map(Finding::on_disk).filter(passes)
+}
+
+pub fn is_suppressed(finding: &Finding) -> bool {
+    unless_suppressed(finding.clone()).is_none()
+}
+
 pub fn report(finding: Finding) {
-    if Testing::get().suppressions.cover(&finding) || journal::write(&Entry::Finding(finding.clone())) {
+    let Some(finding) = unless_suppressed(finding) else { return };
+    if journal::write(&Entry::Finding(finding.clone())) {
         return;
     }
     if let Some(new) = lock(PRINTED.get()).add(finding) {
@@ -43,6 +64,11 @@ pub fn report(finding: Finding) {
 /// Prints the verdict on a process that ends, as far as no supervisor decides that.
 pub fn process_passes() -> bool {
     let verdict = counter::own_verdict();
+    if verdict.is_some() && counter::has_checked() {
+        for warning in Testing::get().idle_suppressions(&lock(USED_SUPPRESSIONS.get())) {
+            _ = writeln!(io::stderr(), "CraneCL: warning: {warning}");
+        }
+    }
     for line in verdict.iter().flat_map(|verdict| &verdict.lines) {
         _ = writeln!(io::stderr(), "CraneCL: {line}");
     }

@@ -42,10 +42,7 @@ impl Executable {
             .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch))
             .transpose()?;
         if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
-            coverage
-                .outline(code.module())
-                .iter()
-                .for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));
+            coverage.outline().iter().for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));
         }
         Ok(Executable { code, checker, paces })
     }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::artifact::logged;
-use super::portability;
-use crate::runtime::limits;
+use super::{portability, sources};
 use crate::runtime::profile::native_dialect;
+use crate::runtime::{Testing, limits};
 use crate::{clc, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,9 +50,8 @@ impl ProgramInput {
     }
 
     pub fn from_source(text: &[u8], options: &BuildOptions, headers: &[(&str, &[u8])], log: &mut String) -> Compiled {
-        let output = clc::compile(text, &options.parsed, headers);
+        let output = observed(clc::compile(text, &options.parsed, headers), &options.parsed);
         log.push_str(&output.log);
-        output.module.iter().for_each(|module| portability::note_source(&output.leniencies, &module.files));
         let code = InputCode::Source { text: text.to_vec(), includes: output.includes };
         Some((ProgramInput::new(code, options), output.module?))
     }
@@ -83,8 +82,7 @@ impl ProgramInput {
         let options = clc::Options { whole_program, ..logged(options, log)? };
         match &self.code {
             InputCode::Source { text, includes } => {
-                let output = clc::recompile(text, &options, includes);
-                output.module.iter().for_each(|module| portability::note_source(&output.leniencies, &module.files));
+                let output = observed(clc::recompile(text, &options, includes), &options);
                 // The first build has shown the warnings, unless they are newer than the binary.
                 if output.module.is_none() || self.is_legacy {
                     log.push_str(&output.log);
@@ -96,6 +94,15 @@ impl ProgramInput {
             }
         }
     }
+}
+
+/// Lets findings lead to the source's files, and makes those about the source itself.
+fn observed(mut output: clc::Output, options: &clc::Options) -> clc::Output {
+    if let Some(module) = &mut output.module {
+        sources::attach(&mut module.files, &options.include_directories);
+        portability::note_source(&output.leniencies, &module.files);
+    }
+    output
 }
 
 /// Translates SPIR-V under the build options of OpenCL. The error is a sentence.
@@ -128,6 +135,7 @@ pub fn parse_stored_options(text: &str) -> Result<clc::Options, String> {
 /// Adds what the device has and lacks.
 pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
     let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
+    options.traces_macros = Testing::get().checks.concern_kernels();
     options.single_precision_constants |= !limits::has("cl_khr_fp64");
     if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {
         let version = (100 * major + 10 * minor) as u16;

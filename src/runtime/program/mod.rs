@@ -14,6 +14,7 @@ mod instances;
 mod pace;
 mod portability;
 mod range;
+mod sources;
 
 use std::sync::{Arc, Mutex};
 
@@ -211,13 +212,14 @@ impl Program {
         drop(state);
 
         review_host_signals();
+        let caller = observe::caller();
         observe::notify(|observer| observer.compilation_started());
         let admission = observe::consult(|observer| observer.requested(Request::Build));
         let mut outcome = Ok(());
         for (inputs, entries) in groups {
             let mut log = String::new();
             let attempt = || logged(admission.clone(), &mut log).and_then(|()| produce(&inputs, &mut log));
-            let made = Error::catch(|| on_large_stack(attempt));
+            let made = Error::catch(|| sources::building_for(&caller, || on_large_stack(attempt)));
             let artifact = logged(made.map_err(|error| error.reason), &mut log).flatten();
             if artifact.is_none() {
                 let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();

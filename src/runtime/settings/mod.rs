@@ -1,6 +1,7 @@
 //! The environment variables, all of which are read here.
 
 mod failures;
+mod sources;
 mod suppressions;
 mod testing;
 
@@ -9,6 +10,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 pub use failures::Request;
+use sources::SourceFolders;
 pub use suppressions::Suppressions;
 pub use testing::Testing;
 
@@ -71,6 +73,7 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
         checks: variable("CRANECL_CHECK", kinds, complaints).unwrap_or_default(),
         may_be_empty: variable("CRANECL_ALLOW_EMPTY", switch, complaints).unwrap_or(false),
         suppressions: variable("CRANECL_SUPPRESS", Suppressions::load, complaints).unwrap_or_default(),
+        sources: variable("CRANECL_SOURCES", SourceFolders::parse, complaints).unwrap_or_default(),
         profile: variable("CRANECL_DEVICE", DeviceProfile::load, complaints),
         devices: variable("CRANECL_DEVICES", count::<MAX_DEVICES>, complaints).unwrap_or(1),
         shuffle: variable("CRANECL_SHUFFLE", seed, complaints),

@@ -19,12 +19,23 @@ enum Where {
     },
     /// As the summary of a run writes it: a place in a kernel.
     Within(Box<Where>, String),
+    /// And that with the places of its calls and macros.
+    All(Vec<Where>),
+}
+
+#[derive(Debug)]
+struct Rule {
+    line: u32,
+    text: String,
+    /// `None` for any but a fault, whose lost results nobody accepts without naming it.
+    kind: Option<Kind>,
+    readings: Vec<Where>,
 }
 
 #[derive(Debug, Default)]
 pub struct Suppressions {
-    /// A rule's kind is `None` for any but a fault, whose lost results nobody accepts without naming it.
-    rules: Vec<(Option<Kind>, Where)>,
+    path: String,
+    rules: Vec<Rule>,
     /// A sentence for each line that is unlikely to mean what it says.
     pub warnings: Vec<String>,
 }
@@ -64,6 +75,11 @@ impl Where {
         let bare = |text: &str| text.trim().trim_matches(QUOTES).to_owned();
         let is_digit = |c: char| c.is_ascii_digit();
         let place = place.strip_prefix("at ").unwrap_or(place);
+        if let Some((own, chain)) = place.split_once("' through ") {
+            return Where::All(
+                [format!("{own}'").as_str()].into_iter().chain(chain.split(", ")).map(Where::loose).collect(),
+            );
+        }
         if let Some((place, kernel)) = place.trim_end().strip_suffix('\'').and_then(|rest| rest.rsplit_once(" in '")) {
             return Where::Within(Box::new(Where::loose(place)), kernel.into());
         }
@@ -90,6 +106,7 @@ impl Where {
         match self {
             Where::Kernel(name) => !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_*$.".contains(c)),
             Where::Within(place, _) => place.is_plausible(),
+            Where::All(places) => places.iter().all(Where::is_plausible),
             Where::File { name, line, .. } => {
                 let last = name.rsplit(['/', '\\']).next().unwrap_or(name);
                 let end = last.rsplit(['.', '>', '*']).next().unwrap_or(last);
@@ -102,13 +119,14 @@ impl Where {
         }
     }
 
-    /// Either place of a finding will do.
+    /// Any place of a finding will do, but for those that only say how the host has got there.
     fn covers(&self, finding: &Finding) -> bool {
         let others = finding.notes.iter().filter(|note| note.relation != Relation::Host);
         let mut places = [&finding.place].into_iter().chain(others.map(|note| &note.place));
         match self {
             Where::Kernel(pattern) => finding.kernel.as_ref().is_some_and(|name| matches(pattern, name)),
             Where::Within(place, kernel) => finding.kernel.as_ref() == Some(kernel) && place.covers(finding),
+            Where::All(all) => all.iter().all(|place| place.covers(finding)),
             Where::File { name, line, column } => places.any(|place: &SourceLocation| {
                 names(name, place)
                     && line.is_none_or(|line| line == place.line)
@@ -130,7 +148,7 @@ impl Suppressions {
     pub fn load(path: &str) -> Result<Suppressions, String> {
         const FORM: &str = "kernel:NAME or FILE[:LINE[:COLUMN]]";
         let text = read_text(path).map_err(|error| format!("it cannot be read: {error}"))?;
-        let mut all = Suppressions::default();
+        let mut all = Suppressions { path: path.to_owned(), ..Suppressions::default() };
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
@@ -140,18 +158,30 @@ impl Suppressions {
             let kind = (kind != "*").then(|| kind.parse()).transpose();
             let kind = kind.map_err(|reason| format!("in line {number}, {reason}"))?;
             let readings = readings(place.trim());
-            let has_line = |place: &Where| matches!(place, Where::File { line: Some(_), .. } | Where::Within(..));
+            let has_line =
+                |place: &Where| matches!(place, Where::File { line: Some(_), .. } | Where::Within(..) | Where::All(_));
             if !readings[1].is_plausible() && !readings[1..].iter().any(has_line) {
                 let place = place.trim();
                 all.warnings.push(format!("{path}: in line {number}, {place:?} does not look like {FORM}"));
             }
-            all.rules.extend(readings.into_iter().map(|place| (kind, place)));
+            all.rules.push(Rule { line: number, text: line.to_owned(), kind, readings });
         }
         Ok(all)
     }
 
-    pub fn cover(&self, finding: &Finding) -> bool {
-        let applies = |kind: &Option<Kind>| kind.map_or(finding.kind != Kind::Fault, |kind| kind == finding.kind);
-        self.rules.iter().any(|(kind, place)| applies(kind) && place.covers(finding))
+    /// The number of each line that silences the finding, and whether that names its kind.
+    pub fn covering(&self, finding: &Finding) -> impl Iterator<Item = (u32, bool)> {
+        let applies = |rule: &&Rule| {
+            rule.kind.map_or(finding.kind != Kind::Fault, |kind| kind == finding.kind)
+                && rule.readings.iter().any(|place| place.covers(finding))
+        };
+        self.rules.iter().filter(applies).map(|rule| (rule.line, rule.kind.is_some()))
+    }
+
+    pub(super) fn idle(&self, is_idle: impl Fn(u32, Option<Kind>) -> bool) -> impl Iterator<Item = String> {
+        let idle = self.rules.iter().filter(move |rule| is_idle(rule.line, rule.kind));
+        idle.map(|Rule { line, text, .. }| {
+            format!("{}: in line {line}, the suppression {text:?} has matched nothing", self.path)
+        })
     }
 }

@@ -1,12 +1,13 @@
 //! What the user has switched on for a test.
 
+use std::collections::BTreeSet;
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Request, Settings, Suppressions};
-use crate::check::Kinds;
+use super::{Request, Settings, SourceFolders, Suppressions};
+use crate::check::{Kind, Kinds};
 use crate::runtime::DeviceProfile;
 
 #[derive(Debug, Default)]
@@ -17,6 +18,7 @@ pub struct Testing {
     /// A checked run that launches nothing passes.
     pub may_be_empty: bool,
     pub suppressions: Suppressions,
+    pub sources: SourceFolders,
     /// The GPU that the device stands in for.
     pub profile: Option<DeviceProfile>,
     pub devices: usize,
@@ -46,6 +48,22 @@ impl Testing {
     /// Whether an error on the device fails the process, or the run that it belongs to.
     pub fn judges(&self) -> bool {
         self.journal.is_some() || !self.checks.is_empty() || self.timeout.is_some()
+    }
+
+    /// Whether the user has asked for anything that names places in the program, and may cost a little time.
+    pub fn names_places(&self) -> bool {
+        !self.checks.is_empty() || self.has_coverage || self.timeout.is_some()
+    }
+
+    /// A sentence for each suppression of something that was looked for, whose line is not among those `used`.
+    pub fn idle_suppressions(&self, used: &BTreeSet<u32>) -> impl Iterator<Item = String> {
+        let was_sought = |kind: Option<Kind>| match kind {
+            None => self.checks.concern_kernels(),
+            Some(Kind::Timeout) => self.timeout.is_some(),
+            Some(Kind::Fault) => self.names_places(),
+            Some(kind) => self.checks.has(kind),
+        };
+        self.suppressions.idle(move |line, kind| !used.contains(&line) && was_sought(kind))
     }
 
     pub fn instruments(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The test device, through `cranecl run`.
 
 mod card;
+mod chains;
 mod dialects;
 #[cfg(target_arch = "x86_64")]
 mod emulated;
@@ -15,6 +16,7 @@ mod profiles;
 mod reports;
 mod saved_files;
 mod shaking;
+mod sources;
 mod thoroughness;
 mod threads;
 mod verdicts;
@@ -48,10 +50,9 @@ fn host(body: impl FnOnce()) -> Host {
 struct Host(Vec<String>);
 
 fn outcome(command: &mut Command) -> Outcome {
-    // Below the project's root, the driver would find each kernel in the file of its test.
-    let empty = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("empty");
-    if command.get_current_dir().is_none() && std::fs::create_dir_all(&empty).is_ok() {
-        command.current_dir(empty);
+    if command.get_envs().all(|(name, _)| name != "CRANECL_SOURCES") {
+        // The driver would find each kernel in the file of its test.
+        command.env("CRANECL_SOURCES", "off");
     }
     let output = command.env(CHILD, "1").env("TMPDIR", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -93,7 +93,9 @@ fn suppressions_hold_however_they_are_typed_and_saved() {
     }
     for elsewhere in ["kernel: other # k", "*.cl:7:1", "*.cl:8 # 7", "*#2.cl", "at *.cl:7 in 'other'"] {
         let outcome = host.run_on_file(&SUPPRESS, format!("out-of-bounds {elsewhere}"));
-        assert_eq!((outcome.status, outcome.stderr), (1, report.clone()), "{elsewhere}");
+        outcome.says("has matched nothing");
+        let rest: String = outcome.stderr.split_inclusive('\n').filter(|line| !line.contains("warning")).collect();
+        assert_eq!((outcome.status, rest), (1, report.clone()), "{elsewhere}");
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use cranecl::check::{Finding, Kind, Note, SourceLocation};
+use cranecl::check::{Finding, Kind, Note, Relation, SourceLocation};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -40,23 +40,33 @@ fn location(place: &SourceLocation) -> Value {
     json!({ "physicalLocation": physical })
 }
 
+fn note_location(Note { place, remark, .. }: &Note) -> Value {
+    let mut location = location(place);
+    location["message"] = message(remark);
+    location
+}
+
 fn result(finding: &Finding) -> Value {
     let circumstances = finding.circumstances().map_or(String::new(), |circumstances| format!(", {circumstances}"));
     let mut own = location(&finding.place);
     if let Some(kernel) = &finding.kernel {
         own["logicalLocations"] = json!([{ "name": kernel, "kind": "function" }]);
     }
-    let related = finding.notes.iter().map(|Note { place, remark, .. }| {
-        let mut related = location(place);
-        related["message"] = message(remark);
+    // The entries of the list must differ.
+    let related = finding.notes.iter().enumerate().map(|(id, note)| {
+        let mut related = note_location(note);
+        related["id"] = json!(id);
         related
     });
+    let callers = finding.notes.iter().filter(|note| note.relation != Relation::Other).map(note_location);
+    let frames: Vec<_> = [own.clone()].into_iter().chain(callers).map(|place| json!({ "location": place })).collect();
     json!({
         "ruleId": finding.kind.name(),
         "level": level(finding.kind),
         "message": message(&format!("{}{circumstances}", finding.sentence)),
         "locations": [own],
         "relatedLocations": related.collect::<Vec<_>>(),
+        "stacks": [{ "frames": frames }],
         "occurrenceCount": finding.count,
     })
 }

@@ -85,6 +85,12 @@ impl Interpreter {
                 let (owner, line) = (owner(&file), u32::try_from((self.line)(frame)).unwrap_or(0));
                 let function = self.text(code, c"co_name").filter(|name| !name.starts_with('<'));
                 (self.release)(code);
+                // What a test runner has called is the program, also where it is installed.
+                let is_runner = ["/_pytest/", "/unittest/"].iter().any(|runner| file.contains(runner));
+                if is_runner && let Some(test) = frames.last_mut().filter(|test| test.owner == Owner::Library) {
+                    test.owner = Owner::Program;
+                    break;
+                }
                 frames.push(Frame { file, line, function, owner });
                 if owner == Owner::Program {
                     break;

@@ -1,0 +1,65 @@
+//! Finds the files that a program's source was read from or is quoted in, since OpenCL passes only strings.
+//!
+//! A build merely notes where one might look. The search comes with the first finding or report of coverage: `search`
+//! lists files within a budget, `text` takes away what quoting changes, and `matching` decides what is sure.
+
+mod matching;
+mod search;
+mod text;
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use self::matching::Matching;
+use self::search::Hints;
+use crate::ir::{Locator, OnDisk, SourceFile, Whereabouts};
+use crate::runtime::{Caller, Testing};
+
+thread_local! {
+    static BUILDER: RefCell<Caller> = RefCell::default();
+}
+
+struct Unnamed {
+    text: Arc<str>,
+    hints: Hints,
+    matching: OnceLock<Matching>,
+}
+
+impl Locator for Unnamed {
+    fn locate(&self, line: u32, column: u32) -> Option<OnDisk> {
+        self.matching.get_or_init(|| Matching::new(&self.text, &search::candidates(&self.hints))).locate(line, column)
+    }
+}
+
+/// Runs a build that the host has asked for at this place.
+pub fn building_for<T>(caller: &Caller, build: impl FnOnce() -> T) -> T {
+    // A host may build while its thread ends.
+    _ = BUILDER.try_with(|builder| builder.replace(caller.clone()));
+    let built = build();
+    _ = BUILDER.try_with(RefCell::take);
+    built
+}
+
+/// Gives a locator to each text that is not known as a file. What follows a `#line` has no text, and keeps its name.
+pub fn attach(files: &mut [SourceFile], include_folders: &[String]) {
+    let testing = Testing::get();
+    if !testing.names_places() || testing.sources.is_off {
+        return;
+    }
+    for index in 0..files.len() {
+        let SourceFile { name, text, trail, .. } = &files[index];
+        files[index].whereabouts = match trail {
+            Some(trail) => files[usize::from(trail.before)].whereabouts.clone(),
+            None if text.is_empty() || name == "<options>" || Path::new(name).is_file() => continue,
+            None => {
+                let folder = std::env::current_dir().unwrap_or_default();
+                let included = include_folders.iter().map(|included| folder.join(included));
+                let folders = [folder.clone()].into_iter().chain(testing.sources.folders.clone()).chain(included);
+                let caller = BUILDER.try_with(|builder| builder.borrow().clone()).unwrap_or_default();
+                let hints = Hints { caller, folders: folders.collect::<Vec<PathBuf>>() };
+                Whereabouts(Some(Arc::new(Unnamed { text: text.clone(), hints, matching: OnceLock::new() })))
+            }
+        };
+    }
+}
