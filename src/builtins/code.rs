@@ -6,7 +6,7 @@ use std::mem;
 
 use super::expr::{Expr, Exprs};
 use super::{Dialect, Element};
-use crate::ir::{Builder, Edge, Emit, Function, HostFn, Inlining, Module, Op, Operand, Type, Value, Values};
+use crate::ir::{Builder, Claim, Edge, Emit, Function, HostFn, Inlining, Module, Op, Operand, Type, Value, Values};
 
 /// Holds the caller's module and builder while one builtin is written, so that every [`Expr`] can reach them.
 pub struct Code {
@@ -67,6 +67,10 @@ impl Code {
     /// Writes an instruction that gives no value.
     pub fn effect(&self, op: Op) {
         self.builder().emit(op, Type::VOID, &[]);
+    }
+
+    pub fn claim(&self, claim: Claim, operands: &[Expr]) {
+        self.builder().claim(claim, &values(operands));
     }
 
     pub fn host(&self, function: &'static HostFn, result: Element, args: &[Expr]) -> Expr<'_> {

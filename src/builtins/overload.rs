@@ -37,6 +37,11 @@ impl Overload {
         (self.builtin.name == "dot" && is_of_integers).then_some("cl_khr_integer_dot_product")
     }
 
+    /// Whether it is an atomic function, which accesses the one object that its first argument points to.
+    pub fn is_atomic(&self) -> bool {
+        self.builtin.name.starts_with("atom")
+    }
+
     /// Writes the call, and gives one value for each component of the result.
     pub fn emit(&self, module: &mut Module, builder: &mut Builder, args: &[Values]) -> Values {
         Code::write(module, builder, self.dialect, |code| {

@@ -10,7 +10,7 @@ use super::table::Slot::{self, Gen};
 use super::table::elements::ALL;
 use super::table::{Binary, Body, Builtin, Call, INT, UINT, Unary};
 use super::work_item::{local_linear_id, query, volume};
-use crate::ir::{self, Op, Query, SubGroupOp};
+use crate::ir::{self, Claim, Op, Query, Scope, SubGroupOp, UniformOperand};
 
 /// No sub-group is larger: a ballot has this many bits.
 const LARGEST: u32 = u64::BITS;
@@ -41,12 +41,12 @@ pub const TABLE: &[Builtin] = with_collectives! {
     getter("get_sub_group_local_id", |call| smallvec![lane(call.code)]),
     collective("sub_group_all", |x| ballot(x.eq(0)).eq(0)).over(&[Int]).widths(&[1]),
     collective("sub_group_any", |x| ballot(x.ne(0)).ne(0)).over(&[Int]).widths(&[1]),
-    exchange("sub_group_broadcast", UINT, shuffle),
-    exchange("sub_group_shuffle", UINT, shuffle).of(SHUFFLE),
-    exchange("sub_group_shuffle_xor", UINT, |x, mask| shuffle(x, lane(x.code) ^ mask)).of(SHUFFLE),
-    exchange("sub_group_shuffle_up", UINT, |x, delta| shuffle(x, lane(x.code) - delta)).of(RELATIVE),
-    exchange("sub_group_shuffle_down", UINT, |x, delta| shuffle(x, lane(x.code) + delta)).of(RELATIVE),
-    exchange("sub_group_rotate", INT, |x, delta| shuffle(x, lane(x.code) + delta)).of(ROTATE),
+    exchange("sub_group_broadcast", UINT, broadcast),
+    exchange("sub_group_shuffle", UINT, |x, source| take(x, source, Claim::Shuffled)).of(SHUFFLE),
+    exchange("sub_group_shuffle_xor", UINT, |x, mask| take(x, lane(x.code) ^ mask, Claim::Shuffled)).of(SHUFFLE),
+    exchange("sub_group_shuffle_up", UINT, |x, delta| take(x, lane(x.code) - delta, Claim::Shifted)).of(RELATIVE),
+    exchange("sub_group_shuffle_down", UINT, |x, delta| take(x, lane(x.code) + delta, Claim::Shifted)).of(RELATIVE),
+    exchange("sub_group_rotate", INT, rotate).of(ROTATE),
     Builtin::ternary("sub_group_clustered_rotate", ALL, clustered_rotate).taking(&[Gen, INT, UINT]).of(ROTATE),
 };
 
@@ -72,6 +72,7 @@ fn size(code: &Code) -> Expr<'_> {
 }
 
 fn ballot(condition: Expr) -> Expr {
+    condition.code.claim(Claim::Collective(Scope::SubGroup), &[]);
     condition.code.emit(Op::SubGroup(SubGroupOp::Ballot), ULong, &[condition])
 }
 
@@ -79,14 +80,37 @@ fn shuffle<'c>(x: Expr<'c>, source: Expr<'c>) -> Expr<'c> {
     x.code.emit(Op::SubGroup(SubGroupOp::Shuffle), x.element(), &[x, source])
 }
 
+/// A shuffle that the program has asked for, whose source may not be there.
+fn take<'c>(x: Expr<'c>, source: Expr<'c>, claim: Claim) -> Expr<'c> {
+    let taken = shuffle(x, source);
+    x.code.claim(claim, &[taken, source]);
+    taken
+}
+
+fn broadcast<'c>(x: Expr<'c>, source: Expr<'c>) -> Expr<'c> {
+    x.code.claim(Claim::Collective(Scope::SubGroup), &[]);
+    x.code.claim(Claim::Uniform(Scope::SubGroup, UniformOperand::Source), &[source]);
+    take(x, source, Claim::Shuffled)
+}
+
+fn rotate<'c>(x: Expr<'c>, delta: Expr<'c>) -> Expr<'c> {
+    let source = lane(x.code) + delta;
+    let (within, taken) = (source & (full_size(x.code) - 1), shuffle(x, source));
+    x.code.claim(Claim::Shuffled, &[taken, within]);
+    x.code.claim(Claim::Uniform(Scope::SubGroup, UniformOperand::Distance), &[delta]);
+    taken
+}
+
 fn clustered_rotate<'c>(x: Expr<'c>, delta: Expr<'c>, cluster_size: Expr<'c>) -> Expr<'c> {
     let lane = lane(x.code);
-    shuffle(x, (lane & -cluster_size) | ((lane + delta) & (cluster_size - 1)))
+    x.code.claim(Claim::Uniform(Scope::SubGroup, UniformOperand::Distance), &[delta]);
+    take(x, (lane & -cluster_size) | ((lane + delta) & (cluster_size - 1)), Claim::Shuffled)
 }
 
 /// Each round doubles the run of predecessors that a value covers. No work-item reads from a later one, so a
 /// partial sub-group needs no care.
 fn scan(x: Expr, combine: Combine, scan: Scan) -> Expr {
+    x.code.claim(Claim::Collective(Scope::SubGroup), &[]);
     let lane = lane(x.code);
     let inclusive = (0..LARGEST.ilog2()).fold(x, |x, round| {
         let distance = 1_u32 << round;

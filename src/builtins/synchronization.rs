@@ -7,7 +7,7 @@ use super::code::Code;
 use super::expr::{Expr, Exprs};
 use super::table::Slot::{Anything, Const, Void, Within};
 use super::table::{Body, Builtin, Call, INT, UINT, WRITABLE};
-use crate::ir::{Builder, Emit, MemoryOrder, Op, Ordering, Scope, Space, SubGroupOp, Type};
+use crate::ir::{Builder, Claim, Emit, MemoryOrder, Op, Ordering, Scope, Space, SubGroupOp, Type, UniformOperand};
 
 const LOCAL_FENCE: u32 = 1;
 const GLOBAL_FENCE: u32 = 2;
@@ -89,6 +89,7 @@ pub fn barrier(b: &mut Builder, group: Scope, ordering: Ordering) {
 
 fn wait_for(group: Scope, call: &Call) {
     let ordering = ordering(call.literal(0), MemoryOrder::AcqRel, scope(call, 1, group));
+    call.args.iter().for_each(|operand| call.code.claim(Claim::Uniform(group, UniformOperand::Flags), operand));
     barrier(&mut call.code.builder(), group, ordering);
 }
 

@@ -13,8 +13,8 @@ use super::expr::{Expr, Exprs, Pointer};
 use super::synchronization::group_barrier;
 use super::table::Slot::Gen;
 use super::table::{Body, Builtin, Call, SIZE, Unary};
-use super::work_item::{linear, local_linear_id, volume};
-use crate::ir::{Global, Linkage, Query, Space, Span};
+use super::work_item::{linear, local_linear_id, query, volume};
+use crate::ir::{Claim, Global, Linkage, Query, Scope, Space, Span, UniformOperand};
 
 const ELEMENTS: &[Element] = &[Int, UInt, Long, ULong, Half, Float, Double];
 
@@ -74,6 +74,7 @@ impl<'c> Scratch<'c> {
         let (id, count) = (local_linear_id(code), volume(code, Query::LocalSize));
         let gathering = Scratch { places, element: x.element(), id, count };
         gathering.set(id, x);
+        code.claim(Claim::Collective(Scope::WorkGroup), &[]);
         group_barrier(code, false);
         gathering
     }
@@ -131,7 +132,14 @@ fn scan(x: Expr, combine: Combine, scan: Scan) -> Expr {
 }
 
 fn broadcast<'c>(call: &Call<'c>) -> Exprs<'c> {
-    let values = Scratch::of(call.scalar(0));
     let ids: Exprs = (1..call.args.len()).map(|index| call.scalar(index)).collect();
+    for (axis, &id) in (0..).zip(&ids) {
+        // With one id, programs name any work-item of a group of several dimensions.
+        let size =
+            if ids.len() == 1 { volume(call.code, Query::LocalSize) } else { query(call.code, Query::LocalSize(axis)) };
+        call.code.claim(Claim::LocalId, &[id, size]);
+        call.code.claim(Claim::Uniform(Scope::WorkGroup, UniformOperand::Source), &[id]);
+    }
+    let values = Scratch::of(call.scalar(0));
     smallvec![values.common(|| values.get(linear(&ids, Query::LocalSize).min(values.count - 1)))]
 }

@@ -6,10 +6,15 @@ use super::analysis::alias_class::AliasClass;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::points_to::{AbstractObject, Root};
 use super::shadow::cell::Synchronisation;
-use crate::ir::{Kernel, SourceFile, Span};
+use crate::ir::{Kernel, SourceFile, Span, UniformOperand};
 
 /// The object of a pointer that leads to none.
 pub const NO_OBJECT: u32 = u32::MAX;
+/// Added to the object of a pointer that has outlived it.
+pub const DEAD: u32 = 1 << 30;
+/// The origins below this one are shuffles past the edge of a sub-group. Programs let the work-items there branch on
+/// what they get, and then drop their results.
+pub const FIRM: u32 = 1 << 28;
 /// Where a load may be from global memory or from other, the origins in the other lie from this one on. What is unset
 /// there must not even be copied to global memory.
 pub const SCRATCH: u32 = 1 << 29;
@@ -24,13 +29,47 @@ pub const WITHOUT_CELLS: u64 = 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SiteKind {
     Unknown,
-    Access { reads: bool, writes: bool, is_atomic: bool, bytes: u32, align: u32 },
-    Image { writes: bool, dimensions: u8 },
-    Copy { element_bytes: u32, is_to_local: bool },
+    Access {
+        reads: bool,
+        writes: bool,
+        is_atomic: bool,
+        bytes: u32,
+        align: u32,
+    },
+    Image {
+        writes: bool,
+        dimensions: u8,
+    },
+    Copy {
+        element_bytes: u32,
+        is_to_local: bool,
+    },
     Wait,
-    Barrier,
+    Barrier(Meeting),
     SubGroupBarrier,
+    SubGroupFunction,
+    /// An operand that must be the same in a sub-group.
+    Uniform(UniformOperand),
+    Subscript {
+        length: u32,
+        is_vector: bool,
+    },
     Use(Purpose),
+}
+
+/// A barrier of a group, and what its work-items must agree on there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Meeting {
+    /// It is the start of a work-group function.
+    pub is_function: bool,
+    pub has_operands: bool,
+    pub has_rounds: bool,
+}
+
+impl Meeting {
+    /// A work-item's weight at a barrier is one, plus the barrier's name and what is agreed on, from these bits up.
+    pub const NAME_SHIFT: u32 = 16;
+    pub const OPERAND_SHIFT: u32 = 40;
 }
 
 /// Why a value must be set.
@@ -56,6 +95,10 @@ pub enum TaintOrigin {
     /// A load, with its object if there is only one that it can be.
     Memory(Span, Option<usize>),
     Division(Span),
+    /// A shuffle from a work-item that is not there.
+    Absent(Span),
+    /// A shuffle up or down past the edge of a sub-group.
+    Edge(Span),
 }
 
 /// An argument that instrumented code takes after the kernel's own.

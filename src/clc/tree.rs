@@ -89,6 +89,8 @@ pub struct Local<'a> {
     pub is_addressed: bool,
     /// Whether it changes after its initialiser.
     pub is_written: bool,
+    /// Whether it lives from its declaration to the end of its block, because no jump can enter between those.
+    pub is_scoped: bool,
     /// What a `const` one always holds.
     pub value: Option<&'a [u64]>,
 }
@@ -216,6 +218,8 @@ pub struct Case {
 pub enum Stmt<'a> {
     Evaluate(Node<'a>),
     Declare(LocalId, Option<Initializer<'a>>),
+    /// A variable whose address has been taken is out of scope, if it ever was in it.
+    End(LocalId),
     Label(Label),
     Goto(Label, Loc),
     /// Goes to the first label if the `bool` is true.

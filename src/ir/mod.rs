@@ -6,6 +6,7 @@
 
 mod builder;
 mod cfg;
+mod claim;
 mod components;
 mod emit;
 pub mod eval;
@@ -23,6 +24,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::Cfg;
+pub use claim::{Claim, UniformOperand};
 pub use emit::{Emit, Operand};
 pub use function::*;
 pub use launch::{Argument, Range};

@@ -1,6 +1,6 @@
 //! The operations, each with its operands and its meaning. Unless it says otherwise, one works lane by lane.
 
-use super::{FuncId, GlobalId, Slot, Space, Table, Var};
+use super::{Claim, FuncId, GlobalId, Slot, Space, Table, Var};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -56,6 +56,8 @@ pub enum Op {
     /// Where this work-item stands in the launch.
     Query(Query),
     SubGroup(SubGroupOp),
+    /// For checking. Only front ends and builtins make it, and the optimiser starts by removing it.
+    Claim(Claim),
 
     /// `(arguments..)`. It has no value itself: `Result` gives each one.
     Call(FuncId),
@@ -424,7 +426,7 @@ impl Op {
     pub fn is_pure(self) -> bool {
         use Op::*;
         match self {
-            Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) => false,
+            Param | Get(_) | Set(_) | Load(_) | Store(_) | Atomic(_) | Fence(_) | Barrier(_) | Claim(_) => false,
             SubGroup(_) | Across(_) | Call(_) | Result(_) | Output(_) | Host(_) | Wide(WideOp::CallHost(_)) => false,
             Wide(WideOp::Load(_) | WideOp::Store(_) | WideOp::Gather { .. } | WideOp::Scatter { .. }) => false,
             Wide(op) => !matches!(op, WideOp::LoadPiece(_) | WideOp::StorePiece(_) | WideOp::Prefetch(_)),

@@ -142,7 +142,7 @@ fn is_well_typed(function: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::SubGroup(SubGroupOp::Ballot), &[Type::BOOL]) => ty == Type::I64,
         (Op::AtMost(_) | Op::InBounds, &[Type::I32]) => ty == Type::I32,
         (Op::Across(_), &[value]) => value == ty && is_data(ty),
-        (Op::Call(_), _) | (Op::Output(_), [_]) => ty == Type::VOID,
+        (Op::Call(_) | Op::Claim(_), _) | (Op::Output(_), [_]) => ty == Type::VOID,
         (Op::Result(_), &[Type::VOID]) => ty != Type::VOID,
         (Op::Host(_), _) => !ty.is_bool() && !args.contains(&Type::VOID),
         (Op::Wide(op), _) => is_well_typed_wide(op, ty, args),

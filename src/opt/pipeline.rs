@@ -5,7 +5,7 @@ use super::edit::ssa;
 use super::passes::{dead, flow, forward, hoist, indices, merge, powers, promote, reassociate, reducible, unroll};
 use super::rules::simplify;
 use super::stage::checked;
-use crate::ir::Function;
+use crate::ir::{Function, Op};
 
 /// Folds, numbers and tidies until little is left to gain. With `speculate`, short branches become selects.
 pub fn clean(function: &mut Function, context: &Context, speculate: bool) {
@@ -23,6 +23,8 @@ pub fn clean(function: &mut Function, context: &Context, speculate: bool) {
 
 /// Takes a function from a front end to values, reducible flow and no loops that are better unrolled.
 pub fn canonicalise(function: &mut Function, context: &Context) {
+    let Function { blocks, insts, .. } = function;
+    blocks.values_mut().for_each(|block| block.insts.retain(|&value| !matches!(insts[value].op, Op::Claim(_))));
     ssa::construct(function);
     checked(function, "SSA construction");
     reducible::make_reducible(function);

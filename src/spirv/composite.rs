@@ -75,12 +75,14 @@ impl Translator<'_> {
             Op::VectorExtractDynamic => {
                 let (vector, index) = (self.operand(instruction)?, self.lanes(instruction, 1, ir::Type::is_int)?[0]);
                 vector.ty.number()?;
+                self.claim_component(&vector.parts, index);
                 smallvec![self.b.extract(&vector.parts, index)]
             }
             Op::VectorInsertDynamic => {
                 let (vector, lane) = (self.value_of(ty, instruction.word()?)?, ty.number()?.element.ir());
                 let (new, index) =
                     (self.lanes(instruction, 1, |new| new == lane)?, self.lanes(instruction, 1, ir::Type::is_int)?);
+                self.claim_component(&vector, index[0]);
                 self.b.insert(&vector, index[0], new[0])
             }
             Op::VectorShuffle => {

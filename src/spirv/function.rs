@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::Result;
 use super::binary::{Id, Instruction};
+use super::claims::Claims;
 use super::translator::{Entity, Operand, Translator};
 use super::types::{Kind, Type, TypeData};
 use crate::ir::{self, Block, Builder, Emit, Exit, FuncId, Inlining, Linkage, Space, Value, Values, Var};
@@ -21,6 +22,7 @@ pub struct FunctionState {
     pub origins: FxHashMap<Value, Type>,
     /// The pointers that are derived from one that is decorated as volatile.
     pub volatile: FxHashSet<Id>,
+    pub claims: Claims,
     /// By label, each with its position among the blocks.
     blocks: FxHashMap<Id, (Block, usize)>,
     /// The positions of blocks that jumps lead to.
@@ -87,6 +89,7 @@ impl Translator<'_> {
             return Ok(());
         }
         (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), FunctionState::default());
+        self.body.claims = Claims::new(self.is_unoptimised(&parameters(instructions), instructions));
         instructions[0].read(|_| self.receive(&ty, instructions))?;
         instructions.iter().try_for_each(|instruction| instruction.read(|instruction| self.prepare(instruction)))?;
         let (inside, end) = instructions.split_at(instructions.len() - 1);
@@ -196,7 +199,11 @@ impl Translator<'_> {
                 self.terminator(instruction)
             }
             (Op::LoopMerge | Op::LoopControlINTEL | Op::SelectionMerge, _) => Ok(()),
-            (Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR, _) => Ok(()),
+            (Op::AssumeTrueKHR, _) => Ok(()),
+            (Op::LifetimeStart | Op::LifetimeStop, _) => {
+                self.claim_life(instruction);
+                Ok(())
+            }
             (Op::Store, _) => self.store_instruction(instruction),
             (Op::CopyMemory | Op::CopyMemorySized, _) => self.copy_memory(instruction),
             (Op::ImageWrite, _) => self.write_image(instruction),

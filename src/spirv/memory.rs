@@ -6,6 +6,7 @@ use smallvec::smallvec;
 use super::Result;
 use super::annotations::{Alignment, checked_alignment};
 use super::binary::{Id, Instruction};
+use super::claims::Path;
 use super::translator::{Entity, Translator};
 use super::types::{Kind, Type, TypeData, lay_out};
 use crate::builtins::{self, Element, Number, Ty};
@@ -53,7 +54,7 @@ impl Translator<'_> {
                 self.built_in(ty, built_in)?
             }
             Op::Load => {
-                let (mut place, _) = self.place(instruction)?;
+                let (mut place, _) = self.accessed_place(instruction)?;
                 memory_operands(instruction, &mut place.1)?;
                 self.load(place, ty)?
             }
@@ -165,7 +166,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn store_instruction(&mut self, instruction: &mut Instruction) -> Result<()> {
-        let ((mut place, pointee), object) = (self.place(instruction)?, instruction.word()?);
+        let ((mut place, pointee), object) = (self.accessed_place(instruction)?, instruction.word()?);
         let parts = self.value_of(&pointee, object)?;
         memory_operands(instruction, &mut place.1)?;
         self.store(place, &pointee, &parts);
@@ -237,13 +238,18 @@ impl Translator<'_> {
     }
 
     fn access_chain(&mut self, id: Id, instruction: &mut Instruction) -> Result<Value> {
+        let mut path = instruction.operands.first().map(|&base| self.body.claims.path(base)).unwrap_or_default();
         let ((mut pointer, _), mut ty) = self.place(instruction)?;
         if matches!(instruction.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) {
             let index = self.index(instruction, true)?;
+            if self.b.function.as_const(index) != Some(0) {
+                path = Path::default();
+            }
             pointer = self.moved(pointer, index, ty.size);
         }
         while !instruction.operands.is_empty() {
             let index = self.index(instruction, true)?;
+            let claim = self.index_claim(pointer, &ty);
             (pointer, ty) = match &ty.kind {
                 Kind::Array(element, _) => (self.moved(pointer, index, element.size), element.clone()),
                 Kind::Number(vector) if vector.width > 1 => {
@@ -267,7 +273,9 @@ impl Translator<'_> {
                     }
                 }
             };
+            path.indices.extend(claim.map(|claim| (claim, [index, pointer])));
         }
+        self.body.claims.set_path(id, path);
         Ok(pointer)
     }
 

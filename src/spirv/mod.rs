@@ -8,6 +8,7 @@
 mod annotations;
 mod arithmetic;
 mod binary;
+mod claims;
 mod composite;
 mod constants;
 mod convert;

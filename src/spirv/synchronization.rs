@@ -70,6 +70,9 @@ impl Translator<'_> {
 
     pub(super) fn barrier(&mut self, instruction: &mut Instruction) -> Result<()> {
         let waits_for = if instruction.op == Op::ControlBarrier { Some(self.scope(instruction)?) } else { None };
+        if let Some(group) = waits_for {
+            self.claim_uniform_flags(group, instruction);
+        }
         let ordering = self.ordering(instruction)?;
         match waits_for {
             None => _ = self.b.emit(ir::Op::Fence(ordering), ir::Type::VOID, &[]),
@@ -95,7 +98,7 @@ impl Translator<'_> {
     /// Gives what the memory held before.
     pub(super) fn atomic(&mut self, instruction: &mut Instruction) -> Result<Value> {
         let (op, fixed) = atomic_op(instruction.op).ok_or("it is not atomic")?;
-        let ((pointer, access), pointee) = self.place(instruction)?;
+        let ((pointer, access), pointee) = self.accessed_place(instruction)?;
         let (lane, Ordering { order, scope, .. }) = (pointee.lane()?, self.ordering(instruction)?);
         let only_moves = matches!(op, AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange);
         if lane.bits() < 32

@@ -14,6 +14,8 @@ pub enum Mark {
     Count,
     /// `(pointer, offset, bytes, alignment)`: a load of a vector, of which only some components are left.
     Whole,
+    /// `(count)`: how often the loop that starts here has gone round.
+    Round,
 }
 
 const fn stand_in(name: &'static str) -> HostFn {
@@ -23,12 +25,13 @@ const fn stand_in(name: &'static str) -> HostFn {
     HostFn { name, call: nothing, pure: false }
 }
 
-static STAND_INS: [(Mark, HostFn); 5] = [
+static STAND_INS: [(Mark, HostFn); 6] = [
     (Mark::Unset, stand_in("mark.unset")),
     (Mark::Fresh, stand_in("mark.fresh")),
     (Mark::Decision, stand_in("mark.decision")),
     (Mark::Count, stand_in("mark.count")),
     (Mark::Whole, stand_in("mark.whole")),
+    (Mark::Round, stand_in("mark.round")),
 ];
 
 impl Mark {

@@ -4,5 +4,6 @@ pub mod accesses;
 pub mod alias_class;
 pub mod facts;
 pub mod flat;
+pub mod lifetimes;
 pub mod marks;
 pub mod points_to;

@@ -14,6 +14,8 @@
 //! ```
 
 mod promote;
+mod rounds;
+mod scopes;
 mod vectors;
 
 use std::rc::Rc;
@@ -26,7 +28,7 @@ use self::vectors::drop_unused_components;
 use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
-use crate::ir::{Emit, Error, Exit, FuncId, Function, Module, Op, Step, StepKind, Trails, Type};
+use crate::ir::{Emit, Error, Exit, FuncId, Function, Loops, Module, Op, Step, StepKind, Trails, Type};
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable};
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::{clone, ssa};
@@ -44,6 +46,7 @@ const MOST_ROUNDS: usize = 6;
 
 pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters>) -> Result<FlatKernel, Error> {
     let (mut functions, mut whole_sizes) = (Vec::new(), SecondaryMap::<FuncId, usize>::new());
+    let mut waits = SecondaryMap::<FuncId, bool>::new();
     for id in reachable(module, root)? {
         let source = &module.functions[id];
         if id != root && (source.pure || source.role.is_some()) {
@@ -54,6 +57,13 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
             coverage.mark(id, &mut function);
         }
         mark(&mut function);
+        let (cfg, loops) = Loops::of(&function);
+        scopes::mark_lives(&mut function, &loops, id != root);
+        let may_wait = |op| matches!(op, Op::Barrier(_)) || matches!(op, Op::Call(callee) if waits[callee]);
+        if function.placed().any(|value| may_wait(function.op(value))) {
+            rounds::count_rounds(&mut function, &cfg, &loops, may_wait);
+            waits[id] = true;
+        }
         ssa::construct(&mut function);
         drop_unused_components(&mut function);
         whole_sizes[id] =
@@ -72,6 +82,9 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
     };
     for (id, mut function) in functions {
         inline_all(&mut function, &bodies, &mut through_call)?;
+        if id == root {
+            rounds::claim_rounds(&mut function);
+        }
         if id == root && coverage.is_some() {
             coverage::count_loops_privately(&mut function);
         }
@@ -123,11 +136,4 @@ fn mark(function: &mut Function) {
         }
         _ => None,
     });
-    let slots: Vec<_> = function.slots.keys().collect();
-    let fresh = |slot| {
-        let address = function.floating(Op::SlotAddr(slot), Type::PTR);
-        function.create(Mark::Fresh.op(), Type::VOID, &[address], function.slots[slot].span)
-    };
-    let marks: Vec<_> = slots.into_iter().map(fresh).collect();
-    function.blocks[Function::ENTRY].insts.splice(0..0, marks);
 }

@@ -6,11 +6,11 @@
 //! ret v0
 //! ```
 
-use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::check::analysis::lifetimes::{Lifetimes, Position, life_event};
 use crate::check::analysis::marks::Mark;
-use crate::ir::{Access, Emit, Function, Op, Slot, Space, Type, Value};
+use crate::ir::{Access, Emit, Function, Op, Space, Type, Value};
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::passes::{dead, promote};
 
@@ -18,36 +18,68 @@ use crate::opt::passes::{dead, promote};
 /// Returns whether there was one.
 pub fn promote_soundly(function: &mut Function) -> bool {
     fold_constant_offsets(function);
-    let uses = dead::count_uses(function);
-    let mut sound = SecondaryMap::<Slot, Vec<(i32, Type)>>::new();
-    for value in function.placed() {
-        let (args, Op::Load(access) | Op::Store(access)) = (function.args(value), function.op(value)) else { continue };
-        let ty = function.accessed_type(value);
-        if let Op::SlotAddr(slot) = function.op(args[0])
-            && let Ok(offset) = u64::try_from(access.offset)
-            && offset + u64::from(ty.bytes()) <= function.slots[slot].size
-            && offset.is_multiple_of(access.align.into())
-        {
-            sound[slot].push((access.offset, ty));
-        }
+    let sound = sound_objects(function);
+    if sound.is_empty() {
+        return false;
     }
-    // The mark is a use that keeps an object in memory.
-    let mut has_changed = false;
+    // The marks of its life are the uses that keep an object in memory.
     rewrite(function, |b, value| {
-        let address = *b.function.args(value).first().filter(|_| Mark::of(&b.function, value) == Some(Mark::Fresh))?;
-        let Op::SlotAddr(slot) = b.function.op(address) else { return None };
-        if sound[slot].len() + 1 != uses[address] as usize {
-            return None;
+        let (address, _) = life_event(&b.function, value)?;
+        let pieces = sound.get(&address)?;
+        if Mark::of(&b.function, value) == Some(Mark::Fresh) {
+            for &(offset, ty) in pieces {
+                let unset = b.emit(Mark::Unset.op(), ty, &[]);
+                b.store(address, unset, Access::new(Space::Private).at(offset));
+            }
         }
-        let mut seen = FxHashSet::default();
-        for &(offset, ty) in sound[slot].iter().filter(|&&piece| seen.insert(piece)) {
-            let unset = b.emit(Mark::Unset.op(), ty, &[]);
-            b.store(address, unset, Access::new(Space::Private).at(offset));
-        }
-        has_changed = true;
         Some(value)
     });
-    has_changed && promote::promote(function)
+    promote::promote(function)
+}
+
+/// What is done with an object's own address.
+#[derive(Default)]
+struct DirectUses {
+    /// The offset and the type of each access that lies inside it and is aligned, and where that stands.
+    pieces: Vec<(i32, Type)>,
+    positions: Vec<Position>,
+    life_events: usize,
+}
+
+/// By their addresses, with the pieces that they are accessed in.
+fn sound_objects(function: &Function) -> FxHashMap<Value, Vec<(i32, Type)>> {
+    let mut objects = FxHashMap::<Value, DirectUses>::default();
+    for (block, data) in &function.blocks {
+        for (index, &value) in data.insts.iter().enumerate() {
+            if let Some((address, _)) = life_event(function, value) {
+                objects.entry(address).or_default().life_events += 1;
+            } else if let (&[address, ..], Op::Load(access) | Op::Store(access)) =
+                (function.args(value), function.op(value))
+                && let (Op::SlotAddr(slot), ty) = (function.op(address), function.accessed_type(value))
+                && let Ok(offset) = u64::try_from(access.offset)
+                && offset + u64::from(ty.bytes()) <= function.slots[slot].size
+                && offset.is_multiple_of(access.align.into())
+            {
+                let direct = objects.entry(address).or_default();
+                direct.pieces.push((access.offset, ty));
+                direct.positions.push((block, index));
+            }
+        }
+    }
+    let uses = dead::count_uses(function);
+    objects.retain(|&address, direct| {
+        direct.life_events > 0 && direct.pieces.len() + direct.life_events == uses[address] as usize
+    });
+    if objects.is_empty() {
+        return FxHashMap::default();
+    }
+    let lifetimes = Lifetimes::new(function);
+    let sound = |(address, DirectUses { mut pieces, positions, .. }): (Value, DirectUses)| {
+        let mut seen = FxHashSet::default();
+        pieces.retain(|&piece| seen.insert(piece));
+        (!lifetimes.may_be_dead(address, positions)).then_some((address, pieces))
+    };
+    objects.into_iter().filter_map(sound).collect()
 }
 
 /// Makes a constant distance from a private object part of the access.

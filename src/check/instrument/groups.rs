@@ -12,10 +12,10 @@ use super::clocks::{BOTH, Clock, Clocks, is_fence, releases};
 use super::{Instrumenter, global_linear_id};
 use crate::check::analysis::accesses::AccessRun;
 use crate::check::monitor::calls;
-use crate::check::plan::{Purpose, SiteKind};
+use crate::check::plan::{Meeting, Purpose, SiteKind};
 use crate::check::shadow::cell::TICK;
 use crate::ir::{
-    Access, Atomic, AtomicOp, Builder, Emit, Function, MemoryOrder, Op, Ordering, Query, SUB_GROUP_SIZES, Scope, Space,
+    Access, Atomic, AtomicOp, Builder, Emit, Function, MemoryOrder, Op, Ordering, SUB_GROUP_SIZES, Scope, Space,
     SubGroupOp, Type, Value, Values, Var,
 };
 
@@ -61,14 +61,26 @@ impl Instrumenter<'_> {
         self.b.set(clock.fenced, now);
     }
 
+    /// A number that stands for the barrier at hand, and for the values that its work-items must agree on.
+    fn weight(&mut self, agreed: &[Value]) -> Value {
+        let name = u64::from(self.b.block().as_u32()).wrapping_mul(0x9e37_79b9) << Meeting::NAME_SHIFT;
+        let (mut weight, mut factor) = (self.b.constant(Type::I64, name | 1), 1_u64 << Meeting::OPERAND_SHIFT);
+        for &value in agreed {
+            let value = self.b.resize(value, Type::I64, false);
+            let term = self.b.mul(value, factor);
+            (weight, factor) = (self.b.add(weight, term), factor.wrapping_mul(0x9e37_79b9));
+        }
+        weight
+    }
+
     /// Each work-item adds a number that stands for the barrier to a counter, and knows what all should have added.
     pub(super) fn barrier(&mut self, ordering: Ordering, kind: SiteKind) {
+        let (agreed, _) = (std::mem::take(&mut self.claims.agreed), std::mem::take(&mut self.claims.meeting));
         let Clocks { arrivals: Some(arrivals), parts, size, .. } = self.clocks else {
             self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
             return;
         };
-        let name = u64::from(self.b.block().as_u32()).wrapping_mul(0x9e37_79b9) << 32;
-        let [one, weight] = [1, name | 1].map(|number| self.b.constant(Type::I64, number));
+        let (one, weight) = (self.b.constant(Type::I64, 1), self.weight(&agreed));
         let count = self.advance(self.clocks.barriers, one, None);
         let parity = self.b.and(count, 1);
         let counter = self.b.offset(arrivals, parity, 8);
@@ -84,7 +96,7 @@ impl Instrumenter<'_> {
         self.b.set(parts[0], other);
         self.b.set(parts[1], part);
         let diverges = self.b.unequal(added, expected);
-        self.call_monitor_if(diverges, &calls::DIVERGED, site, &[added, size]);
+        self.call_monitor_if(diverges, &calls::DIVERGED, site, &[added, expected, size]);
 
         let (Clocks { global, epoch_span, last_epoch, .. }, ordering) =
             (self.clocks, self.clocks.with_fences(ordering));
@@ -112,18 +124,9 @@ impl Instrumenter<'_> {
 
     pub(super) fn sub_group_barrier(&mut self, value: Value) {
         self.keep(value);
-        let full = self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]);
-        let full = self.b.resize(full, Type::I64, false);
-        let lane = self.b.urem(self.clocks.item, full);
-        let first = self.b.sub(self.clocks.item, lane);
-        let rest = self.b.sub(self.clocks.size, first);
-        let size = self.b.umin(rest, full);
+        let (lane, size) = self.place_in_sub_group();
         if self.kinds.concern_kernels() {
-            let always = self.b.constant(Type::BOOL, 1);
-            let present = self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I64, &[always]);
-            let (count, site) = (self.b.popcount(present), self.site(SiteKind::SubGroupBarrier));
-            let diverges = self.b.unequal(count, size);
-            self.call_monitor_if(diverges, &calls::DIVERGED, site, &[count, size]);
+            self.check_whole_sub_group(SiteKind::SubGroupBarrier);
         }
         let (synchronisation, ordering) =
             (self.plan.synchronisation, self.clocks.with_fences(self.clocks.last_ordering));

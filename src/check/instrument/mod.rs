@@ -7,10 +7,12 @@
 //! each call of the monitor starts.
 
 mod access;
+mod claims;
 mod clocks;
 mod environment;
 mod groups;
 mod images;
+mod lifetimes;
 mod pointers;
 mod races;
 mod subroutines;
@@ -20,8 +22,10 @@ mod wild;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use self::claims::BlockClaims;
 use self::clocks::Clocks;
 use self::environment::Environment;
+use self::lifetimes::DeadFlags;
 use self::pointers::PointerBounds;
 use self::taint::{MayTaint, ValueTaint};
 use self::wild::WildBase;
@@ -59,6 +63,8 @@ struct Instrumenter<'a> {
     wild_bases: SecondaryMap<Value, Option<WildBase>>,
     may_taint: SecondaryMap<Value, MayTaint>,
     taints: SecondaryMap<Value, Option<ValueTaint>>,
+    dead_flags: DeadFlags,
+    claims: BlockClaims,
     monitor: Value,
     /// The work-item's, in a subroutine. The kernel works it out where it is needed.
     linear_id: Option<Value>,
@@ -114,6 +120,8 @@ pub fn instrument(
         wild_bases: SecondaryMap::new(),
         may_taint: taint::may_taint(code, &points_to, kinds),
         taints: SecondaryMap::new(),
+        dead_flags: DeadFlags::default(),
+        claims: BlockClaims::default(),
         monitor: launch[0],
         linear_id: None,
         clocks,
@@ -121,6 +129,7 @@ pub fn instrument(
         results: FxHashMap::default(),
     };
     let local_shadows = pass.bind_objects();
+    pass.declare_dead_flags();
     pass.fill_table();
     pass.share_state();
     pass.start_group(local_shadows);
@@ -164,6 +173,13 @@ fn global_linear_id(b: &mut Builder) -> Value {
         b.sub(id, offset)
     });
     linear(b, ids, Query::GlobalSize)
+}
+
+/// The local linear id, and the work-items of this very group.
+fn place_in_group(b: &mut Builder) -> (Value, Value) {
+    let [ids, sizes] = [Query::LocalId, Query::LocalSize].map(|asked| [0, 1, 2].map(|axis| query(b, asked(axis))));
+    let plane = b.mul(sizes[0], sizes[1]);
+    (linear(b, ids, Query::LocalSize), b.mul(plane, sizes[2]))
 }
 
 impl Instrumenter<'_> {
@@ -271,6 +287,7 @@ impl Instrumenter<'_> {
 
     fn block(&mut self, flat: &Function, block: Block, limit: usize) -> Result<(), Error> {
         let (data, first_new) = (&flat.blocks[block], self.b.function.blocks.len());
+        self.claims = BlockClaims::default();
         for members in accesses::pieces(flat, &data.insts) {
             self.b.span = flat.insts[members[0]].span;
             match AccessRun::of(flat, members) {
@@ -294,13 +311,15 @@ impl Instrumenter<'_> {
         match (Mark::of(flat, value), flat.op(value)) {
             (Some(Mark::Unset), _) => self.declare(value),
             (Some(Mark::Fresh), _) => {
+                self.set_dead(args[0], false);
                 self.enter_object(args[0]);
                 self.forget_contents(args[0]);
             }
             (Some(Mark::Decision), _) => self.require_set(args, Purpose::Branch),
             (Some(Mark::Count), _) => self.count(args[0], args[1], args[2]),
             (Some(Mark::Whole), _) => self.check_whole(flat, args),
-            (_, Op::Barrier(ordering)) => self.barrier(ordering, SiteKind::Barrier),
+            (_, Op::Claim(claim)) => self.claim(flat, claim, args),
+            (_, Op::Barrier(ordering)) => self.barrier(ordering, SiteKind::Barrier(self.claims.meeting)),
             (_, Op::Fence(ordering)) => self.fence(value, ordering),
             (_, Op::SubGroup(SubGroupOp::Barrier)) => self.sub_group_barrier(value),
             (_, Op::Call(id)) if let Some(callee) = self.code.callee(value) => self.call(value, id, callee),

@@ -10,7 +10,7 @@
 //! ```
 
 use super::{Instrumenter, NUMBERS};
-use crate::check::analysis::alias_class::AliasClass;
+use crate::check::analysis::alias_class::{AliasClass, Segment};
 use crate::check::analysis::points_to::{Pointee, Root};
 use crate::check::plan::{HiddenArgument, NO_OBJECT};
 use crate::check::shadow::cell::{CELL_BYTES, plane_bytes};
@@ -234,7 +234,8 @@ impl Instrumenter<'_> {
     /// The bounds of a pointer that is about to be followed. Their size is zero unless it leads to this alias class.
     pub(super) fn bounds_in(&mut self, class: AliasClass, pointer: Value, offset: i32) -> PointerBounds {
         if self.points_to.pointees[pointer] == Pointee::Wild {
-            return self.look_up(pointer, offset, class);
+            let found = self.look_up(pointer, offset, class);
+            return if class.segment == Segment::Private { self.expired(pointer, found) } else { found };
         }
         let (bounds, followed, offset) =
             (self.bounds_of(pointer), self.followed(pointer), self.b.number(Type::I64, offset));
@@ -244,7 +245,7 @@ impl Instrumenter<'_> {
             bounds.size = self.b.select(is_there, bounds.size, 0);
             bounds.cell = if class.has_cells { self.cell_at(bounds, class) } else { bounds.cell };
         }
-        bounds
+        self.expired(pointer, bounds)
     }
 
     /// Of the bounds of one access in two alias classes, those that name an object.
@@ -271,6 +272,9 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn passed_bounds(&mut self, arg: Value, param: Value) -> Vec<Value> {
-        self.bounds[param].map_or(Vec::new(), |_| self.bounds_of(arg).values().to_vec())
+        self.bounds[param].map_or(Vec::new(), |_| {
+            let bounds = self.bounds_of(arg);
+            self.expired(arg, bounds).values().to_vec()
+        })
     }
 }

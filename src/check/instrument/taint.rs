@@ -18,8 +18,8 @@ use crate::check::analysis::marks::Mark;
 use crate::check::analysis::points_to::PointsTo;
 use crate::check::findings::{Kind, Kinds};
 use crate::check::monitor::calls;
-use crate::check::plan::{DIVISION, Purpose, SCRATCH, SiteKind, TaintOrigin};
-use crate::ir::{Binary, Block, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
+use crate::check::plan::{DIVISION, FIRM, Purpose, SCRATCH, SiteKind, TaintOrigin};
+use crate::ir::{Binary, Block, Claim, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
 
 /// Most operations need only the origin, and then the bits are dead code.
 #[derive(Clone, Copy)]
@@ -35,6 +35,8 @@ pub struct ValueTaint {
 pub struct MayTaint {
     pub is_unset: bool,
     pub is_quotient: bool,
+    /// It may come from a shuffle past the edge of a sub-group.
+    is_from_edge: bool,
     /// It may be unset in another way than as a mere copy of global memory.
     is_original: bool,
     /// It was loaded from global memory or from other, and only its origin tells which.
@@ -46,6 +48,7 @@ impl MayTaint {
         MayTaint {
             is_unset: self.is_unset | other.is_unset,
             is_quotient: self.is_quotient | other.is_quotient,
+            is_from_edge: self.is_from_edge | other.is_from_edge,
             is_original: self.is_original | other.is_original,
             is_ambiguous: self.is_ambiguous | other.is_ambiguous,
         }
@@ -107,6 +110,12 @@ pub fn may_taint(flat: &FlatKernel, points_to: &PointsTo, kinds: Kinds) -> Secon
     while std::mem::take(&mut has_changed) {
         for &step in &flat.steps {
             match step {
+                FlowStep::Instruction(value)
+                    if let Op::Claim(claim @ (Claim::Shuffled | Claim::Shifted)) = function.op(value) =>
+                {
+                    let shuffle = function.args(value)[0];
+                    all[shuffle] = all[shuffle].or(MayTaint { is_from_edge: claim == Claim::Shifted, ..unset(true) });
+                }
                 FlowStep::Instruction(value) => all[value] = computed(&all, value),
                 FlowStep::Pass { from, to } => {
                     let merged = all[to].or(all[from]).or(unset(function.op(from) == Op::Undef));
@@ -129,7 +138,12 @@ impl Instrumenter<'_> {
 
     fn origin(&mut self, origin: TaintOrigin) -> Value {
         let number = self.origin_number(origin);
-        self.b.number(Type::I32, number + if let TaintOrigin::Division(_) = origin { DIVISION } else { 0 })
+        let first = match origin {
+            TaintOrigin::Edge(_) => 0,
+            TaintOrigin::Division(_) => DIVISION,
+            _ => FIRM,
+        };
+        self.b.number(Type::I32, number + first)
     }
 
     pub(super) fn taint(&mut self, value: Value) -> ValueTaint {
@@ -157,7 +171,7 @@ impl Instrumenter<'_> {
     /// That of a load. `is_marked` puts it among the origins from [`SCRATCH`] on.
     pub(super) fn origin_in_memory(&mut self, object: Option<usize>, is_marked: bool) -> Value {
         let number = self.origin_number(TaintOrigin::Memory(self.b.span, object));
-        self.b.number(Type::I32, number + if is_marked { SCRATCH } else { 0 })
+        self.b.number(Type::I32, number + if is_marked { SCRATCH } else { FIRM })
     }
 
     pub(super) fn declare(&mut self, value: Value) {
@@ -172,7 +186,9 @@ impl Instrumenter<'_> {
 
     pub(super) fn require_set(&mut self, values: &[Value], purpose: Purpose) {
         if let Some(origin) = self.origin_of(values) {
-            self.report_from(origin, 1, purpose);
+            let spares_edge =
+                purpose == Purpose::Branch && values.iter().any(|&value| self.may_taint[value].is_from_edge);
+            self.report_from(origin, if spares_edge { FIRM } else { 1 }, purpose);
         }
     }
 
@@ -220,10 +236,19 @@ impl Instrumenter<'_> {
         self.taints[value] = Some(match (op, args) {
             (Op::Select, &[condition, a, b]) => self.selected(condition, a, b),
             (Op::SubGroup(SubGroupOp::Shuffle), &[offered, index]) => {
-                let offered = self.taint(offered);
-                let [origin, bits] =
-                    [offered.origin, offered.bits].map(|own| self.b.emit(op, self.b.ty(own), &[own, index]));
-                ValueTaint { origin, bits }
+                let shuffled = self.taints[offered].map(|offered| {
+                    let [origin, bits] =
+                        [offered.origin, offered.bits].map(|own| self.b.emit(op, self.b.ty(own), &[own, index]));
+                    ValueTaint { origin, bits }
+                });
+                match (shuffled, self.taints[index]) {
+                    (Some(shuffled), None) => shuffled,
+                    (None, _) => self.wholly(origin, ty),
+                    (Some(shuffled), Some(choice)) => {
+                        let origin = self.b.umax(shuffled.origin, choice.origin);
+                        self.wholly(origin, ty)
+                    }
+                }
             }
             (Op::Convert(Convert::Bitcast) | Op::Unary(Unary::FNeg | Unary::FAbs), &[a]) => self.taint(a),
             (Op::Convert(how @ (Convert::ZExt | Convert::SExt)), &[a]) => {
@@ -237,6 +262,25 @@ impl Instrumenter<'_> {
                 Some(bits) => self.partly(origin, bits),
                 None => self.wholly(origin, ty),
             },
+        });
+    }
+
+    /// What a shuffle takes from a work-item that is not here means nothing, and nor does the taint that came with it.
+    pub(super) fn taint_if_absent(&mut self, shuffle: Value, source: Value, is_shift: bool) {
+        if !self.may_taint[shuffle].is_unset {
+            return;
+        }
+        let (present, source) = (self.present(), self.b.resize(source, Type::I64, false));
+        let (bit, size) = (self.b.lshr(present, source), self.place_in_sub_group().1);
+        let bit = self.b.and(bit, 1);
+        let (is_here, exists) = (self.b.unequal(bit, 0), self.b.ult(source, size));
+        let absent = self.origin(TaintOrigin::Absent(self.b.span));
+        let beyond = if is_shift { self.origin(TaintOrigin::Edge(self.b.span)) } else { absent };
+        let (is_there, missing) = (self.b.and(is_here, exists), self.b.select(exists, absent, beyond));
+        let taken = self.taint(shuffle);
+        self.taints[shuffle] = Some(ValueTaint {
+            origin: self.b.select(is_there, taken.origin, missing),
+            bits: self.b.select(is_there, taken.bits, -1),
         });
     }
 

@@ -56,6 +56,8 @@ calls! {
     OUTSIDE => outside,
     INDIRECT => indirect,
     BEYOND_MEMBER => beyond_member,
+    BEYOND_ROW => beyond_row,
+    BEYOND_GROUP => beyond_group,
     OUTSIDE_IMAGE => outside_image,
     MISALIGNED => misaligned,
     CHECK_PERMISSIONS => check_permissions,
@@ -65,6 +67,7 @@ calls! {
     RELEASE => release,
     ACQUIRE => acquire,
     DIVERGED => diverged,
+    DISAGREED => disagreed,
     COPY => copy,
     WAIT => wait,
 }

@@ -242,7 +242,7 @@ impl Monitor {
             groups.into_values().flat_map(|copies| copies.in_flight).map(|copy| copy.at).collect();
         forgotten.sort_by_key(|at| at.item);
         for at in forgotten {
-            if !lock(&self.tally).diverged.contains(&self.group_of(at.item)) {
+            if !self.has_diverged(at) {
                 self.report(Kind::AsyncCopy, at, || "the kernel ends without waiting for this copy".into());
             }
         }

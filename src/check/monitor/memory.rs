@@ -6,7 +6,7 @@ use super::names::{count_of, tuple};
 use super::{Caller, Monitor};
 use crate::check::analysis::points_to::Root;
 use crate::check::findings::Kind;
-use crate::check::plan::SiteKind;
+use crate::check::plan::{DEAD, SiteKind};
 use crate::lock;
 
 impl Monitor {
@@ -19,6 +19,11 @@ impl Monitor {
     }
 
     pub(super) fn outside(&self, at: Caller, [object, offset, is_wild]: [u64; 3]) {
+        if let Some(dead) = object.checked_sub(DEAD.into()).filter(|&dead| dead < self.objects.len() as u64) {
+            return self.report(Kind::Access, at, || {
+                format!("{}, whose block or function has ended", self.name_access(at.site, dead, offset))
+            });
+        }
         self.report(Kind::OutOfBounds, at, || match self.objects.get(object as usize).map(|bound| bound.size) {
             None if is_wild != 0 => {
                 format!("{} through a pointer that leads to no object", self.name_operation(at.site))
@@ -33,6 +38,20 @@ impl Monitor {
                     self.name_object(object)
                 )
             }
+        });
+    }
+
+    /// An access that also leaves its object is reported as that.
+    pub(super) fn beyond_row(&self, at: Caller, [index, object, offset]: [u64; 3]) {
+        let SiteKind::Subscript { length, is_vector } = self.site(at.site).kind else { return };
+        let bound = self.objects.get(object as usize);
+        if bound.is_some_and(|bound| offset >= bound.size) {
+            return;
+        }
+        self.report(Kind::OutOfBounds, at, || {
+            let (whole, part) = if is_vector { ("vector", "component") } else { ("row", "element") };
+            let within = bound.map_or(String::new(), |_| format!(" in {}", self.name_object(object)));
+            format!("the index {} is outside a {whole} of {}{within}", index as i64, count_of(length.into(), part))
         });
     }
 

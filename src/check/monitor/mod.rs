@@ -4,6 +4,7 @@ pub mod bindings;
 mod blind_spots;
 pub mod calls;
 mod copies;
+mod groups;
 mod happens_before;
 mod indirect;
 mod memory;

@@ -3,7 +3,6 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::blind_spots::BlindSpot;
-use super::names::count_of;
 use super::{Caller, Key, Monitor, Tally, coordinates};
 use crate::check::findings::Kind;
 use crate::check::plan::SiteKind;
@@ -227,22 +226,5 @@ impl Monitor {
             .read(own)
             .into_iter()
             .for_each(|own| lock(&self.order).acquire(self.agent(own), barriers, address));
-    }
-
-    /// Only a group's first such barrier counts: after it, its work-items are out of step at every one.
-    pub(super) fn diverged(&self, at: Caller, [arrived, size]: [u64; 2]) {
-        let (operation, arrived) = (self.site(at.site).kind, u64::from(arrived as u32));
-        if !lock(&self.tally).diverged.insert(self.group_of(at.item)) {
-            return;
-        }
-        let (kind, what, whole) = match operation {
-            SiteKind::Wait => (Kind::AsyncCopy, "wait", "group"),
-            SiteKind::SubGroupBarrier => (Kind::BarrierDivergence, "barrier", "sub-group"),
-            _ => (Kind::BarrierDivergence, "barrier", "group"),
-        };
-        self.report(kind, at, || match arrived < size {
-            true => format!("only {arrived} of the {} in the {whole} reach this {what}", count_of(size, "work-item")),
-            false => format!("some work-items of the {whole} reach this {what} while others wait somewhere else"),
-        });
     }
 }

@@ -2,12 +2,14 @@
 
 use super::{Caller, Monitor};
 use crate::check::findings::{Kind, SourceLocation};
-use crate::check::plan::{Purpose, SCRATCH, SiteKind, TaintOrigin};
+use crate::check::plan::{FIRM, Purpose, SiteKind, TaintOrigin};
 use crate::ir::Span;
 
 impl Monitor {
     pub(super) fn tainted_use(&self, at: Caller, [origin]: [u64; 1]) {
-        let (site, origin) = (self.site(at.site), self.plan.origins[(origin % u64::from(SCRATCH)) as usize]);
+        // A sub-group function that has been reported as divergent may have taken its origin from anywhere.
+        let Some(&origin) = self.plan.origins.get((origin % u64::from(FIRM)) as usize) else { return };
+        let site = self.site(at.site);
         let operation = match site.kind {
             SiteKind::Use(Purpose::Branch) => "decides a branch",
             SiteKind::Use(Purpose::Address) => "is part of an address",
@@ -20,6 +22,23 @@ impl Monitor {
                 return self.report_at(key, at.item, || {
                     ("an integer is divided by zero, and the result is used".into(), None)
                 });
+            }
+            TaintOrigin::Absent(span) | TaintOrigin::Edge(span) => {
+                return self.report_at((Kind::Uninitialised, site.span, span), at.item, || {
+                    let why = if origin == TaintOrigin::Edge(span) {
+                        "is outside the sub-group"
+                    } else {
+                        "does not exist, or has not come here"
+                    };
+                    (
+                        format!("the undefined result of a shuffle {operation}"),
+                        Some(format!("the work-item that it takes its value from {why}")),
+                    )
+                });
+            }
+            // The operands of those that have not come to a work-group function are missing, which has been reported.
+            TaintOrigin::Memory(_, Some(object)) if self.plan.objects[object].is_builtin() && self.has_diverged(at) => {
+                return;
             }
             TaintOrigin::Declaration(span) | TaintOrigin::Memory(span, _) => span,
             TaintOrigin::Unknown => Span::default(),

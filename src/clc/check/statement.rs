@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use super::convert::ConversionContext;
@@ -13,7 +14,7 @@ use crate::clc::integer::Integer;
 use crate::clc::symbols::Symbol;
 use crate::clc::syntax::{self, ExprKind, Indices, Loop, Name, StmtKind, TypeOrExpr};
 use crate::clc::token::Loc;
-use crate::clc::tree::{Case, FunctionId, Kind, Label, Node, Stmt};
+use crate::clc::tree::{Case, FunctionId, Kind, Label, LocalId, Node, Stmt};
 use crate::clc::types::Type;
 
 /// What is known about the function that is being checked.
@@ -32,6 +33,8 @@ pub struct FunctionContext<'a> {
     switch: Option<Switch<'a>>,
     named_labels: FxHashMap<Symbol, NamedLabel>,
     gotos: Vec<Name>,
+    /// The variables in scope that no label has followed yet.
+    open: Vec<LocalId>,
     /// The innermost statement expression.
     enclosing: Option<Range<Loc>>,
 }
@@ -49,6 +52,8 @@ struct Switch<'a> {
     default: Option<(Label, Loc)>,
     /// Whether every case is the name of an enumerator.
     is_enumerated: bool,
+    /// How many variables there were before it.
+    first_local: usize,
 }
 
 struct NamedLabel {
@@ -64,6 +69,35 @@ impl<'a> TypeChecker<'a, '_> {
 
     fn new_labels<const N: usize>(&mut self) -> [Label; N] {
         [(); N].map(|()| self.labels.push(()))
+    }
+
+    pub(super) fn open_scope_of(&mut self, local: LocalId) {
+        self.program.locals[local].is_scoped = true;
+        self.context.open.push(local);
+    }
+
+    /// Takes the open variables from the `first` of the program on.
+    fn close_scopes(&mut self, first: usize) -> Vec<LocalId> {
+        let open = &mut self.context.open;
+        open.split_off(open.partition_point(|local| local.index() < first))
+    }
+
+    /// A jump to here could pass over the declarations from the `first` on. Those variables live as long as the call.
+    fn enter_scopes(&mut self, first: usize) {
+        self.close_scopes(first).into_iter().for_each(|local| self.program.locals[local].is_scoped = false);
+    }
+
+    /// Ends the variables from the `first` on, inner ones too, since a jump may have left their blocks.
+    fn end_scopes(&mut self, first: usize) {
+        self.close_scopes(first);
+        if matches!(self.context.statements.last(), Some(Stmt::Return(..) | Stmt::Goto(..))) {
+            return;
+        }
+        let locals = &self.program.locals;
+        let inside = (first..locals.len()).map(LocalId::new);
+        self.context
+            .statements
+            .extend(inside.filter(|&id| locals[id].is_scoped && locals[id].is_addressed).map(Stmt::End));
     }
 
     pub(super) fn statement(&mut self, statement: &syntax::Stmt<'a>) {
@@ -86,7 +120,9 @@ impl<'a> TypeChecker<'a, '_> {
                 }
             }
             StmtKind::Block(statements) => {
-                self.scoped(|this| statements.iter().for_each(|inner| this.statement(inner)))
+                let first_local = self.program.locals.len();
+                self.scoped(|this| statements.iter().for_each(|inner| this.statement(inner)));
+                self.end_scopes(first_local);
             }
             StmtKind::Labelled(statements) => statements.iter().for_each(|inner| self.statement(inner)),
             StmtKind::If(condition, then, otherwise) => {
@@ -161,7 +197,7 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn loop_statement(&mut self, parts: &Loop<'a>, at: Loc) {
-        let [head, body, next, end] = self.new_labels();
+        let ([head, body, next, end], first_local) = (self.new_labels(), self.program.locals.len());
         parts.start.iter().for_each(|start| self.statement(start));
         self.push(Stmt::Label(head));
         if let Some(condition) = parts.condition.as_ref().filter(|_| parts.tests_first) {
@@ -169,15 +205,18 @@ impl<'a> TypeChecker<'a, '_> {
             self.push(Stmt::Label(body));
         }
         let outer = (self.context.continue_to.replace(next), self.context.break_to.replace(end));
+        let first_in_body = self.program.locals.len();
         self.statement(&parts.body);
         (self.context.continue_to, self.context.break_to) = outer;
         self.push(Stmt::Label(next));
+        self.end_scopes(first_in_body);
         parts.step.iter().for_each(|step| _ = self.evaluate(step));
         match parts.condition.as_ref().filter(|_| !parts.tests_first) {
             Some(condition) => self.branch(condition, [head, end]),
             None => self.push(Stmt::Goto(head, at)),
         }
         self.push(Stmt::Label(end));
+        self.end_scopes(first_local);
     }
 
     fn switch(&mut self, value: &syntax::Expr<'a>, body: &syntax::Stmt<'a>) {
@@ -188,11 +227,13 @@ impl<'a> TypeChecker<'a, '_> {
         };
         let ([end], position) = (self.new_labels(), self.context.statements.len());
         self.push(Stmt::Switch(value, &[], end));
+        let first_local = self.program.locals.len();
         let outer_switch = self.context.switch.replace(Switch {
             ty: value.ty,
             cases: BTreeMap::new(),
             default: None,
             is_enumerated: true,
+            first_local,
         });
         let outer_break = self.context.break_to.replace(end);
         self.statement(body);
@@ -208,6 +249,7 @@ impl<'a> TypeChecker<'a, '_> {
             self.context.statements[position] = Stmt::Switch(value, cases, default);
         }
         self.push(Stmt::Label(end));
+        self.end_scopes(first_local);
     }
 
     fn case(&mut self, values: Option<Indices<'a>>, at: Loc) {
@@ -221,6 +263,7 @@ impl<'a> TypeChecker<'a, '_> {
             return self.log.error(at, "this label must be inside a switch");
         };
         switch.is_enumerated &= is_enumerator;
+        let first_local = switch.first_local;
         let earlier = match (values, switch.ty.format()) {
             (None, Some(_)) => switch.default.replace((label, at)).map(|(_, earlier)| ("a default".into(), earlier)),
             (Some(Some(values)), Some(format)) => {
@@ -238,6 +281,7 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some((case, earlier)) = earlier {
             self.log.conflict(at, format!("this switch already has {case}"), earlier);
         }
+        self.enter_scopes(first_local);
         self.push(Stmt::Label(label));
     }
 
@@ -255,6 +299,7 @@ impl<'a> TypeChecker<'a, '_> {
         if let Some((earlier, _)) = named.definition.replace((at, enclosing)) {
             self.log.conflict(at, format!("there is already a label '{}'", self.text(symbol)), earlier);
         }
+        self.enter_scopes(0);
         self.push(Stmt::Label(label));
     }
 

@@ -107,6 +107,7 @@ impl<'a> TypeChecker<'a, '_> {
             let is_computed = ty.ty == Type::Sampler && self.program.locals[local].value.is_none();
             self.log.meet_if(is_computed, name.at, Form::ComputedSampler);
             self.context.statements.push(Stmt::Declare(local, initializer));
+            self.open_scope_of(local);
         } else {
             self.global_variable(name, ty, declared, initializer);
         }
@@ -150,7 +151,15 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     pub(super) fn new_local(&mut self, name: &'a str, ty: Qualified<'a>, at: Loc) -> LocalId {
-        self.program.locals.push(Local { name, at, ty, is_addressed: false, is_written: false, value: None })
+        self.program.locals.push(Local {
+            name,
+            at,
+            ty,
+            is_addressed: false,
+            is_written: false,
+            is_scoped: false,
+            value: None,
+        })
     }
 
     /// A new variable and its declaration. The value has its type.

@@ -9,7 +9,7 @@ use crate::clc::limits::with_stack;
 use crate::clc::token::Loc;
 use crate::clc::tree::{FunctionId, Kind, Node};
 use crate::clc::types::Type;
-use crate::ir::{self, Binary, Convert, Emit, Exit, Value, Values};
+use crate::ir::{self, Binary, Claim, Convert, Emit, Exit, Value, Values};
 
 /// An operand of a sum.
 enum Term {
@@ -75,11 +75,7 @@ impl<'a> Lowering<'a, '_> {
                 self.at(node.at);
                 self.read(&cells)
             }
-            Kind::Address(place) => {
-                let memory = self.array_start(place);
-                self.at(node.at);
-                smallvec![self.address(memory)]
-            }
+            Kind::Address(place) => smallvec![self.address_of(place, node.at, false)],
             Kind::Swizzle(vector, lanes) => {
                 let values = self.values(vector);
                 lanes
@@ -89,6 +85,7 @@ impl<'a> Lowering<'a, '_> {
             }
             Kind::Component(vector, index) => {
                 let (values, index) = self.operands([vector, index], node.at, Self::values);
+                self.b.claim(Claim::Component(values.len() as u32), &index);
                 smallvec![self.b.extract(&values, index[0])]
             }
             Kind::Convert(operand) => self.convert(operand, node),
@@ -134,7 +131,9 @@ impl<'a> Lowering<'a, '_> {
             Kind::Previous => self.previous(node.at),
             Kind::Call(callee, arguments) => self.call(callee, None, arguments, node.at),
             Kind::Builtin(overload, arguments) => {
-                let arguments: SmallVec<[Values; 4]> = arguments.iter().map(|argument| self.values(argument)).collect();
+                let is_atomic = self.program.overloads[overload].is_atomic();
+                let arguments: SmallVec<[Values; 4]> =
+                    arguments.iter().map(|argument| self.argument(argument, is_atomic)).collect();
                 self.at(node.at);
                 self.program.overloads[overload].emit(&mut self.module, &mut self.b, &arguments)
             }
@@ -147,6 +146,25 @@ impl<'a> Lowering<'a, '_> {
                 Values::new()
             }
             _ => unreachable!("the checker loads from places, and a program with errors is not lowered"),
+        }
+    }
+
+    fn address_of(&mut self, place: Node<'a>, at: Loc, is_accessed: bool) -> Value {
+        let memory = self.array_start(place, is_accessed);
+        self.at(at);
+        self.address(memory)
+    }
+
+    /// An atomic function accesses the very element whose address it is given.
+    fn argument(&mut self, node: Node<'a>, is_atomic: bool) -> Values {
+        match node.kind {
+            Kind::Convert(operand)
+                if is_atomic && matches!((node.ty, operand.ty), (Type::Pointer(_), Type::Pointer(_))) =>
+            {
+                with_stack(|| self.argument(operand, true))
+            }
+            Kind::Address(place) if is_atomic => smallvec![self.address_of(place, node.at, true)],
+            _ => self.values(node),
         }
     }
 

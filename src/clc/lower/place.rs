@@ -6,7 +6,7 @@ use super::Lowering;
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Kind, LocalId, Node};
 use crate::clc::types::{Type, in_memory};
-use crate::ir::{self, Access, Emit, Op, Space, Value, Values, Var};
+use crate::ir::{self, Access, Claim, Emit, Op, Space, Value, Values, Var};
 
 #[derive(Clone, Copy)]
 pub struct MemoryPlace {
@@ -58,6 +58,15 @@ pub struct ValuePlace {
     index: Option<Value>,
 }
 
+/// What an index into a vector or a row must satisfy. Whole variables and members have bounds of their own, and a
+/// pointer to an array of one element stands for as many as were allocated.
+fn index_claim(whole: Node) -> Option<Claim> {
+    let Type::Array(array) = whole.ty else { return Some(Claim::Component(whole.ty.components().1 as u32)) };
+    let length = u32::try_from(array.length?).ok()?;
+    (matches!(whole.kind, Kind::Element(..)) || (matches!(whole.kind, Kind::Deref(_)) && length > 1))
+        .then_some(Claim::Subscript(length))
+}
+
 impl<'a> Lowering<'a, '_> {
     fn is_in_variables(&self, id: LocalId) -> bool {
         let local = &self.program.locals[id];
@@ -99,6 +108,17 @@ impl<'a> Lowering<'a, '_> {
             let cells = self.local_cells(id);
             let nothing = Values::from_elem(self.b.undef(cells.ty), cells.cells.len());
             self.write(&cells, &nothing);
+        } else {
+            self.claim_life(id, Claim::Declared);
+        }
+    }
+
+    /// A variable that keeps its first value and has no pointer to it needs no claim, and may need no memory.
+    pub(super) fn claim_life(&mut self, id: LocalId, claim: Claim) {
+        let local = &self.program.locals[id];
+        if local.is_addressed || (local.is_written && claim == Claim::Declared) {
+            let slot = self.local_memory(id).pointer;
+            self.b.claim(claim, &[slot]);
         }
     }
 
@@ -130,8 +150,13 @@ impl<'a> Lowering<'a, '_> {
         ValuePlace { ty: lane, cells: cells.collect(), index: None }
     }
 
-    /// Evaluates a place that is in memory, or a value that is an aggregate.
+    /// Evaluates a place in memory that is about to be accessed, or a value that is an aggregate.
     pub(super) fn memory(&mut self, node: Node<'a>) -> MemoryPlace {
+        self.locate(node, true)
+    }
+
+    /// An address that is only taken may lie past its row, and lead on through all rows.
+    fn locate(&mut self, node: Node<'a>, is_accessed: bool) -> MemoryPlace {
         let Some(qualifiers) = node.place else { return self.aggregate(node) };
         let memory = with_stack(|| match node.kind {
             Kind::Local(id) => self.local_memory(id),
@@ -146,16 +171,14 @@ impl<'a> Lowering<'a, '_> {
             Kind::Deref(pointer) if let Type::Pointer(pointee) = pointer.ty => {
                 MemoryPlace::new(self.scalar(pointer), pointee.space(), pointee.align())
             }
-            Kind::Field(record, offset, _) => self.memory(record).at(offset),
+            Kind::Field(record, offset, _) => self.locate(record, is_accessed).at(offset),
             Kind::Element(whole, index) | Kind::Component(whole, index) => {
-                let whole = self.array_start(whole);
+                let (claim, whole) = (index_claim(whole), self.array_start(whole, is_accessed));
                 let (stride, index) = (node.ty.stride(), self.scalar(index));
                 self.at(node.at);
-                MemoryPlace {
-                    pointer: self.b.offset(whole.pointer, index, stride),
-                    offset: whole.offset,
-                    ..whole.at(stride)
-                }
+                let pointer = self.b.offset(whole.pointer, index, stride);
+                claim.filter(|_| is_accessed).into_iter().for_each(|claim| self.b.claim(claim, &[index, pointer]));
+                MemoryPlace { pointer, offset: whole.offset, ..whole.at(stride) }
             }
             _ => unreachable!("the checker gives no other place an address"),
         });
@@ -163,8 +186,8 @@ impl<'a> Lowering<'a, '_> {
     }
 
     /// Like `memory`, but an array inside a struct becomes the bound of what is reached through the pointer.
-    pub(super) fn array_start(&mut self, node: Node<'a>) -> MemoryPlace {
-        let memory = self.memory(node);
+    pub(super) fn array_start(&mut self, node: Node<'a>, is_accessed: bool) -> MemoryPlace {
+        let memory = self.locate(node, is_accessed);
         match (node.kind, u32::try_from(node.ty.stride())) {
             (Kind::Field(_, _, true), Ok(size)) => {
                 self.at(node.at);
@@ -192,7 +215,10 @@ impl<'a> Lowering<'a, '_> {
             }
             Kind::Component(vector, index) if self.has_no_address(vector) => {
                 let whole = with_stack(|| self.cells(vector));
-                ValuePlace { index: Some(self.scalar(index)), ..whole }
+                let index = self.scalar(index);
+                self.at(node.at);
+                self.b.claim(Claim::Component(whole.cells.len() as u32), &[index]);
+                ValuePlace { index: Some(index), ..whole }
             }
             _ => {
                 let memory = self.memory(node);

@@ -5,7 +5,7 @@ use super::reach::CallEdge;
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Case, Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
-use crate::ir::{Binary, Block, Emit, Values};
+use crate::ir::{Binary, Block, Claim, Emit, Values};
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn block(&mut self, label: Label) -> Block {
@@ -21,11 +21,15 @@ impl<'a> Lowering<'a, '_> {
         for statement in statements {
             match *statement {
                 Stmt::Evaluate(node) => self.effect(node),
-                Stmt::Declare(local, Some(initializer)) => self.initialize(local, &initializer),
+                Stmt::Declare(local, Some(initializer)) => {
+                    self.claim_life(local, Claim::Alive);
+                    self.initialize(local, &initializer);
+                }
                 Stmt::Declare(local, None) => {
                     self.at(self.program.locals[local].at);
                     self.forget(local);
                 }
+                Stmt::End(local) => self.claim_life(local, Claim::Dead),
                 Stmt::Label(label) => {
                     let block = self.block(label);
                     self.fall_into(block);

@@ -93,6 +93,7 @@ operations! {
     "atomic" [atomic] (Op::Atomic(atomic)),
     "fence" [ordering] (Op::Fence(ordering)),
     "barrier" [ordering] (Op::Barrier(ordering)),
+    "claim" [claim] (Op::Claim(claim)),
     "call" [callee] (Op::Call(callee)),
     "result" [index] (Op::Result(index)),
     "host" [host] (Op::Host(host)),
@@ -207,6 +208,14 @@ pub struct Attributes {
     pub pure: bool,
     pub role: Option<Role>,
 }
+
+variants! {
+    Claim {
+        Subscript(length), Component(width), LocalId, Declared, Alive, Dead, Collective(scope),
+        Uniform(scope, operand), Shuffled, Shifted
+    }
+}
+variants! { UniformOperand { Flags, Source, Distance, Round } }
 
 record! { Attributes { ; linkage = Linkage::Internal, inlining = Inlining::Auto, pure = false, role = None } }
 

@@ -2,6 +2,7 @@
 
 mod card;
 mod chains;
+mod claims;
 mod dialects;
 #[cfg(target_arch = "x86_64")]
 mod emulated;
