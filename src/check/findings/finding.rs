@@ -75,6 +75,8 @@ pub struct Finding {
     /// The first work-item that it happened to.
     pub item: Option<String>,
     pub notes: Vec<Note>,
+    /// Its place and its chain in the string that was built, as a build log has them, if the files' lines differ.
+    pub in_string: Option<String>,
     pub count: u64,
 }
 
@@ -124,7 +126,7 @@ impl SourceLocation {
 
 impl Finding {
     pub fn new(kind: Kind, place: SourceLocation, sentence: String) -> Finding {
-        Finding { kind, place, sentence, kernel: None, item: None, notes: Vec::new(), count: 1 }
+        Finding { kind, place, sentence, kernel: None, item: None, notes: Vec::new(), in_string: None, count: 1 }
     }
 
     /// With the macros and the calls through which the span is reached.
@@ -147,8 +149,16 @@ impl Finding {
 
     /// Names files in place of source that came as a string, as far as they are known. That may search the disk.
     pub fn on_disk(mut self) -> Finding {
+        let places = |all: &Finding| {
+            Vec::from_iter([&all.place].into_iter().chain(all.chain()).map(|place| (place.line, place.column)))
+        };
+        let given = places(&self);
         self.place.move_to_disk();
         self.notes.iter_mut().for_each(|note| note.place.move_to_disk());
+        if given.iter().zip(places(&self)).any(|(given, found)| given.0 != found.0) {
+            self.in_string =
+                Some(Vec::from_iter(given.iter().map(|(line, column)| format!("string:{line}:{column}"))).join(", "));
+        }
         self
     }
 

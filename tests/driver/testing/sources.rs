@@ -41,7 +41,7 @@ fn run_in(host: &Host, folder: &Path, source: &str, options: &[&str]) -> Outcome
 fn places(host: &Host, files: &[(&str, String)], source: &str) -> String {
     let stderr = run_in(host, folder_with(files).path(), source, &[]).stderr;
     let summary = stderr.lines().find_map(|line| line.split_once(" x out-of-bounds at "));
-    summary.expect(&stderr).1.replace(" in 'k' through", "")
+    summary.expect(&stderr).1.split("  #").next().unwrap().replace(" in 'k' through", "")
 }
 
 fn quoted(text: &str, line_end: &str) -> String {
@@ -127,7 +127,8 @@ fn a_suppression_may_name_the_string_or_the_file() {
 #[test]
 fn reports_name_the_files() {
     let (host, folder) = (host(launch), folder_with(&[("load.cl", helper()), ("k.cl", kernel())]));
-    run_in(&host, folder.path(), &both(), &["--report", "found", "--coverage", "lines"]);
+    let outcome = run_in(&host, folder.path(), &both(), &["--report", "found", "--coverage", "lines"]);
+    outcome.says("at load.cl:3:13 in 'k' through k.cl:3:16  # string:3:13, string:7:16\n");
     let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
     let sarif: serde_json::Value = serde_json::from_str(&read("found")).unwrap();
     let frames = sarif["runs"][0]["results"][0]["stacks"][0]["frames"].as_array().unwrap().iter();
