@@ -7,6 +7,7 @@
 // The machinery.
 mod code;
 mod expr;
+mod hazard;
 mod name;
 mod overload;
 mod resolve;
@@ -40,6 +41,7 @@ mod work_item;
 pub use constants::*;
 pub use conversion::convert;
 pub use extensions::*;
+pub use hazard::{HAZARD, Hazard, Operation};
 pub use integer::integer_dot;
 pub use memmove::{may_overlap, memmove};
 pub use overload::Overload;

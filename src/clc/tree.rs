@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use std::cell::RefCell;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
 
 use super::extensions::MemoryFunction;
 use super::integer::Integer;
@@ -27,6 +30,8 @@ pub struct Program<'a> {
     pub globals: PrimaryMap<GlobalId, Global<'a>>,
     pub locals: PrimaryMap<LocalId, Local<'a>>,
     pub overloads: PrimaryMap<OverloadId, Overload>,
+    /// The operation behind the bits of a folded constant, if hazards are marked.
+    pub unfolded: RefCell<FxHashMap<*const u64, Node<'a>>>,
 }
 
 pub struct Function<'a> {

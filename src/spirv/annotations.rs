@@ -38,6 +38,7 @@ pub struct Decorations {
     pub alignment: Option<Alignment>,
     pub rounding: Option<Rounding>,
     pub saturates: bool,
+    pub no_signed_wrap: bool,
     pub is_packed: bool,
     /// Of a struct: one of its members is.
     pub is_volatile: bool,
@@ -131,6 +132,7 @@ impl Decorations {
             Decoration::AlignmentId => self.alignment = Some(Alignment::Constant(instruction.word()?)),
             Decoration::FPRoundingMode => self.rounding = Some(rounding(instruction.choice(FPRoundingMode::from_u32)?)),
             Decoration::SaturatedConversion => self.saturates = true,
+            Decoration::NoSignedWrap => self.no_signed_wrap = true,
             Decoration::CPacked => self.is_packed = true,
             Decoration::Volatile => self.is_volatile = true,
             Decoration::Restrict => self.no_alias = true,
@@ -155,6 +157,7 @@ impl Decorations {
         self.alignment = self.alignment.or(group.alignment);
         self.rounding = self.rounding.or(group.rounding);
         self.saturates |= group.saturates;
+        self.no_signed_wrap |= group.no_signed_wrap;
         self.is_packed |= group.is_packed;
         self.is_volatile |= group.is_volatile;
         self.by_value |= group.by_value;

@@ -7,7 +7,7 @@ use super::Result;
 use super::binary::{Id, Instruction};
 use super::translator::Translator;
 use super::types::{Type, TypeData};
-use crate::builtins::{self, Element, Ty};
+use crate::builtins::{self, Element, Hazard, Ty};
 use crate::ir::{self, Binary, Builder, Cond, Emit, Value, Values};
 
 type Class = fn(ir::Type) -> bool;
@@ -89,10 +89,10 @@ fn opposite(op: Op) -> Option<Op> {
 }
 
 impl Translator<'_> {
-    pub(super) fn arithmetic(&mut self, ty: &Type, _: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
+    pub(super) fn arithmetic(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Option<Values>> {
         let (op, count) = (instruction.op, ty.parts().count());
         if let Some((class, binary)) = binary(op) {
-            return self.binary(binary, class, count, instruction).map(Some);
+            return self.binary(binary, class, count, id, instruction).map(Some);
         }
         if let Some((class, holds)) = predicate(opposite(op).unwrap_or(op)) {
             let results = self.pairs(class, count, instruction, holds)?;
@@ -104,7 +104,11 @@ impl Translator<'_> {
             ));
         }
         let (class, unary): (Class, fn(&mut Builder, Value) -> Value) = match op {
-            Op::SNegate => (INT, Builder::neg),
+            Op::SNegate => {
+                let values = self.lanes(instruction, count, INT)?;
+                let zeros: Values = values.iter().map(|&value| self.b.like(value, 0)).collect();
+                return Ok(Some(self.operate(Binary::Sub, &zeros, &values, id)));
+            }
             Op::FNegate => (FLOAT, Builder::fneg),
             Op::Not => (INT, Builder::not),
             Op::LogicalNot => (BOOL, Builder::not),
@@ -113,16 +117,30 @@ impl Translator<'_> {
         Ok(Some(self.lanes(instruction, count, class)?.into_iter().map(|value| unary(&mut self.b, value)).collect()))
     }
 
-    fn binary(&mut self, op: Binary, class: Class, count: usize, instruction: &mut Instruction) -> Result<Values> {
+    fn binary(
+        &mut self,
+        op: Binary,
+        class: Class,
+        count: usize,
+        id: Id,
+        instruction: &mut Instruction,
+    ) -> Result<Values> {
         let left = self.lanes(instruction, count, class)?;
         let (lane, is_shift) = (self.b.ty(left[0]), matches!(op, Binary::Shl | Binary::LShr | Binary::AShr));
         let right_count = if instruction.op == Op::VectorTimesScalar { 1 } else { count };
         let right = self.lanes(instruction, right_count, |right| right == lane || is_shift && right.is_int())?;
-        let apply = |(&left, &right)| {
-            let right = self.b.resize(right, lane, false);
-            self.b.binary(op, left, right)
-        };
-        Ok(left.iter().zip(right.iter().cycle()).map(apply).collect())
+        let right: Values = right.into_iter().map(|right| self.b.resize(right, lane, false)).collect();
+        Ok(self.operate(op, &left, &right, id))
+    }
+
+    /// Only a decoration says that integers are signed, and must not wrap.
+    fn operate(&mut self, op: Binary, left: &[Value], right: &[Value], id: Id) -> Values {
+        let results: Values = left.iter().zip(right.iter().cycle()).map(|(&x, &y)| self.b.binary(op, x, y)).collect();
+        let hazard = || Hazard::of_operator(op, self.b.ty(left[0]), self.annotations.of(id).no_signed_wrap);
+        if let Some(hazard) = self.options.marks_hazards.then(hazard).flatten() {
+            hazard.mark(&mut self.b, &results, &[left, right]);
+        }
+        results
     }
 
     /// Combines the components of the next two operands, which have one type.

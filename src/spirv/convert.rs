@@ -8,7 +8,7 @@ use super::binary::{Id, Instruction};
 use super::library::with_sign;
 use super::translator::Translator;
 use super::types::{Kind, Type, TypeData};
-use crate::builtins::{self, Rounding};
+use crate::builtins::{self, Hazard, Rounding};
 use crate::ir::{self, Emit, Space, Values};
 
 /// For the operand and for the result of a conversion: whether it is signed, or `None` for floating point.
@@ -54,13 +54,14 @@ impl Translator<'_> {
             notes.saturates || matches!(op, Op::SatConvertSToU | Op::SatConvertUToS),
             notes.rounding.unwrap_or_default(),
         );
-        Ok(Some(
-            operand
-                .parts
-                .into_iter()
-                .map(|part| builtins::convert(&mut self.b, part, from, to, saturates, rounding))
-                .collect(),
-        ))
+        let convert = |&part| builtins::convert(&mut self.b, part, from, to, saturates, rounding);
+        let results: Values = operand.parts.iter().map(convert).collect();
+        if let Some(hazard) =
+            Hazard::of_conversion(from, to, rounding).filter(|_| self.options.marks_hazards && !saturates)
+        {
+            hazard.mark(&mut self.b, &results, &[&operand.parts]);
+        }
+        Ok(Some(results))
     }
 
     fn cast(&mut self, ty: &Type, instruction: &mut Instruction) -> Result<Option<Values>> {

@@ -150,7 +150,11 @@ impl Translator<'_> {
                 _ => parts.clone(),
             });
         }
-        Ok(overload.emit(&mut self.module, &mut self.b, &converted))
+        let results = overload.emit(&mut self.module, &mut self.b, &converted);
+        if self.options.marks_hazards {
+            overload.mark_hazard(&mut self.b, &results, &converted);
+        }
+        Ok(results)
     }
 
     pub(super) fn call_for(&mut self, result: &TypeData, name: &str, arguments: &[BuiltinArgument]) -> Result<Values> {

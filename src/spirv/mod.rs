@@ -110,6 +110,8 @@ pub struct Options {
     /// The module comes from a program binary of format 1. The modes, decorations and image offsets that were ignored
     /// when that was built still are.
     pub is_legacy: bool,
+    /// Operations that may overflow or make a NaN get a marker.
+    pub marks_hazards: bool,
 }
 
 /// Whether a device that lacks these extensions and features of OpenCL C has a capability.

@@ -41,6 +41,15 @@ static BY_NAME: LazyLock<FxHashMap<&str, OverloadSet>> = LazyLock::new(|| {
     by_name
 });
 
+/// A number for the name of a row.
+pub(super) fn row_named(name: &str) -> Option<usize> {
+    TABLES.iter().copied().flatten().position(|builtin| builtin.name == name)
+}
+
+pub(super) fn name_of_row(row: usize) -> Option<&'static str> {
+    TABLES.iter().copied().flatten().nth(row).map(|builtin| builtin.name)
+}
+
 /// Whether any version of the language has a builtin function of this name.
 pub fn is_builtin(name: &str) -> bool {
     BY_NAME.contains_key(name::split(name).0)

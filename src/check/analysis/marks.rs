@@ -16,6 +16,8 @@ pub enum Mark {
     Whole,
     /// `(count)`: how often the loop that starts here has gone round.
     Round,
+    /// The operands of a front end's [`HAZARD`](crate::builtins::HAZARD), which as a pure call could be dropped.
+    Hazard,
 }
 
 const fn stand_in(name: &'static str) -> HostFn {
@@ -25,13 +27,14 @@ const fn stand_in(name: &'static str) -> HostFn {
     HostFn { name, call: nothing, pure: false }
 }
 
-static STAND_INS: [(Mark, HostFn); 6] = [
+static STAND_INS: [(Mark, HostFn); 7] = [
     (Mark::Unset, stand_in("mark.unset")),
     (Mark::Fresh, stand_in("mark.fresh")),
     (Mark::Decision, stand_in("mark.decision")),
     (Mark::Count, stand_in("mark.count")),
     (Mark::Whole, stand_in("mark.whole")),
     (Mark::Round, stand_in("mark.round")),
+    (Mark::Hazard, stand_in("mark.hazard")),
 ];
 
 impl Mark {

@@ -19,6 +19,9 @@ pub enum Kind {
     Restrict,
     Api,
     Portability,
+    /// Correct programs do these two on purpose, so `all` leaves them out.
+    Overflow,
+    Nan,
     /// Comes with any check of kernels.
     Unchecked,
     /// No check: a time limit finds it.
@@ -29,7 +32,7 @@ pub enum Kind {
 
 impl Kind {
     /// Those that a user can ask for.
-    pub const CHECKS: [Kind; 13] = {
+    pub const CHECKS: [Kind; 15] = {
         use Kind::*;
         [
             OutOfBounds,
@@ -45,6 +48,8 @@ impl Kind {
             Restrict,
             Api,
             Portability,
+            Overflow,
+            Nan,
         ]
     };
 
@@ -78,6 +83,8 @@ impl Kind {
             Kind::Restrict => ("restrict", "Bytes that are written and reached by a restrict argument and by another"),
             Kind::Api => ("api", "A host call that has failed, or an object that was never released"),
             Kind::Portability => ("portability", "A form beyond the standard, which other drivers may refuse"),
+            Kind::Overflow => ("overflow", "An operation whose numbers are beyond what it is defined for"),
+            Kind::Nan => ("nan", "An operation that makes a NaN or an infinity from finite values"),
             Kind::Unchecked => ("unchecked", "A launch that has run wholly or partly without its checks"),
             Kind::Timeout => ("timeout", "A kernel that has run for longer than the limit"),
             Kind::Fault => ("fault", "A launch that has crashed or could not run, so that its results are lost"),
@@ -115,13 +122,18 @@ impl Kinds {
         self.0 == 0
     }
 
+    /// Whether front ends have to point out the operations that may overflow or make a NaN.
+    pub fn concern_hazards(self) -> bool {
+        self.has(Kind::Overflow) || self.has(Kind::Nan)
+    }
+
     /// Whether any of them needs code in kernels.
     pub fn concern_kernels(self) -> bool {
         self.0 & !(1 << Kind::Api as u16 | 1 << Kind::Portability as u16) != 0
     }
 }
 
-/// Names with commas between them. `all` stands for every kind, and `no-` before a name takes that one away.
+/// Names with commas between them. `all` stands for every kind but `overflow` and `nan`, and `no-` before a name takes that one away.
 impl FromStr for Kinds {
     type Err = String;
 
@@ -130,7 +142,7 @@ impl FromStr for Kinds {
         list.split(',').map(str::trim).try_fold(Kinds(0), |Kinds(bits), name| {
             Ok(Kinds(match name.strip_prefix("no-") {
                 Some(name) => bits & !bit(name)?,
-                None if name == "all" => (1 << Kind::CHECKS.len()) - 1,
+                None if name == "all" => bits | ((1 << Kind::Overflow as u16) - 1),
                 None => bits | bit(name)?,
             }))
         })

@@ -28,6 +28,7 @@ use self::vectors::drop_unused_components;
 use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
+use crate::builtins::HAZARD;
 use crate::ir::{Emit, Error, Exit, FuncId, Function, Loops, Module, Op, Step, StepKind, Trails, Type};
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable};
 use crate::opt::edit::rewrite::rewrite;
@@ -122,6 +123,7 @@ fn can_stay_a_call(module: &Module, function: &Function) -> bool {
 }
 
 fn mark(function: &mut Function) {
+    function.map_ops(|op| if op == Op::Host(&HAZARD) { Mark::Hazard.op() } else { op });
     for block in function.blocks.keys() {
         let data = &function.blocks[block];
         if let (&Exit::Branch(condition, _), false) = (&data.exit, data.is_implicit) {

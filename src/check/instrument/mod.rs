@@ -11,6 +11,7 @@ mod claims;
 mod clocks;
 mod environment;
 mod groups;
+mod hazards;
 mod images;
 mod lifetimes;
 mod pointers;
@@ -317,6 +318,7 @@ impl Instrumenter<'_> {
             }
             (Some(Mark::Decision), _) => self.require_set(args, Purpose::Branch),
             (Some(Mark::Count), _) => self.count(args[0], args[1], args[2]),
+            (Some(Mark::Hazard), _) => self.hazard(args),
             (Some(Mark::Whole), _) => self.check_whole(flat, args),
             (_, Op::Claim(claim)) => self.claim(flat, claim, args),
             (_, Op::Barrier(ordering)) => self.barrier(ordering, SiteKind::Barrier(self.claims.meeting)),

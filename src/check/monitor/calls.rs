@@ -62,6 +62,7 @@ calls! {
     MISALIGNED => misaligned,
     CHECK_PERMISSIONS => check_permissions,
     TAINTED_USE => tainted_use,
+    HAZARD => hazard,
     CLEAR => clear,
     CONFLICT => conflict,
     RELEASE => release,

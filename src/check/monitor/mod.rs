@@ -6,6 +6,7 @@ pub mod calls;
 mod copies;
 mod groups;
 mod happens_before;
+pub mod hazards;
 mod indirect;
 mod memory;
 mod names;

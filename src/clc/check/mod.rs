@@ -198,8 +198,28 @@ impl<'a> TypeChecker<'a, '_> {
     /// A value, folded if its operands are constants.
     #[inline]
     fn node(&self, kind: Kind<'a>, ty: Type<'a>, at: Loc) -> Node<'a> {
-        let kind = self.program.fold(kind, ty).map_or(kind, |bits| Kind::Constant(self.arena.alloc_slice_copy(&bits)));
-        self.arena.alloc(Expr { kind, ty, place: None, at })
+        let node = |kind| &*self.arena.alloc(Expr { kind, ty, place: None, at });
+        let Some(bits) = self.program.fold(kind, ty) else { return node(kind) };
+        let bits = &*self.arena.alloc_slice_copy(&bits);
+        if self.options.marks_hazards && self.may_hide_hazard(kind, ty) {
+            self.program.unfolded.borrow_mut().insert(bits.as_ptr(), node(kind));
+        }
+        node(Kind::Constant(bits))
+    }
+
+    /// Whether an operation on constants may overflow, or has an operand in which one may.
+    fn may_hide_hazard(&self, kind: Kind<'a>, ty: Type<'a>) -> bool {
+        let unfolded = self.program.unfolded.borrow();
+        let hides = |node: Node<'a>| node.constant().is_some_and(|bits| unfolded.contains_key(&bits.as_ptr()));
+        let is_float = |ty: Type| ty.number().is_some_and(|number| number.element.is_float());
+        match kind {
+            Kind::Binary(_, left, right) => !is_float(ty) || hides(left) || hides(right),
+            Kind::Compare(_, _, left, right) => hides(left) || hides(right),
+            Kind::Convert(operand) => is_float(operand.ty) && !is_float(ty) || hides(operand),
+            Kind::Splat(operand) | Kind::Negate(operand) | Kind::Reinterpret(operand) => hides(operand),
+            Kind::Vector(parts) => parts.iter().any(|part| hides(part)),
+            _ => false,
+        }
     }
 
     fn place(&self, kind: Kind<'a>, ty: Qualified<'a>, at: Loc) -> Node<'a> {

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Lowering;
 use super::reach::CallEdge;
-use crate::builtins::{self, Rounding};
+use crate::builtins::{self, Element, Hazard, Rounding};
 use crate::clc::limits::with_stack;
 use crate::clc::token::Loc;
 use crate::clc::tree::{FunctionId, Kind, Node};
@@ -69,7 +69,12 @@ impl<'a> Lowering<'a, '_> {
         }
         let (lane, count) = node.ty.components();
         match node.kind {
-            Kind::Constant(bits) => bits.iter().map(|&bits| self.b.constant(lane, bits)).collect(),
+            Kind::Constant(bits) => {
+                if self.input.options.marks_hazards {
+                    self.unfold(bits);
+                }
+                bits.iter().map(|&bits| self.b.constant(lane, bits)).collect()
+            }
             Kind::Load(place) => {
                 let cells = self.cells(place);
                 self.at(node.at);
@@ -106,7 +111,7 @@ impl<'a> Lowering<'a, '_> {
             }
             Kind::Binary(op, left, right) => {
                 let (left, right) = self.operands([left, right], node.at, Self::values);
-                self.lanewise(op, &left, &right)
+                self.lanewise(op, &left, &right, node.ty.element().is_some_and(Element::is_signed_int))
             }
             Kind::Compare(cond, exchanged, left, right) => {
                 let (left, right) = self.operands([left, right], node.at, Self::values);
@@ -135,7 +140,11 @@ impl<'a> Lowering<'a, '_> {
                 let arguments: SmallVec<[Values; 4]> =
                     arguments.iter().map(|argument| self.argument(argument, is_atomic)).collect();
                 self.at(node.at);
-                self.program.overloads[overload].emit(&mut self.module, &mut self.b, &arguments)
+                let results = self.program.overloads[overload].emit(&mut self.module, &mut self.b, &arguments);
+                if self.input.options.marks_hazards {
+                    self.program.overloads[overload].mark_hazard(&mut self.b, &results, &arguments);
+                }
+                results
             }
             Kind::Statements(statements, value) => {
                 self.statements(statements);
@@ -183,11 +192,16 @@ impl<'a> Lowering<'a, '_> {
                 self.b.bitcast(number, lane)
             }
         };
-        values.into_iter().map(convert).collect()
+        let results: Values = values.iter().copied().map(convert).collect();
+        self.hazard(|| Hazard::of_conversion(from.element, to.element, Rounding::Default), &results, &[&values]);
+        results
     }
 
-    fn lanewise(&mut self, op: Binary, left: &[Value], right: &[Value]) -> Values {
-        left.iter().zip(right).map(|(&a, &b)| self.b.binary(op, a, b)).collect()
+    fn lanewise(&mut self, op: Binary, left: &[Value], right: &[Value], is_signed: bool) -> Values {
+        let results: Values = left.iter().zip(right).map(|(&a, &b)| self.b.binary(op, a, b)).collect();
+        let ty = self.b.ty(left[0]);
+        self.hazard(|| Hazard::of_operator(op, ty, is_signed), &results, &[left, right]);
+        results
     }
 
     fn term(&mut self, node: Node<'a>) -> Term {
@@ -205,15 +219,18 @@ impl<'a> Lowering<'a, '_> {
     fn sum(&mut self, op: Binary, operands: [Node<'a>; 2], at: Loc) -> Values {
         let subtracts = op == Binary::FSub;
         let (a, b, c) = match self.operands(operands, at, Self::term) {
-            (Term::Value(left), Term::Value(right)) => return self.lanewise(op, &left, &right),
+            (Term::Value(left), Term::Value(right)) => return self.lanewise(op, &left, &right, true),
             (Term::Value(left), Term::Product(a, b)) => (self.negated_if(subtracts, a), b, left),
             (Term::Product(a, b), Term::Value(right)) => (a, b, self.negated_if(subtracts, right)),
             (Term::Product(a, b), Term::Product(c, d)) => {
-                let right = self.lanewise(Binary::FMul, &c, &d);
+                let right = self.lanewise(Binary::FMul, &c, &d, true);
                 (a, b, self.negated_if(subtracts, right))
             }
         };
-        (0..a.len()).map(|index| self.b.mul_add(a[index], b[index], c[index])).collect()
+        let results: Values = (0..a.len()).map(|index| self.b.mul_add(a[index], b[index], c[index])).collect();
+        let ty = self.b.ty(a[0]);
+        self.hazard(|| Hazard::of_mul_add(ty), &results, &[&a, &b, &c]);
+        results
     }
 
     fn logical(&mut self, is_or: bool, left: Node<'a>, right: Node<'a>) -> Value {

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod expression;
+mod hazards;
 mod int128;
 mod place;
 mod reach;

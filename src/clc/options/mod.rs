@@ -80,6 +80,8 @@ pub struct Options {
     pub lists_leniencies: bool,
     /// Spans get the trails of the macros that they come from. No option sets it.
     pub traces_macros: bool,
+    /// Operations that may overflow or make a NaN get a marker. No option sets it.
+    pub marks_hazards: bool,
 }
 
 impl Options {

@@ -116,6 +116,7 @@ pub fn translate_spirv(
         uniform_groups: options.uniform_groups,
         absent: options.absent,
         is_legacy: options.is_legacy,
+        marks_hazards: options.marks_hazards,
     };
     let module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
     limits::profile().into_iter().try_for_each(|profile| profile.admit_spirv(&module))?;
@@ -136,6 +137,7 @@ pub fn parse_stored_options(text: &str) -> Result<clc::Options, String> {
 pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
     let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
     options.traces_macros = Testing::get().checks.concern_kernels();
+    options.marks_hazards = Testing::get().checks.concern_hazards();
     options.single_precision_constants |= !limits::has("cl_khr_fp64");
     if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {
         let version = (100 * major + 10 * minor) as u16;

@@ -7,6 +7,7 @@ mod dialects;
 #[cfg(target_arch = "x86_64")]
 mod emulated;
 mod footprint;
+mod hazards;
 mod head_start;
 mod hosts;
 mod kernels;
