@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::analysis::alias_class::AliasClass;
+use super::analysis::contexts::CallingContext;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::points_to::{AbstractObject, Root};
 use super::shadow::cell::Synchronisation;
@@ -119,6 +120,7 @@ pub struct CheckPlan {
     pub kernel: Kernel,
     pub span: Span,
     pub files: Arc<[SourceFile]>,
+    pub contexts: Arc<[CallingContext]>,
     /// By argument.
     pub assumed: Vec<ArgumentFacts>,
     pub objects: Vec<AbstractObject>,

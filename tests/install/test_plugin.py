@@ -56,7 +56,8 @@ def test_findings_fail_their_own_test(sandbox: Sandbox, wheel_venv: Path, worker
         ("ERROR", "test_bad_fixture"),
     }, said
     assert "3 failed, 3 passed, 1 xfailed" in said and "outside the tests" not in said
-    assert len(re.findall(r"^<source>:1:\d+: error\[out-of-bounds\]", said, re.MULTILINE)) == 4, said
+    assert len(re.findall(r"^conftest.py:4:\d+: error\[out-of-bounds\]", said, re.MULTILINE)) == 4, said
+    assert "conftest.py:7:5: note: the kernel was launched here, in 'launch'" in said
 
     said = sandbox.run(wheel_venv / "bin/cranecl", "run", "--report=out.sarif", "--", *run, "test_import.py", status=1)
     assert "1 passed" in said and "error[out-of-bounds]" in said.partition("outside the tests")[2]

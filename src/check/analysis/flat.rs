@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::contexts::CallingContexts;
 use crate::ir::{Block, Cfg, Edge, Exit, FuncId, Function, Op, SourceFile, Span, Value, Values};
 use crate::opt::edit::clone::Copies;
 
@@ -15,6 +16,7 @@ pub struct FlatKernel {
     pub function: Function,
     /// The module's, and those with the trails of inlined calls.
     pub files: Arc<[SourceFile]>,
+    pub contexts: CallingContexts,
     /// Those of the kernel itself, dominators first.
     pub blocks: Vec<Block>,
     pub subroutines: BTreeMap<FuncId, Subroutine>,
@@ -48,6 +50,7 @@ impl FlatKernel {
         let mut flat = FlatKernel {
             function: kernel,
             files: Arc::default(),
+            contexts: CallingContexts::default(),
             blocks: blocks.clone(),
             subroutines: BTreeMap::new(),
             steps: Vec::new(),

@@ -2,6 +2,7 @@
 
 pub mod accesses;
 pub mod alias_class;
+pub mod contexts;
 pub mod facts;
 pub mod flat;
 pub mod lifetimes;

@@ -49,11 +49,11 @@ impl Note {
     }
 
     /// One for each macro and each call through which a span is reached.
-    pub fn of_steps(files: &[SourceFile], span: Span) -> Vec<Note> {
+    fn of_steps(files: &[SourceFile], span: Span) -> Vec<Note> {
         steps(files, span).into_iter().map(|step| Note::of_step(files, step)).collect()
     }
 
-    pub fn of_step(files: &[SourceFile], Step { kind, name, at }: &Step) -> Note {
+    fn of_step(files: &[SourceFile], Step { kind, name, at }: &Step) -> Note {
         let (relation, remark) = match kind {
             StepKind::Call => (Relation::Call, format!("in '{name}', which is called here")),
             StepKind::Macro => (Relation::Macro, format!("expanded from the macro '{name}'")),
@@ -61,7 +61,7 @@ impl Note {
         Note { relation, place: SourceLocation::new(files, *at), remark }
     }
 
-    pub fn is_step(&self) -> bool {
+    fn is_step(&self) -> bool {
         matches!(self.relation, Relation::Call | Relation::Macro)
     }
 }
@@ -132,6 +132,14 @@ impl Finding {
     /// With the macros and the calls through which the span is reached.
     pub fn at(kind: Kind, files: &[SourceFile], span: Span, sentence: String) -> Finding {
         Finding { notes: Note::of_steps(files, span), ..Finding::new(kind, SourceLocation::new(files, span), sentence) }
+    }
+
+    /// Goes on with calls that were not inlined.
+    pub fn called_from<'a>(mut self, files: &[SourceFile], calls: impl Iterator<Item = &'a Step>) -> Finding {
+        self.notes.extend(
+            calls.flat_map(|call| [Note::of_step(files, call)].into_iter().chain(Note::of_steps(files, call.at))),
+        );
+        self
     }
 
     /// Adds the other side of a race or the origin of a value, with its calls unless they are the finding's own.

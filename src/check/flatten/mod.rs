@@ -25,6 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::promote::promote_soundly;
 use self::vectors::drop_unused_components;
+use super::analysis::contexts::CallingContexts;
 use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
@@ -99,7 +100,8 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
     }
     let (kernel, mut files) = (bodies.remove(&root).expect("a function reaches itself"), module.files.clone());
     trails.append_to(&mut files);
-    Ok(FlatKernel { files: files.into(), ..FlatKernel::new(Rc::unwrap_or_clone(kernel), &subroutines) })
+    let flat = FlatKernel::new(Rc::unwrap_or_clone(kernel), &subroutines);
+    Ok(FlatKernel { files: files.into(), contexts: CallingContexts::new(module, &flat), ..flat })
 }
 
 fn inline_all(function: &mut Function, bodies: &FxHashMap<FuncId, Rc<Function>>, placer: Placer) -> Result<(), Error> {

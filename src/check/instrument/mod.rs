@@ -67,7 +67,7 @@ struct Instrumenter<'a> {
     dead_flags: DeadFlags,
     claims: BlockClaims,
     monitor: Value,
-    /// The work-item's, in a subroutine. The kernel works it out where it is needed.
+    /// The work-item's, in a subroutine, below its calling context. The kernel works it out where it is needed.
     linear_id: Option<Value>,
     clocks: Clocks,
     environment: Option<Environment>,
@@ -104,6 +104,7 @@ pub fn instrument(
             kernel: source.kernels[index].clone(),
             span: flat.span,
             files: code.files.clone(),
+            contexts: code.contexts.list.clone(),
             assumed: facts.to_vec(),
             objects: points_to.objects.clone(),
             indirect: points_to.indirect,

@@ -9,6 +9,7 @@ use super::clocks::Clocks;
 use super::environment::word;
 use super::taint::ValueTaint;
 use super::{Instrumenter, global_linear_id};
+use crate::check::analysis::contexts::{ID_BITS, Renumbering};
 use crate::check::analysis::flat::Subroutine;
 use crate::ir::{Emit, Exit, FuncId, Op, Type, Value, Values};
 
@@ -27,9 +28,8 @@ impl Instrumenter<'_> {
         if self.code.subroutines.is_empty() {
             return;
         }
-        let (address, id) = (self.environment_address(), global_linear_id(&mut self.b));
+        let address = self.environment_address();
         self.b.store(address, self.monitor, word(MONITOR));
-        self.b.store(address, id, word(LINEAR_ID));
         for (index, &mut constant) in (FIRST_CONSTANT..).zip(self.clocks.constants()) {
             self.b.store(address, constant, word(index));
         }
@@ -75,10 +75,23 @@ impl Instrumenter<'_> {
         self.b.end(Exit::Return(results));
     }
 
+    fn pass_context(&mut self, call: Value) {
+        let own = self.linear_id.unwrap_or_else(|| global_linear_id(&mut self.b));
+        let id = match self.code.contexts.calls[&call] {
+            Renumbering::Add(distance) => self.b.add(own, distance << ID_BITS),
+            Renumbering::Restart(number) => {
+                let bare = self.b.and(own, (1_u64 << ID_BITS) - 1);
+                self.b.or(bare, (number as u64) << ID_BITS)
+            }
+        };
+        self.b.store(self.environment_address(), id, word(LINEAR_ID));
+    }
+
     pub(super) fn call(&mut self, call: Value, id: FuncId, callee: &Subroutine) {
         let mut args = Values::from_slice(self.code.function.args(call));
         self.pass_metadata(&mut args, callee.entry);
         args.push(self.environment_address());
+        self.pass_context(call);
         let (synchronisation, is_in_kernel) = (self.plan.synchronisation, self.linear_id.is_none());
         if synchronisation.has_releases || (synchronisation.has_groups && is_in_kernel) {
             self.save_clocks();

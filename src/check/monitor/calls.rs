@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Caller, Monitor};
+use super::{Caller, Monitor, contexts};
 use crate::ir::HostFn;
 
 /// What a call gives back.
@@ -31,11 +31,13 @@ unsafe fn enter<const N: usize, A: IntoBits>(
     // SAFETY: as the caller promises. A method that is unsafe takes addresses in shadows, which the code has checked.
     let call = || unsafe {
         let [monitor, site, item] = words.cast::<[u64; 3]>().read();
-        method(
-            &*(monitor as *const Monitor),
-            Caller { site: site as usize, item },
-            words.add(3).cast::<[u64; N]>().read(),
-        )
+        contexts::entered(item, |item| {
+            method(
+                &*(monitor as *const Monitor),
+                Caller { site: site as usize, item },
+                words.add(3).cast::<[u64; N]>().read(),
+            )
+        })
     };
     catch_unwind(AssertUnwindSafe(call)).map_or(0, IntoBits::bits)
 }

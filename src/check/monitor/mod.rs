@@ -3,6 +3,7 @@
 pub mod bindings;
 mod blind_spots;
 pub mod calls;
+mod contexts;
 mod copies;
 mod groups;
 mod happens_before;
@@ -61,7 +62,8 @@ type Key = (Kind, Span, Span);
 struct Tally {
     /// In the order in which they were first met. A pragma has silenced those that are `None`.
     findings: Vec<Option<Finding>>,
-    numbers: FxHashMap<Key, usize>,
+    /// By calling context too.
+    numbers: FxHashMap<(Key, usize), usize>,
     /// The groups whose work-items have parted at a barrier. Their clocks disagree from then on.
     diverged: FxHashSet<u64>,
     /// The races that only lock step has hidden so far.
@@ -153,15 +155,16 @@ impl Monitor {
             return;
         }
         let Tally { findings, numbers, .. } = &mut *lock(&self.tally);
-        let number = *numbers.entry(key).or_insert_with(|| {
+        let number = *numbers.entry((key, contexts::current())).or_insert_with(|| {
             let CheckPlan { kernel, files, .. } = &*self.plan;
-            findings.push((!is_ignored(files, kind, span) && !is_ignored(files, kind, other)).then(|| {
+            let mut places = self.current_calls().map(|call| call.at).chain([span, other]);
+            findings.push(places.all(|place| !is_ignored(files, kind, place)).then(|| {
                 let (sentence, remark) = word();
                 let finding = Finding {
                     kernel: Some(kernel.name.clone()),
                     item: Some(self.name_item(item)),
                     count: 0,
-                    ..Finding::at(kind, files, span, sentence)
+                    ..Finding::at(kind, files, span, sentence).called_from(files, self.current_calls())
                 };
                 remark.into_iter().fold(finding, |finding, remark| finding.with_other(files, other, remark))
             }));

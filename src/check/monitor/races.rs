@@ -206,9 +206,9 @@ impl Monitor {
     fn outrank_hidden(&self, key: Key, is_hidden: bool) {
         let Tally { findings, numbers, hidden, .. } = &mut *lock(&self.tally);
         if is_hidden {
-            hidden.extend((!numbers.contains_key(&key)).then_some(key));
+            hidden.extend((!numbers.contains_key(&(key, super::contexts::current()))).then_some(key));
         } else if hidden.remove(&key)
-            && let Some(number) = numbers.remove(&key)
+            && let Some(number) = numbers.remove(&(key, super::contexts::current()))
         {
             findings[number] = None;
         }

@@ -5,19 +5,30 @@ use std::collections::HashMap;
 use crate::check::{Finding, Kind, SourceLocation};
 use crate::diagnostic::printable;
 
+/// A helper that fails for so many callers is at fault itself. Further ones count as the last.
+const MOST_CHAINS: usize = 32;
+
 #[derive(Default)]
 pub struct Findings {
     list: Vec<Finding>,
     numbers: HashMap<(Kind, Vec<SourceLocation>, String), usize>,
+    /// The findings at each place.
+    chains: HashMap<(Kind, SourceLocation), Vec<usize>>,
 }
 
 impl Findings {
-    /// Returns the finding if it is the first of its place.
+    /// Returns the finding if it is the first of its place and its chain of calls.
     pub fn add(&mut self, finding: Finding) -> Option<&Finding> {
         if finding.kind == Kind::Fault && self.explain_failure_of(&finding.kernel) {
             return None;
         }
-        let number = *self.numbers.entry(finding.identity()).or_insert(self.list.len());
+        let number = *self.numbers.entry(finding.identity()).or_insert_with(|| {
+            let chains = self.chains.entry((finding.kind, finding.place.clone())).or_default();
+            if chains.len() < MOST_CHAINS || finding.chain().next().is_none() {
+                chains.push(self.list.len());
+            }
+            chains[chains.len() - 1]
+        });
         if let Some(known) = self.list.get_mut(number) {
             known.count += finding.count;
             return None;

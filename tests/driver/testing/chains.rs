@@ -62,6 +62,38 @@ fn both_sides_of_a_race_have_their_calls() {
 }
 
 #[test]
+fn calls_that_stay_in_a_large_kernel_are_named_too() {
+    let levels: String =
+        (1..=15).map(|n| format!("uint f{n}(uint x) {{ return f{0}(f{0}(x) + 1); }} ", n - 1)).collect();
+    let bulk = ["i * i"; 400].join(" ^ ");
+    let source = format!(
+        "uint f0(uint x) {{ return (x * 5 + 1) ^ x >> 3; }} {levels}
+        int load(global const int *p, int i) {{ return ({bulk}) + p[i]; }}
+        int outer(global const int *p, int i) {{ return load(p, 0) +
+            load(p, i); }}
+        kernel void k(global int *out, global const int *in) {{
+            out[0] = f15(in[0]) + outer(in, 1) + load(in, 2);
+            out[1] = outer(in, 4);
+            out[2] = load(in, 5);
+        }}"
+    );
+    let headings = headings(&host(|| launch(&source, 1)).run(&["--check"]));
+    let lines: Vec<_> = headings.iter().map(|heading| &heading[..1]).collect();
+    assert_eq!(lines, ["2", "4", "7", "2", "8"], "{headings:?}");
+}
+
+#[test]
+fn a_helper_that_fails_for_every_caller_does_not_flood_the_report() {
+    let source = format!(
+        "int load(global const int *p) {{ return p[4]; }} kernel void k(global int *out, global const int *in) {{ {} }}",
+        "out[0] += load(in); ".repeat(40)
+    );
+    let outcome = host(|| launch(&source, 1)).run(&["--check"]);
+    outcome.says("errors in 32 places");
+    outcome.says(" 9 x out-of-bounds");
+}
+
+#[test]
 fn a_suppression_that_matches_nothing_gets_a_warning() {
     let (host, known) = (host(|| launch(CALLERS, 1)), tempfile::NamedTempFile::new().unwrap());
     let lines = "out-of-bounds <source>:6\nout-of-bounds <source>:99\ndata-race kernel:k\n* <source>:1\n";

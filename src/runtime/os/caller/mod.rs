@@ -65,7 +65,8 @@ impl Caller {
     /// A note at the call, with a remark such as "the kernel was launched". If a library has made the call, a second
     /// note shows where the program has called the library.
     pub fn notes(&self, relation: Relation, remark: &str) -> Vec<Note> {
-        let notes = self.named_frames().zip([(relation, remark), (Relation::Host, "which the program has called for")]);
+        let notes =
+            self.named_frames().zip([(relation, remark), (Relation::Host, "the program has called the library")]);
         notes.map(|(frame, (relation, remark))| frame.note(relation, remark)).collect()
     }
 
