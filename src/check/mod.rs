@@ -12,13 +12,14 @@
 //!
 //! Nothing is skipped in silence: what cannot be checked is a finding of the kind [`Kind::Unchecked`].
 //!
-//! Imports point down this list: `instrument`, `monitor`, `plan`, `flatten`, `guards`, `coverage`, `analysis`, `shadow`,
+//! Imports point down this list: `instrument`, `monitor`, `footprint`, `plan`, `flatten`, `guards`, `coverage`, `analysis`, `shadow`,
 //! `findings`.
 
 mod analysis;
 mod coverage;
 mod findings;
 mod flatten;
+mod footprint;
 mod guards;
 mod instrument;
 mod monitor;
@@ -30,6 +31,7 @@ pub(crate) use analysis::flat::FlatKernel;
 pub use coverage::{CoverageCounters, CoveragePoint, FileCoverage};
 pub use findings::{Finding, Kind, Kinds, Note, Relation, SourceLocation, is_ignored};
 pub(crate) use flatten::flatten;
+pub use footprint::Touch;
 pub(crate) use guards::{Guarder, LocalExtent};
 pub use guards::{Guards, LocalLayout, Trap};
 pub(crate) use instrument::instrument;
@@ -38,5 +40,8 @@ pub(crate) use monitor::Setup;
 pub(crate) use monitor::bindings::Bindings;
 pub(crate) use plan::CheckPlan;
 pub use shadow::allocation::{ArgumentMemory, Shadow};
+pub use shadow::byte_set::ByteSet;
+pub use shadow::holder::{Holder, Sharing};
+pub use shadow::marks::Mode;
 pub use shadow::permissions::{Mapped, MappedParts, Permissions};
 pub(crate) use shadow::variables::VariableShadows;

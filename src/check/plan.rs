@@ -7,6 +7,7 @@ use super::analysis::contexts::CallingContext;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::points_to::{AbstractObject, Root};
 use super::shadow::cell::Synchronisation;
+use super::shadow::marks::Mode;
 use crate::ir::{Kernel, SourceFile, Span, UniformOperand};
 
 /// The object of a pointer that leads to none.
@@ -115,6 +116,15 @@ pub enum HiddenArgument {
     Cells(usize),
 }
 
+/// A way in which the code uses an alias class of global memory, or an image.
+pub struct MarkedUse {
+    /// Images follow the objects, by argument.
+    pub leader: usize,
+    pub mode: Mode,
+    /// The place behind each number that a mark can hold.
+    pub places: Vec<Span>,
+}
+
 pub struct CheckPlan {
     /// The kernel as it was declared, its position, and the files that spans refer to.
     pub kernel: Kernel,
@@ -130,6 +140,7 @@ pub struct CheckPlan {
     pub recorded: Vec<u32>,
     pub origins: Vec<TaintOrigin>,
     pub hidden: Vec<HiddenArgument>,
+    pub marked: Vec<MarkedUse>,
     pub synchronisation: Synchronisation,
 }
 
@@ -147,6 +158,10 @@ impl CheckPlan {
             assumed == facts
                 || (assumed == ArgumentFacts { is_exposed: assumed.is_exposed, ..facts } && may_be_exposed(index))
         })
+    }
+
+    pub fn is_traced(&self) -> bool {
+        self.assumed.iter().any(|facts| facts.is_traced)
     }
 
     /// What is in no object is in indirect memory.

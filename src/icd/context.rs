@@ -10,7 +10,7 @@ use super::handle::{Handle, Object};
 use super::platform::Platform;
 use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, list, value};
-use crate::runtime::{Context, Device, Result, error, sanitizer};
+use crate::runtime::{Context, Device, Result, error, observe, sanitizer};
 
 type ErrorCallback = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 
@@ -88,7 +88,10 @@ pub fn set_destructor_callback<T: Object>(
 ) -> Result {
     let object = handle.get("the first argument")?;
     let notify = pfn_notify.ok_or_else(|| error!(CL_INVALID_VALUE, "pfn_notify is NULL"))?;
-    // SAFETY: the host has given this function for this purpose.
-    object.identity().add_destructor(move || unsafe { notify(handle.pointer(), user_data.pointer()) });
+    object.identity().add_destructor(move || {
+        observe::notify(|observer| observer.host_told_of_destruction());
+        // SAFETY: the host has given this function for this purpose.
+        unsafe { notify(handle.pointer(), user_data.pointer()) }
+    });
     Ok(())
 }

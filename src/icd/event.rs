@@ -24,6 +24,7 @@ pub fn clSetUserEventStatus(event: Handle<Event>, execution_status: i32) -> Resu
 pub fn clWaitForEvents(num_events: u32, event_list: WaitList) -> Result {
     let events = event_list.nonempty_objects(num_events, "event_list")?;
     events.iter().try_for_each(|event| events[0].context.owns(&event.context, "an event of event_list"))?;
+    events.iter().flat_map(|event| &event.queue).for_each(|queue| queue.note_flush());
     // A failed event is no reason to return before the others have ended.
     let outcomes: Vec<Result> = events.iter().map(|event| event.wait()).collect();
     let outcome: Result = outcomes.into_iter().collect();

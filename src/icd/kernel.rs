@@ -11,8 +11,8 @@ use super::pointer::{In, Out, Text, Untyped};
 use super::svm::check_svm;
 use crate::ir::{ArgKind, Space};
 use crate::runtime::{
-    ArgumentValue, Command, Error, HostCall, Kernel, Memory, NdRange, Program, Queue, Result, Rule, Sampler, ensure,
-    error, limits, sanitizer,
+    ArgumentValue, Command, Error, HostCall, Intent, Kernel, Memory, NdRange, Program, Queue, Result, Rule, Sampler,
+    ensure, error, limits, sanitizer,
 };
 
 pub fn clCreateKernel(program: Handle<Program>, kernel_name: Text) -> Result<Arc<Kernel>> {
@@ -88,9 +88,9 @@ pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, arg_index: u32, arg_valu
     kernel.set_argument(arg_index as usize, ArgumentValue::Address(arg_value.address()))
 }
 
-/// A kernel can reach all memory anyway, so there is nothing to remember.
+/// A kernel can reach all memory anyway, so only the checks care.
 pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize, param_value: Untyped) -> Result {
-    kernel.get("kernel")?;
+    let kernel = kernel.get("kernel")?;
     check_svm()?;
     let is_right_size = match param_name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<Untyped>()),
@@ -102,6 +102,9 @@ pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize,
     let wants_system_svm = param_name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
         && param_value.input::<cl_bool>().read() != Some(CL_FALSE);
     ensure!(!wants_system_svm || limits::has_system_svm(), CL_INVALID_OPERATION, "the device has no system SVM");
+    if param_name == CL_KERNEL_EXEC_INFO_SVM_PTRS {
+        kernel.declare(param_value.input().items(size / size_of::<usize>()).unwrap_or_default().to_vec());
+    }
     Ok(())
 }
 
@@ -141,7 +144,8 @@ pub fn clEnqueueNDRangeKernel(
     let kernel = kernel_for(&enqueue.queue, kernel)?;
     let kernel = kernel.on(&enqueue.queue.device)?;
     let geometry = geometry(work_dim, global_work_offset, global_work_size, local_work_size)?;
-    enqueue.submit(kernel.launch(CL_COMMAND_NDRANGE_KERNEL, &geometry)?)
+    let command = kernel.launch(CL_COMMAND_NDRANGE_KERNEL, &geometry, &enqueue.queue)?;
+    enqueue.submit(command)
 }
 
 pub fn clEnqueueTask(
@@ -153,7 +157,11 @@ pub fn clEnqueueTask(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let one_item = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    let command = kernel_for(&enqueue.queue, kernel)?.on(&enqueue.queue.device)?.launch(CL_COMMAND_TASK, &one_item)?;
+    let command = kernel_for(&enqueue.queue, kernel)?.on(&enqueue.queue.device)?.launch(
+        CL_COMMAND_TASK,
+        &one_item,
+        &enqueue.queue,
+    )?;
     enqueue.submit(command)
 }
 
@@ -211,5 +219,7 @@ pub fn clEnqueueNativeKernel(
         sanitizer::shown(|| unsafe { function(arguments) });
         drop(buffers);
     };
-    enqueue.submit(Command::new(CL_COMMAND_NATIVE_KERNEL, HostCall::new(call)))
+    enqueue.submit(
+        Command::new(CL_COMMAND_NATIVE_KERNEL, HostCall::new(call)).intending(|| Intent::default().calling_host()),
+    )
 }

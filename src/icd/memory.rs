@@ -6,7 +6,8 @@ use super::enqueue::{Enqueue, EventOut, WaitList, check_migration_flags};
 use super::handle::Handle;
 use super::pointer::{In, Out, Untyped};
 use super::query::{self, flag, list, value};
-use crate::runtime::{Command, Memory, Queue, Result, ensure};
+use crate::check::Mode;
+use crate::runtime::{Command, Intent, Memory, Queue, Result, ensure};
 
 /// No property of a memory object is supported, but an empty list is given back by a query.
 pub fn checked_properties(properties: In<cl_mem_properties>) -> Result<Vec<u64>> {
@@ -64,9 +65,11 @@ pub fn clEnqueueMigrateMemObjects(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    for &object in mem_objects.nonempty_list(num_mem_objects, "mem_objects")? {
-        enqueue.memory(object, "an object of mem_objects")?;
-    }
+    let handles = mem_objects.nonempty_list(num_mem_objects, "mem_objects")?.iter();
+    let objects: Vec<_> =
+        handles.map(|&object| enqueue.memory(object, "an object of mem_objects")).collect::<Result<_>>()?;
     check_migration_flags(flags)?;
-    enqueue.submit(Command::empty(CL_COMMAND_MIGRATE_MEM_OBJECTS))
+    let mode = if flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED == 0 { Mode::Read } else { Mode::Write };
+    let intent = || Intent::on_whole(objects.iter().map(|object| object.holder()), mode).retaining(objects.clone());
+    enqueue.submit(Command::empty(CL_COMMAND_MIGRATE_MEM_OBJECTS).intending(intent))
 }

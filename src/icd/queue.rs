@@ -52,7 +52,7 @@ pub fn clGetCommandQueueInfo(
 }
 
 pub fn clFlush(command_queue: Handle<Queue>) -> Result {
-    command_queue.get("command_queue")?;
+    command_queue.get("command_queue")?.note_flush();
     flush();
     Ok(())
 }

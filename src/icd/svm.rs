@@ -9,8 +9,10 @@ use super::enqueue::{Enqueue, EventOut, WaitList, check_migration_flags};
 use super::handle::Handle;
 use super::pointer::{In, Untyped};
 use super::shim::guard;
+use crate::check::Mode;
 use crate::runtime::{
-    Command, Context, Fill, HostAccess, HostCall, Queue, Region, Result, Transfer, ensure, limits, sanitizer,
+    Command, Context, Fill, HostAccess, HostCall, Intent, Queue, Region, Result, Transfer, ensure, limits, observe,
+    sanitizer,
 };
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -26,10 +28,15 @@ pub extern "C" fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size:
 }
 
 pub extern "C" fn clSVMFree(context: cl_context, svm_pointer: *mut c_void) {
+    free_svm(context, svm_pointer, true);
+}
+
+fn free_svm(context: cl_context, svm_pointer: *mut c_void, is_by_host: bool) {
     let handle = Handle::<Context>::at(context as usize);
     if !svm_pointer.is_null() {
         sanitizer::RELEASES.release();
-        _ = guard("clSVMFree", context as usize, &mut || handle.get("context")?.svm.free(svm_pointer as usize));
+        let mut free = || handle.get("context")?.svm.free(svm_pointer as usize, is_by_host.then(observe::caller));
+        _ = guard("clSVMFree", context as usize, &mut free);
     }
 }
 
@@ -51,8 +58,7 @@ fn check_shared(enqueue: &Enqueue, pointer: Untyped, name: &str) -> Result {
 }
 
 fn region(enqueue: &Enqueue, pointer: Untyped, size: usize, name: &str) -> Result<Region> {
-    enqueue.queue.context.svm.check(pointer.address(), size)?;
-    Region::of_host(pointer.memory(name)?, size)
+    enqueue.queue.context.svm.region(pointer.memory(name)?, size)
 }
 
 pub fn clEnqueueSVMFree(
@@ -68,14 +74,19 @@ pub fn clEnqueueSVMFree(
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let (mut pointers, context) =
         (svm_pointers.list(num_svm_pointers, "svm_pointers")?.to_vec(), enqueue.queue.context.clone());
+    let freed: Vec<_> = pointers.iter().filter_map(|pointer| context.svm.find(pointer.address())).collect();
+    let intent = move || {
+        let intent = Intent::on_whole(freed.iter().map(|allocation| allocation.holder()), Mode::Write).retaining(freed);
+        if pfn_free_func.is_some() { intent.calling_host() } else { intent }
+    };
     let free = move || match pfn_free_func {
         // SAFETY: the host has given this function for this purpose.
         Some(free) => sanitizer::shown(|| unsafe {
             free(queue.pointer(), num_svm_pointers, pointers.as_mut_ptr().cast(), user_data.pointer())
         }),
-        None => pointers.iter().for_each(|pointer| clSVMFree(Handle::of(&context).pointer(), pointer.pointer())),
+        None => pointers.iter().for_each(|pointer| free_svm(Handle::of(&context).pointer(), pointer.pointer(), false)),
     };
-    enqueue.submit(Command::new(CL_COMMAND_SVM_FREE, HostCall::new(free)))
+    enqueue.submit(Command::new(CL_COMMAND_SVM_FREE, HostCall::new(free)).intending(intent))
 }
 
 pub fn clEnqueueSVMMemcpy(
@@ -123,8 +134,11 @@ pub fn clEnqueueSVMMap(
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
     region(&enqueue, svm_ptr, size, "svm_ptr")?;
     check_shared(&enqueue, svm_ptr, "svm_ptr")?;
-    let work = enqueue.queue.context.svm.map(svm_ptr.address(), size, HostAccess::of_map(flags)?);
-    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_SVM_MAP) }.blocking(blocking))
+    let (svm, address, access) = (&enqueue.queue.context.svm, svm_ptr.address(), HostAccess::of_map(flags)?);
+    let command = Command { work: svm.map(address, size, access), ..Command::empty(CL_COMMAND_SVM_MAP) };
+    let command =
+        command.blocking(blocking).intending(|| svm.intend_map(address, size, access).retaining(svm.find(address)));
+    enqueue.submit(command)
 }
 
 pub fn clEnqueueSVMUnmap(
@@ -137,8 +151,10 @@ pub fn clEnqueueSVMUnmap(
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     svm_ptr.memory("svm_ptr")?;
     check_shared(&enqueue, svm_ptr, "svm_ptr")?;
-    let work = enqueue.queue.context.svm.unmap(svm_ptr.address());
-    enqueue.submit(Command { work, ..Command::empty(CL_COMMAND_SVM_UNMAP) })
+    let (svm, address) = (&enqueue.queue.context.svm, svm_ptr.address());
+    let command = Command { work: svm.unmap(address), ..Command::empty(CL_COMMAND_SVM_UNMAP) };
+    let command = command.intending(|| svm.intend_unmap(address).retaining(svm.find(address)));
+    enqueue.submit(command)
 }
 
 pub fn clEnqueueSVMMigrateMem(

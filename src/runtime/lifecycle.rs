@@ -41,6 +41,7 @@ pub fn end(held: impl FnOnce() -> Vec<(&'static str, usize)>) {
         observe::notify(|observer| observer.objects_leaked(&counts));
     }
     if tested != 0 {
+        observe::notify(|observer| observer.host_paused());
         conclude_last();
     }
 }
@@ -49,6 +50,7 @@ pub fn end(held: impl FnOnce() -> Vec<(&'static str, usize)>) {
 pub fn settle() {
     os::review_host_signals();
     schedule::settle(GRACE_PERIOD + Testing::get().timeout.unwrap_or_default());
+    observe::notify(|observer| observer.host_paused());
 }
 
 /// Has the last word on the process, when the host's own handlers and destructors have run.

@@ -13,6 +13,9 @@ pub const WORKSPACE_BYTES: usize = 1 << 30;
 pub const CONSTANT_BYTES: u64 = 16 << 20;
 pub const GLOBAL_VARIABLE_BYTES: usize = 64 << 20;
 pub const PARAMETER_BYTES: usize = 4096;
+/// What memory holds under a profile where a GPU promises nothing: a NaN as a `float` and as a `double`, and a huge
+/// integer.
+pub const PATTERN: u32 = 0x7ff5_a5a5;
 
 /// The GPU that the device stands in for, whose limits hold in place of its own.
 pub fn profile() -> Option<&'static DeviceProfile> {

@@ -3,6 +3,7 @@
 mod device;
 mod error;
 mod identity;
+mod intent;
 mod kernel;
 pub mod lifecycle;
 pub mod limits;
@@ -19,6 +20,7 @@ pub use device::{Device, Partition};
 pub use error::{Error, Result};
 pub(crate) use error::{ensure, error};
 pub use identity::Identity;
+pub use intent::{HostView, Intent, Staging};
 pub use kernel::{ArgumentValue, DeviceKernel, Kernel};
 pub use memory::*;
 pub use os::{Caller, Hardware, PerProcess, now, on_large_stack, sanitizer};

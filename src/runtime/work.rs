@@ -1,12 +1,12 @@
 //! What a command does.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::check::Finding;
+use crate::check::{Finding, Touch};
 use crate::jit;
-use crate::runtime::{Caller, Result, lock};
+use crate::runtime::{Caller, Intent, Result, Staging, lock};
 
 /// What is known of how long some work takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,21 @@ pub trait Work: Send + Sync {
 
     /// Tells it where the host has enqueued it, which its findings name.
     fn note_caller(&self, _: &Caller) {}
+
+    /// For a command that has none of its own.
+    fn intent(&self) -> Intent {
+        Intent::default()
+    }
+
+    /// What it has touched that its intent could not say, once no task runs any more.
+    fn footprint(&self) -> Vec<Touch> {
+        Vec::new()
+    }
+
+    /// Makes a transfer that has not started write elsewhere than to its target, if it can.
+    fn divert(&self) -> Option<Arc<Staging>> {
+        None
+    }
 
     /// The kernel that it runs, if it is a launch.
     fn kernel(&self) -> Option<KernelSummary<'_>> {

@@ -17,4 +17,6 @@ pub struct ArgumentFacts {
     /// Its flags or its mappings forbid reads, or writes, of some part.
     pub limits_reads: bool,
     pub limits_writes: bool,
+    /// If any argument is, the launch marks all bytes of global memory that it touches.
+    pub is_traced: bool,
 }

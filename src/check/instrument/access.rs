@@ -258,6 +258,7 @@ impl Instrumenter<'_> {
     /// Gives the loaded values, and their unset bits if those are followed.
     fn perform(&mut self, checked: CheckedAccess) -> (Values, Values) {
         let CheckedAccess { flat, run, class, bounds, .. } = checked;
+        self.mark_access(checked);
         self.check_race(checked);
         let places = run.members.iter().filter(|_| class.tracks_unset).scan(0, |offset, &member| {
             let (value, at) = (data(flat, member), *offset);

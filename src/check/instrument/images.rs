@@ -15,10 +15,10 @@ use crate::check::monitor::calls;
 use crate::check::plan::{NO_OBJECT, Purpose, SiteKind};
 use crate::ir::{Access, ArgKind, Convert, Emit, Function, ImageShape, Space, Type, Unary, Value};
 
-const SIZES: [usize; 3] =
+pub(super) const SIZES: [usize; 3] =
     [offset_of!(Descriptor, width), offset_of!(Descriptor, height), offset_of!(Descriptor, depth)];
 
-fn is_array(kind: ArgKind) -> bool {
+pub(super) fn is_array(kind: ArgKind) -> bool {
     matches!(kind, ArgKind::Image { shape: ImageShape::D1Array | ImageShape::D2Array | ImageShape::D2ArrayDepth, .. })
 }
 
@@ -62,7 +62,7 @@ impl Instrumenter<'_> {
     }
 
     /// The texel that a coordinate lies in. For a linear filter, the far edge still belongs to the last.
-    fn texel(&mut self, coordinate: Value, size: Value, sampler: Value) -> Value {
+    pub(super) fn texel(&mut self, coordinate: Value, size: Value, sampler: Value) -> Value {
         if self.b.ty(coordinate).is_int() {
             return coordinate;
         }

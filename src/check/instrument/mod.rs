@@ -10,6 +10,7 @@ mod access;
 mod claims;
 mod clocks;
 mod environment;
+mod footprint;
 mod groups;
 mod hazards;
 mod images;
@@ -112,6 +113,7 @@ pub fn instrument(
             sites: vec![CheckSite { span: Span::default(), kind: SiteKind::Unknown }],
             origins: vec![TaintOrigin::Unknown],
             hidden: vec![HiddenArgument::Launch, HiddenArgument::ItemStep],
+            marked: Vec::new(),
             synchronisation,
         },
         sites: FxHashMap::default(),
@@ -310,6 +312,7 @@ impl Instrumenter<'_> {
 
     fn instruction(&mut self, flat: &Function, value: Value) {
         let args = flat.args(value);
+        self.mark_texel(flat, value);
         match (Mark::of(flat, value), flat.op(value)) {
             (Some(Mark::Unset), _) => self.declare(value),
             (Some(Mark::Fresh), _) => {

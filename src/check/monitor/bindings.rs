@@ -72,6 +72,7 @@ impl<'a> Bindings<'a> {
                 phase: (start - target.shadow.addresses.start) as u32 % LARGEST_GRANULE,
                 limits_reads: target.permissions.limit_reads(),
                 limits_writes: target.permissions.limit_writes(),
+                is_traced: target.is_traced,
             }
         };
         self.arguments.iter().enumerate().map(facts).collect()

@@ -101,10 +101,21 @@ impl Monitor {
                 self.carry_set_bits(at, sides, is_to_local);
                 self.mark_in_flight(&copy);
             }
+            self.trace_copy(at, sides[usize::from(is_to_local)]);
         }
         copies.started = number;
         copies.in_flight.push(copy);
         if is_refused { 0 } else { count }
+    }
+
+    fn trace_copy(&self, at: Caller, side: CopySide) {
+        if self.plan.is_traced() && (side.object as usize) < self.objects.len() {
+            let (pieces, bytes) =
+                if side.step == side.element_bytes { (1, side.bytes()) } else { (side.count, side.element_bytes) };
+            for start in side.distances().take(pieces as usize).map(|distance| (side.offset + distance) as usize) {
+                self.trace_in_object(at.site, side.object as usize, start..start + bytes as usize, side.writes);
+            }
+        }
     }
 
     /// Whether a copy from this site that is in flight is among the first `count` of its group.

@@ -98,12 +98,16 @@ impl Monitor {
             if writes {
                 shadow.set(touched.clone());
             }
+            self.trace_indirect(at, touched, Some(shadow));
             return true;
         }
         if [touched.start, anchor].into_iter().any(self.setup.is_in_scratch) {
             return refuse(NO_OBJECT.into(), 0, true);
         }
-        let Some(meant) = self.allocation_at(anchor).or(near) else { return true };
+        let Some(meant) = self.allocation_at(anchor).or(near) else {
+            self.trace_indirect(at, touched, None);
+            return true;
+        };
         self.report(Kind::OutOfBounds, at, || {
             let side =
                 if touched.start < meant.addresses.start { "is before the start of" } else { "is past the end of" };

@@ -5,6 +5,7 @@ mod blind_spots;
 pub mod calls;
 mod contexts;
 mod copies;
+pub mod footprint;
 mod groups;
 mod happens_before;
 pub mod hazards;
@@ -99,6 +100,7 @@ pub struct Monitor {
     tally: Mutex<Tally>,
     order: Mutex<happens_before::HappensBefore>,
     copies: Mutex<FxHashMap<u64, copies::GroupCopies>>,
+    tracer: footprint::Tracer,
 }
 
 /// A finding's sentence, and a remark on its other place.
@@ -118,8 +120,21 @@ impl Monitor {
         targets: Vec<Option<ArgumentMemory>>,
     ) -> Monitor {
         let order = Mutex::new(happens_before::HappensBefore::new(plan.synchronisation.has_epochs));
-        let (chunks, tally, copies) = Default::default();
-        Monitor { plan, setup, range, sub_group_size, numbering, objects, targets, chunks, tally, order, copies }
+        let (chunks, tally, copies, tracer) = Default::default();
+        Monitor {
+            plan,
+            setup,
+            range,
+            sub_group_size,
+            numbering,
+            objects,
+            targets,
+            chunks,
+            tally,
+            order,
+            copies,
+            tracer,
+        }
     }
 
     /// What the launch has done wrong, once no task runs any more. It may name one place more than once.
@@ -128,6 +143,7 @@ impl Monitor {
             self.find_forgotten_copies();
         }
         let mut findings: Vec<_> = std::mem::take(&mut lock(&self.tally).findings).into_iter().flatten().collect();
+        findings.extend(self.broken_promises());
         findings.extend(self.blind_spot_findings(&findings, is_suppressed));
         findings
     }

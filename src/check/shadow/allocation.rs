@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
+use super::holder::Holder;
 use super::pages::{LARGEST_KEPT, ZeroPages};
 use super::permissions::Permissions;
 use crate::ir::Error;
@@ -139,4 +140,7 @@ pub struct ArgumentMemory {
     pub shadow: Arc<Shadow>,
     pub addresses: Range<usize>,
     pub permissions: Permissions,
+    pub holder: Holder,
+    /// The launch is to record the bytes that it touches.
+    pub is_traced: bool,
 }

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::holder::Sharing;
+
 /// A part of an allocation that the host has mapped.
 pub struct Mapped {
     pub addresses: Range<usize>,
@@ -53,6 +55,8 @@ pub struct Permissions {
     pub is_read_only: bool,
     pub is_write_only: bool,
     pub is_freed: bool,
+    /// `None` unless it is SVM.
+    pub sharing: Option<Sharing>,
     pub mapped: MappedParts,
 }
 

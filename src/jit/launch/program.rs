@@ -165,7 +165,7 @@ impl Program {
         })
     }
 
-    pub(super) fn address_of(&self, global: GlobalId) -> usize {
+    pub fn address_of(&self, global: GlobalId) -> usize {
         self.globals.start + self.globals.offsets[global] as usize
     }
 

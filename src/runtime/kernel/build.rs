@@ -21,6 +21,8 @@ pub struct Unbuilt {
     pub kernel: usize,
     pub range: ir::Range,
     pub held: SmallVec<[Retained; 8]>,
+    /// It could race with another command.
+    pub has_rivals: bool,
 }
 
 /// It has a monitor if it has checks.
@@ -63,7 +65,7 @@ impl Unbuilt {
             self.name(),
             limits::WORKSPACE_BYTES
         );
-        let Unbuilt { executable, kernel, range, held } = self;
+        let Unbuilt { executable, kernel, range, held, .. } = self;
         let model = executable.pace_model(kernel);
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { bindings } else { &[] });
         let pace = model.pace(launch.instructions(), fingerprint);
@@ -87,13 +89,7 @@ impl Unbuilt {
     fn prepare(&self, arguments: &[ir::Argument], may_defer: bool) -> std::result::Result<Option<Code>, ir::Error> {
         let Executable { code, checker, .. } = &*self.executable;
         if let Some(checker) = checker {
-            match checker.prepare(
-                code,
-                self.kernel,
-                &self.range,
-                arguments,
-                self.held.iter().map(Retained::target).collect(),
-            ) {
+            match checker.prepare(code, self.kernel, &self.range, arguments, self.targets()) {
                 Ok((launch, monitor)) => return Ok(Some((launch, Some(monitor)))),
                 Err(reason) => {
                     checker

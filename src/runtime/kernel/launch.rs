@@ -11,7 +11,7 @@ use crate::ir;
 use crate::runtime::observe;
 use crate::runtime::os::review_host_signals;
 use crate::runtime::schedule::Preparation;
-use crate::runtime::{Command, DeviceKernel, NdRange, Request, Result, Rule, Testing, ensure, error, limits};
+use crate::runtime::{Command, DeviceKernel, NdRange, Queue, Request, Result, Rule, Testing, ensure, error, limits};
 
 /// Inlining can make a kernel need many times the private memory that its functions declare.
 const PRIVATE_MARGIN: u64 = 16;
@@ -27,7 +27,7 @@ impl DeviceKernel<'_> {
     }
 
     /// A launch with the arguments as they are now. A slow build is left to the pool, so that several go on at once.
-    pub fn launch(self, kind: cl::cl_command_type, geometry: &NdRange) -> Result<Command> {
+    pub fn launch(self, kind: cl::cl_command_type, geometry: &NdRange, queue: &Queue) -> Result<Command> {
         let bindings = self.kernel.bindings();
         let held = self.hold(&bindings)?;
         if geometry.global.contains(&0) {
@@ -59,13 +59,15 @@ impl DeviceKernel<'_> {
             review_host_signals();
         }
         let may_defer = !Testing::get().watches_launches() && self.surely_fits(&range);
-        let unbuilt = Unbuilt { executable: self.executable, kernel: self.index, range, held };
+        let unbuilt =
+            Unbuilt { executable: self.executable, kernel: self.index, range, held, has_rivals: queue.has_rivals() };
         let code = unbuilt.code(&bindings, may_defer).inspect_err(|error| {
             // Another driver would have failed the build, which is where a host looks.
             observe::notify(|observer| observer.command_failed(Some(unbuilt.name()), error, None));
         })?;
+        let intent = unbuilt.intent(self.kernel, code.as_ref().and_then(|(_, monitor)| monitor.as_deref()));
         if let Some(code) = code {
-            return Ok(Command { work: Some(unbuilt.into_work(code, &bindings)?), ..Command::empty(kind) });
+            return Ok(Command { work: Some(unbuilt.into_work(code, &bindings)?), intent, ..Command::empty(kind) });
         }
         let bindings = bindings.clone();
         let (run, build) = DeferredRun::new(unbuilt.name().to_owned(), move || {
@@ -73,7 +75,7 @@ impl DeviceKernel<'_> {
             unbuilt.into_work(code, &bindings)
         });
         let preparation = Preparation { work: Box::new(build), strand: self.kernel.strand.clone() };
-        Ok(Command { preparation: Some(Box::new(preparation)), ..Command::new(kind, run) })
+        Ok(Command { preparation: Some(Box::new(preparation)), intent, ..Command::new(kind, run) })
     }
 
     /// A host may try a smaller group if the enqueue says that this one lacks memory, so that is not found out later.

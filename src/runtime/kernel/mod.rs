@@ -5,6 +5,7 @@ mod build;
 mod deferred;
 mod launch;
 mod object;
+mod reach;
 mod run;
 mod test_run;
 

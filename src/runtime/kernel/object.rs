@@ -16,6 +16,8 @@ pub struct Kernel {
     pub program: Arc<Program>,
     definition: KernelDefinition,
     arguments: Mutex<Vec<Option<BoundArgument>>>,
+    /// The pointers to SVM that the host has said it may follow.
+    declared: Mutex<Vec<usize>>,
     /// For the builds of its launches.
     pub(super) strand: Arc<Strand>,
 }
@@ -55,6 +57,7 @@ impl Kernel {
             program: program.clone(),
             definition,
             arguments,
+            declared: Mutex::default(),
             strand: Arc::default(),
         })
     }
@@ -71,7 +74,16 @@ impl Kernel {
     pub fn duplicate(&self) -> Arc<Kernel> {
         let copy = Kernel::new(&self.program, self.definition.clone());
         copy.bindings().clone_from(&self.bindings());
+        copy.declare(self.declared());
         copy
+    }
+
+    pub fn declare(&self, pointers: Vec<usize>) {
+        *lock(&self.declared) = pointers;
+    }
+
+    pub(super) fn declared(&self) -> Vec<usize> {
+        lock(&self.declared).clone()
     }
 
     /// Its name and its arguments hold for all devices. The rest may differ.

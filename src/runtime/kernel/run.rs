@@ -7,7 +7,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use crate::builtins::image::Descriptor;
-use crate::check::{ArgumentMemory, Finding, Kind, Relation, Trap};
+use crate::check::{ArgumentMemory, Finding, Holder, Kind, Relation, Trap};
 use crate::ir;
 use crate::runtime::os::{Fault, run_tasks};
 use crate::runtime::{Allocation, Caller, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits};
@@ -29,8 +29,17 @@ impl Retained {
             Retained::Svm(allocation) => {
                 let shadow = allocation.shadow.clone()?;
                 let permissions = shadow.permissions().clone();
-                Some(ArgumentMemory { shadow, addresses: allocation.addresses(), permissions })
+                let (addresses, holder) = (allocation.addresses(), allocation.holder());
+                Some(ArgumentMemory { shadow, addresses, permissions, holder, is_traced: false })
             }
+        }
+    }
+
+    pub fn holder(&self) -> Option<Holder> {
+        match self {
+            Retained::Nothing => None,
+            Retained::Buffer(object) | Retained::Image { object, .. } => Some(object.holder()),
+            Retained::Svm(allocation) => Some(allocation.holder()),
         }
     }
 }

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::run::{KernelRun, trap_of};
-use crate::check::{Kind, Monitor};
+use crate::check::{Kind, Monitor, Touch};
 use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
-use crate::runtime::{Caller, KernelSummary, Pace, Result, Testing, Work, observe};
+use crate::runtime::{Caller, KernelSummary, Pace, Result, Testing, Work, error, observe};
 
 /// Shadows up to this size are not worth asking the system about.
 const SMALL_SHADOWS: usize = 64 << 20;
@@ -78,6 +78,9 @@ impl Work for TestRun {
 
     fn run(&self, tasks: Range<u64>) -> Result {
         let Some(monitor) = &self.monitor else { return self.run_as_asked(tasks) };
+        monitor
+            .start()
+            .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "the kernel '{}' cannot run: {reason}", self.run.name()))?;
         let is_large = || monitor.cell_bytes() > SMALL_SHADOWS && monitor.cell_bytes() > memory_limit() / 4;
         match self.resident_limit.get_or_init(|| is_large().then(ResidentLimit::above_present)) {
             Some(resident_limit) => resident_limit.guard(|| monitor.discard_cells(), || self.run_as_asked(tasks)),
@@ -96,6 +99,10 @@ impl Work for TestRun {
         coverage
             .flat_map(|coverage| coverage.take())
             .for_each(|file| observe::notify(|observer| observer.coverage_counted(&file)));
+    }
+
+    fn footprint(&self) -> Vec<Touch> {
+        self.monitor.as_ref().map_or_else(Vec::new, |monitor| monitor.footprint())
     }
 
     fn note_caller(&self, caller: &Caller) {

@@ -8,9 +8,10 @@ use std::time::Duration;
 use super::heap::announce;
 use super::object::Storage;
 use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
-use crate::check::{ArgumentMemory, Mapped, MappedParts, Permissions, Shadow};
+use crate::check::{ArgumentMemory, Mapped, MappedParts, Mode, Permissions, Shadow};
 use crate::runtime::observe::{self, MemoryKind};
-use crate::runtime::{Pace, Result, Work, error, limits, lock};
+use crate::runtime::os::Fenced;
+use crate::runtime::{HostView, Intent, Pace, Result, Work, error, limits, lock};
 
 /// An object shares it with its sub-buffers, and with the images that are made from it.
 pub struct Backing {
@@ -18,6 +19,8 @@ pub struct Backing {
     pub shadow: Option<Arc<Shadow>>,
     mapped: Mutex<MappedParts>,
     mirror: Mutex<Mirror>,
+    /// The memory is the host's own.
+    is_borrowed: bool,
 }
 
 /// Where the host sees the object while it is mapped.
@@ -34,6 +37,7 @@ pub struct TrackedMapping {
     mapped: Arc<Mapped>,
     /// The part of the object, and the host's copy of that if it has one. Neither keeps the object alive.
     regions: (Region, Option<Region>),
+    view: Option<Arc<HostView>>,
 }
 
 /// The work of a map or an unmap command.
@@ -42,6 +46,7 @@ pub struct Remap {
     mapped: Arc<Mapped>,
     is_map: bool,
     memory: Arc<Memory>,
+    intent: Intent,
 }
 
 impl Backing {
@@ -50,15 +55,18 @@ impl Backing {
         let (shadow, mirror) = match storage {
             Storage::Part(parent, _) => return Ok(parent.backing.clone()),
             Storage::Own(own) => (own.shadow.clone(), limits::profile().map_or(Mirror::None, |_| Mirror::Own(None))),
-            Storage::Apart(own, host) => (own.shadow.clone(), Mirror::Host(*host)),
+            Storage::Apart(own, host) => {
+                observe::notify(|observer| observer.memory_replicated(&addresses, host.address()));
+                (own.shadow.clone(), Mirror::Host(*host))
+            }
             Storage::Host(_) => {
                 let shadow = announce(addresses.clone(), MemoryKind::Host);
                 (shadow.map_err(|reason| error!(CL_OUT_OF_HOST_MEMORY, "{reason}"))?, Mirror::None)
             }
         };
         let is_needed = shadow.is_some() || limits::profile().is_some();
-        Ok(is_needed
-            .then(|| Arc::new(Backing { addresses, shadow, mapped: Mutex::default(), mirror: Mutex::new(mirror) })))
+        let (mapped, mirror, is_borrowed) = (Mutex::default(), Mutex::new(mirror), matches!(storage, Storage::Host(_)));
+        Ok(is_needed.then(|| Arc::new(Backing { addresses, shadow, mapped, mirror, is_borrowed })))
     }
 
     /// The address at which the host sees one of the device's.
@@ -68,7 +76,9 @@ impl Backing {
             Mirror::Host(host) => host.address(),
             Mirror::Own(Some(own)) => own.addresses().start,
             Mirror::Own(none) => {
-                none.insert(Allocation::new(self.addresses.len(), limits::ALIGNMENT)?.patterned()).addresses().start
+                let (own, _opening) =
+                    Allocation::for_mapping(self.addresses.len(), limits::ALIGNMENT, Fenced::Mapping)?;
+                none.insert(own.patterned()).addresses().start
             }
         };
         Ok(start + (address - self.addresses.start))
@@ -92,18 +102,36 @@ impl Backing {
             || (region.moved_to(region.address()), (address != region.address()).then(|| region.moved_to(address)));
         let (own, mirrored) = regions();
         let transfer = mirrored.filter(|_| !access.discards).map(|mirrored| Transfer::new(own, mirrored));
-        let remap = Remap { transfer, mapped: mapped.clone(), is_map: true, memory: memory.clone() };
-        Ok((address, TrackedMapping { mapped, regions: regions() }, remap))
+        let view =
+            observe::follows_commands().then(|| HostView::new(region.moved_to(address).byte_set(), access.writes));
+        let intent = view.clone().map_or_else(Intent::default, |view| {
+            let mut intent = Intent::of_map(view, (!access.discards).then(|| region.touch(Mode::Read)));
+            if transfer.is_some() {
+                intent.reach.push((region.moved_to(address).bounds(), true));
+            }
+            intent
+        });
+        let remap = Remap { transfer, mapped: mapped.clone(), is_map: true, memory: memory.clone(), intent };
+        Ok((address, TrackedMapping { mapped, regions: regions(), view }, remap))
     }
 
     pub(super) fn unmap(
         &self,
         memory: &Arc<Memory>,
-        TrackedMapping { mapped, regions: (own, mirrored) }: TrackedMapping,
+        TrackedMapping { mapped, regions: (own, mirrored), view }: TrackedMapping,
     ) -> Remap {
         lock(&self.mapped).remove(&mapped);
+        let intent = Intent::of_unmap(view.map(|view| (view, own.byte_set())), &memory.holder());
         let transfer = mirrored.filter(|_| mapped.is_for_writing).map(|mirrored| Transfer::new(mirrored, own));
-        Remap { transfer, mapped, is_map: false, memory: memory.clone() }
+        Remap { transfer, mapped, is_map: false, memory: memory.clone(), intent }
+    }
+}
+
+impl Drop for Backing {
+    fn drop(&mut self) {
+        if self.is_borrowed {
+            observe::notify(|observer| observer.memory_released(&self.addresses));
+        }
     }
 }
 
@@ -123,6 +151,8 @@ impl Memory {
             shadow: backing.shadow.clone()?,
             addresses: own.clone(),
             permissions: Permissions { mapped: lock(&backing.mapped).overlapping(own), ..self.flags.permissions() },
+            holder: self.holder(),
+            is_traced: false,
         })
     }
 }
@@ -145,6 +175,10 @@ impl Work for Remap {
             true => observer.memory_mapped(&self.mapped, self.memory.shadow().map(Arc::as_ref)),
             false => observer.memory_unmapped(&self.mapped),
         });
+    }
+
+    fn intent(&self) -> Intent {
+        self.intent.clone()
     }
 
     fn describe(&self) -> String {

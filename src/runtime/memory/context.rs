@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use crate::runtime::observe::order::Queues;
 use crate::runtime::{Device, Identity, Result, Svm, ensure};
 
 type Listener = Box<dyn Fn(&str) + Send + Sync>;
@@ -13,6 +14,7 @@ pub struct Context {
     /// As the host gave them.
     pub properties: Vec<isize>,
     pub svm: Svm,
+    pub(in crate::runtime) queues: Queues,
     listener: Option<Listener>,
 }
 
@@ -29,6 +31,7 @@ impl Context {
             devices: distinct,
             properties,
             svm: Svm::default(),
+            queues: Queues::default(),
             listener,
         })
     }

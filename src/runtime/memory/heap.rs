@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::slabs::Slabs;
-use crate::check::Shadow;
+use crate::check::{Holder, Shadow, Sharing};
 use crate::pages::{Pages, page_bytes};
 use crate::runtime::observe::{self, MemoryKind, NewMemory};
-use crate::runtime::{Error, Hardware, PerProcess, Request, Result, error, limits, lock};
+use crate::runtime::os::{Fence, Fenced, Opening, claim_fault_signals};
+use crate::runtime::{Caller, Error, Hardware, PerProcess, Request, Result, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.
 const SMALL_SLACK: usize = 128;
@@ -30,6 +31,8 @@ const SPARE_BYTES: usize = 256 << 20;
 /// Beyond this, they may take only an eighth of the memory, which is little in some containers.
 const SURE_SPARE_BYTES: usize = 16 << 20;
 const SPARE_BLOCKS: usize = 64;
+/// The pages of so many freed allocations with fences stay shut, for a host that still has their addresses.
+const RETIRED_FENCES: usize = 64;
 
 #[derive(Default)]
 struct Heap {
@@ -37,6 +40,7 @@ struct Heap {
     /// Oldest first.
     spare: VecDeque<Pages>,
     colour: usize,
+    retired: VecDeque<Arc<Fence>>,
 }
 
 static HEAP: PerProcess<Mutex<Heap>> = PerProcess::new(Mutex::default);
@@ -44,6 +48,7 @@ static HEAP: PerProcess<Mutex<Heap>> = PerProcess::new(Mutex::default);
 enum Block {
     Small(Range<usize>),
     Large(Pages),
+    Fenced(Arc<Fence>),
 }
 
 /// Bytes with undefined contents.
@@ -51,14 +56,15 @@ pub struct Allocation {
     addresses: Range<usize>,
     block: Block,
     pub shadow: Option<Arc<Shadow>>,
+    /// `None` unless it is SVM.
+    sharing: Option<Sharing>,
     /// It is part of [`DEVICE_BYTES`].
     is_counted: AtomicBool,
+    is_discarded: bool,
 }
 
 /// What is in use of the memory of a GPU that the device stands in for.
 static DEVICE_BYTES: AtomicUsize = AtomicUsize::new(0);
-/// What such a device's fresh memory holds: a NaN as a `float` and as a `double`, and a huge integer.
-const PATTERN: u32 = 0x7ff5_a5a5;
 
 impl Allocation {
     /// `align` is a power of two.
@@ -76,12 +82,43 @@ impl Allocation {
         let (start, block) =
             found.ok_or_else(|| error!(CL_MEM_OBJECT_ALLOCATION_FAILURE, "the system refused {bytes} bytes"))?;
         let start = start.next_multiple_of(align);
-        Ok(Allocation { addresses: start..start + bytes, block, shadow: None, is_counted: false.into() })
+        Ok(Allocation::in_block(start..start + bytes, block))
+    }
+
+    fn in_block(addresses: Range<usize>, block: Block) -> Allocation {
+        Allocation { addresses, block, shadow: None, sharing: None, is_counted: false.into(), is_discarded: false }
+    }
+
+    /// Memory that the host may touch only while it has it mapped. If that is checked, it shuts with the opening.
+    pub(super) fn for_mapping(bytes: usize, align: usize, contents: Fenced) -> Result<(Allocation, Opening)> {
+        let pages = observe::has_fences().then(|| Pages::new(bytes + SMALL_SLACK, align, 0)).flatten();
+        let Some((fence, opening)) = pages.and_then(|pages| Fence::new(pages, bytes, contents)) else {
+            return Ok((Allocation::new(bytes, align)?, Opening::default()));
+        };
+        claim_fault_signals();
+        Ok((Allocation::in_block(fence.addresses.clone(), Block::Fenced(fence)), opening))
+    }
+
+    /// Says which call of the host's has taken its right to the memory away, and what the memory then is.
+    pub(super) fn blame(&self, contents: Fenced, caller: Caller) {
+        if let Block::Fenced(fence) = &self.block {
+            fence.blame(Some(contents), caller);
+        }
+    }
+
+    /// For SVM.
+    pub fn holder(&self) -> Holder {
+        self.sharing.map_or(Holder::Host, |sharing| Holder::Svm(self.addresses(), sharing))
     }
 
     /// Memory of the device, for an object or for SVM.
     pub fn for_device(bytes: usize, align: usize, kind: MemoryKind) -> Result<Allocation> {
-        let mut allocation = Allocation::new(bytes, align)?;
+        let sharing = if let MemoryKind::Svm(permissions) = &kind { permissions.sharing } else { None };
+        let (mut allocation, _opening) = match sharing {
+            Some(Sharing::Coarse) if !limits::has_system_svm() => Allocation::for_mapping(bytes, align, Fenced::Svm)?,
+            _ => (Allocation::new(bytes, align)?, Opening::default()),
+        };
+        allocation.sharing = sharing;
         if let Some(profile) = limits::profile() {
             allocation.is_counted = true.into();
             let (used, total) = (DEVICE_BYTES.fetch_add(bytes, Ordering::Relaxed), profile.global_memory);
@@ -99,7 +136,7 @@ impl Allocation {
     pub(super) fn patterned(self) -> Allocation {
         // SAFETY: the memory is aligned, has slack after its end, and nothing else has its address yet.
         unsafe { std::slice::from_raw_parts_mut(self.addresses.start as *mut u32, self.addresses.len().div_ceil(4)) }
-            .fill(PATTERN);
+            .fill(limits::PATTERN);
         self
     }
 
@@ -109,6 +146,9 @@ impl Allocation {
 
     /// Gives the whole pages in it back to the system, and keeps their addresses.
     pub(super) fn discard_contents(&mut self) {
+        if std::mem::replace(&mut self.is_discarded, true) {
+            return;
+        }
         let page = page_bytes();
         let pages = self.addresses.start.next_multiple_of(page)..self.addresses.end / page * page;
         // SAFETY: the pages are ours alone and stay mapped, and their contents are undefined.
@@ -140,13 +180,21 @@ fn refusal(reason: String) -> Error {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        observe::notify(|observer| observer.memory_released(&self.addresses));
         self.shadow = None;
+        if let Block::Fenced(_) = self.block {
+            self.discard_contents();
+        }
         self.stop_counting();
         let mut heap = lock(HEAP.get());
         match std::mem::replace(&mut self.block, Block::Small(0..0)) {
             Block::Small(block) => heap.small.give_back(block),
             Block::Large(pages) if may_keep(pages.bytes()) => heap.keep(pages),
             Block::Large(_) => {}
+            Block::Fenced(fence) => {
+                heap.retired.push_front(fence);
+                heap.retired.truncate(RETIRED_FENCES);
+            }
         }
     }
 }

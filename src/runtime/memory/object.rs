@@ -9,6 +9,7 @@ use opencl_sys as cl;
 use super::backing::{Backing, TrackedMapping};
 use super::heap::request_memory;
 use super::{Allocation, Copier, HostAccess, Image, MemFlags, Pitches, Region, Transfer};
+use crate::check::Holder;
 use crate::runtime::observe::MemoryKind;
 use crate::runtime::{Context, Identity, Result, Work, ensure, error, limits, lock};
 
@@ -154,6 +155,13 @@ impl Memory {
 
     pub fn size(&self) -> usize {
         self.addresses.len()
+    }
+
+    pub fn holder(&self) -> Holder {
+        match &self.image {
+            Some(image) => Holder::Image { addresses: self.addresses.clone(), texel_bytes: image.texel_bytes },
+            None => Holder::Buffer(self.addresses.clone()),
+        }
     }
 
     /// The object whose memory this one shares.

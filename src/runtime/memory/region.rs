@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{HostMemory, Memory};
+use crate::check::{ByteSet, Holder, Mode, Touch};
 use crate::runtime::{Result, ensure, error};
 
 /// The bytes from one row to the next, and from one slice to the next.
@@ -47,6 +48,8 @@ pub struct Region {
     pitches: Pitches,
     /// Kept alive for as long as a command needs the region.
     owner: Option<Arc<Memory>>,
+    /// The allocation of SVM that it lies in, if observers want to know.
+    svm: Option<Box<Holder>>,
 }
 
 impl Region {
@@ -69,7 +72,7 @@ impl Region {
             }
         })?;
         let bounds = object.address() + bounds.start..object.address() + bounds.end;
-        Ok(Region { bounds, extent, pitches, owner: Some(object.clone()) })
+        Ok(Region { bounds, extent, pitches, owner: Some(object.clone()), svm: None })
     }
 
     pub fn of_host(memory: HostMemory, size: usize) -> Result<Region> {
@@ -85,7 +88,7 @@ impl Region {
         let base = memory.address();
         let bounds = pitches.bounds(origin, extent).filter(|bounds| base.checked_add(bounds.end).is_some());
         let bounds = bounds.ok_or_else(|| error!(CL_INVALID_VALUE, "the host's region runs past the last address"))?;
-        Ok(Region { bounds: base + bounds.start..base + bounds.end, extent, pitches, owner: None })
+        Ok(Region { bounds: base + bounds.start..base + bounds.end, extent, pitches, owner: None, svm: None })
     }
 
     pub fn address(&self) -> usize {
@@ -98,7 +101,32 @@ impl Region {
 
     /// The same box at another address, whose memory the caller keeps alive.
     pub(super) fn moved_to(&self, address: usize) -> Region {
-        Region { bounds: address..address + self.bounds.len(), extent: self.extent, pitches: self.pitches, owner: None }
+        Region {
+            bounds: address..address + self.bounds.len(),
+            extent: self.extent,
+            pitches: self.pitches,
+            owner: None,
+            svm: None,
+        }
+    }
+
+    pub(super) fn in_svm(self, holder: Holder) -> Region {
+        Region { svm: Some(Box::new(holder)), ..self }
+    }
+
+    pub(super) fn byte_set(&self) -> ByteSet {
+        if self.is_packed() { self.bounds().into() } else { ByteSet::of(self.rows(), usize::MAX) }
+    }
+
+    pub(super) fn touch(&self, mode: Mode) -> Touch {
+        let holder = self.owner.as_ref().map(|owner| owner.holder()).or_else(|| self.svm.as_deref().cloned());
+        Touch::new(self.byte_set(), mode, holder.unwrap_or(Holder::Host))
+    }
+
+    /// The same rows at another address, with no gaps between them.
+    pub(super) fn packed_at(&self, address: usize) -> Region {
+        let pitches = Pitches::packed(self.extent);
+        Region { bounds: address..address + self.bytes(), pitches, ..self.moved_to(address) }
     }
 
     /// Tells the checks that it has been written, from another region or with bytes that are all set.

@@ -7,16 +7,18 @@ use std::sync::{Arc, Mutex};
 use opencl_sys as cl;
 
 use super::heap::request_memory;
-use super::{Allocation, HostAccess, MemFlags};
-use crate::check::{Mapped, Shadow};
+use super::{Allocation, HostAccess, HostMemory, MemFlags, Region};
+use crate::check::{Mapped, Mode, Permissions, Shadow, Sharing, Touch};
 use crate::pages::page_bytes;
 use crate::runtime::observe::{self, MemoryKind};
-use crate::runtime::{HostCall, Result, Work, ensure, error, limits, lock};
+use crate::runtime::os::Fenced;
+use crate::runtime::{Caller, HostCall, HostView, Intent, Result, Work, ensure, error, limits, lock};
 
 /// The check `access` keeps the addresses of freed allocations, so that they are not given out again. It gives their
 /// pages back, so the limits are those of the address space and of the system's count of mappings.
 const FREED_BYTES: usize = 1 << 40;
 const FREED_ALLOCATIONS: usize = 16384;
+const FREED_RETRIED: usize = 64;
 
 #[derive(Default)]
 pub struct Svm {
@@ -32,12 +34,13 @@ struct Freed {
 }
 
 impl Freed {
-    fn keep(&mut self, mut allocation: Arc<Allocation>) {
+    fn keep(&mut self, allocation: Arc<Allocation>) {
         allocation.stop_counting();
-        // A launch that has it as an argument needs the contents.
-        Arc::get_mut(&mut allocation).into_iter().for_each(Allocation::discard_contents);
         self.bytes += allocation.addresses().len();
         self.allocations.push_back(allocation);
+        // A command that holds one may need the contents, so those that were held get some more chances.
+        let latest = self.allocations.iter_mut().rev().take(FREED_RETRIED);
+        latest.filter_map(Arc::get_mut).for_each(Allocation::discard_contents);
         while self.allocations.len() > FREED_ALLOCATIONS || self.bytes > FREED_BYTES {
             self.bytes -= self.allocations.pop_front().map_or(0, |oldest| oldest.addresses().len());
         }
@@ -49,6 +52,8 @@ struct Shared {
     allocation: Arc<Allocation>,
     /// The host must map it, and kernels must keep off meanwhile.
     is_coarse: bool,
+    /// Its mappings by their first addresses, if observers want to know.
+    views: Arc<Mutex<BTreeMap<usize, Vec<Arc<HostView>>>>>,
 }
 
 impl Svm {
@@ -82,19 +87,25 @@ impl Svm {
         let needed = grain | if flags & cl::CL_MEM_SVM_ATOMICS == 0 { 0 } else { cl::CL_DEVICE_SVM_ATOMICS };
         ensure!(needed & !limits::svm() == 0, CL_INVALID_VALUE, "the device does not have this kind of SVM");
         request_memory()?;
-        let kind = MemoryKind::Svm(access.permissions());
+        let fine = if flags & cl::CL_MEM_SVM_ATOMICS == 0 { Sharing::Fine } else { Sharing::Atomic };
+        let sharing = Some(if is_coarse { Sharing::Coarse } else { fine });
+        let kind = MemoryKind::Svm(Permissions { sharing, ..access.permissions() });
         let allocation = Allocation::for_device(size, alignment.max(limits::buffer_alignment()), kind)?;
         let address = allocation.addresses().start;
-        lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), is_coarse });
+        allocation.blame(Fenced::Svm, observe::caller());
+        let shared = Shared { allocation: Arc::new(allocation), is_coarse, views: Arc::default() };
+        lock(&self.by_address).insert(address, shared);
         Ok(address)
     }
 
-    /// A kernel that has the allocation as an argument keeps it until it has run.
-    pub fn free(&self, address: usize) -> Result {
+    /// A kernel that has the allocation as an argument keeps it until it has run. `caller` is `None` for a command.
+    pub fn free(&self, address: usize, caller: Option<Caller>) -> Result {
         let removed = lock(&self.by_address).remove(&address);
         let Shared { allocation, .. } =
             removed.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context"))?;
         let Some(shadow) = &allocation.shadow else { return Ok(()) };
+        observe::notify(|observer| observer.host_frees_svm(&shadow.addresses, caller.as_ref()));
+        allocation.blame(Fenced::FreedSvm, caller.unwrap_or_default());
         observe::notify(|observer| observer.memory_freed(shadow));
         if shadow.permissions().is_freed {
             lock(&self.freed).keep(allocation);
@@ -126,6 +137,23 @@ impl Svm {
         self.shared(address).filter(|shared| shared.is_coarse)?.allocation.shadow.clone()
     }
 
+    /// What a map command means to do.
+    pub fn intend_map(&self, address: usize, size: usize, access: HostAccess) -> Intent {
+        let Some(shared) = self.shared(address).filter(|shared| shared.is_coarse) else { return Intent::default() };
+        let view = HostView::new((address..address + size).into(), access.writes);
+        lock(&shared.views).entry(address).or_default().push(view.clone());
+        let read = Touch::new(address..address + size, Mode::Read, shared.allocation.holder());
+        Intent::of_map(view, Some(read).filter(|_| !access.discards))
+    }
+
+    /// It ends the same mappings as [`Svm::unmap`].
+    pub fn intend_unmap(&self, address: usize) -> Intent {
+        let Some(shared) = self.shared(address) else { return Intent::default() };
+        let mut all = lock(&shared.views);
+        let ended = all.remove(&address).unwrap_or_else(|| std::mem::take(&mut *all).into_values().flatten().collect());
+        Intent::of_unmap(ended.into_iter().map(|view| (view.clone(), view.bytes.clone())), &shared.allocation.holder())
+    }
+
     /// The work of a map command, which only checks need.
     pub fn map(&self, address: usize, size: usize, access: HostAccess) -> Option<Box<dyn Work>> {
         let shadow = self.coarse_shadow(address)?;
@@ -151,10 +179,15 @@ impl Svm {
         Some(Box::new(HostCall::new(end)))
     }
 
-    /// Checks that bytes which start inside an allocation also end there. Other memory is the host's affair.
-    pub fn check(&self, address: usize, size: usize) -> Result {
-        let room = self.find(address).map_or(usize::MAX, |allocation| allocation.addresses().end - address);
+    /// Bytes that start inside an allocation must also end there. Other memory is the host's affair.
+    pub fn region(&self, memory: HostMemory, size: usize) -> Result<Region> {
+        let (address, allocation) = (memory.address(), self.find(memory.address()));
+        let room = allocation.as_ref().map_or(usize::MAX, |allocation| allocation.addresses().end - address);
         ensure!(size <= room, CL_INVALID_VALUE, "size is {size}, but the SVM at {address:#x} has {room} bytes left");
-        Ok(())
+        let region = Region::of_host(memory, size)?;
+        Ok(match allocation.filter(|_| observe::follows_commands()) {
+            Some(allocation) => region.in_svm(allocation.holder()),
+            None => region,
+        })
     }
 }

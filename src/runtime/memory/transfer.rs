@@ -1,11 +1,12 @@
 //! Copies and fills, cut into tasks so that large ones use all the memory bandwidth.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{Context, Region};
-use crate::runtime::{Pace, Result, Work, ensure, sanitizer};
+use crate::check::{Holder, Mode, Touch};
+use crate::runtime::{Intent, Pace, Result, Staging, Work, ensure, sanitizer};
 
 /// The bytes of one task.
 const TASK_BYTES: usize = 64 << 10;
@@ -64,6 +65,8 @@ pub struct Transfer {
     rows: RowLayout,
     /// It fills a new object, whose shadow is set already.
     is_initial: bool,
+    /// What it writes to in place of `to`.
+    detour: OnceLock<Box<(Region, Arc<Staging>)>>,
 }
 
 /// Runs the copy that fills a new object, and returns when it is done.
@@ -73,7 +76,7 @@ impl Transfer {
     /// For a read or a write. With `CL_MEM_USE_HOST_PTR` both regions may be the very same memory.
     pub fn new(from: Region, to: Region) -> Transfer {
         assert_eq!(from.extent(), to.extent());
-        Transfer { rows: RowLayout::of(&[&from, &to]), from, to, is_initial: false }
+        Transfer { rows: RowLayout::of(&[&from, &to]), from, to, is_initial: false, detour: OnceLock::new() }
     }
 
     pub(super) fn initial(from: Region, to: Region) -> Transfer {
@@ -96,8 +99,9 @@ impl Transfer {
     }
 
     fn copy(&self, tasks: Range<u64>) {
+        let target = self.detour.get().map_or(&self.to, |detour| &detour.0);
         self.rows.visit(tasks, |row, bytes| {
-            let (from, to) = (self.from.row(row) + bytes.start, self.to.row(row) + bytes.start);
+            let (from, to) = (self.from.row(row) + bytes.start, target.row(row) + bytes.start);
             // SAFETY: the bytes lie inside both regions, which keep their memory alive.
             unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes.len()) };
         });
@@ -122,6 +126,18 @@ impl Work for Transfer {
         if !self.is_initial {
             self.to.note_written(Some(&self.from));
         }
+    }
+
+    fn intent(&self) -> Intent {
+        let touches = [self.from.touch(Mode::Read), self.to.touch(Mode::Write)];
+        let of_host = |touch: &Touch| (touch.holder == Holder::Host).then(|| touch.bytes.clone());
+        let [source, target] = touches.each_ref().map(of_host);
+        Intent { source, target, ..Intent::of(touches) }
+    }
+
+    fn divert(&self) -> Option<Arc<Staging>> {
+        let staging = Staging::new(self.bytes()).filter(|_| !self.from.overlaps(&self.to))?;
+        self.detour.set(Box::new((self.to.packed_at(staging.address()), staging.clone()))).ok().map(|()| staging)
     }
 
     fn describe(&self) -> String {
@@ -180,6 +196,10 @@ impl Work for Fill {
 
     fn conclude(&self, _: Option<Duration>) {
         self.to.note_written(None);
+    }
+
+    fn intent(&self) -> Intent {
+        Intent::of([self.to.touch(Mode::Write)])
     }
 
     fn describe(&self) -> String {

@@ -6,19 +6,24 @@
 mod api;
 mod census;
 mod command;
+mod command_races;
 mod counter;
 mod failures;
 mod findings;
+mod host;
+mod intervals;
 pub mod journal;
 mod observer;
+pub(super) mod order;
 mod reporter;
 mod shadows;
 mod timeline;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 pub use census::{Census, Count, Spelling};
-pub(super) use command::observed;
+pub(super) use command::{Enqueued, observed};
 pub use findings::Findings;
 pub use observer::{Compilation, MemoryKind, NewMemory, ObservedCommand, Observer};
 pub(super) use reporter::{is_suppressed, process_passes};
@@ -30,9 +35,17 @@ use crate::runtime::{Caller, Testing};
 /// Those that the settings switch on.
 static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
     let testing = Testing::get();
-    let all: [(bool, &dyn Observer); 6] = [
+    let checks_host = testing.checks.has(Kind::HostAccess);
+    let all: [(bool, &dyn Observer); _] = [
         (!testing.failures.is_empty(), &failures::FailureInjector),
         (testing.instruments(), &shadows::ShadowKeeper),
+        (testing.checks.has(Kind::CommandRace), &command_races::CommandRaces),
+        (has_fences(), &host::Fences),
+        (checks_host, &host::Frees),
+        // A loan is compared before a delivery or its pattern changes the memory.
+        (checks_host, &host::Loans),
+        (testing.profile.is_some(), &host::Deliveries),
+        (checks_host && testing.profile.is_some(), &host::Replicas),
         (testing.checks.has(Kind::Api), &api::ApiNotes),
         (testing.judges() || testing.instruments(), &reporter::Reporter),
         (testing.judges(), &counter::Counter),
@@ -40,6 +53,25 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
     ];
     all.into_iter().filter_map(|(is_on, observer)| is_on.then_some(observer)).collect()
 });
+
+/// Whether any observer needs the order of commands and their intents.
+#[inline]
+pub fn follows_commands() -> bool {
+    let is_wanted = |Testing { checks, profile, .. }: &Testing| {
+        profile.is_some() || checks.has(Kind::CommandRace) || checks.has(Kind::HostAccess)
+    };
+    !OBSERVERS.is_empty() && is_wanted(Testing::get())
+}
+
+/// Whether the driver shuts its own pages while the host must keep off them.
+pub(super) fn has_fences() -> bool {
+    Testing::get().profile.is_some() && Testing::get().checks.has(Kind::HostAccess)
+}
+
+/// Whether any observer needs to know which of these bytes a launch touches.
+pub(super) fn wants_trace(addresses: &Range<usize>) -> bool {
+    OBSERVERS.iter().any(|observer| observer.wants_trace(addresses))
+}
 
 /// The host's call that this thread is in, if a finding may come to name it. See [`Caller::capture`] for where it is safe.
 #[inline]

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::check::{FileCoverage, Finding, Mapped, Permissions, Shadow};
-use crate::runtime::{Caller, Error, Request, Work};
+use super::order::{Knowledge, Moment};
+use crate::check::{FileCoverage, Finding, Mapped, Permissions, Shadow, Touch};
+use crate::runtime::{Caller, Error, Intent, Request, Work};
 
 /// Any thread may call any of these. Each does nothing unless an observer has a use for it.
 #[allow(unused_variables, reason = "the names of the parameters are documentation")]
@@ -44,12 +45,38 @@ pub trait Observer: Sync {
     /// The host has freed shared virtual memory, to which pointers may remain.
     fn memory_freed(&self, shadow: &Shadow) {}
 
+    /// The device has made a copy of the host's memory, which an object is said to use in place.
+    fn memory_replicated(&self, device: &Range<usize>, host: usize) {}
+
+    /// No object has these addresses any more, and another may get them.
+    fn memory_released(&self, addresses: &Range<usize>) {}
+
+    /// The host frees SVM in this call, or else by a command.
+    fn host_frees_svm(&self, addresses: &Range<usize>, caller: Option<&Caller>) {}
+
+    /// The host is about to hear that commands have ended. It may have known already.
+    fn host_learnt(&self, known: &Knowledge) {}
+
+    /// The host is about to hear of the end of a memory object, and so of the commands that have used it.
+    fn host_told_of_destruction(&self) {}
+
+    /// The process or one of its tests is over.
+    fn host_paused(&self) {}
+
+    /// Whether a launch that has these addresses as an argument is to record which of them it touches.
+    fn wants_trace(&self, addresses: &Range<usize>) -> bool {
+        false
+    }
+
     fn command_enqueued(&self, command: &ObservedCommand) {}
 
     fn command_started(&self, command: &ObservedCommand) {}
 
     /// No task of it runs any more. Its findings are still to come.
     fn command_ended(&self, command: &ObservedCommand) {}
+
+    /// It has ended, and has touched at least these bytes.
+    fn command_touched(&self, command: &ObservedCommand, footprint: &[Touch]) {}
 
     /// Nothing more will be heard of it. One that has not run has been cancelled.
     fn command_retired(&self, command: &ObservedCommand, has_run: bool) {}
@@ -95,5 +122,9 @@ pub struct ObservedCommand {
     pub kind: opencl_sys::cl_command_type,
     /// Where the host has enqueued it.
     pub caller: Caller,
+    pub is_blocking: bool,
+    /// `None`, and empty, unless commands are [followed](super::follows_commands).
+    pub moment: Option<Arc<Moment>>,
+    pub intent: Intent,
     pub work: Box<dyn Work>,
 }

@@ -75,7 +75,7 @@ fn record(topic: Topic, name: &str, details: String, shape: Option<String>, star
     journal::write(&Entry::Activity(Activity { topic, name, details, shape, process, nanoseconds: start..now() }));
 }
 
-fn name_of(command_type: u32) -> &'static str {
+pub(super) fn name_of(command_type: u32) -> &'static str {
     use opencl_sys::*;
     match command_type {
         CL_COMMAND_READ_BUFFER | CL_COMMAND_READ_BUFFER_RECT | CL_COMMAND_READ_IMAGE => "read",

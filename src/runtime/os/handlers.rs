@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 
 use super::alarm::Alarm;
 use super::fault::{is_from_cpu, is_raised_again, recover};
+use super::fence;
 use crate::signal_mask::FAULT_SIGNALS;
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
@@ -61,7 +62,8 @@ unsafe extern "C" fn handle<const COPY: usize>(signal: c_int, info: *mut libc::s
     let index = FAULT_SIGNALS.iter().position(|&known| known == signal);
     // SAFETY: the operating system passes both to a handler that has `SA_SIGINFO`.
     unsafe {
-        let is_ours = recover(signal, &*info, &mut *context.cast())
+        let is_ours = fence::lift(signal, &*info)
+            || recover(signal, &*info, &mut *context.cast())
             || Alarm::has_sent(&*info)
             || is_raised_again(&*info, &*context.cast());
         if let Some(action) = index.and_then(|index| DISPLACED[index][COPY].get()).filter(|_| !is_ours) {

@@ -14,6 +14,16 @@ pub struct Executable {
     paces: Vec<OnceLock<PaceModel>>,
 }
 
+impl Drop for Executable {
+    fn drop(&mut self) {
+        let globals = self.code.module().globals.iter().filter(|_| self.checker.is_some());
+        for (id, global) in globals.filter(|(_, global)| global.space != Space::Local) {
+            let start = self.code.address_of(id);
+            observe::notify(|observer| observer.memory_released(&(start..start + global.size as usize)));
+        }
+    }
+}
+
 impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {

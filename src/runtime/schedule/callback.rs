@@ -66,6 +66,7 @@ impl DueCallback {
         }
         self.event.callback_order.acquire();
         self.event.show_status();
+        self.event.reveal(self.status);
         sanitizer::shown(|| (self.callback)(&self.event, self.status));
     }
 }

@@ -12,8 +12,9 @@ use super::drain::is_too_late_for;
 use super::job::Job;
 use super::pool::Pool;
 use super::{Queue, Shuffler};
+use crate::runtime::observe::order::{Gate, Moment};
 use crate::runtime::sanitizer::{self, ENDED_COMMANDS, SyncPoint};
-use crate::runtime::{Context, Error, HostCall, Identity, Result, Work, ensure, lock, now};
+use crate::runtime::{Context, Error, HostCall, Identity, Result, Work, ensure, lock, now, observe};
 
 pub struct Event {
     pub identity: Identity,
@@ -39,6 +40,14 @@ pub struct Event {
     pub(super) order: SyncPoint,
     /// The calls that have set its callbacks.
     pub(super) callback_order: SyncPoint,
+    promised: Promised,
+}
+
+/// An event's part in the order that OpenCL promises, if observers want to know.
+enum Promised {
+    Unobserved,
+    Command(Arc<Moment>),
+    User(Box<Gate>),
 }
 
 #[derive(Default)]
@@ -86,7 +95,13 @@ impl Continuation {
 }
 
 impl Event {
-    fn new(context: Arc<Context>, queue: Option<Arc<Queue>>, command_type: u32, position: u64) -> Arc<Event> {
+    fn new(
+        context: Arc<Context>,
+        queue: Option<Arc<Queue>>,
+        command_type: u32,
+        position: u64,
+        promised: Promised,
+    ) -> Arc<Event> {
         let status = if queue.is_some() { cl::CL_QUEUED } else { cl::CL_SUBMITTED };
         let event = Arc::new(Event {
             identity: Identity::default(),
@@ -103,21 +118,39 @@ impl Event {
             ended: Condvar::new(),
             order: SyncPoint::default(),
             callback_order: SyncPoint::default(),
+            promised,
         });
         event.note_time(status);
         event
     }
 
     pub fn user(context: Arc<Context>) -> Arc<Event> {
-        Event::new(context, None, cl::CL_COMMAND_USER, 0)
+        let promised =
+            if observe::follows_commands() { Promised::User(Box::new(Gate::shut())) } else { Promised::Unobserved };
+        Event::new(context, None, cl::CL_COMMAND_USER, 0, promised)
     }
 
     pub(super) fn internal(context: Arc<Context>, command_type: u32) -> Arc<Event> {
-        Event::new(context, None, command_type, 0)
+        Event::new(context, None, command_type, 0, Promised::Unobserved)
     }
 
-    pub(super) fn of_command(queue: &Arc<Queue>, command_type: u32, position: u64) -> Arc<Event> {
-        Event::new(queue.context.clone(), Some(queue.clone()), command_type, position)
+    pub(super) fn of_command(
+        queue: &Arc<Queue>,
+        command_type: u32,
+        position: u64,
+        moment: Option<Arc<Moment>>,
+    ) -> Arc<Event> {
+        let promised = moment.map_or(Promised::Unobserved, Promised::Command);
+        Event::new(queue.context.clone(), Some(queue.clone()), command_type, position, promised)
+    }
+
+    pub(super) fn moment(&self) -> Option<&Arc<Moment>> {
+        if let Promised::Command(moment) = &self.promised { Some(moment) } else { None }
+    }
+
+    /// Tells the observers that the host is about to hear of a status.
+    pub(super) fn reveal(&self, status: i32) {
+        self.moment().into_iter().for_each(|moment| moment.show(status));
     }
 
     /// The most threads that may work on it.
@@ -139,6 +172,7 @@ impl Event {
         if status <= cl::CL_COMPLETE {
             self.show_status();
         }
+        self.reveal(status);
         status
     }
 
@@ -167,6 +201,7 @@ impl Event {
         ensure!(self.is_profiled(), CL_PROFILING_INFO_NOT_AVAILABLE, "event is not from a queue that profiles");
         ensure!(self.status() == cl::CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "event is not complete");
         self.show_status();
+        self.reveal(cl::CL_COMPLETE);
         Ok(self.times[status as usize].load(Relaxed))
     }
 
@@ -174,6 +209,9 @@ impl Event {
         ensure!(self.queue.is_none(), CL_INVALID_EVENT, "event is not a user event");
         ensure!(status <= cl::CL_COMPLETE, CL_INVALID_VALUE, "execution_status must be CL_COMPLETE or negative");
         ensure!(self.blockers.swap(0, AcqRel) == 1, CL_INVALID_OPERATION, "the status of event has been set before");
+        if let Promised::User(gate) = &self.promised {
+            gate.open();
+        }
         let mut continuation = Continuation::default();
         self.show_end();
         self.end(status, &mut continuation);
@@ -203,7 +241,9 @@ impl Event {
 
     /// The host's wait. The code of an error is the event's status.
     pub fn wait(&self) -> Result {
+        self.moment().into_iter().for_each(|moment| moment.await_end());
         self.await_end();
+        self.reveal(cl::CL_COMPLETE);
         match (self.status(), self.queue.as_ref().filter(|_| self.is_lost.load(Relaxed))) {
             (cl::CL_COMPLETE, _) => Ok(()),
             (code, Some(queue)) => Err(Error { code, ..queue.report_loss() }),
@@ -239,6 +279,11 @@ impl Event {
     }
 
     fn inherit(&self, other: &Event, dependence: Dependence) {
+        match (self.moment(), &other.promised) {
+            (Some(own), Promised::Command(its)) => own.inherit(its.known()),
+            (Some(own), Promised::User(gate)) => gate.known().into_iter().for_each(|known| own.inherit(known)),
+            _ => {}
+        }
         if dependence == Dependence::Success && other.status() < 0 {
             self.has_failed_dependency.store(true, Relaxed);
             self.is_lost.fetch_or(other.is_lost.load(Relaxed), Relaxed);

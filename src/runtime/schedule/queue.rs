@@ -12,10 +12,11 @@ use smallvec::SmallVec;
 
 use super::Event;
 use super::event::Dependence;
-use crate::runtime::observe::{self, observed};
+use crate::runtime::observe::order::{Label, QueueOrder};
+use crate::runtime::observe::{self, Enqueued, observed};
 use crate::runtime::os::review_host_signals;
 use crate::runtime::sanitizer::SyncPoint;
-use crate::runtime::{Context, Device, Error, Identity, Result, Work, ensure, error, limits, lock};
+use crate::runtime::{Context, Device, Error, HostCall, Identity, Intent, Result, Work, ensure, error, limits, lock};
 
 const HALTED: u64 = u64::MAX;
 
@@ -31,6 +32,8 @@ pub struct Queue {
     first_live: AtomicU64,
     /// Its commands that have ended.
     pub(super) ended: SyncPoint,
+    /// The order that OpenCL promises for its commands, if observers want to know.
+    promised: Option<Arc<QueueOrder>>,
 }
 
 /// An event that has not ended is kept alive by what it waits for or by its job, so one that is gone has ended.
@@ -50,6 +53,8 @@ pub struct Command {
     /// The host will wait for it straight away.
     pub is_blocking: bool,
     pub preparation: Option<Box<Preparation>>,
+    /// In place of its work's.
+    pub intent: Option<Box<Intent>>,
 }
 
 /// Work that has to end before its command starts. It need not wait for what the command waits for.
@@ -70,7 +75,16 @@ impl Command {
     }
 
     pub fn empty(kind: cl::cl_command_type) -> Command {
-        Command { kind, work: None, is_blocking: false, preparation: None }
+        Command { kind, work: None, is_blocking: false, preparation: None, intent: None }
+    }
+
+    /// Says what it does with memory, if observers want to know. They hear only of commands that have work.
+    pub fn intending(self, intent: impl FnOnce() -> Intent) -> Command {
+        if !observe::follows_commands() {
+            return self;
+        }
+        let work = self.work.or_else(|| Some(Box::new(HostCall::new(|| {}))));
+        Command { work, intent: Some(Box::new(intent())), ..self }
     }
 
     pub fn blocking(self, is_blocking: cl::cl_bool) -> Command {
@@ -87,6 +101,8 @@ impl Queue {
         let lacked = flags & !limits::queue_properties();
         ensure!(lacked == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no out-of-order queues");
         review_host_signals();
+        let is_in_order = flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        let promised = observe::follows_commands().then(|| context.queues.add(&device, &context.devices, is_in_order));
         Ok(Arc::new(Queue {
             identity: Identity::default(),
             context,
@@ -96,11 +112,22 @@ impl Queue {
             order: Mutex::default(),
             first_live: AtomicU64::new(0),
             ended: SyncPoint::default(),
+            promised,
         }))
     }
 
     pub fn is_in_order(&self) -> bool {
         self.flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+    }
+
+    /// Whether a command that is enqueued now could race with one of the queues that exist.
+    pub fn has_rivals(&self) -> bool {
+        self.promised.as_ref().is_some_and(|own| self.context.queues.has_rivals(own))
+    }
+
+    /// The host has flushed it. That starts nothing here, but another driver may wait for it.
+    pub fn note_flush(&self) {
+        self.promised.iter().for_each(|promised| promised.flush());
     }
 
     /// It never waits, not even for a blocking command.
@@ -111,7 +138,12 @@ impl Queue {
 
         let mut order = lock(&self.order);
         let position = order.commands;
-        let event = Event::of_command(self, command.kind, position);
+        let moment = self.promised.as_ref().map(|promised| {
+            let kernel = command.work.as_ref().and_then(|work| work.kernel()).map(|kernel| kernel.name.to_owned());
+            let label = Label { kind: command.kind, kernel, caller: caller.clone() };
+            promised.enqueue(label, awaits_all, wait_list.iter().filter_map(|awaited| awaited.moment()))
+        });
+        let event = Event::of_command(self, command.kind, position, moment.clone());
         order.commands += 1;
         let mut earlier: SmallVec<[_; 1]> = unless_gone(&order.barrier).into_iter().collect();
         if awaits_all {
@@ -128,13 +160,14 @@ impl Queue {
         wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
         if let Some(preparation) = command.preparation {
             // In the command's position, it is work that a host which waits for the command may do.
-            let prepared = Event::of_command(self, command.kind, position);
+            let prepared = Event::of_command(self, command.kind, position, None);
             event.depend_on(&prepared, Dependence::Order);
             let last = std::mem::replace(&mut *lock(&preparation.strand.last), Arc::downgrade(&prepared));
             unless_gone(&last).iter().for_each(|last| prepared.depend_on(last, Dependence::Order));
             prepared.arm(Some(preparation.work), false);
         }
-        event.arm(command.work.map(|work| observed(work, command.kind, caller)), command.is_blocking);
+        let Command { kind, work, is_blocking, intent, .. } = command;
+        event.arm(work.map(|work| observed(work, Enqueued { kind, caller, is_blocking, moment, intent })), is_blocking);
         event
     }
 
@@ -142,10 +175,12 @@ impl Queue {
     pub fn finish(&self) -> Result {
         let before = self.first_live.load(Acquire);
         let order = lock(&self.order);
+        let promised = self.promised.as_ref().map(|promised| promised.all());
         let pending: SmallVec<[_; 1]> =
             [&order.barrier].into_iter().chain(&order.loose).filter_map(unless_gone).collect();
         drop(order);
-        pending.iter().for_each(|event| event.await_end());
+        let wait = || pending.iter().for_each(|event| event.await_end());
+        promised.map_or_else(wait, |all| all.await_with(wait));
         self.ended.acquire();
         // Another thread may have been told meanwhile, and this one must be too.
         if before == HALTED || before != self.first_live.load(Acquire) { Err(self.report_loss()) } else { Ok(()) }
@@ -164,6 +199,12 @@ impl Queue {
         let order = lock(&self.order);
         _ = self.first_live.compare_exchange(HALTED, order.commands, Release, Acquire);
         error!(CL_OUT_OF_RESOURCES, "a command has failed on the device, and those after it in the queue have not run")
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.promised.iter().for_each(|promised| promised.close());
     }
 }
 

@@ -1,0 +1,50 @@
+//! What observers need to know of the memory that a launch may reach.
+
+use super::build::Unbuilt;
+use super::run::Retained;
+use crate::check::{ArgumentMemory, Holder, Kind, Monitor};
+use crate::runtime::{Intent, Kernel, Testing, limits, observe};
+
+impl Unbuilt {
+    /// The memory behind each argument. Recording the bytes that a launch touches costs time, so only a launch with
+    /// rivals does, or one whose arguments are suspect.
+    pub fn targets(&self) -> Vec<Option<ArgumentMemory>> {
+        let mut targets: Vec<_> = self.held.iter().map(Retained::target).collect();
+        let checks = Testing::get().checks;
+        let is_traced = (self.has_rivals && checks.has(Kind::CommandRace))
+            || (checks.has(Kind::Restrict) && self.may_break_promise(&targets))
+            || targets.iter().flatten().any(|target| observe::wants_trace(&target.addresses));
+        targets.iter_mut().flatten().for_each(|target| target.is_traced = is_traced);
+        targets
+    }
+
+    /// Whether a `restrict` argument overlaps another.
+    fn may_break_promise(&self, targets: &[Option<ArgumentMemory>]) -> bool {
+        let all =
+            || targets.iter().enumerate().filter_map(|(index, target)| Some((index, &target.as_ref()?.addresses)));
+        let args = &self.executable.kernels()[self.kernel].args;
+        all()
+            .filter(|&(index, _)| args[index].is_restrict)
+            .any(|(index, own)| all().any(|(other, its)| other != index && own.start < its.end && its.start < own.end))
+    }
+
+    /// Also tells the monitor which SVM the host has declared. `None` if no observer wants to know.
+    pub fn intent(&self, kernel: &Kernel, monitor: Option<&Monitor>) -> Option<Box<Intent>> {
+        if !observe::follows_commands() {
+            return None;
+        }
+        let svm = &kernel.program.context.svm;
+        let declared: Vec<_> = kernel.declared().into_iter().filter_map(|address| svm.find(address)).collect();
+        let mut intent = Intent::default();
+        let holders = self.held.iter().filter_map(Retained::holder).chain(declared.iter().map(|own| own.holder()));
+        for holder in holders {
+            Holder::addresses(&holder).into_iter().for_each(|whole| intent.may_use(&holder, whole.clone(), true));
+        }
+        if let Some(monitor) = monitor.filter(|_| !limits::has_system_svm()) {
+            monitor.confine(declared.iter().map(|allocation| allocation.addresses().start).collect());
+        }
+        let is_unbounded =
+            monitor.map_or(limits::has_system_svm() || observe::has_fences(), Monitor::may_reach_indirectly);
+        Some(Box::new(if is_unbounded { intent.reaching_anywhere() } else { intent }))
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds commands that touch the same memory in no promised order.
+//!
+//! A command that ends is compared with the footprints of those that have ended before it. Of two that are ordered the
+//! first also ends first, so it is enough to ask whether the new one follows each that it conflicts with. A footprint
+//! is kept until every command that is still to end must follow it, or until a later one stands for it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashSet;
+
+use super::intervals::Intervals;
+use super::order::{Knowledge, Moment};
+use super::reporter::report;
+use super::{ObservedCommand, Observer};
+use crate::check::{Finding, Holder, Kind, Relation, Sharing, Touch};
+use crate::runtime::{PerProcess, lock};
+
+/// Beyond these limits, for reads and for writes, the oldest footprints are forgotten.
+const MOST_RECORDS: usize = 4096;
+const MOST_RUNS: usize = 1 << 20;
+/// So many reads of the same range are tried for one that a new read stands for.
+const READS_TRIED: usize = 4;
+
+pub struct CommandRaces;
+
+static HISTORY: PerProcess<Mutex<History>> = PerProcess::new(Mutex::default);
+
+#[derive(Default)]
+struct History {
+    reads: Records,
+    writes: Records,
+    /// What the host knew when it enqueued each command that is still to end.
+    pending: BTreeMap<u64, Arc<Knowledge>>,
+}
+
+#[derive(Default)]
+struct Records {
+    all: Intervals<Arc<Record>>,
+    runs: usize,
+}
+
+struct Record {
+    command: u64,
+    moment: Arc<Moment>,
+    touch: Touch,
+}
+
+enum Clash {
+    Bytes(Range<usize>),
+    /// Different devices use one object, though not the same bytes of it.
+    Object,
+}
+
+impl Observer for CommandRaces {
+    fn command_enqueued(&self, command: &ObservedCommand) {
+        if let Some(moment) = &command.moment {
+            lock(HISTORY.get()).pending.insert(command.id, moment.known());
+        }
+    }
+
+    fn command_touched(&self, command: &ObservedCommand, footprint: &[Touch]) {
+        let is_atomic = |touch: &Touch| matches!(touch.holder, Holder::Svm(_, Sharing::Atomic));
+        // Such kernels may hand data over while they run, by way of each other or of the host.
+        let hands_over = command.work.kernel().is_some() && command.intent.has_atomic_svm;
+        let Some(moment) = command.moment.as_ref().filter(|_| !hands_over) else { return };
+        let touches = footprint.iter().filter(|touch| !touch.bytes.is_empty() && !is_atomic(touch));
+        let records: Vec<_> = touches
+            .map(|touch| Arc::new(Record { command: command.id, moment: moment.clone(), touch: touch.clone() }))
+            .collect();
+
+        let mut history = lock(HISTORY.get());
+        let races: Vec<_> = records.iter().flat_map(|record| history.compare(record)).collect();
+        records.into_iter().for_each(|record| history.keep(record));
+        drop(history);
+        let mut rivals = FxHashSet::default();
+        let races = races.into_iter().filter(|([_, rival], _)| rivals.insert(rival.command));
+        races.filter_map(|(records, clash)| finding(records, clash)).for_each(report);
+    }
+
+    fn command_retired(&self, command: &ObservedCommand, _: bool) {
+        lock(HISTORY.get()).pending.remove(&command.id);
+    }
+
+    fn memory_released(&self, addresses: &Range<usize>) {
+        let History { reads, writes, .. } = &mut *lock(HISTORY.get());
+        for records in [reads, writes] {
+            records.all.numbers_in(addresses).into_iter().for_each(|number| records.remove(number));
+        }
+    }
+}
+
+impl Records {
+    fn remove(&mut self, number: u64) {
+        self.runs -= self.all.remove(number).map_or(0, |record| record.touch.bytes.runs());
+    }
+}
+
+impl History {
+    /// Gives the first race with a read and with a write, and forgets what is of no more use on the way.
+    fn compare(&mut self, new: &Arc<Record>) -> Vec<([Arc<Record>; 2], Clash)> {
+        let (reach, writes) = (new.reach(), new.touch.mode.writes());
+        let is_past = |old: &Record| self.pending.first_key_value().is_some_and(|(_, known)| known.has(&old.moment));
+        let mut races = Vec::new();
+        for records in [&mut self.writes].into_iter().chain(writes.then_some(&mut self.reads)) {
+            let (mut useless, mut race) = (Vec::new(), None);
+            for (number, old) in records.all.overlapping(&reach) {
+                if !new.moment.follows(&old.moment) {
+                    race = race.or_else(|| Some(([new.clone(), old.clone()], new.clash(old)?)));
+                } else if is_past(old) || new.stands_for(old) {
+                    useless.push(number);
+                }
+            }
+            useless.into_iter().for_each(|number| records.remove(number));
+            races.extend(race);
+        }
+        races
+    }
+
+    fn keep(&mut self, new: Arc<Record>) {
+        let (reach, records) = (new.reach(), if new.touch.mode.writes() { &mut self.writes } else { &mut self.reads });
+        let is_replaced = |old: &Record| new.moment.follows(&old.moment) && new.stands_for(old);
+        let replaced = records.all.alike(&reach).take(READS_TRIED).find(|(_, old)| is_replaced(old));
+        replaced.map(|(number, _)| number).into_iter().for_each(|number| records.remove(number));
+        records.runs += new.touch.bytes.runs();
+        records.all.insert(reach, new);
+
+        let known = self.pending.first_key_value().map(|(_, known)| known);
+        loop {
+            let is_full = records.all.len() > MOST_RECORDS || records.runs > MOST_RUNS;
+            let goes = |(_, old): &(u64, &Arc<Record>)| is_full || known.is_some_and(|known| known.has(&old.moment));
+            let Some((oldest, _)) = records.all.iter().next().filter(goes) else { return };
+            records.remove(oldest);
+        }
+    }
+}
+
+impl Record {
+    /// The addresses at which it could clash with another.
+    fn reach(&self) -> Range<usize> {
+        let whole = self.touch.holder.migrating().filter(|_| self.moment.queue.has_other_devices);
+        whole.cloned().unwrap_or_else(|| self.touch.bytes.bounds())
+    }
+
+    /// Whether all that would race with an earlier record races with this one too.
+    fn stands_for(&self, old: &Record) -> bool {
+        let (own, its) = (&self.touch, &old.touch);
+        let is_as_strong = own.mode == its.mode || own.mode.conflicts_with(own.mode);
+        is_as_strong && own.bytes.covers(&its.bytes) && (own.is_exact || (!its.is_exact && own.bytes == its.bytes))
+    }
+
+    /// For records whose reaches overlap.
+    fn clash(&self, other: &Record) -> Option<Clash> {
+        let (own, its) = (&self.touch, &other.touch);
+        let is_sure = |a: &Touch, b: &Touch| a.is_exact && (b.is_exact || a.bytes.covers(&b.bytes));
+        let may_meet = own.mode.conflicts_with(its.mode) && (is_sure(own, its) || is_sure(its, own));
+        let common = may_meet.then(|| own.bytes.first_common(&its.bytes)).flatten();
+        let both_migrate = own.holder.migrating().is_some() && its.holder.migrating().is_some();
+        let spans_devices =
+            self.moment.queue.has_other_devices && self.moment.queue.device != other.moment.queue.device;
+        common.map(Clash::Bytes).or((both_migrate && spans_devices).then_some(Clash::Object))
+    }
+}
+
+/// It speaks of the command that was enqueued later, whichever has ended first.
+fn finding(mut records: [Arc<Record>; 2], clash: Clash) -> Option<Finding> {
+    records.sort_by_key(|record| record.command);
+    let [first, second] = &records;
+    let address = |record: &Record| match &clash {
+        Clash::Bytes(common) => common.start,
+        Clash::Object => record.touch.bytes.bounds().start,
+    };
+    if records.iter().any(|record| record.touch.ignores(Kind::CommandRace, address(record))) {
+        return None;
+    }
+    // A kernel has a name for the memory.
+    let named =
+        if second.touch.source.is_none() && first.touch.source.is_some() { &first.touch } else { &second.touch };
+    let (memory, part, reason) = match &clash {
+        Clash::Bytes(common) if first.touch.is_exact && second.touch.is_exact => (named.name_bytes(common), "", ""),
+        Clash::Bytes(_) => (named.name_holder(), "", ""),
+        Clash::Object => (named.name_holder(), "a part of ", ". It moves between devices as a whole"),
+    };
+    let ([earlier, later], [its_verb, verb]) = (
+        records.each_ref().map(|record| record.moment.label.name()),
+        records.each_ref().map(|record| record.touch.mode.verb()),
+    );
+    let (cause, waiter) = if earlier == later { ("the earlier one", "the later") } else { (&*earlier, &*later) };
+    let sentence = format!(
+        "{} {verb} {part}{memory}, which {} {its_verb}, and nothing orders them{reason}. \
+         The event of {cause} is missing from the wait list of {waiter}",
+        second.moment.name(),
+        first.moment.name(),
+    );
+
+    let finding = second.moment.label.finding_at(Kind::CommandRace, &second.touch, address(second), sentence);
+    let mut finding = first.touch.as_other(finding, address(first), format!("the other access is here, in {earlier}"));
+    finding.notes.extend(first.moment.label.notes(if first.touch.source.is_some() {
+        Relation::Host
+    } else {
+        Relation::Other
+    }));
+    Some(Finding { kernel: finding.kernel.take().or_else(|| first.moment.label.kernel.clone()), ..finding })
+}

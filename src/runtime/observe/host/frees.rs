@@ -1,0 +1,54 @@
+//! Finds SVM that is freed while a command may still be using it. Unlike the release of a buffer, `clSVMFree` does
+//! not wait.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use rustc_hash::FxHashMap;
+
+use crate::check::{Finding, Kind, Relation};
+use crate::runtime::observe::order::{Knowledge, Moment};
+use crate::runtime::observe::reporter::report;
+use crate::runtime::observe::{ObservedCommand, Observer};
+use crate::runtime::{Caller, PerProcess, lock};
+
+/// For each allocation, so many of the latest users are kept that no later one follows.
+const MOST_USERS: usize = 8;
+
+pub struct Frees;
+
+/// By the first address of the allocation.
+static USERS: PerProcess<Mutex<FxHashMap<usize, Vec<Arc<Moment>>>>> = PerProcess::new(Mutex::default);
+
+impl Observer for Frees {
+    fn command_enqueued(&self, command: &ObservedCommand) {
+        let Some(moment) = &command.moment else { return };
+        for &start in &command.intent.svm {
+            let mut all = lock(USERS.get());
+            let users = all.entry(start).or_default();
+            users.retain(|earlier| !moment.follows(earlier));
+            users.insert(0, moment.clone());
+            users.truncate(MOST_USERS);
+        }
+    }
+
+    fn host_frees_svm(&self, addresses: &Range<usize>, caller: Option<&Caller>) {
+        let (users, known) = (lock(USERS.get()).remove(&addresses.start), Knowledge::current());
+        let (Some(user), Some(caller)) = (users.into_iter().flatten().find(|user| !known.has(user)), caller) else {
+            return;
+        };
+        let sentence = format!(
+            "the host frees SVM ({} bytes) that {} may still be using. Wait for its event first, or use clEnqueueSVMFree",
+            addresses.len(),
+            user.name()
+        );
+        let mut notes = caller.outer_notes();
+        notes.extend(user.label.notes(Relation::Other));
+        let kernel = user.label.kernel.clone();
+        report(Finding { kernel, notes, ..Finding::new(Kind::HostAccess, caller.place(), sentence) });
+    }
+
+    fn memory_released(&self, addresses: &Range<usize>) {
+        lock(USERS.get()).remove(&addresses.start);
+    }
+}

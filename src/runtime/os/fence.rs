@@ -1,0 +1,182 @@
+//! Pages of the driver's own that are shut while the host has no right to touch them.
+//!
+//! Protection holds for all threads, so whatever may rightly touch such pages opens them first, and a correct program
+//! never faults. A fault is noted, and opens the pages for good, so that the program goes on.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::{Caller, PerProcess};
+use crate::lock;
+use crate::pages::Pages;
+
+/// Each takes one of the process's few thousand mappings. Later allocations go without.
+const MOST_FENCES: usize = 8192;
+const SEGV_ACCERR: i32 = 2;
+
+/// What the handler of faults knows of a fence. It may take no lock.
+struct Slot {
+    start: AtomicUsize,
+    end: AtomicUsize,
+    /// The address of the first fault, or 0.
+    touched: AtomicUsize,
+}
+
+static SLOTS: [Slot; MOST_FENCES] =
+    [const { Slot { start: AtomicUsize::new(0), end: AtomicUsize::new(0), touched: AtomicUsize::new(0) } }; _];
+/// A child of `fork` goes on counting, because it has its parent's pages.
+static SLOTS_USED: AtomicUsize = AtomicUsize::new(0);
+static HAS_NEWS: AtomicBool = AtomicBool::new(false);
+static REGISTRY: PerProcess<Mutex<Registry>> = PerProcess::new(Mutex::default);
+
+#[derive(Default)]
+struct Registry {
+    by_end: BTreeMap<usize, (usize, Weak<Fence>)>,
+    free_slots: Vec<usize>,
+}
+
+/// What lies behind a fence.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fenced {
+    Svm,
+    FreedSvm,
+    /// The host's view of a buffer or an image.
+    Mapping,
+}
+
+pub struct Fence {
+    pages: Pages,
+    pub addresses: Range<usize>,
+    slot: usize,
+    state: Mutex<State>,
+}
+
+struct State {
+    openings: usize,
+    contents: Fenced,
+    /// The host's call that has last taken its right away.
+    caller: Caller,
+    is_reported: bool,
+}
+
+/// Keeps some fences open.
+#[derive(Default)]
+pub struct Opening(Vec<Arc<Fence>>);
+
+/// An access by the host to pages that were shut.
+pub struct Trespass {
+    pub contents: Fenced,
+    pub offset: usize,
+    pub size: usize,
+    pub caller: Caller,
+}
+
+fn protect(pages: Range<usize>, is_open: bool) -> bool {
+    let protection = if is_open { libc::PROT_READ | libc::PROT_WRITE } else { libc::PROT_NONE };
+    // SAFETY: the pages are those of a fence, and whoever needs them open holds an opening.
+    unsafe { libc::mprotect(pages.start as *mut _, pages.len(), protection) == 0 }
+}
+
+impl Fence {
+    /// Around the first `bytes` of the pages. It shuts when the opening is dropped.
+    pub fn new(pages: Pages, bytes: usize, contents: Fenced) -> Option<(Arc<Fence>, Opening)> {
+        let mut registry = lock(REGISTRY.get());
+        let fresh = || SLOTS_USED.fetch_update(AcqRel, Acquire, |used| (used < MOST_FENCES).then_some(used + 1)).ok();
+        let (slot, Range { start, end }) = (registry.free_slots.pop().or_else(fresh)?, pages.addresses());
+        SLOTS[slot].touched.store(0, Release);
+        SLOTS[slot].start.store(start, Release);
+        SLOTS[slot].end.store(end, Release);
+        let state = Mutex::new(State { openings: 1, contents, caller: Caller::default(), is_reported: false });
+        let fence = Arc::new(Fence { pages, addresses: start..start + bytes, slot, state });
+        registry.by_end.insert(end, (start, Arc::downgrade(&fence)));
+        Some((fence.clone(), Opening(vec![fence])))
+    }
+
+    pub fn within(addresses: &Range<usize>) -> Vec<Arc<Fence>> {
+        let Some(registry) = REGISTRY.existing().map(lock) else { return Vec::new() };
+        let beyond = registry.by_end.range(addresses.start.saturating_add(1)..).map(|(_, entry)| entry);
+        beyond.take_while(|(start, _)| *start < addresses.end).filter_map(|(_, fence)| fence.upgrade()).collect()
+    }
+
+    /// Says what a later trespass is to be put down to.
+    pub fn blame(&self, contents: Option<Fenced>, caller: Caller) {
+        let mut state = lock(&self.state);
+        (state.contents, state.caller) = (contents.unwrap_or(state.contents), caller);
+    }
+
+    /// Those that have happened since the last call.
+    pub fn trespasses() -> Vec<Trespass> {
+        let has_news = HAS_NEWS.load(Acquire) && HAS_NEWS.swap(false, AcqRel);
+        let fences = if has_news { Fence::within(&(0..usize::MAX)) } else { Vec::new() };
+        let trespass = |fence: &Arc<Fence>| {
+            let (offset, mut state) =
+                (SLOTS[fence.slot].touched.load(Acquire).checked_sub(fence.addresses.start)?, lock(&fence.state));
+            let (contents, size, caller) = (state.contents, fence.addresses.len(), state.caller.clone());
+            (!std::mem::replace(&mut state.is_reported, true)).then_some(Trespass { contents, offset, size, caller })
+        };
+        fences.iter().filter_map(trespass).collect()
+    }
+}
+
+impl Drop for Fence {
+    fn drop(&mut self) {
+        SLOTS[self.slot].end.store(0, Release);
+        let mut registry = lock(REGISTRY.get());
+        registry.by_end.remove(&self.pages.addresses().end);
+        registry.free_slots.push(self.slot);
+    }
+}
+
+impl Opening {
+    /// Also opens the fences around any of these addresses.
+    pub fn extend(&mut self, addresses: &Range<usize>) {
+        for fence in Fence::within(addresses) {
+            let mut state = lock(&fence.state);
+            state.openings += 1;
+            if state.openings == 1 {
+                protect(fence.pages.addresses(), true);
+            }
+            drop(state);
+            self.0.push(fence);
+        }
+    }
+
+    pub fn of(addresses: &Range<usize>) -> Opening {
+        let mut opening = Opening::default();
+        opening.extend(addresses);
+        opening
+    }
+}
+
+impl Drop for Opening {
+    fn drop(&mut self) {
+        for fence in &self.0 {
+            let mut state = lock(&fence.state);
+            state.openings -= 1;
+            if state.openings == 0 && SLOTS[fence.slot].touched.load(Acquire) == 0 {
+                protect(fence.pages.addresses(), false);
+            }
+        }
+    }
+}
+
+/// For the handler of faults. Says whether a fence was the cause, and the access can now be made again.
+pub(super) fn lift(signal: i32, info: &libc::siginfo_t) -> bool {
+    if (signal, info.si_code) != (libc::SIGSEGV, SEGV_ACCERR) {
+        return false;
+    }
+    // SAFETY: such a fault has an address.
+    let address = unsafe { info.si_addr() } as usize;
+    SLOTS[..SLOTS_USED.load(Acquire)].iter().any(|slot| {
+        let (end, start) = (slot.end.load(Acquire), slot.start.load(Acquire));
+        if !(start..end).contains(&address) {
+            return false;
+        }
+        _ = slot.touched.compare_exchange(0, address, AcqRel, Acquire);
+        HAS_NEWS.store(true, Release);
+        protect(start..end, true)
+    })
+}
