@@ -32,6 +32,8 @@ pub struct HostView {
     pub id: u64,
     pub bytes: ByteSet,
     pub is_for_writing: bool,
+    /// It lies in the host's own memory.
+    pub is_borrowed: bool,
     /// What lets the host in. It is empty until the host has waited for the map, and `None` after the unmap.
     pub(super) opening: Mutex<Option<Opening>>,
 }
@@ -107,12 +109,13 @@ impl Intent {
 }
 
 impl HostView {
-    pub fn new(bytes: ByteSet, is_for_writing: bool) -> Arc<HostView> {
+    pub fn new(bytes: ByteSet, is_for_writing: bool, is_borrowed: bool) -> Arc<HostView> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         Arc::new(HostView {
             id: COUNT.fetch_add(1, Ordering::Relaxed),
             bytes,
             is_for_writing,
+            is_borrowed,
             opening: Mutex::new(Some(Opening::default())),
         })
     }

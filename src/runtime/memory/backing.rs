@@ -102,8 +102,9 @@ impl Backing {
             || (region.moved_to(region.address()), (address != region.address()).then(|| region.moved_to(address)));
         let (own, mirrored) = regions();
         let transfer = mirrored.filter(|_| !access.discards).map(|mirrored| Transfer::new(own, mirrored));
-        let view =
-            observe::follows_commands().then(|| HostView::new(region.moved_to(address).byte_set(), access.writes));
+        let is_borrowed = memory.host_address().is_some();
+        let view = observe::follows_commands()
+            .then(|| HostView::new(region.moved_to(address).byte_set(), access.writes, is_borrowed));
         let intent = view.clone().map_or_else(Intent::default, |view| {
             let mut intent = Intent::of_map(view, (!access.discards).then(|| region.touch(Mode::Read)));
             if transfer.is_some() {

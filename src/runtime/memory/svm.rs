@@ -140,7 +140,7 @@ impl Svm {
     /// What a map command means to do.
     pub fn intend_map(&self, address: usize, size: usize, access: HostAccess) -> Intent {
         let Some(shared) = self.shared(address).filter(|shared| shared.is_coarse) else { return Intent::default() };
-        let view = HostView::new((address..address + size).into(), access.writes);
+        let view = HostView::new((address..address + size).into(), access.writes, false);
         lock(&shared.views).entry(address).or_default().push(view.clone());
         let read = Touch::new(address..address + size, Mode::Read, shared.allocation.holder());
         Intent::of_map(view, Some(read).filter(|_| !access.discards))

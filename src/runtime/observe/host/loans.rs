@@ -100,6 +100,8 @@ impl Ledger {
 
     fn add_view(&mut self, view: &HostView, moment: &Arc<Moment>) {
         let number = match view.is_for_writing {
+            // Hosts that end free such memory before they unmap it, and no harm comes of that.
+            false if view.is_borrowed => return,
             true => self.writable.insert(view.bytes.bounds(), view.id),
             false => self.views.insert(view.bytes.bounds(), Loan::new(view.id, moment, &view.bytes)),
         };

@@ -141,8 +141,8 @@ impl Observer for Replicas {
 
 fn complain(moment: &Moment, touch: &Touch, address: usize) {
     let sentence = format!(
-        "{} reads {}, which the host has changed or freed in the memory of CL_MEM_USE_HOST_PTR without a map, \
-         so the device may have the old value. Map it for writing, and unmap it afterwards",
+        "{} reads {}, which the host has changed or freed in the memory of CL_MEM_USE_HOST_PTR without a map for writing, \
+         so the device may have the old value. Map it first, and unmap it afterwards",
         moment.label.name(),
         touch.name_bytes(&(address..address + 1))
     );
