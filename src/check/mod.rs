@@ -44,4 +44,5 @@ pub use shadow::byte_set::ByteSet;
 pub use shadow::holder::{Holder, Sharing};
 pub use shadow::marks::Mode;
 pub use shadow::permissions::{Mapped, MappedParts, Permissions};
+pub use shadow::unset::Forewarning;
 pub(crate) use shadow::variables::VariableShadows;

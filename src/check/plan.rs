@@ -17,9 +17,9 @@ pub const DEAD: u32 = 1 << 30;
 /// The origins below this one are shuffles past the edge of a sub-group. Programs let the work-items there branch on
 /// what they get, and then drop their results.
 pub const FIRM: u32 = 1 << 28;
-/// Where a load may be from global memory or from other, the origins in the other lie from this one on. What is unset
-/// there must not even be copied to global memory.
-pub const SCRATCH: u32 = 1 << 29;
+/// Where a value may be [carried or original](super::analysis::may_taint), its origin lies from this one on if it is the
+/// latter.
+pub const ORIGINAL: u32 = 1 << 29;
 /// The origins from this one on are divisions by zero. They are the greatest, so that they win where values meet.
 pub const DIVISION: u32 = 1 << 30;
 
@@ -80,6 +80,8 @@ pub enum Purpose {
     Branch,
     Address,
     Store,
+    /// A store of something that is carried, but is surely no padding.
+    Result,
     Argument,
 }
 
@@ -94,8 +96,12 @@ pub struct CheckSite {
 pub enum TaintOrigin {
     Unknown,
     Declaration(Span),
-    /// A load, with its object if there is only one that it can be.
-    Memory(Span, Option<usize>),
+    /// A load, with the leader of its alias class, and its object if there is only one that it can be.
+    Memory {
+        span: Span,
+        leader: Option<usize>,
+        object: Option<usize>,
+    },
     Division(Span),
     /// A shuffle from a work-item that is not there.
     Absent(Span),
@@ -148,13 +154,18 @@ impl CheckPlan {
     /// Whether the code can run a launch with these facts.
     ///
     /// An argument may be exposed where the code has allowed for that, or follows no wild pointer that could reach it.
-    /// So a kernel that exposes a buffer is not instrumented again for its second launch.
+    /// So a kernel that exposes a buffer is not instrumented again for its second launch. Nor is one that leaves
+    /// holes in a buffer, since it follows them anyway.
     pub fn holds_for(&self, facts: &[ArgumentFacts]) -> bool {
         let CheckPlan { objects, indirect, .. } = self;
         let is_wild_target =
             |index| objects.iter().any(|object| object.root == Root::Argument(index) && object.is_wild_target);
         let may_be_exposed = |index| !(indirect.is_read || indirect.is_written) || is_wild_target(index);
+        let receives_unset =
+            |index| objects.iter().any(|object| object.root == Root::Argument(index) && object.class.receives_unset);
         self.assumed.iter().zip(facts).enumerate().all(|(index, (&assumed, &facts))| {
+            let is_followed = facts.has_holes != assumed.has_holes && receives_unset(index);
+            let facts = if is_followed { ArgumentFacts { has_holes: assumed.has_holes, ..facts } } else { facts };
             assumed == facts
                 || (assumed == ArgumentFacts { is_exposed: assumed.is_exposed, ..facts } && may_be_exposed(index))
         })

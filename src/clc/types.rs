@@ -81,8 +81,6 @@ pub struct Field<'a> {
     pub name: Option<Symbol>,
     pub ty: Qualified<'a>,
     pub offset: u64,
-    /// Its name says that it only takes up room.
-    pub is_filler: bool,
 }
 
 impl PartialEq for Record<'_> {
@@ -307,13 +305,19 @@ impl<'a> Type<'a> {
         }
     }
 
-    /// Whether it holds no union, array or filler, which programs often leave partly unset.
+    /// Whether it is a struct or a union, or an array of those.
+    pub fn holds_records(self) -> bool {
+        match self {
+            Type::Array(array) => array.element.ty.holds_records(),
+            ty => matches!(ty, Type::Record(_)),
+        }
+    }
+
+    /// Whether it holds no union or array, which programs often leave partly unset.
     pub fn is_used_whole(self) -> bool {
         match self {
             Type::Array(_) => false,
-            Type::Record(record) => {
-                !record.is_union && record.fields().iter().all(|field| !field.is_filler && field.ty.ty.is_used_whole())
-            }
+            Type::Record(record) => !record.is_union && record.fields().iter().all(|field| field.ty.ty.is_used_whole()),
             _ => true,
         }
     }

@@ -19,6 +19,8 @@ pub enum Claim {
     Alive,
     /// `(slot)`: it is out of scope. It need not have been in it.
     Dead,
+    /// `(members..)`: of the struct that has just been copied to global memory, something is set.
+    Copied,
 
     /// A function starts that all work-items of a sub-group or of a work-group must reach together.
     Collective(Scope),

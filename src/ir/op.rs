@@ -183,8 +183,10 @@ pub struct Access {
     /// The alignment that the source promises. Results never rely on it.
     pub align: u8,
     pub volatile: bool,
-    /// For checking: a store of bytes that a correct program may have left unset, such as padding.
+    /// For checking: a store of bytes that a correct program may have left unset, such as the rest of a union.
     pub is_raw: bool,
+    /// For checking: it is to a struct, or to a vector of three outside global memory. Either may have padding.
+    pub is_member: bool,
     /// For checking: a load that must see what neighbouring lanes have just stored, and so is never forwarded.
     pub rereads: bool,
 }
@@ -192,7 +194,7 @@ pub struct Access {
 impl Access {
     /// A plain access that promises no alignment.
     pub const fn new(space: Space) -> Access {
-        Access { offset: 0, space, align: 1, volatile: false, is_raw: false, rereads: false }
+        Access { offset: 0, space, align: 1, volatile: false, is_raw: false, is_member: false, rereads: false }
     }
 
     pub const fn raw(self) -> Access {

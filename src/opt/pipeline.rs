@@ -21,10 +21,21 @@ pub fn clean(function: &mut Function, context: &Context, speculate: bool) {
     }
 }
 
+/// Drops what only the checks want to know, so that it makes no difference to other code.
+fn forget_source(Function { blocks, insts, .. }: &mut Function) {
+    for block in blocks.values_mut() {
+        block.insts.retain(|&value| {
+            if let Op::Load(access) | Op::Store(access) = &mut insts[value].op {
+                access.is_member = false;
+            }
+            !matches!(insts[value].op, Op::Claim(_))
+        });
+    }
+}
+
 /// Takes a function from a front end to values, reducible flow and no loops that are better unrolled.
 pub fn canonicalise(function: &mut Function, context: &Context) {
-    let Function { blocks, insts, .. } = function;
-    blocks.values_mut().for_each(|block| block.insts.retain(|&value| !matches!(insts[value].op, Op::Claim(_))));
+    forget_source(function);
     ssa::construct(function);
     checked(function, "SSA construction");
     reducible::make_reducible(function);

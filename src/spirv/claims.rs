@@ -12,13 +12,15 @@ use super::binary::{Id, Instruction};
 use super::memory::MemoryOperand;
 use super::translator::Translator;
 use super::types::{Kind, Type, TypeData};
-use crate::ir::{self, Claim, Emit, Scope, UniformOperand, Value};
+use crate::ir::{self, Access, Claim, Emit, Scope, Space, UniformOperand, Value};
 
 /// The steps of the access chains that have led to a pointer.
 #[derive(Clone, Default)]
 pub struct Path {
     /// What is claimed if it is accessed.
     pub indices: SmallVec<[(Claim, [Value; 2]); 2]>,
+    /// One of them has chosen a member of a struct.
+    pub is_member: bool,
 }
 
 #[derive(Default)]
@@ -56,7 +58,10 @@ impl Translator<'_> {
     pub(super) fn accessed_place(&mut self, instruction: &mut Instruction) -> Result<(MemoryOperand, Type)> {
         let path = instruction.operands.first().map(|&pointer| self.body.claims.path(pointer)).unwrap_or_default();
         path.indices.iter().for_each(|(claim, operands)| self.b.claim(*claim, operands));
-        self.place(instruction)
+        let ((pointer, access), pointee) = self.place(instruction)?;
+        let is_triple = matches!(pointee.kind, Kind::Number(vector) if vector.width == 3);
+        let is_member = path.is_member || (is_triple && access.space != Space::Global);
+        Ok(((pointer, Access { is_member, ..access }), pointee))
     }
 
     /// What an index into a vector or a row must satisfy. Whole variables and members have bounds of their own, and an

@@ -184,6 +184,7 @@ impl Translator<'_> {
         may_overlap: bool,
     ) {
         let align = layout.map_or(to.1.align.min(from.1.align).into(), |layout| layout.align);
+        let [to, from] = [to, from].map(|(pointer, access)| (pointer, Access { is_member: true, ..access }));
         let mut leaves = Vec::new();
         match layout {
             Some(layout) if layout.leaves <= UNROLLED_LEAVES => {
@@ -259,6 +260,7 @@ impl Translator<'_> {
                 _ => {
                     let index = self.b.function.as_const(index).ok_or("a member is chosen by a constant")?;
                     let (member, offset) = ty.member(index)?;
+                    path.is_member = true;
                     self.body.volatile.extend(self.annotations.of(ty.id).is_volatile.then_some(id));
                     let offset = self.b.constant(ir::Type::I64, offset);
                     let start = self.moved(pointer, offset, 1);

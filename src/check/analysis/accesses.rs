@@ -66,6 +66,7 @@ pub struct Use {
     pub atomic: Option<AtomicOp>,
     pub sizes: u32,
     pub scalar_bytes: u32,
+    pub is_member: bool,
 }
 
 pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
@@ -83,6 +84,7 @@ pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
                 atomic,
                 sizes,
                 scalar_bytes,
+                is_member: access.is_member,
             });
         } else if let Op::Call(callee) = function.op(members[0])
             && let Some(Role::AsyncCopy { element_bytes, is_to_local }) = module.functions[callee].role
@@ -97,6 +99,7 @@ pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
                     atomic: None,
                     sizes: element_bytes.into(),
                     scalar_bytes: 8,
+                    is_member: false,
                 });
             }
         }

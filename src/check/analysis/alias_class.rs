@@ -54,6 +54,11 @@ pub struct AliasClass {
     sizes: u32,
     /// The same of their scalars.
     scalar_sizes: u32,
+    /// It holds structs.
+    has_members: bool,
+    /// The kernel may copy unset bytes to it, and those may have come from global memory.
+    pub receives_unset: bool,
+    pub has_global_copies: bool,
     /// Whether a shadow says which of its bits are set.
     pub tracks_unset: bool,
     /// Whether a shadow says who has accessed it.
@@ -71,6 +76,16 @@ impl AliasClass {
 
     pub fn is_global(self) -> bool {
         self.segment.space() == Space::Global
+    }
+
+    /// Whether what is unset in it is [carried](super::may_taint).
+    pub fn carries(self) -> bool {
+        self.is_global() || self.has_members || self.receives_unset
+    }
+
+    /// Whether its shadow has ones for the bits that are unset, and not for those that are set.
+    pub fn marks_holes(self) -> bool {
+        self.segment == Segment::Global
     }
 
     /// How its shadows are accessed.
@@ -92,6 +107,7 @@ impl AliasClass {
         self.is_written |= access.writes;
         self.is_swapped |= access.atomic == Some(AtomicOp::CompareExchange);
         self.has_plain_access |= access.atomic.is_none();
+        self.has_members |= access.is_member;
         self.sizes |= access.sizes;
         self.scalar_sizes |= access.scalar_bytes;
     }

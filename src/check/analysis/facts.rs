@@ -10,6 +10,8 @@ pub struct ArgumentFacts {
     /// It points beyond the start of its object.
     pub is_displaced: bool,
     pub is_partly_unset: bool,
+    /// It has once been set all over, and unset bytes may have been copied into it since.
+    pub has_holes: bool,
     /// Its address may be in memory already.
     pub is_exposed: bool,
     /// The lowest bits of its object's distance from the start of the allocation.

@@ -18,6 +18,10 @@ pub enum Mark {
     Round,
     /// The operands of a front end's [`HAZARD`](crate::builtins::HAZARD), which as a pure call could be dropped.
     Hazard,
+    /// Like `Unset`, for a part of a struct that has become values.
+    UnsetMember,
+    /// `(value)`: it has been read as a member of such a struct.
+    Member,
 }
 
 const fn stand_in(name: &'static str) -> HostFn {
@@ -27,7 +31,7 @@ const fn stand_in(name: &'static str) -> HostFn {
     HostFn { name, call: nothing, pure: false }
 }
 
-static STAND_INS: [(Mark, HostFn); 7] = [
+static STAND_INS: [(Mark, HostFn); 9] = [
     (Mark::Unset, stand_in("mark.unset")),
     (Mark::Fresh, stand_in("mark.fresh")),
     (Mark::Decision, stand_in("mark.decision")),
@@ -35,6 +39,8 @@ static STAND_INS: [(Mark, HostFn); 7] = [
     (Mark::Whole, stand_in("mark.whole")),
     (Mark::Round, stand_in("mark.round")),
     (Mark::Hazard, stand_in("mark.hazard")),
+    (Mark::UnsetMember, stand_in("mark.unset_member")),
+    (Mark::Member, stand_in("mark.member")),
 ];
 
 impl Mark {

@@ -7,4 +7,5 @@ pub mod facts;
 pub mod flat;
 pub mod lifetimes;
 pub mod marks;
+pub mod may_taint;
 pub mod points_to;

@@ -6,11 +6,12 @@
 //! ret v0
 //! ```
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::analysis::lifetimes::{Lifetimes, Position, life_event};
 use crate::check::analysis::marks::Mark;
-use crate::ir::{Access, Emit, Function, Op, Space, Type, Value};
+use crate::ir::{Access, Convert, Emit, Function, Op, Space, Type, Value};
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::passes::{dead, promote};
 
@@ -18,23 +19,63 @@ use crate::opt::passes::{dead, promote};
 /// Returns whether there was one.
 pub fn promote_soundly(function: &mut Function) -> bool {
     fold_constant_offsets(function);
-    let sound = sound_objects(function);
+    let leaving = leaving_values(function);
+    let sound = sound_objects(function, &leaving);
     if sound.is_empty() {
         return false;
     }
     // The marks of its life are the uses that keep an object in memory.
     rewrite(function, |b, value| {
+        if let Op::Load(access @ Access { is_member: true, .. }) = b.function.op(value)
+            && let (address, ty) = (b.function.args(value)[0], b.ty(value))
+            && leaving[value] != Leaving::No
+            && !ty.is_ptr()
+            && sound.contains_key(&address)
+        {
+            let member = b.load(ty, address, access);
+            b.emit(Mark::Member.op(), Type::VOID, &[member]);
+            return Some(member);
+        }
         let (address, _) = life_event(&b.function, value)?;
-        let pieces = sound.get(&address)?;
+        let DirectUses { pieces, has_members, .. } = sound.get(&address)?;
         if Mark::of(&b.function, value) == Some(Mark::Fresh) {
             for &(offset, ty) in pieces {
-                let unset = b.emit(Mark::Unset.op(), ty, &[]);
+                let unset = b.emit(if *has_members { Mark::UnsetMember } else { Mark::Unset }.op(), ty, &[]);
                 b.store(address, unset, Access::new(Space::Private).at(offset));
             }
         }
         Some(value)
     });
     promote::promote(function)
+}
+
+/// Whether a value may go to global memory as it is, and not as a member of a struct.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Leaving {
+    #[default]
+    No,
+    /// It is passed on, or kept in a variable.
+    Maybe,
+    Stored,
+}
+
+fn leaving_values(function: &Function) -> SecondaryMap<Value, Leaving> {
+    let (mut leaving, mut stored) = (SecondaryMap::new(), Vec::new());
+    function.blocks.values().flat_map(|block| block.exit.uses()).for_each(|used| leaving[used] = Leaving::Maybe);
+    for value in function.placed() {
+        match (function.op(value), function.args(value)) {
+            (Op::Store(Access { is_member: false, is_raw: false, space, .. }), &[_, data]) => {
+                leaving[data] = Leaving::Maybe;
+                stored.extend((space != Space::Private).then_some(data));
+            }
+            (Op::Call(_) | Op::Select | Op::Convert(Convert::Bitcast), args) => {
+                args.iter().for_each(|&arg| leaving[arg] = Leaving::Maybe)
+            }
+            _ => {}
+        }
+    }
+    stored.into_iter().for_each(|data| leaving[data] = Leaving::Stored);
+    leaving
 }
 
 /// What is done with an object's own address.
@@ -44,10 +85,13 @@ struct DirectUses {
     pieces: Vec<(i32, Type)>,
     positions: Vec<Position>,
     life_events: usize,
+    has_members: bool,
+    /// Words are copied out of it. Those of a struct would look computed once they were put together from its members.
+    is_copied_out: bool,
 }
 
-/// By their addresses, with the pieces that they are accessed in.
-fn sound_objects(function: &Function) -> FxHashMap<Value, Vec<(i32, Type)>> {
+/// By their addresses, and with each piece once.
+fn sound_objects(function: &Function, leaving: &SecondaryMap<Value, Leaving>) -> FxHashMap<Value, DirectUses> {
     let mut objects = FxHashMap::<Value, DirectUses>::default();
     for (block, data) in &function.blocks {
         for (index, &value) in data.insts.iter().enumerate() {
@@ -63,6 +107,8 @@ fn sound_objects(function: &Function) -> FxHashMap<Value, Vec<(i32, Type)>> {
                 let direct = objects.entry(address).or_default();
                 direct.pieces.push((access.offset, ty));
                 direct.positions.push((block, index));
+                direct.has_members |= access.is_member;
+                direct.is_copied_out |= !access.is_member && leaving[value] == Leaving::Stored;
             }
         }
     }
@@ -70,16 +116,16 @@ fn sound_objects(function: &Function) -> FxHashMap<Value, Vec<(i32, Type)>> {
     objects.retain(|&address, direct| {
         direct.life_events > 0 && direct.pieces.len() + direct.life_events == uses[address] as usize
     });
-    if objects.is_empty() {
-        return FxHashMap::default();
+    objects.retain(|_, direct| !(direct.has_members && direct.is_copied_out));
+    if !objects.is_empty() {
+        let lifetimes = Lifetimes::new(function);
+        objects.retain(|&address, direct| !lifetimes.may_be_dead(address, direct.positions.drain(..)));
     }
-    let lifetimes = Lifetimes::new(function);
-    let sound = |(address, DirectUses { mut pieces, positions, .. }): (Value, DirectUses)| {
+    for direct in objects.values_mut() {
         let mut seen = FxHashSet::default();
-        pieces.retain(|&piece| seen.insert(piece));
-        (!lifetimes.may_be_dead(address, positions)).then_some((address, pieces))
-    };
-    objects.into_iter().filter_map(sound).collect()
+        direct.pieces.retain(|&piece| seen.insert(piece));
+    }
+    objects
 }
 
 /// Makes a constant distance from a private object part of the access.

@@ -13,13 +13,13 @@
 use super::Instrumenter;
 use super::pointers::PointerBounds;
 use super::taint::bits_type;
-use crate::check::analysis::accesses::{AccessRun, data};
+use crate::check::analysis::accesses::AccessRun;
 use crate::check::analysis::alias_class::AliasClass;
 use crate::check::analysis::points_to::{Pointee, Root};
 use crate::check::findings::Kind;
 use crate::check::monitor::calls;
-use crate::check::plan::{Purpose, SCRATCH, SiteKind};
-use crate::ir::{Atomic, AtomicOp, Block, Edge, Emit, Function, MemoryOrder, Op, Scope, Space, Type, Value, Values};
+use crate::check::plan::{Purpose, SiteKind};
+use crate::ir::{AtomicOp, Block, Edge, Emit, Function, Op, Space, Type, Value, Values};
 
 /// An access that is being checked.
 #[derive(Clone, Copy)]
@@ -136,8 +136,7 @@ impl Instrumenter<'_> {
         let CheckedAccess { run, class, bounds, .. } = checked;
         let (mut results, unset) = self.perform(checked);
         let object = self.b.function.as_const(bounds.object).map(|object| object as usize);
-        let mut origin =
-            (!unset.is_empty()).then(|| self.origin_in_memory(object, !join.is_plain && !class.is_global()));
+        let mut origin = (!unset.is_empty()).then(|| self.origin_in_memory(class, object, !join.is_plain));
         if yields_unset(class, run) {
             results.extend(unset);
         } else if let Some(origin) = origin.take() {
@@ -146,25 +145,6 @@ impl Instrumenter<'_> {
         }
         self.b.jump(join.edge(&results, origin));
         origin
-    }
-
-    /// Whether a store to global memory may leave bits unset: it moves padding, or what was unset there already.
-    fn passes_on(&self, run: AccessRun, stored: Value) -> bool {
-        run.access.is_raw || self.may_taint[stored].is_copy_of_global()
-    }
-
-    fn check_operands(&mut self, flat: &Function, run: AccessRun, is_global: bool) {
-        let operands = run.members.iter().flat_map(|&member| &flat.args(member)[1..]).copied();
-        let (followed, spent): (Vec<_>, Vec<_>) =
-            operands.partition(|&operand| run.atomic.is_none() && (!is_global || self.passes_on(run, operand)));
-        let (ambiguous, followed): (Vec<_>, Vec<_>) = followed
-            .into_iter()
-            .partition(|&operand| is_global && !run.access.is_raw && self.may_taint[operand].is_ambiguous);
-        self.require_no_quotient(&followed);
-        if let Some(origin) = self.origin_of(&ambiguous) {
-            self.report_from(origin, SCRATCH, Purpose::Store);
-        }
-        self.require_set(&spent, if is_global { Purpose::Store } else { Purpose::Argument });
     }
 
     /// The faults of an access that lies inside its object, and so can go ahead.
@@ -257,46 +237,13 @@ impl Instrumenter<'_> {
 
     /// Gives the loaded values, and their unset bits if those are followed.
     fn perform(&mut self, checked: CheckedAccess) -> (Values, Values) {
-        let CheckedAccess { flat, run, class, bounds, .. } = checked;
+        let CheckedAccess { flat, run, .. } = checked;
         self.mark_access(checked);
         self.check_race(checked);
-        let places = run.members.iter().filter(|_| class.tracks_unset).scan(0, |offset, &member| {
-            let (value, at) = (data(flat, member), *offset);
-            *offset += flat.ty(value).bytes() as i32;
-            Some((value, bits_type(flat.ty(value)), class.shadow_access().at(at)))
-        });
-        // Another group may read as soon as the atomic operation has happened, so its bits are set first.
-        self.set_decided_bits(checked);
-        let is_setting = run.atomic == Some(AtomicOp::Exchange);
-        let is_store = run.writes && run.atomic.is_none();
-        for (value, ty, access) in places.clone().filter(|_| is_store || is_setting) {
-            let bits = if is_setting || (class.is_global() && !self.passes_on(run, value)) {
-                self.b.number(ty, -1)
-            } else if class.is_global() {
-                let (old, new) = (self.b.load(ty, bounds.set_bits, access), self.set_bits_of(value));
-                self.b.or(old, new)
-            } else {
-                self.set_bits_of(value)
-            };
-            self.b.store(bounds.set_bits, bits, access);
-        }
-        let (loaded, mut unset) = (self.repeat(flat, run), Values::new());
-        for (_, ty, access) in places.filter(|_| !is_store) {
-            let set = self.b.load(ty, bounds.set_bits, access);
-            unset.push(self.b.not(set));
-        }
+        self.store_set_bits(checked);
+        let (loaded, unset) = (self.repeat(flat, run), self.load_unset_bits(checked));
         self.record_access(checked);
         (loaded, unset)
-    }
-
-    /// An atomic `or` decides the bits that are one in its operand, and an `and` those that are zero.
-    fn set_decided_bits(&mut self, CheckedAccess { flat, run, class, bounds, .. }: CheckedAccess) {
-        if let (Some(op @ (AtomicOp::And | AtomicOp::Or)), true) = (run.atomic, class.tracks_unset) {
-            let (operand, space) = (flat.args(run.members[0])[1], class.shadow_access().space);
-            let decided = if op == AtomicOp::Or { operand } else { self.b.not(operand) };
-            let set = Atomic { op: AtomicOp::Or, space, order: MemoryOrder::Relaxed, scope: Scope::Device };
-            self.b.emit(Op::Atomic(set), flat.ty(operand), &[bounds.set_bits, decided]);
-        }
     }
 
     /// Skips the access unless a condition holds.

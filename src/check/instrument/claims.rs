@@ -39,6 +39,7 @@ impl Instrumenter<'_> {
                 self.call_monitor_if(is_beyond, &calls::BEYOND_GROUP, site, args);
             }
             Claim::Declared | Claim::Alive | Claim::Dead => self.set_dead(args[0], claim == Claim::Dead),
+            Claim::Copied => self.check_copied_struct(args),
             Claim::Shuffled | Claim::Shifted => self.taint_if_absent(args[0], args[1], claim == Claim::Shifted),
             _ if !self.kinds.has(Kind::BarrierDivergence) => {}
             Claim::Collective(Scope::SubGroup) | Claim::Uniform(Scope::SubGroup, _)

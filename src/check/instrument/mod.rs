@@ -17,6 +17,7 @@ mod images;
 mod lifetimes;
 mod pointers;
 mod races;
+mod set_bits;
 mod subroutines;
 mod taint;
 mod wild;
@@ -29,12 +30,13 @@ use self::clocks::Clocks;
 use self::environment::Environment;
 use self::lifetimes::DeadFlags;
 use self::pointers::PointerBounds;
-use self::taint::{MayTaint, ValueTaint};
+use self::taint::ValueTaint;
 use self::wild::WildBase;
 use super::analysis::accesses::{self, AccessRun};
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::flat::{self, FlatKernel};
 use super::analysis::marks::Mark;
+use super::analysis::may_taint::{MayTaint, may_taint};
 use super::analysis::points_to::PointsTo;
 use super::findings::Kinds;
 use super::plan::{CheckPlan, CheckSite, HiddenArgument, Purpose, SiteKind, TaintOrigin};
@@ -85,7 +87,8 @@ pub fn instrument(
     kinds: Kinds,
 ) -> Result<(Module, CheckPlan), Error> {
     let (mut kernel, flat) = (source.kernels[index].clone(), &code.function);
-    let points_to = PointsTo::new(source, &kernel, code, facts, kinds);
+    let mut points_to = PointsTo::new(source, &kernel, code, facts, kinds);
+    let may_taint = may_taint(source, code, &mut points_to, facts, kinds);
     let mut b = Builder::new(flat.clone());
     b.function.blocks.values_mut().for_each(|block| block.insts.clear());
     let [launch, item_step] = [(); 2].map(|()| add_argument(&mut b, &mut kernel, NUMBERS));
@@ -122,7 +125,7 @@ pub fn instrument(
         uses: dead::count_uses(flat),
         bounds: SecondaryMap::new(),
         wild_bases: SecondaryMap::new(),
-        may_taint: taint::may_taint(code, &points_to, kinds),
+        may_taint,
         taints: SecondaryMap::new(),
         dead_flags: DeadFlags::default(),
         claims: BlockClaims::default(),
@@ -314,7 +317,8 @@ impl Instrumenter<'_> {
         let args = flat.args(value);
         self.mark_texel(flat, value);
         match (Mark::of(flat, value), flat.op(value)) {
-            (Some(Mark::Unset), _) => self.declare(value),
+            (Some(Mark::Unset | Mark::UnsetMember), _) => self.declare(value),
+            (Some(Mark::Member), _) => {}
             (Some(Mark::Fresh), _) => {
                 self.set_dead(args[0], false);
                 self.enter_object(args[0]);

@@ -10,16 +10,13 @@
 //! host[mark.decision] z          if z.origin != 0: host[check.tainted_use] z.origin
 //! ```
 
-use cranelift_entity::SecondaryMap;
-
 use super::Instrumenter;
-use crate::check::analysis::flat::{FlatKernel, FlowStep};
-use crate::check::analysis::marks::Mark;
-use crate::check::analysis::points_to::PointsTo;
-use crate::check::findings::{Kind, Kinds};
+use crate::check::analysis::alias_class::AliasClass;
+use crate::check::analysis::may_taint::may_divide_by_zero;
+use crate::check::findings::Kind;
 use crate::check::monitor::calls;
-use crate::check::plan::{DIVISION, FIRM, Purpose, SCRATCH, SiteKind, TaintOrigin};
-use crate::ir::{Binary, Block, Claim, Cond, Convert, Emit, Function, Op, Space, SubGroupOp, Type, Unary, Value};
+use crate::check::plan::{DIVISION, FIRM, ORIGINAL, Purpose, SiteKind, TaintOrigin};
+use crate::ir::{Binary, Block, Cond, Convert, Emit, Function, Op, SubGroupOp, Type, Unary, Value};
 
 /// Most operations need only the origin, and then the bits are dead code.
 #[derive(Clone, Copy)]
@@ -30,101 +27,8 @@ pub struct ValueTaint {
     pub bits: Value,
 }
 
-/// What a value may be. One that is neither has no taint.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct MayTaint {
-    pub is_unset: bool,
-    pub is_quotient: bool,
-    /// It may come from a shuffle past the edge of a sub-group.
-    is_from_edge: bool,
-    /// It may be unset in another way than as a mere copy of global memory.
-    is_original: bool,
-    /// It was loaded from global memory or from other, and only its origin tells which.
-    pub is_ambiguous: bool,
-}
-
-impl MayTaint {
-    fn or(self, other: MayTaint) -> MayTaint {
-        MayTaint {
-            is_unset: self.is_unset | other.is_unset,
-            is_quotient: self.is_quotient | other.is_quotient,
-            is_from_edge: self.is_from_edge | other.is_from_edge,
-            is_original: self.is_original | other.is_original,
-            is_ambiguous: self.is_ambiguous | other.is_ambiguous,
-        }
-    }
-
-    /// That of something that is computed from the value.
-    fn computed(self) -> MayTaint {
-        MayTaint { is_original: self.is_unset, ..self }
-    }
-
-    pub fn is_copy_of_global(self) -> bool {
-        self.is_unset && !self.is_original
-    }
-
-    fn is_any(self) -> bool {
-        self.is_unset || self.is_quotient
-    }
-}
-
 pub fn bits_type(ty: Type) -> Type {
     if ty.is_bool() { ty } else { ty.as_int() }
-}
-
-fn may_divide_by_zero(function: &Function, value: Value) -> bool {
-    matches!(function.op(value), Op::Binary(op) if op.is_division())
-        && function.as_const(function.args(value)[1]).is_none_or(|divisor| divisor == 0)
-}
-
-/// An anonymous `Undef` counts as unset only where it is passed to a block. Elsewhere it is the fourth lane of a
-/// vector of three, which compilers store on purpose.
-pub fn may_taint(flat: &FlatKernel, points_to: &PointsTo, kinds: Kinds) -> SecondaryMap<Value, MayTaint> {
-    let function = &flat.function;
-    let unset =
-        |holds| MayTaint { is_unset: holds && kinds.has(Kind::Uninitialised), ..MayTaint::default() }.computed();
-    let stored = |pointer, space: Space| {
-        let classes = points_to.classes(pointer, space);
-        let [in_global, in_scratch] = [true, false]
-            .map(|is_global| classes.iter().any(|class| class.tracks_unset && class.is_global() == is_global));
-        MayTaint {
-            is_original: in_scratch && !in_global,
-            is_ambiguous: in_scratch && in_global,
-            ..unset(in_global || in_scratch)
-        }
-    };
-    let computed = |all: &SecondaryMap<Value, MayTaint>, value| {
-        let args = function.args(value);
-        let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
-        match function.op(value) {
-            Op::Load(access) => stored(args[0], access.space),
-            Op::Atomic(atomic) => stored(args[0], atomic.space),
-            Op::Host(host) if !host.pure => unset(Mark::of(function, value) == Some(Mark::Unset)),
-            Op::SubGroup(SubGroupOp::Ballot) => MayTaint::default(),
-            Op::Convert(Convert::Bitcast) => all[args[0]],
-            Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
-            _ => args.iter().fold(MayTaint { is_quotient, ..unset(false) }, |sum, &arg| sum.or(all[arg])).computed(),
-        }
-    };
-    let (mut all, mut has_changed) = (SecondaryMap::<Value, MayTaint>::new(), true);
-    while std::mem::take(&mut has_changed) {
-        for &step in &flat.steps {
-            match step {
-                FlowStep::Instruction(value)
-                    if let Op::Claim(claim @ (Claim::Shuffled | Claim::Shifted)) = function.op(value) =>
-                {
-                    let shuffle = function.args(value)[0];
-                    all[shuffle] = all[shuffle].or(MayTaint { is_from_edge: claim == Claim::Shifted, ..unset(true) });
-                }
-                FlowStep::Instruction(value) => all[value] = computed(&all, value),
-                FlowStep::Pass { from, to } => {
-                    let merged = all[to].or(all[from]).or(unset(function.op(from) == Op::Undef));
-                    has_changed |= std::mem::replace(&mut all[to], merged) != merged;
-                }
-            }
-        }
-    }
-    all
 }
 
 impl Instrumenter<'_> {
@@ -140,6 +44,7 @@ impl Instrumenter<'_> {
         let number = self.origin_number(origin);
         let first = match origin {
             TaintOrigin::Edge(_) => 0,
+            TaintOrigin::Unknown => ORIGINAL,
             TaintOrigin::Division(_) => DIVISION,
             _ => FIRM,
         };
@@ -168,17 +73,31 @@ impl Instrumenter<'_> {
         origins.into_iter().reduce(|a, b| self.b.umax(a, b))
     }
 
-    /// That of a load. `is_marked` puts it among the origins from [`SCRATCH`] on.
-    pub(super) fn origin_in_memory(&mut self, object: Option<usize>, is_marked: bool) -> Value {
-        let number = self.origin_number(TaintOrigin::Memory(self.b.span, object));
-        self.b.number(Type::I32, number + if is_marked { SCRATCH } else { FIRM })
+    /// That of a load. One that `is_mixed` may be from other alias classes too.
+    pub(super) fn origin_in_memory(&mut self, class: AliasClass, object: Option<usize>, is_mixed: bool) -> Value {
+        let number = self.origin_number(TaintOrigin::Memory { span: self.b.span, leader: class.leader, object });
+        self.b.number(Type::I32, number + if is_mixed && !class.carries() { ORIGINAL } else { FIRM })
+    }
+
+    /// The taint of a value that goes into `merged`. Where that may be carried, only its origin can tell that it is not.
+    fn taint_within(&mut self, value: Value, merged: Value) -> ValueTaint {
+        let (taint, own) = (self.taint(value), self.may_taint[value]);
+        if own.is_carried || !own.is_original || !self.may_taint[merged].is_carried {
+            return taint;
+        }
+        ValueTaint { origin: self.made_original(taint.origin), ..taint }
+    }
+
+    fn made_original(&mut self, origin: Value) -> Value {
+        let (is_firm, marked) = (self.b.uge(origin, FIRM), self.b.or(origin, ORIGINAL));
+        self.b.select(is_firm, marked, origin)
     }
 
     pub(super) fn declare(&mut self, value: Value) {
         let ty = self.b.ty(value);
         let zero = self.b.constant(ty, 0);
         self.redefine(value, zero);
-        if self.may_taint[value].is_unset {
+        if self.may_taint[value].is_unset() {
             let origin = self.origin(TaintOrigin::Declaration(self.b.span));
             self.taints[value] = Some(self.wholly(origin, ty));
         }
@@ -205,14 +124,14 @@ impl Instrumenter<'_> {
         self.call_monitor_if(is_wrong, &calls::TAINTED_USE, site, &[origin]);
     }
 
-    /// The bits that a store of the value sets in a shadow.
-    pub(super) fn set_bits_of(&mut self, value: Value) -> Value {
+    /// The bits that a store of the value leaves unset.
+    pub(super) fn stored_bits_of(&mut self, value: Value) -> Value {
         let ValueTaint { origin, mut bits } = self.taint(value);
         if self.may_taint[value].is_quotient {
             let is_unreported = self.b.ult(origin, DIVISION);
             bits = self.b.select(is_unreported, bits, 0);
         }
-        self.b.not(bits)
+        bits
     }
 
     pub(super) fn derive_taint(&mut self, flat: &Function, value: Value) {
@@ -234,7 +153,7 @@ impl Instrumenter<'_> {
             origin = self.b.select(is_fault, here, origin);
         }
         self.taints[value] = Some(match (op, args) {
-            (Op::Select, &[condition, a, b]) => self.selected(condition, a, b),
+            (Op::Select, &[condition, a, b]) => self.selected(value, [condition, a, b]),
             (Op::SubGroup(SubGroupOp::Shuffle), &[offered, index]) => {
                 let shuffled = self.taints[offered].map(|offered| {
                     let [origin, bits] =
@@ -267,7 +186,7 @@ impl Instrumenter<'_> {
 
     /// What a shuffle takes from a work-item that is not here means nothing, and nor does the taint that came with it.
     pub(super) fn taint_if_absent(&mut self, shuffle: Value, source: Value, is_shift: bool) {
-        if !self.may_taint[shuffle].is_unset {
+        if !self.may_taint[shuffle].is_unset() {
             return;
         }
         let (present, source) = (self.present(), self.b.resize(source, Type::I64, false));
@@ -284,11 +203,14 @@ impl Instrumenter<'_> {
         });
     }
 
-    fn selected(&mut self, condition: Value, a: Value, b: Value) -> ValueTaint {
-        let (ty, if_true, if_false) = (self.b.ty(a), self.taint(a), self.taint(b));
+    fn selected(&mut self, select: Value, [condition, a, b]: [Value; 3]) -> ValueTaint {
+        let (ty, if_true, if_false) = (self.b.ty(a), self.taint_within(a, select), self.taint_within(b, select));
         let origin = self.b.select(condition, if_true.origin, if_false.origin);
         let bits = self.b.select(condition, if_true.bits, if_false.bits);
-        let Some(choice) = self.taints[condition] else { return ValueTaint { origin, bits } };
+        let Some(mut choice) = self.taints[condition] else { return ValueTaint { origin, bits } };
+        if self.may_taint[select].is_carried {
+            choice.origin = self.made_original(choice.origin);
+        }
         // Where both sides agree, the choice does not matter. Compilers make `a && b` of such a select.
         let [a, b] = [a, b].map(|side| self.b.bitcast(side, bits_type(ty)));
         let (differing, either) = (self.b.xor(a, b), self.b.or(if_true.bits, if_false.bits));
@@ -366,11 +288,11 @@ impl Instrumenter<'_> {
     pub(super) fn passed_taint(&mut self, arg: Value, param: Value) -> Vec<Value> {
         let taint = match self.b.function.op(arg) {
             _ if !self.may_taint[param].is_any() => return Vec::new(),
-            Op::Undef if self.may_taint[param].is_unset => {
+            Op::Undef if self.may_taint[param].is_unset() => {
                 let origin = self.origin(TaintOrigin::Unknown);
                 self.wholly(origin, self.b.ty(arg))
             }
-            _ => self.taint(arg),
+            _ => self.taint_within(arg, param),
         };
         vec![taint.origin, taint.bits]
     }

@@ -68,6 +68,9 @@ impl<'a> Bindings<'a> {
                 is_foreign: false,
                 is_displaced: matches!(*argument, Argument::Memory { address, .. } if address != start),
                 is_partly_unset: kinds.has(Kind::Uninitialised) && self.set_bits[index].is_some(),
+                has_holes: kinds.has(Kind::Uninitialised)
+                    && self.set_bits[index].is_none()
+                    && target.shadow.may_have_unset(),
                 is_exposed: target.shadow.is_exposed(),
                 phase: (start - target.shadow.addresses.start) as u32 % LARGEST_GRANULE,
                 limits_reads: target.permissions.limit_reads(),
@@ -97,14 +100,16 @@ impl<'a> Bindings<'a> {
                 target.shadow.set(target.addresses.clone());
             }
         }
-        Ok(Box::new(Monitor::new(
+        let monitor = Box::new(Monitor::new(
             plan,
             setup,
             (*range, sub_group_size),
             numbering,
             objects,
             std::mem::take(&mut self.targets),
-        )))
+        ));
+        monitor.forewarn();
+        Ok(monitor)
     }
 
     fn bind(&self, object: &AbstractObject, setup: &Setup, era: u64) -> Result<BoundObject, Error> {
@@ -114,7 +119,9 @@ impl<'a> Bindings<'a> {
                 return Ok(BoundObject::plain(size));
             }
             Root::Argument(index) if let Some(target) = &self.targets[index] => {
-                (&target.shadow, target.addresses.clone(), self.set_bits[index].clone())
+                let holes =
+                    (class.tracks_unset && class.marks_holes()).then(|| target.shadow.unset.holes()).transpose()?;
+                (&target.shadow, target.addresses.clone(), holes.or_else(|| self.set_bits[index].clone()))
             }
             Root::Global(id)
                 if class.is_global()

@@ -65,6 +65,7 @@ calls! {
     CHECK_PERMISSIONS => check_permissions,
     TAINTED_USE => tainted_use,
     HAZARD => hazard,
+    CARRIED => carried,
     CLEAR => clear,
     CONFLICT => conflict,
     RELEASE => release,

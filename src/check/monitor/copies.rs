@@ -7,7 +7,7 @@ use super::names::count_of;
 use super::races::GranuleAccess;
 use super::{Caller, Monitor, coordinates};
 use crate::check::findings::Kind;
-use crate::check::plan::SiteKind;
+use crate::check::plan::{SiteKind, TaintOrigin};
 use crate::check::shadow::cell::{CELL_BYTES, READER, WRITER, chunk_plane_bytes};
 use crate::lock;
 
@@ -164,28 +164,31 @@ impl Monitor {
     /// # Safety
     /// Both sides lie inside their objects.
     unsafe fn carry_set_bits(&self, at: Caller, [to, from]: [CopySide; 2], is_to_local: bool) {
-        // Structs are copied as bytes, and up to seven of those in a row may be padding.
-        let (allowed, mut unset_in_a_row) = (if from.element_bytes == 1 { 7 } else { 0 }, 0);
+        let [target, source] = [to, from].map(|side| self.plan.class(side.object));
+        let [to_set, from_set] = [target, source].map(|class| if class.marks_holes() { 0 } else { u8::MAX });
+        let mut first_carried = None;
         for (there, here) in to.distances().zip(from.distances()) {
-            let (target, bytes) = ((to.set_bits + there) as *mut u8, to.element_bytes as usize);
-            // SAFETY: as the caller promises.
-            let source = (from.set_bits != 0)
-                .then(|| unsafe { std::slice::from_raw_parts((from.set_bits + here) as *const u8, bytes) });
-            // An element that is partly set may be a vector of three.
-            let is_unset = source.is_some_and(|bits| bits.iter().all(|&byte| byte == 0));
-            unset_in_a_row = if is_unset { unset_in_a_row + 1 } else { 0u64 };
-            if !is_to_local && unset_in_a_row > allowed {
+            let unset = |at: u64| match from.set_bits {
+                0 => 0,
+                // SAFETY: as the caller promises.
+                bits => from_set ^ unsafe { *((bits + here + at) as *const u8) },
+            };
+            // An element that is partly set may be a vector with lanes that nothing needs.
+            if !source.carries() && (0..from.element_bytes).all(|at| unset(at) == u8::MAX) {
                 self.report(Kind::Uninitialised, at, || {
                     format!("an unset value from {} is copied to global memory", self.name_object(from.object))
                 });
             }
-            match source.filter(|_| is_to_local) {
-                _ if to.set_bits == 0 => {}
+            for at in (0..to.element_bytes).filter(|_| to.set_bits != 0) {
+                let unset = if source.carries() { unset(at) } else { 0 };
+                first_carried = first_carried.or((unset != 0).then_some(to.offset + there));
                 // SAFETY: as the caller promises.
-                Some(bits) => unsafe { target.copy_from(bits.as_ptr(), bytes) },
-                // SAFETY: the same.
-                None => unsafe { target.write_bytes(u8::MAX, bytes) },
+                unsafe { *((to.set_bits + there + at) as *mut u8) = unset ^ to_set };
             }
+        }
+        if let (Some(offset), false) = (first_carried, is_to_local) {
+            let (span, object) = (self.site(at.site).span, Some(from.object as usize));
+            self.note_carried(at, TaintOrigin::Memory { span, leader: source.leader, object }, to.object, offset);
         }
     }
 

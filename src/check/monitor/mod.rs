@@ -3,6 +3,7 @@
 pub mod bindings;
 mod blind_spots;
 pub mod calls;
+mod carried;
 mod contexts;
 mod copies;
 pub mod footprint;
@@ -21,7 +22,7 @@ use std::sync::{Arc, Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::blind_spots::BlindSpot;
-use super::findings::{Finding, Kind, Kinds, is_ignored};
+use super::findings::{Finding, Kind, Kinds, Note, is_ignored};
 use super::plan::{CheckPlan, CheckSite};
 use super::shadow::allocation::ArgumentMemory;
 use super::shadow::cell::{AccessRecord, CellNumbering};
@@ -97,6 +98,7 @@ pub struct Monitor {
     targets: Vec<Option<ArgumentMemory>>,
     /// The cells of each chunk of indirect memory that has been touched, unless the system refused them.
     chunks: RwLock<FxHashMap<u64, Option<Arc<ZeroPages>>>>,
+    carriage: carried::Carriage,
     tally: Mutex<Tally>,
     order: Mutex<happens_before::HappensBefore>,
     copies: Mutex<FxHashMap<u64, copies::GroupCopies>>,
@@ -120,7 +122,7 @@ impl Monitor {
         targets: Vec<Option<ArgumentMemory>>,
     ) -> Monitor {
         let order = Mutex::new(happens_before::HappensBefore::new(plan.synchronisation.has_epochs));
-        let (chunks, tally, copies, tracer) = Default::default();
+        let (chunks, carriage, tally, copies, tracer) = Default::default();
         Monitor {
             plan,
             setup,
@@ -130,6 +132,7 @@ impl Monitor {
             objects,
             targets,
             chunks,
+            carriage,
             tally,
             order,
             copies,
@@ -139,6 +142,7 @@ impl Monitor {
 
     /// What the launch has done wrong, once no task runs any more. It may name one place more than once.
     pub fn findings(&self, has_finished: bool, is_suppressed: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+        self.settle();
         if has_finished {
             self.find_forgotten_copies();
         }
@@ -166,7 +170,18 @@ impl Monitor {
         self.report_at((kind, self.site(at.site).span, Span::default()), at.item, || (sentence(), None));
     }
 
-    fn report_at(&self, key @ (kind, span, other): Key, item: u64, word: impl FnOnce() -> Wording) {
+    fn report_at(&self, key: Key, item: u64, word: impl FnOnce() -> Wording) {
+        self.report_with(key, item, word, Vec::new);
+    }
+
+    /// `history` gives notes on what earlier launches have done.
+    fn report_with(
+        &self,
+        key @ (kind, span, other): Key,
+        item: u64,
+        word: impl FnOnce() -> Wording,
+        history: impl FnOnce() -> Vec<Note>,
+    ) {
         if !self.setup.kinds.has(kind) {
             return;
         }
@@ -182,7 +197,10 @@ impl Monitor {
                     count: 0,
                     ..Finding::at(kind, files, span, sentence).called_from(files, self.current_calls())
                 };
-                remark.into_iter().fold(finding, |finding, remark| finding.with_other(files, other, remark))
+                let mut finding =
+                    remark.into_iter().fold(finding, |finding, remark| finding.with_other(files, other, remark));
+                finding.notes.extend(history());
+                finding
             }));
             findings.len() - 1
         });

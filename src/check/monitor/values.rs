@@ -2,60 +2,62 @@
 
 use super::{Caller, Monitor};
 use crate::check::findings::{Kind, SourceLocation};
-use crate::check::plan::{FIRM, Purpose, SiteKind, TaintOrigin};
+use crate::check::plan::{FIRM, ORIGINAL, Purpose, SiteKind, TaintOrigin};
 use crate::ir::Span;
 
 impl Monitor {
-    pub(super) fn tainted_use(&self, at: Caller, [origin]: [u64; 1]) {
-        // A sub-group function that has been reported as divergent may have taken its origin from anywhere.
-        let Some(&origin) = self.plan.origins.get((origin % u64::from(FIRM)) as usize) else { return };
-        let site = self.site(at.site);
+    /// A sub-group function that has been reported as divergent may have taken the number from anywhere.
+    pub(super) fn origin(&self, number: u64) -> Option<TaintOrigin> {
+        self.plan.origins.get((number % u64::from(FIRM)) as usize).copied()
+    }
+
+    pub(super) fn tainted_use(&self, at: Caller, [number]: [u64; 1]) {
+        let (site, Some(origin)) = (self.site(at.site), self.origin(number)) else { return };
         let operation = match site.kind {
             SiteKind::Use(Purpose::Branch) => "decides a branch",
             SiteKind::Use(Purpose::Address) => "is part of an address",
-            SiteKind::Use(Purpose::Store) => "is written to global memory",
+            SiteKind::Use(Purpose::Result) if number < ORIGINAL.into() && self.is_never_written(origin) => return,
+            SiteKind::Use(Purpose::Store | Purpose::Result) => "is written to global memory",
             _ => "is passed to a builtin",
         };
-        let span = match origin {
+        let (span, remark) = match origin {
             TaintOrigin::Division(span) => {
                 let key = (Kind::DivisionByZero, span, Span::default());
                 return self.report_at(key, at.item, || {
                     ("an integer is divided by zero, and the result is used".into(), None)
                 });
             }
-            TaintOrigin::Absent(span) | TaintOrigin::Edge(span) => {
-                return self.report_at((Kind::Uninitialised, site.span, span), at.item, || {
-                    let why = if origin == TaintOrigin::Edge(span) {
-                        "is outside the sub-group"
-                    } else {
-                        "does not exist, or has not come here"
-                    };
-                    (
-                        format!("the undefined result of a shuffle {operation}"),
-                        Some(format!("the work-item that it takes its value from {why}")),
-                    )
-                });
-            }
             // The operands of those that have not come to a work-group function are missing, which has been reported.
-            TaintOrigin::Memory(_, Some(object)) if self.plan.objects[object].is_builtin() && self.has_diverged(at) => {
+            TaintOrigin::Memory { object: Some(object), .. }
+                if self.plan.objects[object].is_builtin() && self.has_diverged(at) =>
+            {
                 return;
             }
-            TaintOrigin::Declaration(span) | TaintOrigin::Memory(span, _) => span,
-            TaintOrigin::Unknown => Span::default(),
+            TaintOrigin::Memory { span, .. } => (span, "it was read here"),
+            TaintOrigin::Declaration(span) => (span, "it was declared here"),
+            TaintOrigin::Absent(span) => (span, "the work-item that it is taken from does not exist, or is not here"),
+            TaintOrigin::Edge(span) => (span, "the work-item that it is taken from is outside the sub-group"),
+            TaintOrigin::Unknown => (Span::default(), ""),
         };
-        self.report_at((Kind::Uninitialised, site.span, span), at.item, || {
-            let (source, remark) = match origin {
-                TaintOrigin::Memory(_, Some(object)) => {
-                    (format!(" from {}", self.name_object(object as u64)), "it was read here")
-                }
-                TaintOrigin::Memory(..) => (" from memory".to_owned(), "it was read here"),
-                _ => (
-                    self.declared_at(span).map_or(String::new(), |name| format!(" from '{name}'")),
-                    "it was declared here",
-                ),
+        let word = || {
+            let value = match origin {
+                TaintOrigin::Absent(_) | TaintOrigin::Edge(_) => "the undefined result of a shuffle".to_owned(),
+                _ => format!("an unset value{}", self.name_source(origin)),
             };
-            (format!("an unset value{source} {operation}"), (span.line > 0).then(|| remark.to_owned()))
-        });
+            (format!("{value} {operation}"), (span.line > 0).then(|| remark.to_owned()))
+        };
+        let history = || self.provenance(origin).map_or(Vec::new(), |known| known.notes.clone());
+        self.report_with((Kind::Uninitialised, site.span, span), at.item, word, history);
+    }
+
+    /// Words such as ` from 'sum'`, or none.
+    pub(super) fn name_source(&self, origin: TaintOrigin) -> String {
+        match origin {
+            TaintOrigin::Memory { object: Some(object), .. } => format!(" from {}", self.name_object(object as u64)),
+            TaintOrigin::Memory { .. } => " from memory".to_owned(),
+            TaintOrigin::Declaration(span) if let Some(name) = self.declared_at(span) => format!(" from '{name}'"),
+            _ => String::new(),
+        }
     }
 
     /// Variables that have become values keep no name, but their position is that of their name.

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 use super::holder::Holder;
 use super::pages::{LARGEST_KEPT, ZeroPages};
 use super::permissions::Permissions;
+use super::unset::{Forewarning, UnsetBytes};
 use crate::ir::Error;
 use crate::lock;
 
@@ -17,8 +18,7 @@ static ALLOCATIONS: RwLock<BTreeMap<usize, Weak<Shadow>>> = RwLock::new(BTreeMap
 /// The shadow of one allocation, which its sub-buffers share.
 pub struct Shadow {
     pub addresses: Range<usize>,
-    /// Dropped once everything is set, because global memory never becomes unset again.
-    unset: Mutex<Option<Unset>>,
+    pub(in crate::check) unset: UnsetBytes,
     cells: Mutex<KeptCells>,
     permissions: Mutex<Permissions>,
     is_exposed: AtomicBool,
@@ -34,17 +34,9 @@ struct KeptCells {
     _kept: Option<Arc<ZeroPages>>,
 }
 
-struct Unset {
-    /// A bit for each of the allocation's, which is one if that is set.
-    bits: Arc<ZeroPages>,
-    /// All bytes before this one are set.
-    first: usize,
-}
-
 impl Shadow {
     pub fn new(addresses: Range<usize>, is_set: bool) -> Result<Arc<Shadow>, Error> {
-        let bits = (!is_set).then(|| ZeroPages::new(addresses.len())).transpose()?;
-        let unset = Mutex::new(bits.map(|bits| Unset { bits, first: 0 }));
+        let unset = UnsetBytes::new(addresses.len(), is_set)?;
         let (cells, permissions, is_exposed) = Default::default();
         Ok(Arc::new(Shadow { addresses, unset, cells, permissions, is_exposed }))
     }
@@ -80,35 +72,40 @@ impl Shadow {
 
     /// Takes note that these addresses have been written.
     pub fn set(&self, addresses: Range<usize>) {
-        let (mut unset, offsets) = (lock(&self.unset), self.offsets(addresses));
-        match &*unset {
-            // A launch that is still to run holds the bits, and must find them set.
-            Some(Unset { bits, .. }) if offsets.len() < self.addresses.len() || Arc::strong_count(bits) > 1 => {
-                bits.bytes()[offsets].iter().for_each(|byte| byte.store(u8::MAX, Ordering::Relaxed));
-            }
-            _ => *unset = None,
-        }
+        self.unset.set(self.offsets(addresses));
     }
 
     /// Takes note that these addresses have been copied to from `source`, starting at `from`.
     pub fn copy(&self, addresses: Range<usize>, source: &Shadow, from: usize) {
-        let Some(theirs) = source.set_bits() else { return self.set(addresses) };
-        let Some(ours) = self.set_bits() else { return };
-        let pairs = ours.bytes()[self.offsets(addresses)].iter().zip(&theirs.bytes()[from - source.addresses.start..]);
-        for (to, from) in pairs {
-            to.store(to.load(Ordering::Relaxed) | from.load(Ordering::Relaxed), Ordering::Relaxed);
+        if self.keeps_unset() {
+            self.unset.copy(self.offsets(addresses), &source.unset, from - source.addresses.start);
+        } else {
+            self.set(addresses);
         }
     }
 
-    /// The bits that say what is set, unless all is.
+    /// For a copy from `source` that is being enqueued.
+    pub fn forewarn_of(&self, source: &Shadow) -> Option<Forewarning> {
+        source.may_have_unset().then(|| self.unset.forewarn())
+    }
+
+    /// Holes in exposed memory could be filled unseen.
+    fn keeps_unset(&self) -> bool {
+        !self.is_exposed() || self.set_bits().is_some()
+    }
+
+    pub(in crate::check) fn may_have_unset(&self) -> bool {
+        self.keeps_unset() && self.unset.may_have_any()
+    }
+
+    /// Takes note that a launch has ended which may have written there, and has kept `followed` up to date.
+    pub(in crate::check) fn settle(&self, addresses: Range<usize>, followed: Option<&Arc<ZeroPages>>) {
+        self.unset.settle(self.offsets(addresses), followed.filter(|_| self.keeps_unset()));
+    }
+
+    /// The bits that say what is set, unless all has once been.
     pub(in crate::check) fn set_bits(&self) -> Option<Arc<ZeroPages>> {
-        let mut unset = lock(&self.unset);
-        let Unset { bits, first } = unset.as_mut()?;
-        match bits.bytes()[*first..].iter().position(|byte| byte.load(Ordering::Relaxed) != u8::MAX) {
-            Some(distance) => *first += distance,
-            None => *unset = None,
-        }
-        unset.as_ref().map(|unset| unset.bits.clone())
+        self.unset.set_bits()
     }
 
     /// Room for cells that holds no stamp of another era.

@@ -7,4 +7,5 @@ pub mod holder;
 pub mod marks;
 pub mod pages;
 pub mod permissions;
+pub mod unset;
 pub mod variables;

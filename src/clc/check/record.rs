@@ -109,8 +109,7 @@ impl<'a> TypeChecker<'a, '_> {
             let natural = if member.is_packed || requests.has(AttributeKind::Packed) { 1 } else { member.ty.align() };
             let member_align = natural.max(member.alignment.unwrap_or(1)).min(most);
             let offset = if is_union { 0 } else { size.next_multiple_of(member_align.into()) };
-            let is_filler = member.name.is_some_and(|name| names_filler(self.text(name)));
-            fields.push(Field { name: member.name, ty: member.ty, offset, is_filler });
+            fields.push(Field { name: member.name, ty: member.ty, offset });
             (size, align) = (size.max(offset + member.ty.ty.size().unwrap_or(0)), align.max(member_align));
             if size > limits::TYPE_BYTES {
                 self.type_too_large(member.at);
@@ -152,11 +151,4 @@ impl<'a> TypeChecker<'a, '_> {
         }
         self.arena.alloc_slice_copy(&names)
     }
-}
-
-fn names_filler(name: &str) -> bool {
-    let name = name.trim_start_matches('_').as_bytes();
-    let starts_with =
-        |word: &str| name.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()));
-    ["pad", "unused", "reserved", "dummy", "spare", "filler"].into_iter().any(starts_with)
 }

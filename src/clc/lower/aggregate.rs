@@ -5,7 +5,7 @@ use super::place::{LocalStorage, MemoryPlace};
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Data, Initializer, Kind, LocalId, Node};
 use crate::clc::types::Type;
-use crate::ir::{self, Emit, Linkage, Space};
+use crate::ir::{self, Claim, Emit, Linkage, Space, Values};
 
 /// An aggregate of more scalars than this is copied by a loop.
 const UNROLLED_LEAVES: u64 = 256;
@@ -65,12 +65,14 @@ impl<'a> Lowering<'a, '_> {
 
     /// Copies an object, or with no source clears it.
     pub(super) fn copy(&mut self, to: MemoryPlace, from: Option<MemoryPlace>, ty: Type) {
+        let as_members = |place| MemoryPlace { is_member: ty.holds_records(), ..place };
+        let (to, from) = (as_members(to), from.map(as_members));
         if ty.leaves() > UNROLLED_LEAVES {
             let piece = ty.align().min(8);
             let (to, from) = (self.access(to, piece), from.map(|from| self.access(from, piece)));
             return self.b.copy_bytes(to, from, ty.stride(), ty.align());
         }
-        let is_raw = !ty.is_used_whole();
+        let (is_raw, mut copied) = (!ty.is_used_whole(), Values::new());
         ty.for_each_leaf(0, &mut |offset, leaf| {
             let value = match from.map(|from| self.access(from.at(offset), ty.align())) {
                 Some((pointer, access)) => self.b.load(leaf, pointer, access),
@@ -78,7 +80,11 @@ impl<'a> Lowering<'a, '_> {
             };
             let (pointer, access) = self.access(to.at(offset), ty.align());
             self.b.store(pointer, value, ir::Access { is_raw, ..access });
+            copied.push(value);
         });
+        if !is_raw && to.space == Space::Global {
+            self.b.claim(Claim::Copied, &copied);
+        }
     }
 
     pub(super) fn initialize(&mut self, id: LocalId, initializer: &Initializer<'a>) {
@@ -96,7 +102,7 @@ impl<'a> Lowering<'a, '_> {
         match is_worth_a_table.then(|| self.table(id, initializer)).flatten() {
             Some(table) if never_changes => self.locals[id] = Some(LocalStorage::Memory(table)),
             table => {
-                let memory = self.local_memory(id);
+                let memory = MemoryPlace { is_member: ty.holds_records(), ..self.local_memory(id) };
                 if table.is_some() || initializer.has_gaps {
                     self.copy(memory, table, ty);
                 }

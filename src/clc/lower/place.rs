@@ -17,11 +17,13 @@ pub struct MemoryPlace {
     /// What the source promises about the address, with the offset.
     pub align: u32,
     pub is_volatile: bool,
+    /// It is reached as a part of a struct.
+    pub is_member: bool,
 }
 
 impl MemoryPlace {
     pub fn new(pointer: Value, space: Space, align: u32) -> MemoryPlace {
-        MemoryPlace { pointer, offset: 0, space, align, is_volatile: false }
+        MemoryPlace { pointer, offset: 0, space, align, is_volatile: false, is_member: false }
     }
 
     pub fn at(self, offset: u64) -> MemoryPlace {
@@ -131,6 +133,7 @@ impl<'a> Lowering<'a, '_> {
         let access = Access {
             align: memory.align.min(align).min(128) as u8,
             volatile: memory.is_volatile,
+            is_member: memory.is_member,
             ..Access::new(memory.space)
         };
         // Half the range is left for what later passes add to the offset.
@@ -142,7 +145,8 @@ impl<'a> Lowering<'a, '_> {
 
     pub(super) fn memory_cells(&mut self, memory: MemoryPlace, ty: Type) -> ValuePlace {
         let (lane, count) = ty.components();
-        let (pointer, first) = self.access(memory, ty.align());
+        let is_member = memory.is_member || (count == 3 && memory.space != Space::Global);
+        let (pointer, first) = self.access(MemoryPlace { is_member, ..memory }, ty.align());
         let align = first.align.min(lane.bytes() as u8);
         let later = |index: i32| Access { align, ..first.at(first.offset + index * lane.bytes() as i32) };
         let cells = (0..count as i32)
@@ -171,7 +175,11 @@ impl<'a> Lowering<'a, '_> {
             Kind::Deref(pointer) if let Type::Pointer(pointee) = pointer.ty => {
                 MemoryPlace::new(self.scalar(pointer), pointee.space(), pointee.align())
             }
-            Kind::Field(record, offset, _) => self.locate(record, is_accessed).at(offset),
+            Kind::Field(record, offset, _) => {
+                // A union is how programs get at the words of a struct.
+                let is_member = matches!(record.ty, Type::Record(record) if !record.is_union);
+                MemoryPlace { is_member, ..self.locate(record, is_accessed).at(offset) }
+            }
             Kind::Element(whole, index) | Kind::Component(whole, index) => {
                 let (claim, whole) = (index_claim(whole), self.array_start(whole, is_accessed));
                 let (stride, index) = (node.ty.stride(), self.scalar(index));

@@ -212,7 +212,7 @@ pub struct Attributes {
 variants! {
     Claim {
         Subscript(length), Component(width), LocalId, Declared, Alive, Dead, Collective(scope),
-        Uniform(scope, operand), Shuffled, Shifted
+        Uniform(scope, operand), Shuffled, Shifted, Copied
     }
 }
 variants! { UniformOperand { Flags, Source, Distance, Round } }
@@ -224,24 +224,25 @@ struct AccessFlags {
     align: u8,
     volatile: bool,
     is_raw: bool,
+    is_member: bool,
     rereads: bool,
 }
 
-record! { AccessFlags { ; align = 1, volatile = false, is_raw = false, rereads = false } }
+record! { AccessFlags { ; align = 1, volatile = false, is_raw = false, is_member = false, rereads = false } }
 
 /// The generic space and an offset of zero are left out.
 impl Notation for Access {
     fn write(&self, items: &mut Vec<String>) {
-        let Access { offset, space, align, volatile, is_raw, rereads } = *self;
+        let Access { offset, space, align, volatile, is_raw, is_member, rereads } = *self;
         items.extend((space != Space::Generic).then(|| space.text()));
         items.extend((offset != 0).then(|| offset.text()));
-        AccessFlags { align, volatile, is_raw, rereads }.write(items);
+        AccessFlags { align, volatile, is_raw, is_member, rereads }.write(items);
     }
 
     fn read(reader: &mut Reader) -> Parsed<Self> {
         let (space, offset) = (Space::read(reader).unwrap_or(Space::Generic), i32::read(reader).unwrap_or(0));
-        let AccessFlags { align, volatile, is_raw, rereads } = AccessFlags::read(reader)?;
-        Ok(Access { offset, space, align, volatile, is_raw, rereads })
+        let AccessFlags { align, volatile, is_raw, is_member, rereads } = AccessFlags::read(reader)?;
+        Ok(Access { offset, space, align, volatile, is_raw, is_member, rereads })
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{HostMemory, Memory};
-use crate::check::{ByteSet, Holder, Mode, Touch};
+use crate::check::{ByteSet, Forewarning, Holder, Mode, Touch};
 use crate::runtime::{Result, ensure, error};
 
 /// The bytes from one row to the next, and from one slice to the next.
@@ -139,6 +139,11 @@ impl Region {
             None if self.is_packed() => shadow.set(self.bounds()),
             None => self.rows().for_each(|row| shadow.set(row)),
         }
+    }
+
+    /// Tells the checks of a copy that is still to run, if it may bring unset bytes.
+    pub(super) fn forewarn_of(&self, source: &Region) -> Option<Forewarning> {
+        self.owner.as_ref()?.shadow()?.forewarn_of(source.owner.as_ref()?.shadow()?)
     }
 
     pub fn extent(&self) -> [usize; 3] {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{Context, Region};
-use crate::check::{Holder, Mode, Touch};
+use crate::check::{Forewarning, Holder, Mode, Touch};
 use crate::runtime::{Intent, Pace, Result, Staging, Work, ensure, sanitizer};
 
 /// The bytes of one task.
@@ -67,6 +67,7 @@ pub struct Transfer {
     is_initial: bool,
     /// What it writes to in place of `to`.
     detour: OnceLock<Box<(Region, Arc<Staging>)>>,
+    _forewarning: Option<Forewarning>,
 }
 
 /// Runs the copy that fills a new object, and returns when it is done.
@@ -76,7 +77,14 @@ impl Transfer {
     /// For a read or a write. With `CL_MEM_USE_HOST_PTR` both regions may be the very same memory.
     pub fn new(from: Region, to: Region) -> Transfer {
         assert_eq!(from.extent(), to.extent());
-        Transfer { rows: RowLayout::of(&[&from, &to]), from, to, is_initial: false, detour: OnceLock::new() }
+        Transfer {
+            rows: RowLayout::of(&[&from, &to]),
+            _forewarning: to.forewarn_of(&from),
+            from,
+            to,
+            is_initial: false,
+            detour: OnceLock::new(),
+        }
     }
 
     pub(super) fn initial(from: Region, to: Region) -> Transfer {

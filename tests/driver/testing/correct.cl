@@ -153,8 +153,8 @@ KERNEL(padding_and_unions_travel) {
     if (G < 8) ((global Padded *)in)[G] = staged[63 - L];
     out[G] = staged[63 - L].extra.small;
 }
-KERNEL(a_filler_travels) {
-    struct Range { int low, high, _pad; } range;
+KERNEL(an_unused_member_travels) {
+    struct Range { int low, high, room; } range;
     range.low = L, range.high = G;
     if (G < 40) ((global struct Range *)in)[G] = range;
 }

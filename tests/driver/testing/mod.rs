@@ -1,6 +1,7 @@
 //! The test device, through `cranecl run`.
 
 mod card;
+mod carried;
 mod chains;
 mod claims;
 mod dialects;
