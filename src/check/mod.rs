@@ -26,6 +26,7 @@ mod monitor;
 mod plan;
 mod shadow;
 
+pub(crate) use analysis::affine::LaunchInputs;
 pub(crate) use analysis::facts::ArgumentFacts;
 pub(crate) use analysis::flat::FlatKernel;
 pub use coverage::{CoverageCounters, CoveragePoint, FileCoverage};

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::analysis::alias_class::AliasClass;
 use super::analysis::contexts::CallingContext;
 use super::analysis::facts::ArgumentFacts;
+use super::analysis::intervals::IntervalSet;
 use super::analysis::points_to::{AbstractObject, Root};
+use super::analysis::rivals::Premises;
 use super::shadow::cell::Synchronisation;
 use super::shadow::marks::Mode;
-use crate::ir::{Kernel, SourceFile, Span, UniformOperand};
+use crate::ir::{Kernel, Scope, SourceFile, Span, UniformOperand};
 
 /// The object of a pointer that leads to none.
 pub const NO_OBJECT: u32 = u32::MAX;
@@ -34,7 +38,7 @@ pub enum SiteKind {
     Access {
         reads: bool,
         writes: bool,
-        is_atomic: bool,
+        atomic: Option<Scope>,
         bytes: u32,
         align: u32,
     },
@@ -144,6 +148,11 @@ pub struct CheckPlan {
     pub sites: Vec<CheckSite>,
     /// The site behind each number that a cell can hold.
     pub recorded: Vec<u32>,
+    /// For the sites that have cells: the intervals that they lie in if every barrier counts, whatever its flags, and
+    /// the barrier before.
+    pub intervals: FxHashMap<usize, (IntervalSet, Option<Span>)>,
+    /// What the launches must bear out.
+    pub premises: Premises,
     pub origins: Vec<TaintOrigin>,
     pub hidden: Vec<HiddenArgument>,
     pub marked: Vec<MarkedUse>,

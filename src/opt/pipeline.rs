@@ -2,7 +2,9 @@
 
 use super::context::Context;
 use super::edit::ssa;
-use super::passes::{dead, flow, forward, hoist, indices, merge, powers, promote, reassociate, reducible, unroll};
+use super::passes::{
+    dead, flow, forward, hoist, indices, merge, needless_checks, powers, promote, reassociate, reducible, unroll,
+};
 use super::rules::simplify;
 use super::stage::checked;
 use crate::ir::{Function, Op};
@@ -41,6 +43,9 @@ pub fn canonicalise(function: &mut Function, context: &Context) {
     reducible::make_reducible(function);
     checked(function, "making the flow reducible");
     clean(function, context, true);
+    if needless_checks::remove(function) {
+        clean(function, context, true);
+    }
     // Each round takes one level of loops, or of pointers that were kept in private objects.
     for _ in 0..12 {
         let changed = promote::promote(function) || unroll::unroll(function);

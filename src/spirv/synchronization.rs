@@ -125,6 +125,8 @@ impl Translator<'_> {
             (_, None) => args.push(given(instruction)?),
             (_, Some(number)) => args.push(self.b.number(integer, number)),
         }
+        // Translators write the atomics of OpenCL 1.x like this, although those reach the whole device.
+        let scope = if (order, scope) == (MemoryOrder::Relaxed, Scope::WorkGroup) { Scope::Device } else { scope };
         let old = self.b.emit(ir::Op::Atomic(Atomic { op, space: access.space, order, scope }), integer, &args);
         Ok(self.b.bitcast(old, lane))
     }

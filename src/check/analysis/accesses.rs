@@ -1,6 +1,6 @@
 //! Puts the accesses that a front end has made of one vector together again, so that they are checked as one.
 
-use crate::ir::{Access, AtomicOp, Function, Module, Op, Role, Space, Value};
+use crate::ir::{Access, AtomicOp, Function, Module, Op, Role, Scope, Space, Value};
 
 /// One atomic operation, or loads or stores of consecutive bytes.
 #[derive(Clone, Copy)]
@@ -13,6 +13,8 @@ pub struct AccessRun<'a> {
     pub reads: bool,
     pub writes: bool,
     pub atomic: Option<AtomicOp>,
+    /// Within which it is atomic, if it is.
+    pub scope: Scope,
 }
 
 /// The value that an access moves, or an atomic operation's old one.
@@ -53,17 +55,23 @@ impl<'a> AccessRun<'a> {
             reads,
             writes,
             atomic,
+            scope: if let Op::Atomic(atomic) = function.op(members[0]) { atomic.scope } else { Scope::AllDevices },
         })
     }
 }
 
 /// What the points-to analysis needs to know of an access or an asynchronous copy.
 pub struct Use {
+    pub instruction: Value,
     pub pointer: Value,
+    /// Its distance from the pointer, and its size. Those of a copy are not known.
+    pub extent: Option<(i32, u32)>,
     pub space: Space,
     pub reads: bool,
     pub writes: bool,
     pub atomic: Option<AtomicOp>,
+    /// Within which it is atomic, if it is.
+    pub scope: Scope,
     pub sizes: u32,
     pub scalar_bytes: u32,
     pub is_member: bool,
@@ -72,12 +80,16 @@ pub struct Use {
 pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
     let mut uses = Vec::new();
     for members in function.blocks.values().flat_map(|block| pieces(function, &block.insts)) {
-        if let Some(AccessRun { pointer, access, bytes, reads, writes, atomic, .. }) = AccessRun::of(function, members)
+        if let Some(AccessRun { pointer, access, bytes, reads, writes, atomic, scope, .. }) =
+            AccessRun::of(function, members)
         {
             let scalar_bytes = function.accessed_type(members[0]).bytes();
             let sizes = bytes | u32::from(access.align);
             uses.push(Use {
+                instruction: members[0],
                 pointer,
+                extent: Some((access.offset, bytes)),
+                scope,
                 space: access.space,
                 reads: reads || atomic.is_some(),
                 writes,
@@ -92,7 +104,10 @@ pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
             for (&pointer, writes) in function.args(members[0]).iter().zip([true, false]) {
                 let space = if writes == is_to_local { Space::Local } else { Space::Global };
                 uses.push(Use {
+                    instruction: members[0],
                     pointer,
+                    extent: None,
+                    scope: Scope::AllDevices,
                     space,
                     reads: !writes,
                     writes,

@@ -3,7 +3,7 @@
 
 use super::accesses::Use;
 use crate::check::findings::{Kind, Kinds};
-use crate::ir::{Access, AtomicOp, Space};
+use crate::ir::{Access, AtomicOp, Scope, Space};
 
 /// The most bytes that one cell stands for.
 pub const LARGEST_GRANULE: u32 = 16;
@@ -49,6 +49,7 @@ pub struct AliasClass {
     pub is_written: bool,
     /// It is the target of a compare-and-exchange, whose loops start with a plain read.
     pub is_swapped: bool,
+    /// Some access is not atomic among all who can reach it.
     has_plain_access: bool,
     /// The bits of all sizes and alignments of its accesses.
     sizes: u32,
@@ -88,6 +89,11 @@ impl AliasClass {
         self.segment == Segment::Global
     }
 
+    /// Whether work-items outside a scope can reach it.
+    pub fn is_too_wide_for(self, scope: Scope) -> bool {
+        scope < if self.is_global() { Scope::Device } else { Scope::WorkGroup }
+    }
+
     /// How its shadows are accessed.
     pub fn shadow_access(self) -> Access {
         Access::new(self.segment.space())
@@ -106,8 +112,8 @@ impl AliasClass {
         self.is_read |= access.reads;
         self.is_written |= access.writes;
         self.is_swapped |= access.atomic == Some(AtomicOp::CompareExchange);
-        self.has_plain_access |= access.atomic.is_none();
         self.has_members |= access.is_member;
+        self.has_plain_access |= access.atomic.is_none() || self.is_too_wide_for(access.scope);
         self.sizes |= access.sizes;
         self.scalar_sizes |= access.scalar_bytes;
     }

@@ -13,7 +13,8 @@ use super::facts::ArgumentFacts;
 use super::flat::{FlatKernel, FlowStep};
 use super::marks::Mark;
 use crate::check::findings::Kinds;
-use crate::ir::{ArgKind, Binary, Convert, Function, GlobalId, Kernel, Module, Op, Slot, Space, Value};
+use crate::ir::{ArgKind, Binary, Cfg, Convert, Function, GlobalId, Kernel, Module, Op, Slot, Space, Value};
+use crate::opt::analysis::low_bits::{LowZeros, MOST_ZEROS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Root {
@@ -119,6 +120,14 @@ impl PointsTo {
 
     pub fn may_be_indirect(&self, pointer: Value, space: Space) -> bool {
         self.pointees[pointer] == Pointee::Wild && Segment::Global.lies_in(space)
+    }
+
+    /// How many low bits of each pointer's offset in its object are zero.
+    pub fn low_zeros(&self, function: &Function, facts: &[ArgumentFacts]) -> LowZeros {
+        let is_displaced = |root| matches!(root, Root::Argument(arg) if facts[arg].is_displaced);
+        let starts: FxHashSet<_> =
+            self.objects.iter().filter(|object| !is_displaced(object.root)).map(|object| object.address).collect();
+        LowZeros::new(function, &Cfg::new(function), |value| if starts.contains(&value) { MOST_ZEROS } else { 0 })
     }
 
     /// An object of each of those alias classes.

@@ -20,6 +20,7 @@ use crate::check::findings::Kind;
 use crate::check::monitor::calls;
 use crate::check::plan::{Purpose, SiteKind};
 use crate::ir::{AtomicOp, Block, Edge, Emit, Function, Op, Space, Type, Value, Values};
+use crate::opt::analysis::low_bits::zeros_of;
 
 /// An access that is being checked.
 #[derive(Clone, Copy)]
@@ -79,7 +80,7 @@ impl Instrumenter<'_> {
             return self.after_atomic(flat, run);
         }
         let (AccessRun { reads, writes, bytes, .. }, align) = (run, run.access.align.into());
-        let site = self.site(SiteKind::Access { reads, writes, is_atomic: run.atomic.is_some(), bytes, align });
+        let site = self.site(SiteKind::Access { reads, writes, atomic: run.atomic.and(Some(run.scope)), bytes, align });
         let join = self.open_join(flat, run, is_plain, classes.iter().any(|&class| yields_unset(class, run)));
 
         let (mut nearest, mut origin) = (None, None);
@@ -167,13 +168,15 @@ impl Instrumenter<'_> {
             );
         }
         if self.kinds.has(Kind::Misaligned) || class.has_cells {
-            self.check_alignment(bounds, site, run.access.align.into());
+            self.check_alignment((run.pointer, run.access.offset), bounds, site, run.access.align.into());
         }
         self.check_limits(class, bounds, site, run.reads, run.writes);
     }
 
-    fn check_alignment(&mut self, bounds: PointerBounds, site: u32, align: u32) {
-        if align > 1 {
+    fn check_alignment(&mut self, (pointer, offset): (Value, i32), bounds: PointerBounds, site: u32, align: u32) {
+        // The analysis has seen only the kernel's own blocks.
+        let zeros = if self.linear_id.is_none() { self.low_zeros.of(pointer).min(zeros_of(offset as u64)) } else { 0 };
+        if align > 1 << zeros {
             let excess = self.b.and(bounds.offset, align - 1);
             let is_misaligned = self.b.unequal(excess, 0);
             self.call_monitor_if(is_misaligned, &calls::MISALIGNED, site, &[bounds.object, bounds.offset]);
@@ -187,7 +190,7 @@ impl Instrumenter<'_> {
         if !self.kinds.concern_kernels() {
             return;
         }
-        let site = self.site(SiteKind::Access { reads: true, writes: false, is_atomic: false, bytes, align });
+        let site = self.site(SiteKind::Access { reads: true, writes: false, atomic: None, bytes, align });
         for class in self
             .points_to
             .classes(pointer, Space::Generic)
@@ -200,7 +203,7 @@ impl Instrumenter<'_> {
             let (juts_out, not_wild) = (self.b.xor(starts_inside, fits), self.b.constant(Type::I32, 0));
             self.call_monitor_if(juts_out, &calls::OUTSIDE, site, &[bounds.object, bounds.offset, not_wild]);
             if self.kinds.has(Kind::Misaligned) {
-                self.check_alignment(bounds, site, align);
+                self.check_alignment((pointer, offset as i32), bounds, site, align);
             }
         }
     }

@@ -5,8 +5,7 @@ use crate::check::analysis::points_to::PointsTo;
 use crate::check::findings::Kinds;
 use crate::check::shadow::cell::{Synchronisation, TICK};
 use crate::ir::{
-    Atomic, Builder, Emit, Function, MemoryOrder, Module, Op, Ordering, Query, Role, Scope, Space, SubGroupOp, Type,
-    Value, Var,
+    Builder, Emit, Function, MemoryOrder, Module, Op, Ordering, Query, Role, Scope, Space, SubGroupOp, Type, Value, Var,
 };
 use crate::opt::passes::dead;
 
@@ -93,12 +92,12 @@ impl Clocks {
         let has_releases = heeds(|_| true) && has_cells && (always_acquires || has_releasing_atomics);
         let has_sub_group_barriers = has(&|op| op == Op::SubGroup(SubGroupOp::Barrier));
         let has_local_memory = points_to.objects.iter().any(|object| object.space == Space::Local);
-        let has_groups =
-            kinds.concern_kernels() && (has_barriers || has_local_memory || has_releases || has_sub_group_barriers);
-        // They also give the atomics of OpenCL 1.x, which are relaxed and reach the whole device, the scope of a group.
-        let is_wide = |atomic: Atomic| atomic.scope >= Scope::Device || atomic.order == MemoryOrder::Relaxed;
-        let spans_groups =
-            has(&|op| matches!(op, Op::Atomic(atomic) if atomic.space != Space::Local && is_wide(atomic)));
+        let has_scopes = has_cells && has(&|op| matches!(op, Op::Atomic(atomic) if atomic.scope < Scope::Device));
+        let has_groups = kinds.concern_kernels()
+            && (has_barriers || has_local_memory || has_releases || has_sub_group_barriers || has_scopes);
+        let spans_groups = has(
+            &|op| matches!(op, Op::Atomic(atomic) if atomic.space != Space::Local && atomic.scope >= Scope::Device),
+        );
         let has_ticks = (has_cells && has_sub_group_barriers)
             || (has_releases && (has_releasing_atomics || has(&|op| matches!(op, Op::Fence(_)))));
         let has_epochs = has_barriers && has_groups;
@@ -167,7 +166,7 @@ impl Clocks {
     pub fn with_fences(&self, ordering: Ordering) -> Ordering {
         Ordering {
             local: ordering.local || self.local.has_fence,
-            global: ordering.global || self.global.has_fence,
+            global: ordering.global || ordering.image || self.global.has_fence,
             ..ordering
         }
     }

@@ -33,11 +33,15 @@ use self::pointers::PointerBounds;
 use self::taint::ValueTaint;
 use self::wild::WildBase;
 use super::analysis::accesses::{self, AccessRun};
+use super::analysis::affine::LaunchInputs;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::flat::{self, FlatKernel};
+use super::analysis::intervals::Intervals;
 use super::analysis::marks::Mark;
 use super::analysis::may_taint::{MayTaint, may_taint};
 use super::analysis::points_to::PointsTo;
+use super::analysis::rivals::RaceAnalysis;
+use super::analysis::tickets::Tickets;
 use super::findings::Kinds;
 use super::plan::{CheckPlan, CheckSite, HiddenArgument, Purpose, SiteKind, TaintOrigin};
 use crate::ir::{
@@ -45,6 +49,7 @@ use crate::ir::{
     Linkage, MemoryOrder, Module, Op, Query, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
 };
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, reachable};
+use crate::opt::analysis::low_bits::LowZeros;
 use crate::opt::passes::dead;
 
 struct Instrumenter<'a> {
@@ -52,6 +57,12 @@ struct Instrumenter<'a> {
     source: &'a Module,
     code: &'a FlatKernel,
     points_to: &'a PointsTo,
+    races: RaceAnalysis,
+    tickets: Tickets,
+    /// With every barrier.
+    intervals: Intervals,
+    /// Of each pointer's offset in its object.
+    low_zeros: LowZeros,
     facts: &'a [ArgumentFacts],
     kinds: Kinds,
     /// What is being made: the kernel with its hidden arguments, and the globals with their local shadows.
@@ -79,16 +90,20 @@ struct Instrumenter<'a> {
 }
 
 /// Gives a module whose one kernel is the checked form of the source's kernel at `index`.
+///
+/// With `inputs`, it leaves out the checks for races that such a launch cannot have, and its plan has premises.
 pub fn instrument(
     source: &Module,
     index: usize,
     code: &FlatKernel,
     facts: &[ArgumentFacts],
+    inputs: Option<&LaunchInputs>,
     kinds: Kinds,
 ) -> Result<(Module, CheckPlan), Error> {
     let (mut kernel, flat) = (source.kernels[index].clone(), &code.function);
     let mut points_to = PointsTo::new(source, &kernel, code, facts, kinds);
     let may_taint = may_taint(source, code, &mut points_to, facts, kinds);
+    let (races, premises) = RaceAnalysis::new(source, code, &mut points_to, inputs);
     let mut b = Builder::new(flat.clone());
     b.function.blocks.values_mut().for_each(|block| block.insts.clear());
     let [launch, item_step] = [(); 2].map(|()| add_argument(&mut b, &mut kernel, NUMBERS));
@@ -100,6 +115,10 @@ pub fn instrument(
         source,
         code,
         points_to: &points_to,
+        races,
+        tickets: Tickets::new(code),
+        intervals: Intervals::new(code, |_| true),
+        low_zeros: points_to.low_zeros(flat, facts),
         facts,
         kinds,
         kernel,
@@ -113,6 +132,8 @@ pub fn instrument(
             objects: points_to.objects.clone(),
             indirect: points_to.indirect,
             recorded: vec![0],
+            intervals: FxHashMap::default(),
+            premises,
             sites: vec![CheckSite { span: Span::default(), kind: SiteKind::Unknown }],
             origins: vec![TaintOrigin::Unknown],
             hidden: vec![HiddenArgument::Launch, HiddenArgument::ItemStep],

@@ -1,7 +1,7 @@
 //! Compares an access with the cells of its bytes, and records it there.
 //!
 //! Lanes run in lock-step, so two that meet in one instruction both find the old cell. They notice each other when
-//! they read back what they have stored.
+//! they read back what they have stored. Only what `analysis/rivals.rs` finds that an access can meet is compared.
 //!
 //! ```text
 //! store p, x    =>    last = load.i64 p.cell
@@ -17,9 +17,10 @@ use super::access::CheckedAccess;
 use super::clocks::Clock;
 use super::taint::bits_type;
 use crate::check::analysis::accesses::data;
+use crate::check::analysis::rivals::Rivals;
 use crate::check::monitor::calls;
 use crate::check::shadow::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
-use crate::ir::{Access, Emit, Op, Type, Value};
+use crate::ir::{Access, Emit, Op, Scope, Type, Value};
 
 /// Where a cell is.
 type CellAddress = (Value, Access);
@@ -87,8 +88,9 @@ impl Instrumenter<'_> {
         conditions.into_iter().reduce(|a, b| self.b.or(a, b)).expect("an access has a granule")
     }
 
-    /// Has the monitor look at the cells where `condition` holds, and tells it whether a store changes nothing.
-    fn check_conflict(&mut self, condition: Value, checked: CheckedAccess, own: Value) {
+    /// Has the monitor look at the cells where `condition` holds, and tells it whether a store changes nothing, and
+    /// whether the access has tried to take its cell already.
+    fn check_conflict(&mut self, condition: Value, checked: CheckedAccess, own: Value, has_lost: bool) {
         let CheckedAccess { flat, run, bounds, site, .. } = checked;
         self.rarely(condition, |this| {
             let mut is_same = this.b.constant(Type::BOOL, (run.writes && run.atomic.is_none()).into());
@@ -103,60 +105,130 @@ impl Instrumenter<'_> {
             let [barriers, copies, met] =
                 [this.clocks.barriers, this.clocks.copies, this.clock(checked).met].map(|count| this.b.get(count));
             this.call_monitor(
-                &calls::CONFLICT,
+                if has_lost { &calls::LOST } else { &calls::CONFLICT },
                 site,
                 &[bounds.object, bounds.offset, bounds.cell, bounds.plane, own, barriers, copies, met, is_same],
             );
         });
     }
 
-    pub(super) fn check_race(&mut self, checked: CheckedAccess) {
-        if !checked.class.has_cells {
-            return;
-        }
-        let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
-        let has_readers = checked.run.writes && checked.class.is_read;
-        let planes = if has_readers { &[WRITER, READER, OTHER_READER][..] } else { &[WRITER] };
-        let cells: Vec<_> = planes.iter().flat_map(|&plane| self.cells(checked, plane)).collect();
-        let conflicts = |cell| {
-            let cell = self.load_cell(cell);
-            let is_unordered = self.is_unordered(checked, cell, own);
-            if !is_atomic(checked) {
-                return is_unordered;
+    fn rivals(&self, checked: CheckedAccess) -> Option<Rivals> {
+        self.races.rivals(checked.run.members[0], checked.class)
+    }
+
+    /// Whether a cell is not of this work-item's group.
+    fn is_foreign(&mut self, checked: CheckedAccess, cell: Value) -> Value {
+        let (epoch, group) = (self.b.get(self.clock(checked).epoch), self.clocks.group);
+        let past = self.b.sub(epoch, group);
+        let reach = self.b.add(past, self.clocks.epoch_span);
+        let is_ours = self.is_within(cell, group, reach);
+        self.b.not(is_ours)
+    }
+
+    /// Whether the access might race with the one that a cell of a plane records. No rival has a narrower `scope`.
+    fn is_suspect(&mut self, checked: CheckedAccess, scope: Scope, (plane, cell): (u64, Value), own: Value) -> Value {
+        let is_unordered = self.is_unordered(checked, cell, own);
+        let matters = match scope {
+            // A read looks beyond the last write only for an atomic one that has been moved there.
+            _ if plane != WRITER && !checked.run.writes => {
+                let is_plain = self.is_plain(cell);
+                self.b.not(is_plain)
             }
-            let is_plain = self.is_plain(cell);
-            self.b.and(is_unordered, is_plain)
+            _ if !is_atomic(checked) => return is_unordered,
+            scope if !checked.class.is_too_wide_for(scope) => self.is_plain(cell),
+            Scope::WorkGroup => {
+                let (is_plain, is_foreign) = (self.is_plain(cell), self.is_foreign(checked, cell));
+                self.b.or(is_plain, is_foreign)
+            }
+            _ => return is_unordered,
         };
-        let conflicts = cells.into_iter().map(conflicts).collect();
-        let conflicts = self.any_of(conflicts);
-        self.check_conflict(conflicts, checked, own);
+        self.b.and(is_unordered, matters)
+    }
+
+    pub(super) fn check_race(&mut self, checked: CheckedAccess) {
+        let Some(rivals) = self.rivals(checked) else { return };
+        let (access, writes) = (checked.run.members[0], checked.run.writes);
+        let (set, barrier) = (self.intervals.of(access), self.intervals.barrier_before(access));
+        let known = self.plan.intervals.entry(checked.site as usize).or_insert((set, barrier));
+        *known = (known.0 | set, barrier.filter(|_| known.1 == barrier));
+
+        let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
+        let planes = match writes {
+            true if rivals.has_reads => &[WRITER, READER, OTHER_READER][..],
+            true if rivals.stores > 1 => &[WRITER, OTHER_READER],
+            false if rivals.has_atomic_writes && !is_atomic(checked) => &[WRITER, OTHER_READER],
+            _ => &[WRITER],
+        };
+        let mut suspects = Vec::new();
+        for &plane in planes {
+            for cell in self.cells(checked, plane) {
+                let cell = self.load_cell(cell);
+                suspects.push(self.is_suspect(checked, rivals.scope, (plane, cell), own));
+            }
+        }
+        let is_suspect = self.any_of(suspects);
+        self.check_conflict(is_suspect, checked, own, false);
     }
 
     pub(super) fn record_access(&mut self, checked: CheckedAccess) {
-        if !checked.class.has_cells {
+        let Some(rivals) = self.rivals(checked) else { return };
+        let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
+        let [writers, readers, others] = [WRITER, READER, OTHER_READER].map(|plane| self.cells(checked, plane));
+        let access = checked.run.members[0];
+        if !checked.run.writes {
+            return readers.into_iter().zip(others).for_each(|(one, other)| self.record_read(checked, own, one, other));
+        } else if checked.run.atomic.is_some() {
+            let is_counting = (rivals.has_plain_reads || rivals.stores > 0) && !self.tickets.may_elect(access);
+            for ((writer, reader), other) in writers.into_iter().zip(readers).zip(others) {
+                self.record_atomic(checked, own, [writer, reader], is_counting.then_some(other));
+            }
             return;
         }
-        let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
-        if !checked.run.writes {
-            let readers = self.cells(checked, READER).into_iter().zip(self.cells(checked, OTHER_READER));
-            return readers.for_each(|(reader, other)| self.record_read(checked, own, reader, other));
-        }
-        let writers = self.cells(checked, WRITER);
-        if checked.run.atomic.is_some() {
-            let readers = self.cells(checked, READER);
-            writers.iter().zip(readers).for_each(|(&writer, reader)| self.save_plain_write(checked, writer, reader));
-        }
         writers.iter().for_each(|&(pointer, access)| self.b.store(pointer, own, access));
-        if checked.run.atomic.is_none() {
+        if !self.races.is_injective(access) {
             let lost = writers.into_iter().map(|writer| self.has_lost(writer, own)).collect();
             let lost = self.any_of(lost);
-            self.check_conflict(lost, checked, own);
+            self.check_conflict(lost, checked, own, true);
         }
     }
 
+    /// With a `spare` cell it keeps another work-item's atomic write, with which a plain access of this one would race.
+    fn record_atomic(
+        &mut self,
+        checked: CheckedAccess,
+        own: Value,
+        [writer, reader]: [CellAddress; 2],
+        spare: Option<CellAddress>,
+    ) {
+        let before = self.load_cell(writer);
+        self.save_plain_write(checked, before, reader);
+        self.b.store(writer.0, own, writer.1);
+        if checked.class.is_too_wide_for(checked.run.scope) {
+            let after = self.load_cell((writer.0, Access { rereads: true, ..writer.1 }));
+            let is_suspect = self.is_suspect(checked, checked.run.scope, (WRITER, after), own);
+            self.check_conflict(is_suspect, checked, own, true);
+        }
+        let Some(spare) = spare else { return };
+        let (has_lost, is_unordered) = (self.has_lost(writer, own), self.is_unordered(checked, before, own));
+        let is_plain = self.is_plain(before);
+        let is_atomic = self.b.not(is_plain);
+        let displaces = self.b.and(is_unordered, is_atomic);
+        let mut is_wanted = self.b.or(has_lost, displaces);
+        if checked.class.is_global() {
+            // Another group's outlasts the barriers of this one.
+            let kept = self.load_cell(spare);
+            let (is_live, is_foreign) =
+                (self.is_within(kept, self.clocks.first, self.clocks.span), self.is_foreign(checked, kept));
+            let is_better = self.b.and(is_live, is_foreign);
+            let is_free = self.b.not(is_better);
+            is_wanted = self.b.and(is_wanted, is_free);
+        }
+        let cell = self.b.select(has_lost, own, before);
+        self.b.when(is_wanted, |b| b.store(spare.0, cell, spare.1));
+    }
+
     /// Atomic operations pass each other, so one must not hide a plain write from the next. It does meet readers.
-    fn save_plain_write(&mut self, checked: CheckedAccess, writer: CellAddress, reader: CellAddress) {
-        let cell = self.load_cell(writer);
+    fn save_plain_write(&mut self, checked: CheckedAccess, cell: Value, reader: CellAddress) {
         let (is_plain, is_live) = (self.is_plain(cell), self.is_within(cell, self.clocks.first, self.clocks.span));
         let (is_worth_it, epoch) = (self.b.and(is_plain, is_live), self.b.get(self.clock(checked).epoch));
         let is_recent = if checked.class.is_local() { self.b.uge(cell, epoch) } else { is_worth_it };
@@ -185,7 +257,8 @@ impl Instrumenter<'_> {
             let is_taken = this.is_unordered(checked, first, own);
             let is_free = this.b.not(is_taken);
             this.b.when(is_free, |b| b.store(reader.0, own, reader.1));
-            let has_lost = this.has_lost(reader, own);
+            let is_alone = this.races.is_injective(checked.run.members[0]);
+            let has_lost = if is_alone { is_taken } else { this.has_lost(reader, own) };
             this.b.when(has_lost, |b| b.store(other.0, own, other.1));
         });
     }

@@ -68,6 +68,7 @@ calls! {
     CARRIED => carried,
     CLEAR => clear,
     CONFLICT => conflict,
+    LOST => lost,
     RELEASE => release,
     ACQUIRE => acquire,
     DIVERGED => diverged,

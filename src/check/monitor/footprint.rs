@@ -149,7 +149,7 @@ impl Monitor {
             self.report(Kind::HostAccess, at, || format!("{}, {reason}", self.name_indirect(at.site, touched.start)));
         }
         let mode = match self.site(at.site).kind {
-            SiteKind::Access { is_atomic: true, writes, .. } => writes.then_some(Mode::Atomic),
+            SiteKind::Access { atomic: Some(_), writes, .. } => writes.then_some(Mode::Atomic),
             SiteKind::Access { writes: true, .. } => Some(Mode::Write),
             SiteKind::Access { .. } if !self.plan.indirect.is_swapped => Some(Mode::Read),
             _ => None,

@@ -56,7 +56,7 @@ impl Monitor {
 
     pub(super) fn name_operation(&self, site: usize) -> String {
         match self.site(site).kind {
-            SiteKind::Access { is_atomic: true, bytes, .. } => format!("atomic access to {bytes} bytes"),
+            SiteKind::Access { atomic: Some(_), bytes, .. } => format!("atomic access to {bytes} bytes"),
             SiteKind::Access { writes, bytes, .. } => {
                 format!("{} of {}", if writes { "write" } else { "read" }, count_of(bytes.into(), "byte"))
             }

@@ -7,7 +7,7 @@ use super::{Caller, Key, Monitor, Tally, coordinates};
 use crate::check::findings::Kind;
 use crate::check::plan::SiteKind;
 use crate::check::shadow::cell::{AccessRecord, CELL_BYTES, OTHER_READER, READER, TICK, WRITER};
-use crate::ir::Range;
+use crate::ir::{Range, Scope};
 use crate::lock;
 
 /// An access to one granule.
@@ -42,12 +42,30 @@ impl GranuleAccess {
 impl Monitor {
     /// # Safety
     /// `cell` and `plane` are those of an access inside its object.
-    pub(super) unsafe fn conflict(
+    pub(super) unsafe fn conflict(&self, at: Caller, operands: [u64; 9]) {
+        // SAFETY: as the caller promises.
+        unsafe { self.examine(at, operands, false) }
+    }
+
+    /// For a write whose cell another has taken in the same instruction.
+    ///
+    /// # Safety
+    /// As for [`Monitor::conflict`].
+    pub(super) unsafe fn lost(&self, at: Caller, operands: [u64; 9]) {
+        // SAFETY: as the caller promises.
+        unsafe { self.examine(at, operands, true) }
+    }
+
+    /// # Safety
+    /// As for [`Monitor::conflict`].
+    unsafe fn examine(
         &self,
         at: Caller,
-        [object, offset, cell, plane, own, barriers, copies, met, is_same]: [u64; 9],
+        [object, offset, cell, plane, own_cell, barriers, copies, met, is_same]: [u64; 9],
+        has_lost: bool,
     ) {
-        let (SiteKind::Access { writes, bytes, .. }, Some(own)) = (self.site(at.site).kind, self.numbering.read(own))
+        let (SiteKind::Access { writes, bytes, .. }, Some(own)) =
+            (self.site(at.site).kind, self.numbering.read(own_cell))
         else {
             return;
         };
@@ -65,29 +83,57 @@ impl Monitor {
             is_same: is_same != 0,
         };
         let granules = bytes / self.plan.class(object).granule();
-        // SAFETY: as the caller promises.
-        _ = (0..granules.into())
-            .any(|index: u64| unsafe { self.races(GranuleAccess { cell: cell + index * CELL_BYTES, ..first }) });
+        for touch in (0..granules.into()).map(|index: u64| GranuleAccess { cell: cell + index * CELL_BYTES, ..first }) {
+            // SAFETY: as the caller promises.
+            let (races, [last, spare]) =
+                unsafe { (self.races(touch), [WRITER, OTHER_READER].map(|it| touch.cell(it))) };
+            if races {
+                return;
+            }
+            // Writes of one value pass each other. One that loses its cell still races with the winner's next write.
+            let last = last.load(Ordering::Relaxed);
+            let is_rival = |other| self.is_store(other) && !self.is_ordered(other, touch);
+            if touch.is_same && self.is_store(own) && self.numbering.read(last).is_some_and(is_rival) {
+                spare.store(if has_lost { own_cell } else { last }, Ordering::Relaxed);
+            }
+        }
+    }
+
+    fn is_store(&self, record: AccessRecord) -> bool {
+        matches!(self.site(self.site_of(record)).kind, SiteKind::Access { writes: true, atomic: None, .. })
+    }
+
+    /// The scope within which an access is atomic, if that is narrower than the device.
+    fn narrow_scope(&self, site: usize) -> Option<Scope> {
+        let SiteKind::Access { atomic, .. } = self.site(site).kind else { return None };
+        atomic.filter(|&scope| scope < Scope::Device)
+    }
+
+    /// The scope of one of two atomic accesses, if it leaves out the other's work-item.
+    fn excluding_scope(&self, other: AccessRecord, GranuleAccess { at, own, .. }: GranuleAccess) -> Option<Scope> {
+        let scope = [at.site, self.site_of(other)].into_iter().filter_map(|site| self.narrow_scope(site)).min()?;
+        let is_near = scope == Scope::WorkGroup
+            || (scope == Scope::SubGroup && self.sub_group_of(other) == self.sub_group_of(own));
+        (other.is_atomic && own.is_atomic && !(other.group == own.group && is_near)).then_some(scope)
     }
 
     /// Reports the access if it races, and says whether it does.
     ///
     /// # Safety
-    /// As for [`Touch::cell`].
+    /// As for [`GranuleAccess::cell`].
     pub(super) unsafe fn races(&self, touch: GranuleAccess) -> bool {
-        let planes = if touch.writes { &[WRITER, READER, OTHER_READER][..] } else { &[WRITER] };
-        let rival = |&plane: &u64| {
+        let rival = |plane: u64| {
             // SAFETY: as the caller promises.
             let other = self.numbering.read(unsafe { touch.cell(plane) }.load(Ordering::Relaxed))?;
-            let is_harmless = (other.is_atomic && touch.own.is_atomic)
-                || (plane == WRITER && touch.is_same && !other.is_atomic && !self.numbering.is_in_flight(other));
-            (!is_harmless && !self.is_ordered(other, touch)).then_some((other, plane == WRITER))
+            let other_writes =
+                plane == WRITER || matches!(self.site(self.site_of(other)).kind, SiteKind::Access { writes: true, .. });
+            let is_harmless = !(touch.writes || other_writes)
+                || (other.is_atomic && touch.own.is_atomic && self.excluding_scope(other, touch).is_none())
+                || (other_writes && touch.is_same && !other.is_atomic && !self.numbering.is_in_flight(other));
+            (!is_harmless && !self.is_ordered(other, touch)).then_some((other, other_writes))
         };
-        planes
-            .iter()
-            .find_map(rival)
-            .map(|(other, other_writes)| self.report_race(touch, other, other_writes))
-            .is_some()
+        let rival = [WRITER, READER, OTHER_READER].into_iter().find_map(rival);
+        rival.map(|(other, other_writes)| self.report_race(touch, other, other_writes)).is_some()
     }
 
     /// Whoever releases and acquires. With sub-group barriers, any work-item may do that for its whole sub-group.
@@ -144,7 +190,7 @@ impl Monitor {
 
     fn report_race(
         &self,
-        GranuleAccess { at, object, offset, own, copies, .. }: GranuleAccess,
+        touch @ GranuleAccess { at, object, offset, own, copies, .. }: GranuleAccess,
         other: AccessRecord,
         other_writes: bool,
     ) {
@@ -179,7 +225,7 @@ impl Monitor {
         self.report_at(key, at.item, || {
             let operation = match other_site.kind {
                 SiteKind::Copy { .. } => "an asynchronous copy",
-                SiteKind::Access { is_atomic: true, .. } => "an atomic access",
+                SiteKind::Access { atomic: Some(_), .. } => "an atomic access",
                 SiteKind::Access { writes: true, .. } => "a write",
                 SiteKind::Unknown => "an access",
                 _ => "a read",
@@ -190,8 +236,26 @@ impl Monitor {
                 false => "another group",
             };
             let remark = format!("the other access is here, by {}", self.name_item(rival));
-            (format!("{} races with {operation} in {whose}", access()), Some(remark))
+            (format!("{} races with {operation} in {whose}{}", access(), self.cause(other, touch)), Some(remark))
         });
+    }
+
+    /// What only looks as if it ordered two accesses.
+    fn cause(&self, other: AccessRecord, touch: GranuleAccess) -> String {
+        if let Some(scope) = self.excluding_scope(other, touch) {
+            let name = match scope {
+                Scope::WorkItem => "work_item",
+                Scope::SubGroup => "sub_group",
+                _ => "work_group",
+            };
+            return format!(": memory_scope_{name} is too narrow for them");
+        }
+        let [own, others] = [touch.at.site, self.site_of(other)].map(|site| self.plan.intervals.get(&site));
+        if other.group != touch.own.group || own.zip(others).is_none_or(|(own, others)| own.0 & others.0 != 0) {
+            return String::new();
+        }
+        let flag = if self.plan.class(touch.object).is_local() { "LOCAL" } else { "GLOBAL" };
+        format!(": the barrier between them lacks CLK_{flag}_MEM_FENCE")
     }
 
     /// The group of a global linear id, and its sub-group there.

@@ -1,7 +1,8 @@
 //! The record of an access in the shadow of the race check.
 //!
 //! Each granule of memory has three cells: its last write, and two reads of which at least one is another
-//! work-item's than any writer's, if there was such a read. From its highest bits down, a cell holds
+//! work-item's than any writer's, if there was such a read. A write that has lost its cell to another without a race,
+//! because both are atomic or store one value, takes that of a read. From its highest bits down, a cell holds
 //!
 //! ```text
 //! stamp + (group * epochs + epoch) * items + item | tick | is atomic | site

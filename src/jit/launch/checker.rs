@@ -6,8 +6,8 @@ use super::facts::{Facts, Stability};
 use super::prepared::Launch;
 use super::program::Program;
 use crate::check::{
-    self, ArgumentFacts, ArgumentMemory, Bindings, CheckPlan, CoverageCounters, Finding, FlatKernel, Kinds, Monitor,
-    Setup, VariableShadows,
+    self, ArgumentFacts, ArgumentMemory, Bindings, CheckPlan, CoverageCounters, Finding, FlatKernel, Kinds,
+    LaunchInputs, Monitor, Setup, VariableShadows,
 };
 use crate::ir::{Argument, Error, Range};
 use crate::lock;
@@ -88,8 +88,9 @@ impl Checker {
         let mut bindings = Bindings::new(arguments, memory)?;
         let lock_step = program.has_lock_step()
             && lock(&self.kernels[kernel].lock_step).is_needed(program, kernel, range, arguments)?;
+        let inputs = LaunchInputs::new(&program.module().kernels[kernel], range, arguments);
         let Instrumented { code, plan } =
-            &*self.instrumented(program, kernel, &bindings.facts(self.setup.kinds), lock_step)?;
+            &*self.instrumented(program, kernel, &bindings.facts(self.setup.kinds), &inputs, lock_step)?;
         let monitor = bindings.monitor(plan.clone(), self.setup.clone(), range, code.sub_group_size(0))?;
         let launch = bindings.with_arguments(&monitor, |arguments| code.prepare(0, range, arguments))?;
         Ok((launch, monitor))
@@ -106,19 +107,24 @@ impl Checker {
         program: &Program,
         kernel: usize,
         facts: &[ArgumentFacts],
+        inputs: &LaunchInputs,
         lock_step: bool,
     ) -> Result<Arc<Instrumented>, Error> {
         let (source, CheckedKernel { flat, versions, .. }) = (program.module(), &self.kernels[kernel]);
         let mut versions = lock(versions);
+        let flatten = || check::flatten(source, source.kernels[kernel].function, self.coverage.as_ref());
+        let flat = flat.get_or_init(flatten).as_ref().map_err(Error::clone)?;
+        let fits =
+            |version: &Arc<Instrumented>| version.plan.holds_for(facts) && version.code.has_lock_step() == lock_step;
         match versions
             .iter()
-            .position(|version| version.plan.holds_for(facts) && version.code.has_lock_step() == lock_step)
+            .position(|version| fits(version) && version.plan.premises.hold_for(&flat.function, inputs))
         {
             Some(found) => versions[..=found].rotate_right(1),
             None => {
-                let flatten = || check::flatten(source, source.kernels[kernel].function, self.coverage.as_ref());
-                let flat = flat.get_or_init(flatten).as_ref().map_err(Error::clone)?;
-                let (module, plan) = check::instrument(source, kernel, flat, facts, self.setup.kinds)?;
+                // After a premise has failed, a version without any spares the launches to come another build.
+                let inputs = Some(inputs).filter(|_| !versions.iter().any(fits));
+                let (module, plan) = check::instrument(source, kernel, flat, facts, inputs, self.setup.kinds)?;
                 let code = program.derive(module, lock_step)?.guarded_like(
                     program,
                     kernel,

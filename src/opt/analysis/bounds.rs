@@ -3,7 +3,7 @@
 //! A range follows from the operations alone, never from a branch or from what C leaves undefined. So it holds wherever
 //! the value is computed, also for an item that the source would not have let compute it.
 
-use crate::ir::{Binary, Convert, Function, Op, Type, Unary, Value, WideOp};
+use crate::ir::{Binary, Cond, Convert, Function, Op, Type, Unary, Value, WideOp};
 
 /// Inclusive, with the bits read as a signed number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,18 @@ impl Bounds {
 
     pub fn fits(self, ty: Type) -> bool {
         self.union(Bounds::of_type(ty)) == Bounds::of_type(ty)
+    }
+
+    /// The outcome of a comparison of integers in two ranges, if it is always the same.
+    pub fn compare(self, cond: Cond, other: Bounds) -> Option<bool> {
+        let (x, y) = (self, other);
+        match cond {
+            Cond::ULt | Cond::ULe if !x.is_natural() || !y.is_natural() => None,
+            Cond::Eq | Cond::Ne if x.max < y.min || y.max < x.min => Some(cond == Cond::Ne),
+            Cond::SLt | Cond::ULt if x.max < y.min || x.min >= y.max => Some(x.max < y.min),
+            Cond::SLe | Cond::ULe if x.max <= y.min || x.min > y.max => Some(x.max <= y.min),
+            _ => None,
+        }
     }
 
     /// The bits that a number in this range may have set.

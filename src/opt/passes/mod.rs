@@ -8,6 +8,7 @@ pub mod indices;
 pub mod inline;
 pub mod loop_form;
 pub mod merge;
+pub mod needless_checks;
 pub mod powers;
 pub mod promote;
 pub mod queries;

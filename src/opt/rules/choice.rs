@@ -29,10 +29,7 @@ pub fn compare(s: &mut Simplifier, cond: Cond, a: Value, b: Value) -> Option<Val
         }
         Cond::ULt if s.as_const(b) == Some(0) => Some(false),
         Cond::ULe if s.as_const(a) == Some(0) => Some(true),
-        Cond::Eq | Cond::Ne if x.max < y.min || y.max < x.min => Some(cond == Cond::Ne),
-        Cond::SLt if x.max < y.min || x.min >= y.max => Some(x.max < y.min),
-        Cond::SLe if x.max <= y.min || x.min > y.max => Some(x.max <= y.min),
-        _ => None,
+        _ => x.compare(cond, y),
     };
     if let Some(holds) = known {
         return Some(s.constant(mask, holds.into()));

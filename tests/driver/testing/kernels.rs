@@ -42,13 +42,13 @@ pub fn marks(source: &str) -> BTreeSet<(usize, String)> {
     (1..).zip(source.lines()).filter_map(mark).collect()
 }
 
-#[test]
-fn each_bug_is_found_at_its_line() {
-    let host = host(|| run_all(BUGGY));
-    let marks = marks(BUGGY);
+/// Each kernel of the source must have a finding, and only in lines that are marked with its kind.
+pub fn finds_each_bug(source: &str, options: &[&str]) {
+    let host = host(|| run_all(source));
+    let marks = marks(source);
     for way in ways() {
-        let outcome = host.run_with(&["--check"], &[way]);
-        let missed: Vec<_> = BUGGY
+        let outcome = host.run_with(options, &[way]);
+        let missed: Vec<_> = source
             .lines()
             .filter_map(kernel_name)
             .filter(|name| !outcome.stderr.contains(&format!("'{name}',")))
@@ -56,6 +56,11 @@ fn each_bug_is_found_at_its_line() {
         let unmarked: Vec<_> = outcome.errors().difference(&marks).cloned().collect();
         assert_eq!((outcome.status, missed, unmarked), (1, vec![], vec![]), "{way:?}\n{}", outcome.stderr);
     }
+}
+
+#[test]
+fn each_bug_is_found_at_its_line() {
+    finds_each_bug(BUGGY, &["--check"]);
 }
 
 #[test]

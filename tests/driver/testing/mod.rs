@@ -16,6 +16,7 @@ mod large;
 mod loaders;
 mod lock_step;
 mod profiles;
+mod races;
 mod reports;
 mod saved_files;
 mod shaking;

@@ -55,7 +55,8 @@ fn a_large_buffer_costs_only_the_shadow_that_is_touched() {
 fn a_launch_without_shadows_fails_the_run_unless_that_is_allowed() {
     let host = host(|| {
         let context = Context::new();
-        let kernel = context.build("kernel void fill(global char *p) { p[get_global_id(0)] = 1; }", "").kernel("fill");
+        let kernel =
+            context.build("kernel void fill(global char *p) { p[get_global_id(0) ^ 1] = 1; }", "").kernel("fill");
         kernel.run(4, [output(&mut [0u8; 4])]);
         let large = buffer(&context, 0, 200 << 20, null_mut()).unwrap();
         set_limit("as", process_bytes()[0] + (2 << 30));
@@ -73,7 +74,7 @@ fn shadows_give_way_before_memory_runs_out() {
     let host = host(|| {
         let context = Context::new();
         let large = buffer(&context, 0, 32 << 20, null_mut()).unwrap();
-        let kernel = context.build("kernel void k(global char *p) { p[get_global_id(0)] = 1; }", "").kernel("k");
+        let kernel = context.build("kernel void k(global char *p) { p[get_global_id(0) ^ 1] = 1; }", "").kernel("k");
         set_limit("rss", process_bytes()[1] + (100 << 20));
         kernel.run(32 << 20, [object(&large)]);
         assert!(large.read().iter().all(|&byte: &u8| byte == 1));

@@ -4,6 +4,7 @@ use super::Widener;
 use super::forms::{Form, Indexed};
 use super::memory::{read, write};
 use crate::ir::{Across, Binary, Builder, Edge, Emit, HostFn, Op, SubGroupOp, Type, Value, WideOp};
+use crate::jit::spmd::analysis::uniformity::Steps;
 use crate::jit::spmd::passes::regions;
 use crate::jit::spmd::unit::Note;
 
@@ -48,6 +49,28 @@ impl Source {
 
 pub fn element(b: &mut Builder, area: Value, index: Value, ty: Type) -> Value {
     b.emit(Op::Offset { scale: ty.bytes() }, Type::PTR, &[area, index])
+}
+
+fn is_cold(b: &mut Builder) -> bool {
+    let current = b.block();
+    b.function.blocks[current].cold
+}
+
+/// Runs `body` with the number of each bit that is set, as an `I32`, from the lowest.
+fn each_bit(b: &mut Builder, bits: Value, body: impl FnOnce(&mut Builder, Value)) {
+    let (is_cold, each, done) = (is_cold(b), b.new_block(), b.new_block());
+    (b.function.blocks[each].cold, b.function.blocks[done].cold) = (is_cold, is_cold);
+    let (left, any) = (b.function.add_param(each, b.ty(bits)), b.unequal(bits, 0));
+    b.branch(any, Edge::new(each, &[bits]), done);
+    b.switch_to(each);
+    let number = b.ctz(left);
+    let number = b.resize(number, Type::I32, false);
+    body(b, number);
+    let below = b.sub(left, 1);
+    let rest = b.and(left, below);
+    let more = b.unequal(rest, 0);
+    b.branch(more, Edge::new(each, &[rest]), done);
+    b.switch_to(done);
 }
 
 /// Combines all lanes.
@@ -105,8 +128,7 @@ impl Widener<'_, '_> {
             let operands: Vec<_> = operands.iter().map(|&operand| self.scalar(operand, copy)).collect();
             return Form::Scalar(body(self.b, &operands));
         }
-        let current = self.b.block();
-        let is_cold = self.b.function.blocks[current].cold;
+        let is_cold = is_cold(self.b);
         if !is_cold {
             self.note(Note::LaneByLane);
         }
@@ -124,23 +146,15 @@ impl Widener<'_, '_> {
         }
         let (results, vector) = (self.spare(1), self.vector_type(ty));
         let b = &mut *self.b;
-        let (each, done, live) = (b.new_block(), b.new_block(), b.mask_bits(mask));
-        (b.function.blocks[each].cold, b.function.blocks[done].cold) = (is_cold, is_cold);
-        let (left, any) = (b.function.add_param(each, Type::I32), b.unequal(live, 0));
-        b.branch(any, Edge::new(each, &[live]), done);
-        b.switch_to(each);
-        let lane = b.ctz(left);
-        let operands: Vec<_> = sources.iter().map(|source| source.lane(b, lane)).collect();
-        let result = body(b, &operands);
-        if ty != Type::VOID {
-            let address = element(b, results, lane, ty);
-            write(b, address, 0, result);
-        }
-        let below = b.sub(left, 1);
-        let rest = b.and(left, below);
-        let more = b.unequal(rest, 0);
-        b.branch(more, Edge::new(each, &[rest]), done);
-        b.switch_to(done);
+        let live = b.mask_bits(mask);
+        each_bit(b, live, |b, lane| {
+            let operands: Vec<_> = sources.iter().map(|source| source.lane(b, lane)).collect();
+            let result = body(b, &operands);
+            if ty != Type::VOID {
+                let address = element(b, results, lane, ty);
+                write(b, address, 0, result);
+            }
+        });
         Form::Vector(if ty == Type::VOID { mask } else { read(b, vector, results, 0) })
     }
 
@@ -171,8 +185,9 @@ impl Widener<'_, '_> {
         self.b.set(var, same);
     }
 
-    pub(super) fn host(&mut self, call: Value, host: &'static HostFn, copy: usize) -> Form {
-        let (operands, ty) = (self.source.args(call), self.source.ty(call));
+    pub(super) fn host(&mut self, call: Value, host: &'static HostFn) {
+        let operands = self.source.args(call);
+        let ty = if self.use_counts[call] > 0 { self.source.ty(call) } else { Type::VOID };
         let area = self.unit.reserve(8 * operands.len() as u64, 8);
         let area = self.scratch(area);
         let body = |b: &mut Builder, operands: &[Value]| {
@@ -188,27 +203,75 @@ impl Widener<'_, '_> {
             let bits = b.resize(bits, ty.as_int(), false);
             b.bitcast(bits, ty)
         };
-        if self.lane_step(call).is_some() {
-            let operands: Vec<_> = operands.iter().map(|&operand| self.scalar(operand, copy)).collect();
-            return Form::Scalar(body(self.b, &operands));
+        let (lanes, copies) = (usize::from(self.lanes()), self.form_count(call));
+        if ty == Type::VOID && self.lane_step(call).is_none() && lanes > 1 && copies > 1 && lanes * copies <= 64 {
+            return self.item_by_item(operands, body);
         }
-        let mask = self.mask_for(call, copy);
-        self.lane_by_lane(operands, copy, mask, ty, body)
+        self.define(call, |this, copy| {
+            if this.lane_step(call).is_some() {
+                let operands: Vec<_> = operands.iter().map(|&operand| this.scalar(operand, copy)).collect();
+                return Form::Scalar(body(this.b, &operands));
+            }
+            let mask = this.mask_for(call, copy);
+            this.lane_by_lane(operands, copy, mask, ty, body)
+        });
+    }
+
+    /// A bit for each live lane of each copy in which a condition holds.
+    fn ballot(&mut self, condition: Option<Value>) -> Value {
+        let mut ballot = self.b.constant(Type::I64, 0);
+        for copy in 0..self.copies() {
+            let votes = condition.map(|condition| self.vector(condition, copy));
+            let votes = votes.map_or(self.masks[copy], |votes| self.b.and(votes, self.masks[copy]));
+            let bits = self.b.mask_bits(votes);
+            let bits = self.b.resize(bits, Type::I64, false);
+            let placed = self.b.shl(bits, copy as u32 * u32::from(self.around.shape.lanes));
+            ballot = self.b.or(ballot, placed);
+        }
+        ballot
+    }
+
+    /// Like `lane_by_lane` without a result, in one loop for all copies. Checked kernels have a great many of these.
+    fn item_by_item(&mut self, operands: &[Value], body: impl Fn(&mut Builder, &[Value]) -> Value) {
+        let lanes = self.lanes();
+        let sources: Vec<_> =
+            (2..).zip(operands).map(|(spare, &operand)| self.source_in_pass(operand, spare)).collect();
+        let live = self.ballot(None);
+        if !is_cold(self.b) {
+            self.note(Note::LaneByLane);
+        }
+        each_bit(self.b, live, |b, item| {
+            let copy = b.lshr(item, lanes.ilog2());
+            let operand = |b: &mut Builder, (source, extra): &(Source, i64)| {
+                let along_lanes = source.lane(b, item);
+                Source::Stepping(along_lanes, *extra).lane(b, copy)
+            };
+            let operands: Vec<_> = sources.iter().map(|source| operand(b, source)).collect();
+            body(b, &operands);
+        });
+    }
+
+    /// Finds an operand by a lane's number in the whole pass, apart from a further step for each copy.
+    fn source_in_pass(&mut self, value: Value, spare: usize) -> (Source, i64) {
+        if let Steps { lane: Some(lane), copy: Some(copy) } = self.uniformity.steps(value) {
+            let extra = copy.wrapping_sub(lane.wrapping_mul(self.lanes().into()));
+            return (Source::Stepping(self.scalar(value, 0), lane), extra);
+        }
+        let spilled = self.spare(spare);
+        for copy in 0..self.copies() {
+            let vector = self.vector(value, copy);
+            let vector = if self.b.ty(vector).is_bool() { self.b.resize(vector, Type::I32, true) } else { vector };
+            let bytes = self.b.ty(vector).lane().bytes() * u32::from(self.lanes());
+            write(self.b, spilled, (copy as u32 * bytes) as i32, vector);
+        }
+        (Source::Spilled(spilled, self.source.ty(value)), 0)
     }
 
     pub(super) fn sub_group(&mut self, value: Value, op: SubGroupOp) {
         match op {
             SubGroupOp::Barrier => {}
             SubGroupOp::Ballot => {
-                let mut ballot = self.b.constant(Type::I64, 0);
-                for copy in 0..self.copies() {
-                    let votes = self.vector(self.source.args(value)[0], copy);
-                    let votes = self.b.and(votes, self.masks[copy]);
-                    let bits = self.b.mask_bits(votes);
-                    let bits = self.b.resize(bits, Type::I64, false);
-                    let placed = self.b.shl(bits, copy as u32 * u32::from(self.around.shape.lanes));
-                    ballot = self.b.or(ballot, placed);
-                }
+                let ballot = self.ballot(Some(self.source.args(value)[0]));
                 self.define(value, |_, _| Form::Scalar(ballot));
             }
             SubGroupOp::Shuffle => self.define(value, |this, copy| Form::Vector(this.shuffle(value, copy))),

@@ -162,7 +162,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             }
             Op::Store(access) => self.store(value, access),
             Op::Atomic(atomic) => self.define(value, |this, copy| this.atomic(value, atomic, copy)),
-            Op::Host(host) => self.define(value, |this, copy| this.host(value, host, copy)),
+            Op::Host(host) => self.host(value, host),
             Op::Fence(ordering) => self.fence(ordering),
             Op::SubGroup(op) => self.sub_group(value, op),
             Op::Across(op) => self.define(value, |this, _| Form::Scalar(this.across(value, op))),
