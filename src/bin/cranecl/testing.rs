@@ -39,20 +39,21 @@ fn absolute(path: &str) -> String {
     std::path::absolute(path).ok().and_then(|path| path.into_os_string().into_string().ok()).unwrap_or(path.into())
 }
 
-/// With the working directory, so that it counts for programs that run in a folder below it.
-fn source_folders(given: &[String], inherited: Option<String>) -> String {
-    let inherited = inherited.filter(|_| given.is_empty()).unwrap_or_default();
-    let folders = given.iter().map(String::as_str).chain(inherited.split_terminator(':')).chain(["."]);
-    if folders.clone().any(|folder| folder == "off") {
-        "off".into()
-    } else {
-        Vec::from_iter(folders.map(absolute)).join(":")
-    }
-}
-
 impl Options {
+    /// With the working directory, so that it counts for programs that run in a folder below it.
+    fn source_folders(&self, inherited: Option<String>, has_coverage: bool) -> Option<String> {
+        let inherited = inherited.filter(|_| self.sources.is_empty()).unwrap_or_default();
+        let mut folders: Vec<_> =
+            self.sources.iter().map(String::as_str).chain(inherited.split_terminator(':')).collect();
+        folders.extend((has_coverage || self.check.is_some() || self.timeout.is_some()).then_some("."));
+        match folders.contains(&"off") {
+            true => Some("off".into()),
+            false => folders.into_iter().map(absolute).reduce(|list, folder| list + ":" + &folder),
+        }
+    }
+
     /// Sets the variables. The error has a sentence for each value that the driver would refuse.
-    pub fn export(&self) -> Result<(), Vec<String>> {
+    pub fn export(&self, has_coverage: bool) -> Result<(), Vec<String>> {
         let inherited = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let profile = self.profile.clone().or(inherited("CRANECL_DEVICE"));
         let profile = profile.map(|name| if DeviceProfile::is_shipped(&name) { name } else { absolute(&name) });
@@ -64,7 +65,7 @@ impl Options {
                 "CRANECL_SUPPRESS",
                 self.suppress.clone().or(inherited("CRANECL_SUPPRESS")).as_deref().map(absolute),
             ),
-            ("--sources", "CRANECL_SOURCES", Some(source_folders(&self.sources, inherited("CRANECL_SOURCES")))),
+            ("--sources", "CRANECL_SOURCES", self.source_folders(inherited("CRANECL_SOURCES"), has_coverage)),
             ("--as", "CRANECL_DEVICE", profile),
             ("--devices", "CRANECL_DEVICES", self.devices.clone()),
             ("--shuffle", "CRANECL_SHUFFLE", self.shuffle.clone()),
