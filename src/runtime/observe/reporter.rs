@@ -36,8 +36,11 @@ impl Observer for Reporter {
 
 /// Says whether there are any, and notes that they have been of use.
 pub(super) fn use_suppressions(lines: impl Iterator<Item = u32>) -> bool {
-    let note = |line| lock(USED_SUPPRESSIONS.get()).insert(line) && journal::write(&Entry::Suppression(line));
-    lines.map(note).count() > 0
+    let lines = Vec::from_iter(lines);
+    for &line in lines.iter().filter(|&&line| lock(USED_SUPPRESSIONS.get()).insert(line)) {
+        journal::write(&Entry::Suppression(line));
+    }
+    !lines.is_empty()
 }
 
 /// A suppression may name a place as the program has given it to the driver, or as it is on disk.
