@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -104,7 +105,7 @@ impl Trails {
 }
 
 /// Knows where on disk a text stands that has reached the driver as a string.
-pub trait Locator: Send + Sync {
+pub trait Locator: Send + Sync + RefUnwindSafe {
     /// The first call may search for a while.
     fn locate(&self, line: u32, column: u32) -> Option<OnDisk>;
 }
