@@ -5,6 +5,7 @@ pub mod affine;
 pub mod alias_class;
 pub mod contexts;
 mod disjoint;
+pub mod divergence;
 pub mod facts;
 pub mod flat;
 pub mod intervals;

@@ -15,6 +15,7 @@ use crate::ir::{Claim, Convert, Emit, Function, Op, Query, Scope, SubGroupOp, Ty
 /// What is known in one block of the source, all of which the same work-items run.
 #[derive(Default)]
 pub struct BlockClaims {
+    may_lack_items: bool,
     /// The ballot of those of the sub-group.
     present: Option<Value>,
     /// A function of a vector repeats its claims for each component.
@@ -22,6 +23,12 @@ pub struct BlockClaims {
     /// What the next barrier is, and the values on which the group must agree there.
     pub meeting: Meeting,
     pub agreed: Vec<Value>,
+}
+
+impl BlockClaims {
+    pub fn new(may_lack_items: bool) -> BlockClaims {
+        BlockClaims { may_lack_items, ..BlockClaims::default() }
+    }
 }
 
 impl Instrumenter<'_> {
@@ -42,6 +49,7 @@ impl Instrumenter<'_> {
             Claim::Copied => self.check_copied_struct(args),
             Claim::Shuffled | Claim::Shifted => self.taint_if_absent(args[0], args[1], claim == Claim::Shifted),
             _ if !self.kinds.has(Kind::BarrierDivergence) => {}
+            Claim::Uniform(..) if !self.divergence.may_differ(args[0]) => {}
             Claim::Collective(Scope::SubGroup) | Claim::Uniform(Scope::SubGroup, _)
                 if self.claims.tested.contains(&(claim, args.first().copied())) => {}
             Claim::Collective(Scope::SubGroup) => {
@@ -82,8 +90,16 @@ impl Instrumenter<'_> {
         });
     }
 
+    /// Whether a work-item that exists is here too, unless all are.
+    pub(super) fn is_present(&mut self, lane: Value) -> Option<Value> {
+        let present = self.claims.may_lack_items.then(|| self.present())?;
+        let bits = self.b.lshr(present, lane);
+        let bit = self.b.and(bits, 1);
+        Some(self.b.unequal(bit, 0))
+    }
+
     /// A bit for each work-item of the sub-group that is here.
-    pub(super) fn present(&mut self) -> Value {
+    fn present(&mut self) -> Value {
         let always = self.b.constant(Type::BOOL, 1);
         *self.claims.present.get_or_insert_with(|| self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I64, &[always]))
     }
@@ -99,6 +115,9 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn check_whole_sub_group(&mut self, kind: SiteKind) {
+        if !self.claims.may_lack_items {
+            return;
+        }
         let (present, size) = (self.present(), self.place_in_sub_group().1);
         let (count, site) = (self.b.popcount(present), self.site(kind));
         let diverges = self.b.unequal(count, size);

@@ -7,6 +7,8 @@
 //!                  if added != size * weight: host[check.diverged] added, size
 //!                  epoch = add epoch, epoch_span
 //! ```
+//!
+//! Where no work-items can part at any barrier, only the last line is added.
 
 use super::clocks::{BOTH, Clock, Clocks, is_fence, releases};
 use super::{Instrumenter, global_linear_id};
@@ -22,7 +24,7 @@ use crate::ir::{
 impl Instrumenter<'_> {
     /// Clears the shadows in local memory, which hold what the thread's last group has left.
     pub(super) fn start_group(&mut self, mut shadows: Vec<[Value; 2]>) {
-        if self.plan.synchronisation.has_epochs {
+        if self.plan.synchronisation.has_epochs && self.divergence.may_part_at_barriers {
             let arrivals = self.local_memory(16);
             self.clocks.arrivals = Some(arrivals);
             shadows.push([arrivals, self.b.constant(Type::I64, 16)]);
@@ -74,15 +76,13 @@ impl Instrumenter<'_> {
     }
 
     /// Each work-item adds a number that stands for the barrier to a counter, and knows what all should have added.
-    pub(super) fn barrier(&mut self, ordering: Ordering, kind: SiteKind) {
+    fn meet(&mut self, ordering: Ordering, kind: SiteKind, count: Value) {
         let (agreed, _) = (std::mem::take(&mut self.claims.agreed), std::mem::take(&mut self.claims.meeting));
         let Clocks { arrivals: Some(arrivals), parts, size, .. } = self.clocks else {
             self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
             return;
         };
-        let (one, weight) = (self.b.constant(Type::I64, 1), self.weight(&agreed));
-        let count = self.advance(self.clocks.barriers, one, None);
-        let parity = self.b.and(count, 1);
+        let (weight, parity) = (self.weight(&agreed), self.b.and(count, 1));
         let counter = self.b.offset(arrivals, parity, 8);
         let add =
             Atomic { op: AtomicOp::Add, space: Space::Local, order: MemoryOrder::Relaxed, scope: Scope::WorkGroup };
@@ -97,7 +97,16 @@ impl Instrumenter<'_> {
         self.b.set(parts[1], part);
         let diverges = self.b.unequal(added, expected);
         self.call_monitor_if(diverges, &calls::DIVERGED, site, &[added, expected, size]);
+    }
 
+    pub(super) fn barrier(&mut self, ordering: Ordering, kind: SiteKind) {
+        if !self.plan.synchronisation.has_epochs {
+            self.b.emit(Op::Barrier(ordering), Type::VOID, &[]);
+            return;
+        }
+        let one = self.b.constant(Type::I64, 1);
+        let count = self.advance(self.clocks.barriers, one, None);
+        self.meet(ordering, kind, count);
         let (Clocks { global, epoch_span, last_epoch, .. }, ordering) =
             (self.clocks, self.clocks.with_fences(ordering));
         for clock in self.clocks.flagged(ordering) {

@@ -34,6 +34,7 @@ use self::taint::ValueTaint;
 use self::wild::WildBase;
 use super::analysis::accesses::{self, AccessRun};
 use super::analysis::affine::LaunchInputs;
+use super::analysis::divergence::Divergence;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::flat::{self, FlatKernel};
 use super::analysis::intervals::Intervals;
@@ -78,6 +79,7 @@ struct Instrumenter<'a> {
     wild_bases: SecondaryMap<Value, Option<WildBase>>,
     may_taint: SecondaryMap<Value, MayTaint>,
     taints: SecondaryMap<Value, Option<ValueTaint>>,
+    divergence: Divergence,
     dead_flags: DeadFlags,
     claims: BlockClaims,
     monitor: Value,
@@ -148,6 +150,7 @@ pub fn instrument(
         wild_bases: SecondaryMap::new(),
         may_taint,
         taints: SecondaryMap::new(),
+        divergence: Divergence::new(source, code, &points_to),
         dead_flags: DeadFlags::default(),
         claims: BlockClaims::default(),
         monitor: launch[0],
@@ -315,7 +318,7 @@ impl Instrumenter<'_> {
 
     fn block(&mut self, flat: &Function, block: Block, limit: usize) -> Result<(), Error> {
         let (data, first_new) = (&flat.blocks[block], self.b.function.blocks.len());
-        self.claims = BlockClaims::default();
+        self.claims = BlockClaims::new(self.divergence.may_lack_items(block));
         for members in accesses::pieces(flat, &data.insts) {
             self.b.span = flat.insts[members[0]].span;
             match AccessRun::of(flat, members) {

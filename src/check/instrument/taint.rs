@@ -189,13 +189,11 @@ impl Instrumenter<'_> {
         if !self.may_taint[shuffle].is_unset() {
             return;
         }
-        let (present, source) = (self.present(), self.b.resize(source, Type::I64, false));
-        let (bit, size) = (self.b.lshr(present, source), self.place_in_sub_group().1);
-        let bit = self.b.and(bit, 1);
-        let (is_here, exists) = (self.b.unequal(bit, 0), self.b.ult(source, size));
-        let absent = self.origin(TaintOrigin::Absent(self.b.span));
+        let (source, size) = (self.b.resize(source, Type::I64, false), self.place_in_sub_group().1);
+        let (exists, absent) = (self.b.ult(source, size), self.origin(TaintOrigin::Absent(self.b.span)));
+        let is_there = self.is_present(source).map_or(exists, |is_here| self.b.and(is_here, exists));
         let beyond = if is_shift { self.origin(TaintOrigin::Edge(self.b.span)) } else { absent };
-        let (is_there, missing) = (self.b.and(is_here, exists), self.b.select(exists, absent, beyond));
+        let missing = self.b.select(exists, absent, beyond);
         let taken = self.taint(shuffle);
         self.taints[shuffle] = Some(ValueTaint {
             origin: self.b.select(is_there, taken.origin, missing),

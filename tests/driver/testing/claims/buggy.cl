@@ -126,6 +126,23 @@ KERNEL(outer_rounds_differ) {
         for (int k = 0; k < (L < 32 ? 1 + i : 2 - i); k++)
             barrier(LOCAL); // barrier-divergence
 }
+KERNEL(count_of_a_loop_decides) {
+    int steps = 0;
+    while (steps < L / 32) steps++;
+    if (steps) barrier(LOCAL); // barrier-divergence
+}
+KERNEL(constant_of_an_arm_decides) {
+    int rounds = 1;
+    for (int i = 0; i < 3; i++) {
+        for (int k = 0; k < rounds; k++) barrier(LOCAL); // barrier-divergence
+        if (i == 1 && L == 7) rounds = 2;
+    }
+}
+KERNEL(own_memory_decides) {
+    int flags[2] = {0, 0};
+    flags[L / 32] = 1;
+    if (flags[in[0]]) barrier(LOCAL); // barrier-divergence
+}
 KERNEL(part_of_a_group_reduces) {
     if (L < 50) out[G] = work_group_reduce_add(L); // barrier-divergence
 }

@@ -85,3 +85,24 @@ fn a_partial_sub_group_is_whole_but_lacks_lanes() {
     let expected = &errors(&[3], "uninitialised") | &errors(&[4], "barrier-divergence");
     assert_eq!(outcome.errors(), expected, "{}", outcome.stderr);
 }
+
+#[test]
+fn what_all_work_items_are_sure_to_do_together_gets_no_check() {
+    let source =
+        "kernel void k(global int *out, global const int *ends) { local int tile[8][8]; int l = get_local_id(0);
+        for (int i = 0; i < ends[get_group_id(0)]; i++) {
+            for (int k = l; k < 64; k += get_local_size(0)) tile[k / 8][k % 8] = i;
+            if (i % 2) barrier(CLK_LOCAL_MEM_FENCE); else barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+            out[l] += sub_group_broadcast(l > 3 ? tile[7][7] : 0, i) + work_group_broadcast(l, i);
+        } }";
+    let host = host(|| {
+        let kernel = Context::new().build(source, "-cl-std=CL3.0").kernel("k");
+        kernel.run(Range::new([32]).local([32]), [output(&mut [0; 32]), input(&[2])]);
+    });
+    let folder = tempfile::tempdir().unwrap();
+    host.run_with(&["--check"], &[("CRANECL_DUMP", folder.path().to_str().unwrap())]).passes();
+    let dumps = std::fs::read_dir(&folder).unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    let code: String = dumps.collect();
+    let calls = ["check.beyond_row", "check.diverged", "check.disagreed"].map(|call| code.contains(call));
+    assert_eq!(calls, [true, false, false]);
+}
