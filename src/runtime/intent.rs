@@ -13,7 +13,7 @@ pub struct Intent {
     pub touches: Vec<Touch>,
     /// All that it may touch, and whether it may write there.
     pub reach: Vec<(Range<usize>, bool)>,
-    /// The host's memory that a transfer reads, or writes.
+    /// Memory that is open to the host, and that a transfer reads, or writes.
     pub source: Option<ByteSet>,
     pub target: Option<ByteSet>,
     pub maps: Option<Arc<HostView>>,

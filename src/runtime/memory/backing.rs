@@ -11,7 +11,7 @@ use super::{Allocation, HostAccess, HostMemory, Memory, Region, Transfer};
 use crate::check::{ArgumentMemory, Mapped, MappedParts, Mode, Permissions, Shadow};
 use crate::runtime::observe::{self, MemoryKind};
 use crate::runtime::os::Fenced;
-use crate::runtime::{HostView, Intent, Pace, Result, Work, error, limits, lock};
+use crate::runtime::{HostView, Intent, Pace, Result, Staging, Work, error, limits, lock};
 
 /// An object shares it with its sub-buffers, and with the images that are made from it.
 pub struct Backing {
@@ -97,6 +97,7 @@ impl Backing {
             is_for_writing: access.writes,
             is_active: AtomicBool::new(false),
         });
+        let is_only_one = lock(&self.mapped).iter().next().is_none();
         lock(&self.mapped).insert(mapped.clone());
         let regions =
             || (region.moved_to(region.address()), (address != region.address()).then(|| region.moved_to(address)));
@@ -109,6 +110,8 @@ impl Backing {
             let mut intent = Intent::of_map(view, (!access.discards).then(|| region.touch(Mode::Read)));
             if transfer.is_some() {
                 intent.reach.push((region.moved_to(address).bounds(), true));
+                // Through another mapping, the host may be using the same bytes.
+                intent.target = (is_borrowed && is_only_one).then(|| region.moved_to(address).byte_set());
             }
             intent
         });
@@ -180,6 +183,10 @@ impl Work for Remap {
 
     fn intent(&self) -> Intent {
         self.intent.clone()
+    }
+
+    fn divert(&self) -> Option<Arc<Staging>> {
+        self.transfer.as_ref()?.divert()
     }
 
     fn describe(&self) -> String {

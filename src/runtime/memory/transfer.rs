@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{Context, Region};
-use crate::check::{Forewarning, Holder, Mode, Touch};
+use crate::check::{Forewarning, Holder, Mode, Sharing, Touch};
 use crate::runtime::{Intent, Pace, Result, Staging, Work, ensure, sanitizer};
 
 /// The bytes of one task.
@@ -138,7 +138,8 @@ impl Work for Transfer {
 
     fn intent(&self) -> Intent {
         let touches = [self.from.touch(Mode::Read), self.to.touch(Mode::Write)];
-        let of_host = |touch: &Touch| (touch.holder == Holder::Host).then(|| touch.bytes.clone());
+        let is_hosts = |holder: &Holder| matches!(holder, Holder::Host | Holder::Svm(_, Sharing::Fine));
+        let of_host = |touch: &Touch| is_hosts(&touch.holder).then(|| touch.bytes.clone());
         let [source, target] = touches.each_ref().map(of_host);
         Intent { source, target, ..Intent::of(touches) }
     }

@@ -30,7 +30,7 @@ pub fn observed(
     work.note_caller(&caller);
     let intent = intent.map(|intent| *intent).or_else(|| moment.as_ref().map(|_| work.intent())).unwrap_or_default();
     let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-    let command = ObservedCommand { id, kind, caller, is_blocking, moment, intent, work };
+    let command = ObservedCommand { id, kind, caller, is_blocking, moment, intent, is_abandoned: false.into(), work };
     notify(|observer| observer.command_enqueued(&command));
     Box::new(ObservedWork { command, started: Once::new() })
 }
@@ -61,7 +61,7 @@ impl Work for ObservedWork {
 
     fn run(&self, tasks: Range<u64>) -> Result {
         self.start();
-        self.command.work.run(tasks)
+        if self.command.is_abandoned.load(Ordering::Relaxed) { Ok(()) } else { self.command.work.run(tasks) }
     }
 
     fn conclude(&self, busy: Option<Duration>) {

@@ -61,8 +61,8 @@ impl Findings {
             let chain = Vec::from_iter(finding.chain().map(ToString::to_string)).join(", ");
             let through = if chain.is_empty() { "" } else { " through " };
             let given = finding.in_string.as_ref().map_or(String::new(), |given| format!("  # {given}"));
-            let kernel = printable(kernel.as_deref().unwrap_or_default());
-            text + &format!("{count:10} x {} at {place} in '{kernel}'{through}{chain}{given}\n", kind.name())
+            let kernel = kernel.as_ref().map_or(String::new(), |kernel| format!(" in '{}'", printable(kernel)));
+            text + &format!("{count:10} x {} at {place}{kernel}{through}{chain}{given}\n", kind.name())
         })
     }
 }

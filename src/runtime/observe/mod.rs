@@ -42,10 +42,10 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
         (testing.checks.has(Kind::CommandRace), &command_races::CommandRaces),
         (has_fences(), &host::Fences),
         (checks_host, &host::Frees),
-        // A loan is compared before a delivery or its pattern changes the memory.
+        // These two hear of a start before a delivery or its pattern changes the host's memory.
+        (checks_host && testing.profile.is_some(), &host::Replicas),
         (checks_host, &host::Loans),
         (testing.profile.is_some(), &host::Deliveries),
-        (checks_host && testing.profile.is_some(), &host::Replicas),
         (testing.checks.has(Kind::Api), &api::ApiNotes),
         (testing.judges() || testing.instruments(), &reporter::Reporter),
         (testing.judges(), &counter::Counter),

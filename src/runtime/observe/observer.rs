@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use super::order::{Knowledge, Moment};
 use crate::check::{FileCoverage, Finding, Mapped, Permissions, Shadow, Touch};
@@ -126,5 +127,7 @@ pub struct ObservedCommand {
     /// `None`, and empty, unless commands are [followed](super::follows_commands).
     pub moment: Option<Arc<Moment>>,
     pub intent: Intent,
+    /// An observer has reported at its start that its memory is gone, so its tasks are left out.
+    pub is_abandoned: AtomicBool,
     pub work: Box<dyn Work>,
 }

@@ -4,6 +4,7 @@ mod card;
 mod carried;
 mod chains;
 mod claims;
+mod commands;
 mod dialects;
 #[cfg(target_arch = "x86_64")]
 mod emulated;

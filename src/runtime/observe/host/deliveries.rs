@@ -2,11 +2,12 @@
 //! holds the pattern of new memory. A command that uses the target gets the data delivered before it starts.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use super::{Lent, digest, report_at};
+use super::{Lent, Replicas, report_at};
 use crate::check::{ByteSet, Kind};
 use crate::runtime::observe::intervals::Intervals;
 use crate::runtime::observe::order::{Knowledge, Moment};
@@ -35,12 +36,14 @@ struct Parcel {
     moment: Arc<Moment>,
     target: ByteSet,
     staging: Arc<Staging>,
-    /// That of the pattern, if the host is checked.
-    digest: Option<u64>,
+}
+
+fn is_checked() -> bool {
+    Testing::get().checks.has(Kind::HostAccess)
 }
 
 fn complain(moment: &Moment, deed: &str, target: &ByteSet) {
-    if Testing::get().checks.has(Kind::HostAccess) {
+    if is_checked() {
         let sentence = format!(
             "the host has {deed} the target of {} ({} bytes) before it knew that the command had ended. \
              Wait for its event first, or make it blocking",
@@ -61,21 +64,28 @@ fn fill_with_pattern(bytes: &mut [u8]) {
     }
 }
 
+fn has_pattern(bytes: &[u8]) -> bool {
+    let first = bytes.len().min(4);
+    bytes[..first] == limits::PATTERN.to_ne_bytes()[..first] && bytes[first..] == bytes[..bytes.len() - first]
+}
+
 impl Depot {
-    fn deliver(&mut self, Parcel { moment, target, staging, digest: before }: Parcel) {
+    fn deliver(&mut self, Parcel { moment, target, staging }: Parcel) {
         self.bytes -= target.bytes();
         let Some(mut lent) = Lent::new(target.bounds()) else { return complain(&moment, "freed", &target) };
         // If it has been freed, the data would damage the allocator's own.
-        if before.is_some() && digest(&target) != before {
+        if is_checked() && !target.ranges().all(|range| has_pattern(lent.read(range))) {
             return complain(&moment, "changed or freed", &target);
         }
         // SAFETY: its transfer has ended.
         let mut rest = unsafe { staging.contents() };
+        Replicas::start_writing(&target);
         for range in target.ranges() {
             let (piece, after) = rest.split_at(range.len());
             lent.write(range).copy_from_slice(piece);
             rest = after;
         }
+        Replicas::end_writing(&target);
     }
 
     fn deliver_where(&mut self, is_due: impl Fn(&Parcel) -> bool) {
@@ -99,18 +109,17 @@ impl Observer for Deliveries {
         }
         let target = command.intent.target.as_ref().filter(|target| !command.is_blocking && !target.is_empty());
         let (Some(target), Some(moment)) = (target, &command.moment) else { return };
-        let Some(mut lent) = Lent::new(target.bounds()) else { return complain(moment, "freed", target) };
+        let Some(mut lent) = Lent::new(target.bounds()) else {
+            command.is_abandoned.store(is_checked(), Ordering::Relaxed);
+            return complain(moment, "freed", target);
+        };
         if depot.waiting.len() < MOST_PARCELS
             && depot.bytes + target.bytes() <= MOST_BYTES
-            && !super::Replicas::has_any_in(&target.bounds())
             && let Some(staging) = command.work.divert()
         {
             target.ranges().for_each(|range| fill_with_pattern(lent.write(range)));
-            let digest = Testing::get().checks.has(Kind::HostAccess).then(|| digest(target)).flatten();
             depot.bytes += target.bytes();
-            depot
-                .filling
-                .insert(command.id, Parcel { moment: moment.clone(), target: target.clone(), staging, digest });
+            depot.filling.insert(command.id, Parcel { moment: moment.clone(), target: target.clone(), staging });
         }
     }
 

@@ -3,12 +3,14 @@
 //!
 //! Commands may write there meanwhile. The digest is then compared before they start, and given up.
 
+use std::hash::Hasher;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 
-use super::{Deliveries, Lent, digest, report_at};
+use super::{Deliveries, Lent, report_at};
 use crate::check::ByteSet;
 use crate::runtime::observe::intervals::Intervals;
 use crate::runtime::observe::order::{Gate, Knowledge, Moment};
@@ -43,6 +45,13 @@ struct Loan {
     digest: Option<u64>,
     /// No command that comes before it can be writing any more. For a mapping, the host knows that too.
     is_settled: bool,
+}
+
+/// `None` if the memory is gone.
+fn digest(bytes: &ByteSet) -> Option<u64> {
+    let (lent, mut hasher) = (Lent::new(bytes.bounds())?, FxHasher::default());
+    bytes.ranges().for_each(|range| hasher.write(lent.read(range)));
+    Some(hasher.finish())
 }
 
 /// Memory that waits for a delivery is going to change.
@@ -135,6 +144,7 @@ impl Observer for Loans {
             if Lent::new(loan.bytes.bounds()).is_none() {
                 loan.digest = None;
                 loan.complain("freed");
+                command.is_abandoned.store(true, Ordering::Relaxed);
             }
         }
         command.intent.written().for_each(|addresses| ledger.give_up(addresses));

@@ -16,7 +16,6 @@ mod frees;
 mod loans;
 mod replicas;
 
-use std::hash::Hasher;
 use std::ops::Range;
 
 pub use deliveries::Deliveries;
@@ -27,7 +26,7 @@ pub use replicas::Replicas;
 
 use super::order::Moment;
 use super::reporter::report;
-use crate::check::{ByteSet, Kind};
+use crate::check::Kind;
 use crate::pages::page_bytes;
 use crate::runtime::os::Opening;
 
@@ -58,13 +57,6 @@ impl Lent {
         // SAFETY: as above, and the host has given them to be written.
         unsafe { std::slice::from_raw_parts_mut(addresses.start as *mut u8, addresses.len()) }
     }
-}
-
-/// `None` if the memory is gone.
-fn digest(bytes: &ByteSet) -> Option<u64> {
-    let (lent, mut hasher) = (Lent::new(bytes.bounds())?, rustc_hash::FxHasher::default());
-    bytes.ranges().for_each(|range| hasher.write(lent.read(range)));
-    Some(hasher.finish())
 }
 
 /// A finding at the host's call that has enqueued a command.

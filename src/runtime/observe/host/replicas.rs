@@ -15,7 +15,7 @@ use crate::runtime::observe::intervals::Intervals;
 use crate::runtime::observe::order::Moment;
 use crate::runtime::observe::reporter::report;
 use crate::runtime::observe::{ObservedCommand, Observer};
-use crate::runtime::{PerProcess, lock};
+use crate::runtime::{Intent, PerProcess, lock};
 
 const LARGEST_WATCHED: usize = 256 << 20;
 /// A larger object is compared at its first launches and then ever more rarely, since each may use little of it.
@@ -42,6 +42,8 @@ struct Replica {
 struct State {
     agreed: Vec<u8>,
     launches: u64,
+    /// How many of the driver's copies to the host's memory are under way.
+    writers: usize,
 }
 
 impl Replica {
@@ -68,7 +70,7 @@ impl Replica {
     /// The first of some addresses of the device whose byte the host has changed. If its memory is gone, all count.
     fn first_change(&self, ranges: impl Iterator<Item = Range<usize>>) -> Option<usize> {
         let (lent, state) = (self.lent(), lock(&self.state));
-        let changed = self.offsets(ranges, self.device.start).find_map(|offsets| {
+        let changed = self.offsets(ranges, self.device.start).filter(|_| state.writers == 0).find_map(|offsets| {
             let Some(lent) = &lent else { return Some(offsets.start) };
             let (now, before) =
                 (lent.read(self.host + offsets.start..self.host + offsets.end), &state.agreed[offsets.clone()]);
@@ -85,17 +87,34 @@ impl Replicas {
         lock(INDEX.get()).on_device.overlapping(addresses).map(|(_, (replica, _))| replica.clone()).collect()
     }
 
-    /// Whether any of these addresses of the host's belongs to an object.
-    pub(super) fn has_any_in(addresses: &Range<usize>) -> bool {
-        lock(INDEX.get()).on_host.overlapping(addresses).next().is_some()
+    fn on_host(addresses: &Range<usize>) -> Vec<Arc<Replica>> {
+        lock(INDEX.get()).on_host.overlapping(addresses).map(|(_, replica)| replica.clone()).collect()
     }
+
+    /// The driver is going to write the host's memory, while a command of another queue may be comparing it.
+    pub(super) fn start_writing(bytes: &ByteSet) {
+        Replicas::on_host(&bytes.bounds()).iter().for_each(|replica| lock(&replica.state).writers += 1);
+    }
+
+    pub(super) fn end_writing(bytes: &ByteSet) {
+        for replica in Replicas::on_host(&bytes.bounds()) {
+            replica.agree(bytes, replica.host);
+            let writers = &mut lock(&replica.state).writers;
+            *writers = writers.saturating_sub(1);
+        }
+    }
+}
+
+/// The host's memory that a command may write.
+fn written_on_host(intent: &Intent) -> Option<&ByteSet> {
+    intent.maps.as_ref().map(|view| &view.bytes).or(intent.target.as_ref())
 }
 
 impl Observer for Replicas {
     fn memory_replicated(&self, device: &Range<usize>, host: usize) {
         let on_host = host..host + device.len();
         let Some(lent) = Lent::new(on_host.clone()).filter(|_| device.len() <= LARGEST_WATCHED) else { return };
-        let state = Mutex::new(State { agreed: lent.read(on_host.clone()).to_vec(), launches: 0 });
+        let state = Mutex::new(State { agreed: lent.read(on_host.clone()).to_vec(), launches: 0, writers: 0 });
         let (replica, mut index) = (Arc::new(Replica { device: device.clone(), host, state }), lock(INDEX.get()));
         let number = index.on_host.insert(on_host, replica.clone());
         index.on_device.insert(device.clone(), (replica, number));
@@ -112,6 +131,10 @@ impl Observer for Replicas {
         })
     }
 
+    fn command_started(&self, command: &ObservedCommand) {
+        written_on_host(&command.intent).into_iter().for_each(Replicas::start_writing);
+    }
+
     fn command_touched(&self, command: &ObservedCommand, footprint: &[Touch]) {
         let Some(moment) = command.moment.as_ref().filter(|_| lock(INDEX.get()).on_device.len() > 0) else { return };
         // What goes back to the host replaces its changes, and a migration uses nothing.
@@ -124,13 +147,10 @@ impl Observer for Replicas {
             let change = replicas.iter().find_map(|replica| replica.first_change(touch.bytes.ranges()));
             change.into_iter().for_each(|address| complain(moment, touch, address));
         }
-        let written = exact().filter(|touch| touch.mode.writes()).map(|touch| &touch.bytes);
-        for bytes in written.chain(intent.maps.iter().map(|view| &view.bytes)) {
-            let bounds = bytes.bounds();
-            Replicas::on_device(&bounds).iter().for_each(|replica| replica.agree(bytes, replica.device.start));
-            let on_host: Vec<_> = lock(INDEX.get()).on_host.overlapping(&bounds).map(|(_, own)| own.clone()).collect();
-            on_host.iter().for_each(|replica| replica.agree(bytes, replica.host));
+        for Touch { bytes, .. } in exact().filter(|touch| touch.mode.writes()) {
+            Replicas::on_device(&bytes.bounds()).iter().for_each(|replica| replica.agree(bytes, replica.device.start));
         }
+        written_on_host(intent).into_iter().for_each(Replicas::end_writing);
     }
 
     fn memory_released(&self, addresses: &Range<usize>) {
