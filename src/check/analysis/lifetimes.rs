@@ -23,9 +23,12 @@ pub fn life_event(function: &Function, value: Value) -> Option<(Value, bool)> {
 /// An instruction's block and its index there. A block's exit comes after the last.
 pub type Position = (Block, usize);
 
+/// The index of each event of one object in one block, in order, and whether the object is dead after that.
+type Events = SmallVec<[(usize, bool); 2]>;
+
 pub struct Lifetimes {
-    /// By an object's address and a block: the index of each event, in order, and whether it is dead after that.
-    events: FxHashMap<(Value, Block), SmallVec<[(usize, bool); 2]>>,
+    /// By an object's address and a block.
+    events: FxHashMap<(Value, Block), Events>,
     mortal: FxHashSet<Value>,
     preds: SecondaryMap<Block, SmallVec<[Block; 2]>>,
 }
