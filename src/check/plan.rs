@@ -45,6 +45,8 @@ pub enum SiteKind {
     Image {
         writes: bool,
         dimensions: u8,
+        /// Of a texel, or zero if the image is not known.
+        bytes: u32,
     },
     Copy {
         element_bytes: u32,
@@ -76,6 +78,30 @@ impl Meeting {
     /// A work-item's weight at a barrier is one, plus the barrier's name and what is agreed on, from these bits up.
     pub const NAME_SHIFT: u32 = 16;
     pub const OPERAND_SHIFT: u32 = 40;
+}
+
+impl SiteKind {
+    /// For an access to memory or to a texel: whether it writes, and its bytes.
+    pub fn as_access(self) -> Option<(bool, u32)> {
+        let (SiteKind::Access { writes, bytes, .. } | SiteKind::Image { writes, bytes, .. }) = self else {
+            return None;
+        };
+        Some((writes, bytes))
+    }
+}
+
+/// What is wrong with a read or a write inside an image.
+#[derive(Clone, Copy)]
+pub enum ImageFault {
+    Type = 1,
+    IntegerCoordinates,
+    FilteredIntegers,
+    Wrapping,
+}
+
+impl ImageFault {
+    pub const ALL: [ImageFault; 4] =
+        [ImageFault::Type, ImageFault::IntegerCoordinates, ImageFault::FilteredIntegers, ImageFault::Wrapping];
 }
 
 /// Why a value must be set.
@@ -157,6 +183,8 @@ pub struct CheckPlan {
     pub hidden: Vec<HiddenArgument>,
     pub marked: Vec<MarkedUse>,
     pub synchronisation: Synchronisation,
+    /// It writes an image that may be any of its arguments, whose shadows therefore miss that.
+    pub writes_unknown_image: bool,
 }
 
 impl CheckPlan {

@@ -159,13 +159,22 @@ pub enum Inlining {
     Never,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TexelAccess {
+    /// Layers do not count.
+    pub dimensions: u8,
+    pub has_layer: bool,
+    /// The components of its colour are signed integers.
+    pub is_signed: bool,
+}
+
 /// What a function of the builtin library stands for, where checking needs to know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// `(descriptor, order, data type, sampler, coordinates..)`. Layers do not count as dimensions.
-    ReadImage { dimensions: u8 },
+    /// `(descriptor, order, data type, sampler, coordinates..)`.
+    ReadImage(TexelAccess),
     /// `(descriptor, order, data type, four channels, coordinates..)`.
-    WriteImage { dimensions: u8 },
+    WriteImage(TexelAccess),
     /// `(to, from, count, stride, event)`, which gives an event. The stride applies to global memory.
     AsyncCopy { element_bytes: u8, is_to_local: bool },
     /// `(count, events)`.

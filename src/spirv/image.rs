@@ -123,13 +123,15 @@ impl Translator<'_> {
             Element::Half => self.call("read_imageh", &arguments)?,
             _ => {
                 let is_unsigned = self.is_unsigned(&arguments, instruction)?;
-                let (unsigned, signed) =
-                    (self.call("read_imageui", &arguments)?, self.call("read_imagei", &arguments)?);
-                unsigned
-                    .into_iter()
-                    .zip(signed)
-                    .map(|(unsigned, signed)| self.b.select(is_unsigned, unsigned, signed))
-                    .collect()
+                let [unsigned, signed, done] = [(); 3].map(|()| self.b.new_block());
+                self.b.branch(is_unsigned, unsigned, signed);
+                for (block, name) in [(unsigned, "read_imageui"), (signed, "read_imagei")] {
+                    self.b.switch_to(block);
+                    let colour = self.call(name, &arguments)?;
+                    self.b.jump(ir::Edge::new(done, &colour));
+                }
+                self.b.switch_to(done);
+                (0..4).map(|_| self.b.function.add_param(done, ir::Type::I32)).collect()
             }
         };
         // A depth is one number in OpenCL C, and may be four here.

@@ -36,6 +36,12 @@ impl Descriptor {
     /// The first bytes, which hold the format. Code is compiled for their value.
     pub const FORMAT_BYTES: usize = size_of::<Format>();
 
+    pub fn from_bytes(bytes: &[u8]) -> Option<Descriptor> {
+        // SAFETY: there are enough bytes, and any will do for a struct of integers.
+        (bytes.len() == size_of::<Descriptor>())
+            .then(|| unsafe { bytes.as_ptr().cast::<Descriptor>().read_unaligned() })
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         // SAFETY: the struct is made of integers, with no padding between or after them.
         unsafe { std::slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Descriptor>()) }

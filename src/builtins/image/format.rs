@@ -120,6 +120,38 @@ impl Format {
         self.parts().map(|(order, data_type)| order.channels() * data_type.bytes)
     }
 
+    pub fn channel_bytes(self) -> u32 {
+        self.parts().map_or(1, |(_, data_type)| data_type.bytes as u32)
+    }
+
+    /// For each channel, the component of a colour that goes there.
+    pub fn written_components(self) -> impl Iterator<Item = usize> {
+        self.parts().into_iter().flat_map(|(order, _)| (0..order.channels()).map(|channel| order.component(channel)))
+    }
+
+    /// For each component of a colour, the channel that it comes from.
+    pub fn channels_read(self) -> [Option<usize>; 4] {
+        let sources = self.parts().map_or([ZERO; 4], |(order, _)| order.sources);
+        sources.map(|source| (source < ZERO).then_some(source.into()))
+    }
+
+    /// What follows `read_image` and `write_image` in the names of its builtins.
+    pub fn builtin_suffix(self) -> &'static str {
+        match self.parts().map(|(_, data_type)| data_type.encoding) {
+            Some(Encoding::Signed) => "i",
+            Some(Encoding::Unsigned) => "ui",
+            _ => "f",
+        }
+    }
+
+    /// Whether components of this kind have a meaning in it. Integers that fill a channel have the same bits either way.
+    pub fn suits(self, is_float: bool, is_signed: bool) -> bool {
+        match self.builtin_suffix() {
+            "f" => is_float,
+            suffix => !is_float && (is_signed == (suffix == "i") || self.channel_bytes() == 4),
+        }
+    }
+
     /// The texel that holds a colour, given as the bits of four floats or integers. Empty for an unsupported format.
     pub fn pack(self, colour: [u32; 4]) -> Vec<u8> {
         let Some((order, data_type)) = self.parts() else { return Vec::new() };

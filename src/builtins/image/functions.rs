@@ -16,7 +16,7 @@ use crate::builtins::table::Slot::{self, Colour, Coordinates, Fixed, Sampler, Vo
 use crate::builtins::table::{Body, Builtin, Call, INT, SIZE};
 use crate::ir::ImageAccess::{self, ReadOnly, ReadWrite, WriteOnly};
 use crate::ir::ImageShape::{self, D1, D1Array, D1Buffer, D2, D2Array, D2ArrayDepth, D2Depth, D3};
-use crate::ir::{Role, Space};
+use crate::ir::{Role, Space, TexelAccess};
 
 /// In this order, so that the sets which functions accept are runs of it.
 const SHAPES: &[ImageShape] = &[D1Buffer, D1, D1Array, D3, D2, D2Array, D2Depth, D2ArrayDepth];
@@ -103,8 +103,10 @@ fn with_image<'c, T: AsRef<[Expr<'c>]>>(
     let format = [offset_of!(Descriptor, format.order), offset_of!(Descriptor, format.data_type)];
     let args = [&[call.scalar(0)][..], &format.map(|offset| field(call.scalar(0), UInt, offset)), operands].concat();
     call.code.library(&format!("{}.{shape:?}.{space:?}", call.name), Effects::Any, &args, results, |params| {
-        let dimensions = layout(shape).0 as u8;
-        let role = if results.is_empty() { Role::WriteImage { dimensions } } else { Role::ReadImage { dimensions } };
+        let (dimensions, has_layer) = layout(shape);
+        let is_signed = results.first().copied().unwrap_or_else(|| operands[0].element()) == Int;
+        let texel = TexelAccess { dimensions: dimensions as u8, has_layer, is_signed };
+        let role = if results.is_empty() { Role::WriteImage(texel) } else { Role::ReadImage(texel) };
         call.code.builder().function.role = Some(role);
         let codec = Codec { order: params[1], data_type: params[2] };
         body(Image { descriptor: params[0], codec, shape, space }, &params[3..])

@@ -1,6 +1,7 @@
 //! Puts the accesses that a front end has made of one vector together again, so that they are checked as one.
 
-use crate::ir::{Access, AtomicOp, Function, Module, Op, Role, Scope, Space, Value};
+use super::image_calls::ImageCall;
+use crate::ir::{Access, AtomicOp, Function, Module, Op, Role, Scope, Space, Value, Values};
 
 /// One atomic operation, or loads or stores of consecutive bytes.
 #[derive(Clone, Copy)]
@@ -60,12 +61,14 @@ impl<'a> AccessRun<'a> {
     }
 }
 
-/// What the points-to analysis needs to know of an access or an asynchronous copy.
+/// What the points-to analysis needs to know of an access, an asynchronous copy or a use of a texel.
 pub struct Use {
     pub instruction: Value,
     pub pointer: Value,
     /// Its distance from the pointer, and its size. Those of a copy are not known.
     pub extent: Option<(i32, u32)>,
+    /// Those of a texel, whose pointer is its image's descriptor.
+    pub coordinates: Values,
     pub space: Space,
     pub reads: bool,
     pub writes: bool,
@@ -89,6 +92,7 @@ pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
                 instruction: members[0],
                 pointer,
                 extent: Some((access.offset, bytes)),
+                coordinates: Values::new(),
                 scope,
                 space: access.space,
                 reads: reads || atomic.is_some(),
@@ -97,6 +101,21 @@ pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
                 sizes,
                 scalar_bytes,
                 is_member: access.is_member,
+            });
+        } else if let Some(call) = ImageCall::of(module, function, members[0]) {
+            uses.push(Use {
+                instruction: members[0],
+                pointer: call.descriptor,
+                extent: Some((0, 1)),
+                coordinates: call.coordinates.into(),
+                scope: Scope::AllDevices,
+                space: Space::Global,
+                reads: !call.writes(),
+                writes: call.writes(),
+                atomic: None,
+                sizes: 0,
+                scalar_bytes: 0,
+                is_member: false,
             });
         } else if let Op::Call(callee) = function.op(members[0])
             && let Some(Role::AsyncCopy { element_bytes, is_to_local }) = module.functions[callee].role
@@ -107,6 +126,7 @@ pub fn uses(module: &Module, function: &Function) -> Vec<Use> {
                     instruction: members[0],
                     pointer,
                     extent: None,
+                    coordinates: Values::new(),
                     scope: Scope::AllDevices,
                     space,
                     reads: !writes,

@@ -55,6 +55,7 @@ pub struct AliasClass {
     sizes: u32,
     /// The same of their scalars.
     scalar_sizes: u32,
+    pub has_texels: bool,
     /// It holds structs.
     has_members: bool,
     /// The kernel may copy unset bytes to it, and those may have come from global memory.
@@ -112,6 +113,7 @@ impl AliasClass {
         self.is_read |= access.reads;
         self.is_written |= access.writes;
         self.is_swapped |= access.atomic == Some(AtomicOp::CompareExchange);
+        self.has_texels |= !access.coordinates.is_empty();
         self.has_members |= access.is_member;
         self.has_plain_access |= access.atomic.is_none() || self.is_too_wide_for(access.scope);
         self.sizes |= access.sizes;

@@ -6,14 +6,17 @@
 use smallvec::SmallVec;
 
 use super::affine::{Affine, Evaluator};
-use crate::ir::{Block, Cfg, Cond, Exit, Function, Op, Value};
+use crate::ir::{Block, Cfg, Cond, Exit, Function, Op, Value, Values};
 
 /// How many dominators of an access are searched for branches that bound its ids.
 const MOST_GUARDS: usize = 12;
+const COORDINATE_BITS: usize = 20;
 
 #[derive(Clone)]
 pub struct GuardedAccess {
     pub pointer: Value,
+    /// Those of a texel count as an address in which each has bits of its own.
+    pub coordinates: Values,
     pub offset: i32,
     pub bytes: u32,
     /// Conditions, each with the value that it has whenever the access is made.
@@ -85,12 +88,20 @@ fn id_bounds(evaluator: &mut Evaluator, access: &GuardedAccess) -> IdBounds {
     bounds
 }
 
+fn address_of(evaluator: &mut Evaluator, access: &GuardedAccess) -> Option<(Value, Affine)> {
+    let (root, mut address) = evaluator.address(access.pointer)?;
+    for (axis, &coordinate) in access.coordinates.iter().enumerate() {
+        address = address.plus(evaluator.number(coordinate, true)?, 1 << (COORDINATE_BITS * axis))?;
+    }
+    Some((root, address))
+}
+
 /// Whether the items touch different bytes: those of each group, and with `spans_groups` all of the launch.
 pub fn are_disjoint(evaluator: &mut Evaluator, accesses: &[GuardedAccess], spans_groups: bool) -> bool {
     let (mut common, mut bytes, mut ids) = (None, None, None::<IdBounds>);
     let join = |Bounds(a, b), Bounds(c, d)| Bounds(a.min(c), b.max(d));
     for access in accesses {
-        let Some((root, address)) = evaluator.address(access.pointer) else { return false };
+        let Some((root, address)) = address_of(evaluator, access) else { return false };
         let (start, form) =
             (i128::from(address.constant) + i128::from(access.offset), Affine { constant: 0, ..address });
         if *common.get_or_insert((root, form)) != (root, form) {

@@ -1,5 +1,7 @@
 //! The facts about a launch's arguments that instrumented code is specialised on.
 
+use crate::builtins::image::Format;
+
 /// What instrumented code may assume about an argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ArgumentFacts {
@@ -16,6 +18,8 @@ pub struct ArgumentFacts {
     pub is_exposed: bool,
     /// The lowest bits of its object's distance from the start of the allocation.
     pub phase: u32,
+    /// That of an image.
+    pub format: Option<Format>,
     /// Its flags or its mappings forbid reads, or writes, of some part.
     pub limits_reads: bool,
     pub limits_writes: bool,

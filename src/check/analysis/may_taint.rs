@@ -116,12 +116,15 @@ fn of_values(flat: &FlatKernel, points_to: &PointsTo, kinds: Kinds) -> Secondary
         let classes = points_to.classes(pointer, space).into_iter();
         classes.map(|class| MayTaint::stored(class, is_member)).fold(MayTaint::default(), MayTaint::or)
     };
+    let is_image_call = |call| function.args(call).first().is_some_and(|first| points_to.images.contains_key(first));
     let computed = |all: &SecondaryMap<Value, MayTaint>, value| {
         let args = function.args(value);
         let is_quotient = kinds.has(Kind::DivisionByZero) && may_divide_by_zero(function, value);
         match function.op(value) {
             Op::Load(access) => stored(args[0], access.space, access.is_member),
             Op::Atomic(atomic) => stored(args[0], atomic.space, false),
+            Op::Call(_) if is_image_call(value) => stored(args[0], Space::Global, false),
+            Op::Result(_) if is_image_call(args[0]) => all[args[0]],
             Op::Host(host) if !host.pure => match Mark::of(function, value) {
                 Some(Mark::UnsetMember) => MayTaint { is_carried: is_wanted, ..MayTaint::default() },
                 mark => original(mark == Some(Mark::Unset)),

@@ -8,6 +8,7 @@ mod disjoint;
 pub mod divergence;
 pub mod facts;
 pub mod flat;
+pub mod image_calls;
 pub mod intervals;
 pub mod lifetimes;
 pub mod marks;

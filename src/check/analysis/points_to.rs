@@ -12,6 +12,7 @@ use super::alias_class::{AliasClass, Segment};
 use super::facts::ArgumentFacts;
 use super::flat::{FlatKernel, FlowStep};
 use super::marks::Mark;
+use crate::builtins::image::Format;
 use crate::check::findings::Kinds;
 use crate::ir::{ArgKind, Binary, Cfg, Convert, Function, GlobalId, Kernel, Module, Op, Slot, Space, Value};
 use crate::opt::analysis::low_bits::{LowZeros, MOST_ZEROS};
@@ -62,7 +63,7 @@ pub enum Pointee {
     Nowhere,
     /// For each segment that it may lead to, an object of its alias class there.
     Objects([Option<u32>; Segment::ALL.len()]),
-    /// The descriptor of an image, which is the driver's own affair.
+    /// The descriptor of an image. Its fields are constant memory and the driver's own affair, and its texels global.
     Descriptor,
     /// Loaded from memory, made from an integer, or the host's own. Its object is looked for at each access.
     Wild,
@@ -77,7 +78,7 @@ pub struct PointsTo {
     pub pointees: SecondaryMap<Value, Pointee>,
     /// For a pointer that is made from an integer, the pointer that this was computed from.
     pub ancestors: FxHashMap<Value, Value>,
-    /// The argument of each image's descriptor.
+    /// The object of each image's descriptor.
     pub images: FxHashMap<Value, usize>,
     /// For each segment, the objects among which wild pointers are looked for. They are one alias class.
     pub wild_targets: [Vec<usize>; Segment::ALL.len()],
@@ -118,6 +119,12 @@ impl PointsTo {
         self.reached(pointer, space).into_iter().map(|object| self.objects[object].class).collect()
     }
 
+    /// The argument that a descriptor is sure to be.
+    pub fn image_argument(&self, descriptor: Value) -> Option<usize> {
+        let Root::Argument(arg) = self.objects[*self.images.get(&descriptor)?].root else { return None };
+        Some(arg)
+    }
+
     pub fn may_be_indirect(&self, pointer: Value, space: Space) -> bool {
         self.pointees[pointer] == Pointee::Wild && Segment::Global.lies_in(space)
     }
@@ -138,6 +145,7 @@ impl PointsTo {
                 let segments = Segment::ALL.into_iter().filter(|segment| segment.lies_in(space));
                 segments.filter_map(|segment| self.wild_targets[segment as usize].first().copied()).collect()
             }
+            Pointee::Descriptor if space == Space::Global => self.images.get(&pointer).copied().into_iter().collect(),
             Pointee::Nowhere | Pointee::Descriptor => SmallVec::new(),
         }
     }
@@ -202,8 +210,10 @@ impl PointsTo {
                     self.add(&arg.name, root, (Space::Private, Segment::Parameter), Some(size), param);
                 }
                 ArgKind::Image { .. } => {
+                    let object = self.add(&arg.name, root, shared(Space::Global, facts.is_partly_unset), None, param);
+                    self.unite(object, *by_shadow.entry(facts.first_alias).or_insert(object));
                     self.pointees[param] = Pointee::Descriptor;
-                    self.images.insert(param, index);
+                    self.images.insert(param, object);
                 }
                 ArgKind::Numbers { .. } | ArgKind::Sampler => {}
             }
@@ -302,7 +312,9 @@ impl PointsTo {
 
     /// Makes one alias class of all that a wild pointer can reach in a segment.
     fn unite_wild_targets(&mut self, segment: Segment) {
-        let is_wild_target = |object: &AbstractObject| object.is_exposed && object.class.segment == segment;
+        let is_wild_target = |object: &AbstractObject| {
+            object.is_exposed && object.class.segment == segment && !self.images.contains_key(&object.address)
+        };
         let wild_targets: Vec<_> =
             (0..self.objects.len()).filter(|&index| is_wild_target(&self.objects[index])).collect();
         for &object in &wild_targets {
@@ -316,7 +328,8 @@ impl PointsTo {
         let leaders: Vec<_> = (0..self.objects.len()).map(|index| self.leader(index)).collect();
         for (index, &leader) in leaders.iter().enumerate() {
             if let Root::Argument(arg) = self.objects[index].root {
-                self.objects[leader].class.note_start(facts[arg].phase);
+                let texel_bytes = facts[arg].format.and_then(Format::texel_bytes).unwrap_or(0);
+                self.objects[leader].class.note_start(facts[arg].phase | texel_bytes as u32);
             }
         }
         // A leader comes before the rest of its alias class.

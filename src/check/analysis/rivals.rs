@@ -114,7 +114,13 @@ impl<'a> Prover<'a> {
         let guarded = |access: &&Use| {
             let ((offset, bytes), home) = (access.extent?, self.homes[access.instruction]?);
             let guards = guards(self.evaluator.function, &self.cfg, home);
-            Some(GuardedAccess { pointer: access.pointer, offset, bytes, guards })
+            Some(GuardedAccess {
+                pointer: access.pointer,
+                coordinates: access.coordinates.clone(),
+                offset,
+                bytes,
+                guards,
+            })
         };
         let accesses = (accesses.len() <= self.room).then(|| accesses.iter().map(guarded).collect::<Option<Vec<_>>>());
         let proven = accesses.flatten().filter(|accesses| are_disjoint(&mut self.evaluator, accesses, spans_groups));
@@ -134,14 +140,17 @@ pub struct RaceAnalysis {
 }
 
 impl RaceAnalysis {
-    /// Takes the cells from the alias classes that need none. Without `inputs` it has no premises.
+    /// Takes the cells from the alias classes that need none. Without `inputs` it has no premises. Barriers
+    /// make intervals only if they `are_uniform`.
     pub fn new(
         module: &Module,
         flat: &FlatKernel,
         points_to: &mut PointsTo,
         inputs: Option<&LaunchInputs>,
+        are_uniform: bool,
     ) -> (RaceAnalysis, Premises) {
-        let (uses, intervals) = (uses(module, &flat.function), Intervals::new(flat, |ordering| ordering.local));
+        let (uses, intervals) =
+            (uses(module, &flat.function), Intervals::new(flat, |ordering| are_uniform && ordering.local));
         let classes = |access: &Use| points_to.classes(access.pointer, access.space).into_iter();
         // A copy stays in flight across barriers.
         let copied: FxHashSet<_> =

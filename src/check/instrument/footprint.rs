@@ -9,21 +9,15 @@
 //!
 //! The test keeps threads that read the same bytes from fighting over the cache line of their marks.
 
-use std::mem::offset_of;
-
 use super::Instrumenter;
 use super::access::CheckedAccess;
-use super::images::{SIZES, is_array};
 use super::taint::bits_type;
-use crate::builtins::image::Descriptor;
 use crate::check::analysis::accesses::data;
 use crate::check::analysis::points_to::Root;
 use crate::check::monitor::footprint::{TABLE_OFFSET, TableEntry};
 use crate::check::plan::MarkedUse;
 use crate::check::shadow::marks::{MARKED, Mode, PLACES};
-use crate::ir::{Access, Builder, Convert, Emit, Function, Op, Role, Space, Type, Unary, Value};
-
-const UNIT_OFFSET: i32 = offset_of!(TableEntry, unit) as i32;
+use crate::ir::{Access, Emit, Space, Type, Value};
 
 /// An integer of this type with a byte in all its bytes.
 fn repeated(byte: u8, ty: Type) -> u64 {
@@ -51,42 +45,13 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// If an instruction reads or writes an image, marks the texel that its coordinates lie in. A sampler may read
-    /// others too, which go unrecorded.
-    pub(super) fn mark_texel(&mut self, flat: &Function, call: Value) {
-        let Op::Call(callee) = flat.op(call) else { return };
-        let (mode, dimensions, args) = match self.source.functions[callee].role {
-            Some(Role::ReadImage { dimensions }) => (Mode::Read, usize::from(dimensions), flat.args(call)),
-            Some(Role::WriteImage { dimensions }) => (Mode::Write, usize::from(dimensions), flat.args(call)),
-            _ => return,
-        };
-        let Some(&arg) = self.points_to.images.get(&args[0]) else { return };
-        let object = self.points_to.objects.len() + arg;
-        let Some(mark) = self.note_use(object, mode) else { return };
-        let field = |b: &mut Builder, ty, at: usize| b.load(ty, args[0], Access::new(Space::Constant).at(at as i32));
-        let object = self.b.constant(Type::I32, object as u64);
-        let entry = self.entry_of(object);
-        let [row, slice] = [offset_of!(Descriptor, row_pitch), offset_of!(Descriptor, slice_pitch)]
-            .map(|at| field(&mut self.b, Type::I64, at));
-        let steps = [self.b.load(Type::I64, entry, Access::new(Space::Constant).at(UNIT_OFFSET)), row, slice];
-
-        let coordinates = &args[if mode.writes() { 7 } else { 4 }..];
-        let (mut offset, mut is_inside) = (self.b.constant(Type::I64, 0), self.b.constant(Type::BOOL, 1));
-        for axis in 0..dimensions + usize::from(is_array(self.kernel.args[arg].kind)) {
-            let (is_layer, at) = (axis == dimensions, coordinates[axis]);
-            let size =
-                field(&mut self.b, Type::I32, if is_layer { offset_of!(Descriptor, layers) } else { SIZES[axis] });
-            let index = if is_layer && !self.b.ty(at).is_int() {
-                let nearest = self.b.unary(Unary::RoundToEven, at);
-                self.b.convert(Convert::FToS, nearest, Type::I32)
-            } else {
-                self.texel(at, size, args[3])
-            };
-            let (fits, index) = (self.b.ult(index, size), self.b.resize(index, Type::I64, false));
-            let distance = self.b.mul(index, if is_layer { slice } else { steps[axis] });
-            (offset, is_inside) = (self.b.add(offset, distance), self.b.and(is_inside, fits));
+    /// A texel has its mark in its first byte.
+    pub(super) fn mark_texel(&mut self, CheckedAccess { run, class, bounds, .. }: CheckedAccess) {
+        let mode = if run.writes { Mode::Write } else { Mode::Read };
+        if let Some(mark) = class.leader.and_then(|leader| self.note_use(leader, mode)) {
+            let entry = self.entry_of(bounds.object);
+            self.mark(entry, mode, bounds.offset, mark, &[Type::I8]);
         }
-        self.when(is_inside, |this| this.mark(entry, mode, offset, mark, &[Type::I8]));
     }
 
     /// Puts a use into the plan. Gives its mark if the launch is traced.

@@ -1,4 +1,5 @@
-//! Checks reads and writes of images, whose builtins never leave the image's memory themselves.
+//! Checks reads and writes of images, whose builtins never leave the image's memory themselves: that the coordinates
+//! lie in the image, and that the builtin and its sampler suit the format and the coordinates.
 //!
 //! ```text
 //! call[write_image] image, x, ...    =>    width = load.i32 image
@@ -9,67 +10,132 @@
 use std::mem::offset_of;
 
 use super::Instrumenter;
-use crate::builtins::image::{Descriptor, sampler};
+use crate::builtins::image::{Descriptor, Format, sampler};
+use crate::check::analysis::image_calls::ImageCall;
 use crate::check::findings::Kind;
 use crate::check::monitor::calls;
-use crate::check::plan::{NO_OBJECT, Purpose, SiteKind};
-use crate::ir::{Access, ArgKind, Convert, Emit, Function, ImageShape, Space, Type, Unary, Value};
+use crate::check::plan::{ImageFault, NO_OBJECT, Purpose, SiteKind};
+use crate::ir::{Access, Convert, Emit, Space, Type, Unary, Value, Values};
 
-pub(super) const SIZES: [usize; 3] =
+const SIZES: [usize; 3] =
     [offset_of!(Descriptor, width), offset_of!(Descriptor, height), offset_of!(Descriptor, depth)];
 
-pub(super) fn is_array(kind: ArgKind) -> bool {
-    matches!(kind, ArgKind::Image { shape: ImageShape::D1Array | ImageShape::D2Array | ImageShape::D2ArrayDepth, .. })
+/// The texel that an access is to. Of those that a linear filter blends, it is the one with the most weight.
+pub struct Position {
+    /// For each dimension, and then for the layer of an array.
+    pub indices: Values,
+    pub sizes: Values,
 }
 
 impl Instrumenter<'_> {
-    pub(super) fn image(&mut self, flat: &Function, call: Value, writes: bool, dimensions: u8) {
-        let args = flat.args(call);
-        let (arg, mut fields) = (self.points_to.images.get(&args[0]).copied(), SIZES);
+    pub(super) fn image(&mut self, call: ImageCall) {
+        let (arg, writes) = (self.points_to.image_argument(call.descriptor), call.writes());
+        let format = arg.and_then(|arg| self.facts[arg].format);
         // A read takes the nearest layer, and a write must name one that exists.
-        let has_layer = writes && arg.is_some_and(|arg| is_array(self.kernel.args[arg].kind));
-        if has_layer {
-            fields[usize::from(dimensions)] = offset_of!(Descriptor, layers);
-        }
-        let dimensions = dimensions + u8::from(has_layer);
-        let position = &args[if writes { 7 } else { 4 }..][..dimensions.into()];
-        self.require_set(position, Purpose::Address);
-        if writes {
-            // The image may have only one channel.
-            self.require_set(&args[3..4], Purpose::Store);
-            self.require_no_quotient(&args[4..7]);
-        }
-        let site = self.site(SiteKind::Image { writes, dimensions });
+        let dimensions = if writes { call.coordinates.len() } else { call.dimensions };
+        let bytes = format.and_then(Format::texel_bytes).unwrap_or(0) as u32;
+        let site = self.site(SiteKind::Image { writes, dimensions: dimensions as u8, bytes });
+        self.require_set(&call.coordinates[..dimensions], Purpose::Address);
+        self.plan.writes_unknown_image |= writes && arg.is_none();
         let [number, zero] =
             [arg.map_or(NO_OBJECT, |arg| arg as u32), 0].map(|number| self.b.number(Type::I32, number));
         if arg.is_some_and(|arg| self.is_limited(arg, !writes, writes)) {
             self.call_monitor(&calls::CHECK_PERMISSIONS, site, &[number, zero]);
         }
+
+        let position = self.position(call);
+        let is_outside = self.is_outside(&position, dimensions);
         if self.kinds.has(Kind::OutOfBounds) {
-            let sizes = fields.map(|at| self.b.load(Type::I32, args[0], Access::new(Space::Constant).at(at as i32)));
-            let position: [Value; 3] =
-                std::array::from_fn(|axis| position.get(axis).map_or(zero, |&at| self.texel(at, sizes[axis], args[3])));
-            let [x, y, z] = [0, 1, 2].map(|axis| self.b.uge(position[axis], sizes[axis]));
-            let mut is_outside = [y, z].into_iter().fold(x, |any, one| self.b.or(any, one));
-            if !writes {
-                let mode = self.b.and(args[3], sampler::ADDRESS_MASK);
-                let is_unguarded = self.b.equal(mode, sampler::ADDRESS_NONE);
-                is_outside = self.b.and(is_outside, is_unguarded);
-            }
-            self.call_monitor_if(is_outside, &calls::OUTSIDE_IMAGE, site, &[&[number][..], &position, &sizes].concat());
+            let is_unguarded = self.addresses(call, sampler::ADDRESS_NONE);
+            let is_wrong = self.b.and(is_outside, is_unguarded);
+            let three = |values: &Values| [0, 1, 2].map(|axis| values[..dimensions].get(axis).copied().unwrap_or(zero));
+            let operands = [&[number][..], &three(&position.indices), &three(&position.sizes)].concat();
+            self.call_monitor_if(is_wrong, &calls::OUTSIDE_IMAGE, site, &operands);
         }
-        self.keep(call);
+        if self.kinds.has(Kind::Access) {
+            let fault = self.fault(call, format, is_outside);
+            let is_wrong = self.b.unequal(fault, 0);
+            self.call_monitor_if(is_wrong, &calls::MISUSED_IMAGE, site, &[number, fault]);
+        }
+        match format {
+            Some(format) => self.access_texel(call, format, &position, site),
+            None => self.keep(call.instruction),
+        }
+    }
+
+    pub(super) fn image_field(&mut self, call: ImageCall, ty: Type, offset: usize) -> Value {
+        self.b.load(ty, call.descriptor, Access::new(Space::Constant).at(offset as i32))
+    }
+
+    fn position(&mut self, call: ImageCall) -> Position {
+        let (mut indices, mut sizes) = (Values::new(), Values::new());
+        for (axis, &coordinate) in call.coordinates.iter().enumerate() {
+            let is_layer = axis == call.dimensions;
+            let size =
+                self.image_field(call, Type::I32, if is_layer { offset_of!(Descriptor, layers) } else { SIZES[axis] });
+            indices.push(match self.b.ty(coordinate).is_int() {
+                true => coordinate,
+                false if is_layer => {
+                    let nearest = self.b.unary(Unary::RoundToEven, coordinate);
+                    self.b.convert(Convert::FToS, nearest, Type::I32)
+                }
+                false => self.texel(call, coordinate, size),
+            });
+            sizes.push(size);
+        }
+        Position { indices, sizes }
+    }
+
+    /// Along the first so many axes.
+    pub(super) fn is_outside(&mut self, Position { indices, sizes }: &Position, axes: usize) -> Value {
+        let never = self.b.constant(Type::BOOL, 0);
+        (0..axes).fold(never, |any, axis| {
+            let is_beyond = self.b.uge(indices[axis], sizes[axis]);
+            self.b.or(any, is_beyond)
+        })
+    }
+
+    /// A write counts as having no addressing mode.
+    pub(super) fn addresses(&mut self, call: ImageCall, mode: u32) -> Value {
+        let sampler = call.sampler.unwrap_or_else(|| self.b.number(Type::I32, sampler::ADDRESS_NONE));
+        let own = self.b.and(sampler, sampler::ADDRESS_MASK);
+        self.b.equal(own, mode)
+    }
+
+    fn has_flag(&mut self, call: ImageCall, flag: u32) -> Value {
+        let sampler = call.sampler.unwrap_or_else(|| self.b.constant(Type::I32, 0));
+        let bit = self.b.and(sampler, flag);
+        self.b.unequal(bit, 0)
+    }
+
+    /// The number of an [`ImageFault`], or zero.
+    fn fault(&mut self, call: ImageCall, format: Option<Format>, is_outside: Value) -> Value {
+        if format.is_some_and(|format| !format.suits(call.is_float, call.is_signed)) {
+            return self.b.number(Type::I32, ImageFault::Type as u32);
+        }
+        let [is_normalised, is_linear] =
+            [sampler::NORMALIZED_COORDS, sampler::FILTER_LINEAR].map(|flag| self.has_flag(call, flag));
+        let [repeats, mirrors] =
+            [sampler::ADDRESS_REPEAT, sampler::ADDRESS_MIRRORED_REPEAT].map(|mode| self.addresses(call, mode));
+        let (wraps, counts_texels) = (self.b.or(repeats, mirrors), self.b.not(is_normalised));
+        let wraps_texels = self.b.and(wraps, counts_texels);
+        // Inside the image the mode has nothing to do.
+        let mut faults = vec![(self.b.and(wraps_texels, is_outside), ImageFault::Wrapping)];
+        faults.extend((!call.is_float).then_some((is_linear, ImageFault::FilteredIntegers)));
+        if self.b.ty(call.coordinates[0]).is_int() {
+            faults.push((self.b.or(is_normalised, is_linear), ImageFault::IntegerCoordinates));
+        }
+        let none = self.b.constant(Type::I32, 0);
+        faults.into_iter().fold(none, |others, (holds, fault)| {
+            let own = self.b.number(Type::I32, fault as u32);
+            self.b.select(holds, own, others)
+        })
     }
 
     /// The texel that a coordinate lies in. For a linear filter, the far edge still belongs to the last.
-    pub(super) fn texel(&mut self, coordinate: Value, size: Value, sampler: Value) -> Value {
-        if self.b.ty(coordinate).is_int() {
-            return coordinate;
-        }
-        let [is_normalised, is_linear] = [sampler::NORMALIZED_COORDS, sampler::FILTER_LINEAR].map(|flag| {
-            let bit = self.b.and(sampler, flag);
-            self.b.unequal(bit, 0)
-        });
+    fn texel(&mut self, call: ImageCall, coordinate: Value, size: Value) -> Value {
+        let [is_normalised, is_linear] =
+            [sampler::NORMALIZED_COORDS, sampler::FILTER_LINEAR].map(|flag| self.has_flag(call, flag));
         let edge = self.b.convert(Convert::SToF, size, self.b.ty(coordinate));
         let scaled = self.b.fmul(coordinate, edge);
         let place = self.b.select(is_normalised, scaled, coordinate);

@@ -20,6 +20,7 @@ mod races;
 mod set_bits;
 mod subroutines;
 mod taint;
+mod texels;
 mod wild;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -37,6 +38,7 @@ use super::analysis::affine::LaunchInputs;
 use super::analysis::divergence::Divergence;
 use super::analysis::facts::ArgumentFacts;
 use super::analysis::flat::{self, FlatKernel};
+use super::analysis::image_calls::ImageCall;
 use super::analysis::intervals::Intervals;
 use super::analysis::marks::Mark;
 use super::analysis::may_taint::{MayTaint, may_taint};
@@ -80,6 +82,8 @@ struct Instrumenter<'a> {
     may_taint: SecondaryMap<Value, MayTaint>,
     taints: SecondaryMap<Value, Option<ValueTaint>>,
     divergence: Divergence,
+    /// For each read of an image, those of its components.
+    colours: FxHashMap<Value, [Option<ValueTaint>; 4]>,
     dead_flags: DeadFlags,
     claims: BlockClaims,
     monitor: Value,
@@ -105,7 +109,8 @@ pub fn instrument(
     let (mut kernel, flat) = (source.kernels[index].clone(), &code.function);
     let mut points_to = PointsTo::new(source, &kernel, code, facts, kinds);
     let may_taint = may_taint(source, code, &mut points_to, facts, kinds);
-    let (races, premises) = RaceAnalysis::new(source, code, &mut points_to, inputs);
+    let divergence = Divergence::new(source, code, &points_to);
+    let (races, premises) = RaceAnalysis::new(source, code, &mut points_to, inputs, !divergence.may_part_at_barriers);
     let mut b = Builder::new(flat.clone());
     b.function.blocks.values_mut().for_each(|block| block.insts.clear());
     let [launch, item_step] = [(); 2].map(|()| add_argument(&mut b, &mut kernel, NUMBERS));
@@ -141,6 +146,7 @@ pub fn instrument(
             hidden: vec![HiddenArgument::Launch, HiddenArgument::ItemStep],
             marked: Vec::new(),
             synchronisation,
+            writes_unknown_image: false,
         },
         sites: FxHashMap::default(),
         recorded: FxHashMap::default(),
@@ -150,7 +156,8 @@ pub fn instrument(
         wild_bases: SecondaryMap::new(),
         may_taint,
         taints: SecondaryMap::new(),
-        divergence: Divergence::new(source, code, &points_to),
+        divergence,
+        colours: FxHashMap::default(),
         dead_flags: DeadFlags::default(),
         claims: BlockClaims::default(),
         monitor: launch[0],
@@ -339,7 +346,6 @@ impl Instrumenter<'_> {
 
     fn instruction(&mut self, flat: &Function, value: Value) {
         let args = flat.args(value);
-        self.mark_texel(flat, value);
         match (Mark::of(flat, value), flat.op(value)) {
             (Some(Mark::Unset | Mark::UnsetMember), _) => self.declare(value),
             (Some(Mark::Member), _) => {}
@@ -358,9 +364,14 @@ impl Instrumenter<'_> {
             (_, Op::SubGroup(SubGroupOp::Barrier)) => self.sub_group_barrier(value),
             (_, Op::Call(id)) if let Some(callee) = self.code.callee(value) => self.call(value, id, callee),
             (_, Op::Result(_)) if let Some(callee) = self.code.callee(args[0]) => self.take_result(value, callee),
+            (_, Op::Result(index)) if let Some(taints) = self.colours.get(&args[0]) => {
+                self.taints[value] = taints[usize::from(index)];
+                self.keep(value);
+            }
             (_, Op::Call(callee)) if let Some(role) = self.source.functions[callee].role => match role {
-                Role::ReadImage { dimensions } => self.image(flat, value, false, dimensions),
-                Role::WriteImage { dimensions } => self.image(flat, value, true, dimensions),
+                Role::ReadImage(_) | Role::WriteImage(_) => {
+                    ImageCall::of(self.source, flat, value).into_iter().for_each(|call| self.image(call));
+                }
                 Role::AsyncCopy { element_bytes, is_to_local } => self.copy(value, element_bytes.into(), is_to_local),
                 Role::WaitForCopies { events } => self.wait(args[0], args[1], events),
             },

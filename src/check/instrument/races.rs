@@ -17,6 +17,7 @@ use super::access::CheckedAccess;
 use super::clocks::Clock;
 use super::taint::bits_type;
 use crate::check::analysis::accesses::data;
+use crate::check::analysis::image_calls::ImageCall;
 use crate::check::analysis::rivals::Rivals;
 use crate::check::monitor::calls;
 use crate::check::shadow::cell::{ATOMIC, CELL_BYTES, OTHER_READER, READER, SITES, WRITER};
@@ -94,6 +95,9 @@ impl Instrumenter<'_> {
         let CheckedAccess { flat, run, bounds, site, .. } = checked;
         self.rarely(condition, |this| {
             let mut is_same = this.b.constant(Type::BOOL, (run.writes && run.atomic.is_none()).into());
+            if let Some(call) = ImageCall::of(this.source, flat, run.members[0]).filter(|call| call.writes()) {
+                is_same = this.holds_colour(call, checked);
+            }
             for &member in run.members {
                 let Op::Store(access) = flat.op(member) else { continue };
                 let (new, ty) = (data(flat, member), bits_type(flat.accessed_type(member)));
@@ -112,7 +116,7 @@ impl Instrumenter<'_> {
         });
     }
 
-    fn rivals(&self, checked: CheckedAccess) -> Option<Rivals> {
+    pub(super) fn rivals(&self, checked: CheckedAccess) -> Option<Rivals> {
         self.races.rivals(checked.run.members[0], checked.class)
     }
 

@@ -58,7 +58,7 @@ impl Instrumenter<'_> {
     }
 
     /// Turns unset bits into what a class's shadow holds for them, and back.
-    fn in_shadow(&mut self, class: AliasClass, bits: Value) -> Value {
+    pub(super) fn in_shadow(&mut self, class: AliasClass, bits: Value) -> Value {
         if class.marks_holes() { bits } else { self.b.not(bits) }
     }
 

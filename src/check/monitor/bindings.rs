@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{BoundObject, Monitor, Setup};
+use crate::builtins::image::Descriptor;
 use crate::check::analysis::alias_class::LARGEST_GRANULE;
 use crate::check::analysis::facts::ArgumentFacts;
 use crate::check::analysis::points_to::{AbstractObject, Root};
 use crate::check::findings::{Kind, Kinds};
 use crate::check::plan::{CheckPlan, HiddenArgument};
 use crate::check::shadow::allocation::{ArgumentMemory, Shadow};
-use crate::check::shadow::cell::{CELL_BYTES, CellNumbering, plane_bytes};
+use crate::check::shadow::cell::{CELL_BYTES, CellNumbering, DIGEST, OTHER_READER, plane_bytes};
 use crate::check::shadow::pages::ZeroPages;
 use crate::ir::{ArgKind, Argument, Error, ImageAccess, Range, Space};
 
@@ -56,6 +57,11 @@ impl<'a> Bindings<'a> {
         shadow(index).and_then(|own| (0..index).find(|&other| shadow(other) == Some(own))).unwrap_or(index)
     }
 
+    fn descriptor(&self, index: usize) -> Option<Descriptor> {
+        let Argument::Image(bytes) = self.arguments[index] else { return None };
+        Descriptor::from_bytes(bytes)
+    }
+
     pub fn facts(&self, kinds: Kinds) -> Vec<ArgumentFacts> {
         let facts = |(index, argument): (usize, &Argument)| {
             let Some(target) = &self.targets[index] else {
@@ -73,6 +79,7 @@ impl<'a> Bindings<'a> {
                     && target.shadow.may_have_unset(),
                 is_exposed: target.shadow.is_exposed(),
                 phase: (start - target.shadow.addresses.start) as u32 % LARGEST_GRANULE,
+                format: self.descriptor(index).map(|descriptor| descriptor.format),
                 limits_reads: target.permissions.limit_reads(),
                 limits_writes: target.permissions.limit_writes(),
                 is_traced: target.is_traced,
@@ -92,8 +99,7 @@ impl<'a> Bindings<'a> {
         let numbering = CellNumbering::new(range, plan.synchronisation).ok_or("it has too many work-items")?;
         let objects = plan.objects.iter().map(|object| self.bind(object, &setup, numbering.era));
         let objects = objects.collect::<Result<_, _>>()?;
-        for (arg, target) in plan.kernel.args.iter().zip(&self.targets) {
-            // Texels are not followed, so a buffer that an image shares counts as set.
+        for (arg, target) in plan.kernel.args.iter().zip(&self.targets).filter(|_| plan.writes_unknown_image) {
             if let (ArgKind::Image { access: ImageAccess::WriteOnly | ImageAccess::ReadWrite, .. }, Some(target)) =
                 (arg.kind, target)
             {
@@ -138,11 +144,14 @@ impl<'a> Bindings<'a> {
             shadow.set(addresses.clone());
         }
         let plane = plane_bytes(shadow.addresses.len() as u64, class.granule());
-        let cells = class.has_cells.then(|| shadow.cells(era, 3 * plane as usize)).transpose()?;
+        let planes = if class.has_texels { DIGEST } else { OTHER_READER } + 1;
+        let cells = class.has_cells.then(|| shadow.cells(era, (planes * plane) as usize)).transpose()?;
+        let descriptor = if let Root::Argument(index) = object.root { self.descriptor(index) } else { None };
         Ok(BoundObject {
             size: addresses.len() as u64,
             start: addresses.start - shadow.addresses.start,
             plane,
+            pitches: descriptor.map(|descriptor| [descriptor.row_pitch, descriptor.slice_pitch]),
             set_bits,
             cells,
         })

@@ -61,6 +61,7 @@ calls! {
     BEYOND_ROW => beyond_row,
     BEYOND_GROUP => beyond_group,
     OUTSIDE_IMAGE => outside_image,
+    MISUSED_IMAGE => misused_image,
     MISALIGNED => misaligned,
     CHECK_PERMISSIONS => check_permissions,
     TAINTED_USE => tainted_use,

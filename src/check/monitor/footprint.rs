@@ -41,12 +41,10 @@ pub struct Tracer {
 pub struct TableEntry {
     /// By mode.
     marks: [usize; Mode::ALL.len()],
-    /// The bytes that each stands for.
-    pub unit: usize,
 }
 
 struct Table {
-    /// By object, where images follow the plan's objects by argument.
+    /// By object.
     _entries: Vec<TableEntry>,
     /// Each with its object, and its index among the plan's marked uses.
     marks: Vec<(usize, usize, Marks)>,
@@ -67,19 +65,14 @@ struct Asked {
 }
 
 impl Monitor {
-    /// The objects, or the image, that a marked use may be to.
+    /// The objects that a marked use may be to.
     fn members(&self, leader: usize) -> impl Iterator<Item = usize> {
-        let objects =
-            (0..self.plan.objects.len()).filter(move |&index| self.plan.objects[index].class.leader == Some(leader));
-        objects.chain((leader >= self.plan.objects.len()).then_some(leader))
+        (0..self.plan.objects.len()).filter(move |&index| self.plan.objects[index].class.leader == Some(leader))
     }
 
     fn argument_of(&self, object: usize) -> Option<usize> {
-        match self.plan.objects.get(object).map(|object| object.root) {
-            Some(Root::Argument(arg)) => Some(arg),
-            Some(_) => None,
-            None => Some(object - self.plan.objects.len()),
-        }
+        let Root::Argument(arg) = self.plan.objects.get(object)?.root else { return None };
+        Some(arg)
     }
 
     fn holder_of(&self, object: usize) -> Option<Holder> {
@@ -108,15 +101,11 @@ impl Monitor {
     }
 
     fn make_table(&self) -> Result<Table, Error> {
-        let (mut entries, mut all) =
-            (vec![TableEntry::default(); self.plan.objects.len() + self.targets.len()], Vec::new());
+        let (mut entries, mut all) = (vec![TableEntry::default(); self.plan.objects.len()], Vec::new());
         for (index, marked) in self.plan.marked.iter().enumerate() {
             for object in self.members(marked.leader) {
-                let image_bytes = || Some(self.holder_of(object)?.addresses()?.len());
-                let bytes = self.objects.get(object).map(|bound| bound.size as usize).or_else(image_bytes);
-                let marks = Marks::new(bytes.unwrap_or(0))?;
+                let marks = Marks::new(self.objects[object].size as usize)?;
                 entries[object].marks[marked.mode as usize] = marks.address();
-                entries[object].unit = self.holder_of(object).map_or(1, |holder| holder.unit());
                 all.push((object, index, marks));
             }
         }

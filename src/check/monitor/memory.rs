@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::{count_of, tuple};
+use super::names::count_of;
 use super::{Caller, Monitor};
 use crate::check::analysis::points_to::Root;
 use crate::check::findings::Kind;
@@ -60,19 +60,6 @@ impl Monitor {
             let (access, within, length) =
                 (self.name_access(at.site, object, offset), within as i64, count_of(length, "byte"));
             format!("{access} leaves its array in the struct: it is at offset {within} of {length}")
-        });
-    }
-
-    pub(super) fn outside_image(&self, at: Caller, [arg, numbers @ ..]: [u64; 7]) {
-        let SiteKind::Image { dimensions, .. } = self.site(at.site).kind else { return };
-        self.report(Kind::OutOfBounds, at, || {
-            let numbers = numbers.map(|number| number as i32);
-            let [position, sizes] = [0, 3].map(|first| tuple(&numbers[first..][..dimensions.into()]));
-            format!(
-                "{} at {position} is outside the image{}, whose size is {sizes}",
-                self.name_operation(at.site),
-                self.name_argument(arg)
-            )
         });
     }
 

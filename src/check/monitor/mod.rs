@@ -10,6 +10,7 @@ pub mod footprint;
 mod groups;
 mod happens_before;
 pub mod hazards;
+mod images;
 mod indirect;
 mod memory;
 mod names;
@@ -38,6 +39,8 @@ struct BoundObject {
     /// Where it starts in its allocation, which is what the shadows cover.
     start: usize,
     plane: u64,
+    /// Of an image's rows, and of its slices if it has any.
+    pitches: Option<[u64; 2]>,
     set_bits: Option<Arc<ZeroPages>>,
     cells: Option<Arc<ZeroPages>>,
 }

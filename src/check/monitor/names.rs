@@ -29,6 +29,7 @@ impl Monitor {
             return "a work-group function".to_owned();
         }
         let noun = match (object.root, object.space) {
+            _ if self.objects[index as usize].pitches.is_some() => "image",
             (Root::Argument(_), Space::Global) => "buffer",
             (Root::Argument(_), Space::Constant) => "constant buffer",
             (Root::Argument(_), Space::Local) => "local buffer",
@@ -70,6 +71,8 @@ impl Monitor {
     pub(super) fn name_access(&self, site: usize, object: u64, offset: u64) -> String {
         if object as usize >= self.objects.len() {
             return self.name_indirect(site, offset as usize);
+        } else if let Some(texel) = self.name_texel(site, object, offset) {
+            return texel;
         }
         format!("{} at offset {} of {}", self.name_operation(site), offset as i64, self.name_object(object))
     }

@@ -64,8 +64,7 @@ impl Monitor {
         [object, offset, cell, plane, own_cell, barriers, copies, met, is_same]: [u64; 9],
         has_lost: bool,
     ) {
-        let (SiteKind::Access { writes, bytes, .. }, Some(own)) =
-            (self.site(at.site).kind, self.numbering.read(own_cell))
+        let (Some((writes, bytes)), Some(own)) = (self.site(at.site).kind.as_access(), self.numbering.read(own_cell))
         else {
             return;
         };
@@ -100,7 +99,11 @@ impl Monitor {
     }
 
     fn is_store(&self, record: AccessRecord) -> bool {
-        matches!(self.site(self.site_of(record)).kind, SiteKind::Access { writes: true, atomic: None, .. })
+        !record.is_atomic && self.is_write(record)
+    }
+
+    fn is_write(&self, record: AccessRecord) -> bool {
+        self.site(self.site_of(record)).kind.as_access().is_some_and(|(writes, _)| writes)
     }
 
     /// The scope within which an access is atomic, if that is narrower than the device.
@@ -125,8 +128,7 @@ impl Monitor {
         let rival = |plane: u64| {
             // SAFETY: as the caller promises.
             let other = self.numbering.read(unsafe { touch.cell(plane) }.load(Ordering::Relaxed))?;
-            let other_writes =
-                plane == WRITER || matches!(self.site(self.site_of(other)).kind, SiteKind::Access { writes: true, .. });
+            let other_writes = plane == WRITER || self.is_write(other);
             let is_harmless = !(touch.writes || other_writes)
                 || (other.is_atomic && touch.own.is_atomic && self.excluding_scope(other, touch).is_none())
                 || (other_writes && touch.is_same && !other.is_atomic && !self.numbering.is_in_flight(other));
@@ -226,7 +228,7 @@ impl Monitor {
             let operation = match other_site.kind {
                 SiteKind::Copy { .. } => "an asynchronous copy",
                 SiteKind::Access { atomic: Some(_), .. } => "an atomic access",
-                SiteKind::Access { writes: true, .. } => "a write",
+                SiteKind::Access { writes: true, .. } | SiteKind::Image { writes: true, .. } => "a write",
                 SiteKind::Unknown => "an access",
                 _ => "a read",
             };
@@ -254,7 +256,11 @@ impl Monitor {
         if other.group != touch.own.group || own.zip(others).is_none_or(|(own, others)| own.0 & others.0 != 0) {
             return String::new();
         }
-        let flag = if self.plan.class(touch.object).is_local() { "LOCAL" } else { "GLOBAL" };
+        let flag = match self.plan.class(touch.object) {
+            class if class.is_local() => "LOCAL",
+            class if class.has_texels => "IMAGE",
+            _ => "GLOBAL",
+        };
         format!(": the barrier between them lacks CLK_{flag}_MEM_FENCE")
     }
 

@@ -23,6 +23,8 @@ pub const CELL_BYTES: u64 = 8;
 pub const WRITER: u64 = 0;
 pub const READER: u64 = 1;
 pub const OTHER_READER: u64 = 2;
+/// Only images have this one. It holds a digest of the colour that was last written.
+pub const DIGEST: u64 = 3;
 
 /// Only sites that write cells are numbered here. Later ones are recorded as 0, which is unknown.
 pub const SITES: u64 = 1 << 13;

@@ -157,7 +157,7 @@ variants! { Linkage { Internal, Export, Weak, Import } }
 variants! { Inlining { Auto, Always, Never } }
 variants! { Sharing { Offered, Fallback } }
 variants! { Role {
-    ReadImage { dimensions }, WriteImage { dimensions }, AsyncCopy { element_bytes, is_to_local },
+    ReadImage(texel), WriteImage(texel), AsyncCopy { element_bytes, is_to_local },
     WaitForCopies { events },
 } }
 variants! { ArgKind { Numbers { ty, count }, Aggregate { size, align }, Pointer(space), Image { shape, access }, Sampler } }
@@ -166,6 +166,7 @@ variants! { ImageAccess { ReadOnly, WriteOnly, ReadWrite } }
 
 record! { Atomic { op, space, order, scope } }
 record! { Ordering { order, scope; local = false, global = false, image = false } }
+record! { TexelAccess { dimensions; has_layer = false, is_signed = false } }
 record! { WideAccess { bytes, offset } }
 record! { Piece { index, offset } }
 record! { SlotData { size; align = 8, name = String::new(), span = Span::default() } }

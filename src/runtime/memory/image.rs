@@ -291,7 +291,6 @@ impl Memory {
             "image_row_pitch and image_slice_pitch must be 0 if host_ptr is NULL"
         );
         let memory = create(context, flags, storage, image)?;
-        memory.assume_set();
         if let Some(host) = host.filter(|host| host.address() != memory.address()) {
             let from = Region::of_host_rectangle(host, [0; 3], image.extent(image.size), pitched.steps())?;
             copy(&memory.context, Transfer::initial(from, memory.texels([0; 3], image.size)?));

@@ -16,13 +16,17 @@ fn kernel_name(line: &str) -> Option<&str> {
     Some(line.strip_prefix("KERNEL(")?.split_once(')')?.0)
 }
 
-/// Prints what each kernel has written.
-pub fn run_all(source: &str) {
-    let context = Context::new();
-    let program = match std::env::var_os(FROM_SPIRV.0) {
+/// From the source, or from SPIR-V if that is the way at hand.
+pub fn program_of(context: &Context, source: &str) -> Program {
+    match std::env::var_os(FROM_SPIRV.0) {
         Some(_) => context.spirv(&clang_spirv(source, "-cl-std=CL2.0 -gline-tables-only")).unwrap().built(""),
         None => context.build(source, "-cl-std=CL3.0"),
-    };
+    }
+}
+
+/// Prints what each kernel has written.
+pub fn run_all(source: &str) {
+    let program = program_of(&Context::new(), source);
     let numbers: Vec<i32> = (0..128).collect();
     for name in source.lines().filter_map(kernel_name) {
         let mut results = [0; 128];

@@ -12,6 +12,7 @@ mod footprint;
 mod hazards;
 mod head_start;
 mod hosts;
+mod images;
 mod kernels;
 mod large;
 mod loaders;

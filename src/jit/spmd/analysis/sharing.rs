@@ -74,7 +74,7 @@ impl Sharing {
             return;
         }
         let (function, mut summary) = (&sources[&id], Vec::new());
-        if !function.pure && !matches!(function.role, Some(Role::ReadImage { .. } | Role::WriteImage { .. })) {
+        if !function.pure && !matches!(function.role, Some(Role::ReadImage(_) | Role::WriteImage(_))) {
             callees(function).for_each(|callee| self.survey(sources, callee));
             let objects = AliasAnalysis::with_loans(function);
             let touches: FxHashSet<_> =
