@@ -72,7 +72,7 @@ fn has_pattern(bytes: &[u8]) -> bool {
 impl Depot {
     fn deliver(&mut self, Parcel { moment, target, staging }: Parcel) {
         self.bytes -= target.bytes();
-        let Some(mut lent) = Lent::new(target.bounds()) else { return complain(&moment, "freed", &target) };
+        let Some(mut lent) = Lent::new(&target) else { return complain(&moment, "freed", &target) };
         // If it has been freed, the data would damage the allocator's own.
         if is_checked() && !target.ranges().all(|range| has_pattern(lent.read(range))) {
             return complain(&moment, "changed or freed", &target);
@@ -109,7 +109,7 @@ impl Observer for Deliveries {
         }
         let target = command.intent.target.as_ref().filter(|target| !command.is_blocking && !target.is_empty());
         let (Some(target), Some(moment)) = (target, &command.moment) else { return };
-        let Some(mut lent) = Lent::new(target.bounds()) else {
+        let Some(mut lent) = Lent::new(target) else {
             command.is_abandoned.store(is_checked(), Ordering::Relaxed);
             return complain(moment, "freed", target);
         };

@@ -49,7 +49,7 @@ struct Loan {
 
 /// `None` if the memory is gone.
 fn digest(bytes: &ByteSet) -> Option<u64> {
-    let (lent, mut hasher) = (Lent::new(bytes.bounds())?, FxHasher::default());
+    let (lent, mut hasher) = (Lent::new(bytes)?, FxHasher::default());
     bytes.ranges().for_each(|range| hasher.write(lent.read(range)));
     Some(hasher.finish())
 }
@@ -141,7 +141,7 @@ impl Observer for Loans {
         let mut ledger = lock(LEDGER.get());
         if let Some(loan) = ledger.source_of(command) {
             loan.digest = loan.digest.or_else(|| first_digest(&loan.bytes));
-            if Lent::new(loan.bytes.bounds()).is_none() {
+            if Lent::new(&loan.bytes).is_none() {
                 loan.digest = None;
                 loan.complain("freed");
                 command.is_abandoned.store(true, Ordering::Relaxed);

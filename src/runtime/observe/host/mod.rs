@@ -26,7 +26,7 @@ pub use replicas::Replicas;
 
 use super::order::Moment;
 use super::reporter::report;
-use crate::check::Kind;
+use crate::check::{ByteSet, Kind};
 use crate::pages::page_bytes;
 use crate::runtime::os::Opening;
 
@@ -36,13 +36,18 @@ struct Lent {
     _opening: Opening,
 }
 
+fn exists(addresses: Range<usize>) -> bool {
+    let first_page = addresses.start - addresses.start % page_bytes();
+    // SAFETY: with this flag it only asks whether the pages exist.
+    let answer = unsafe { libc::msync(first_page as *mut _, addresses.end - first_page, libc::MS_ASYNC) };
+    answer == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+}
+
 impl Lent {
-    fn new(bounds: Range<usize>) -> Option<Lent> {
-        let first_page = bounds.start - bounds.start % page_bytes();
-        // SAFETY: with this flag it only asks whether the pages exist.
-        let answer = unsafe { libc::msync(first_page as *mut _, bounds.end - first_page, libc::MS_ASYNC) };
-        let is_gone = answer != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM);
-        (!is_gone).then(|| Lent { _opening: Opening::of(&bounds), bounds })
+    fn new(bytes: &ByteSet) -> Option<Lent> {
+        let bounds = bytes.bounds();
+        // The gaps between rows need not exist.
+        (exists(bounds.clone()) || bytes.ranges().all(exists)).then(|| Lent { _opening: Opening::of(&bounds), bounds })
     }
 
     fn read(&self, addresses: Range<usize>) -> &[u8] {

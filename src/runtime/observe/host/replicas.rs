@@ -56,7 +56,7 @@ impl Replica {
     }
 
     fn lent(&self) -> Option<Lent> {
-        Lent::new(self.host..self.host + self.device.len())
+        Lent::new(&(self.host..self.host + self.device.len()).into())
     }
 
     fn agree(&self, bytes: &ByteSet, start: usize) {
@@ -113,7 +113,7 @@ fn written_on_host(intent: &Intent) -> Option<&ByteSet> {
 impl Observer for Replicas {
     fn memory_replicated(&self, device: &Range<usize>, host: usize) {
         let on_host = host..host + device.len();
-        let Some(lent) = Lent::new(on_host.clone()).filter(|_| device.len() <= LARGEST_WATCHED) else { return };
+        let Some(lent) = Lent::new(&on_host.clone().into()).filter(|_| device.len() <= LARGEST_WATCHED) else { return };
         let state = Mutex::new(State { agreed: lent.read(on_host.clone()).to_vec(), launches: 0, writers: 0 });
         let (replica, mut index) = (Arc::new(Replica { device: device.clone(), host, state }), lock(INDEX.get()));
         let number = index.on_host.insert(on_host, replica.clone());

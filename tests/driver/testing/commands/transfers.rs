@@ -95,6 +95,24 @@ fn the_memory_of_a_transfer_must_be_left_alone_until_the_host_knows_of_its_end()
 }
 
 #[test]
+fn the_gaps_between_the_hosts_rows_need_not_exist() {
+    host(|| {
+        const PITCH: usize = 256 << 10;
+        let (context, flags) = (Context::new(), libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let (queue, a) = (context.queue.raw, context.buffer(&[7, 8]));
+        let rows = cl!(libc::mmap(null_mut(), 2 * PITCH, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0));
+        cl!(libc::munmap(rows.byte_add(PITCH / 2), PITCH / 2));
+        let [zero, region] = [[0; 3], [4, 2, 1]];
+        let (zero, region) = (zero.as_ptr(), region.as_ptr());
+        let read = enqueue!(clEnqueueReadBufferRect(queue, a.raw, 0, zero, zero, region, 0, 0, PITCH, 0, rows));
+        check(read.unwrap().wait());
+        assert_eq!([0, PITCH].map(|offset| peek(rows.wrapping_byte_add(offset).cast())), [7, 8]);
+    })
+    .run(&["--check", "--as=gpu", "--allow-empty"])
+    .passes();
+}
+
+#[test]
 fn under_a_profile_the_target_of_a_read_holds_the_pattern_until_the_host_has_waited() {
     let host = host(|| {
         let context = Context::new();
