@@ -89,7 +89,7 @@ pub fn set_destructor_callback<T: Object>(
     let object = handle.get("the first argument")?;
     let notify = pfn_notify.ok_or_else(|| error!(CL_INVALID_VALUE, "pfn_notify is NULL"))?;
     object.identity().add_destructor(move || {
-        observe::notify(|observer| observer.host_told_of_destruction());
+        sanitizer::hidden(|| observe::notify(|observer| observer.host_told_of_destruction()));
         // SAFETY: the host has given this function for this purpose.
         unsafe { notify(handle.pointer(), user_data.pointer()) }
     });

@@ -91,8 +91,8 @@ fn thread_sanitizer_reports_only_the_races_of_the_host() {
     let profile = "svm = ['coarse-grain-buffer', 'fine-grain-system']\nglobal_memory = '1 GiB'";
     std::fs::write(host.0.path().join("gpu.toml"), profile).unwrap();
     host.passes("CRANECL_THREADS=3 CRANECL_DEVICE=gpu.toml setarch -R ./host");
-    for size in ["small", "large"] {
-        let report = String::from_utf8(host.run(&format!("setarch -R ./host {size}")).stderr).unwrap();
+    for (device, size) in [("", "small"), ("", "large"), ("CRANECL_DEVICE=gpu.toml", "small")] {
+        let report = String::from_utf8(host.run(&format!("{device} setarch -R ./host {size}")).stderr).unwrap();
         assert!(report.contains("ThreadSanitizer: data race") && report.contains("tools.c"), "{size}: {report}");
     }
 }

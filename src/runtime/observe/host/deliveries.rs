@@ -12,7 +12,7 @@ use crate::check::{ByteSet, Kind};
 use crate::runtime::observe::intervals::Intervals;
 use crate::runtime::observe::order::{Knowledge, Moment};
 use crate::runtime::observe::{ObservedCommand, Observer};
-use crate::runtime::{PerProcess, Staging, Testing, limits, lock};
+use crate::runtime::{PerProcess, Staging, Testing, limits, lock, sanitizer};
 
 /// Beyond these limits, a transfer writes its target at once.
 const MOST_PARCELS: usize = 1024;
@@ -113,7 +113,9 @@ impl Observer for Deliveries {
             command.is_abandoned.store(is_checked(), Ordering::Relaxed);
             return complain(moment, "freed", target);
         };
-        if depot.waiting.len() < MOST_PARCELS
+        // A sanitizer names a host that looks too early, if it sees the transfer write.
+        if !sanitizer::is_present()
+            && depot.waiting.len() < MOST_PARCELS
             && depot.bytes + target.bytes() <= MOST_BYTES
             && let Some(staging) = command.work.divert()
         {
