@@ -49,7 +49,10 @@ impl Instrumenter<'_> {
             Claim::Copied => self.check_copied_struct(args),
             Claim::Shuffled | Claim::Shifted => self.taint_if_absent(args[0], args[1], claim == Claim::Shifted),
             _ if !self.kinds.has(Kind::BarrierDivergence) => {}
-            Claim::Uniform(..) if !self.divergence.may_differ(args[0]) => {}
+            // At a barrier that some may skip, work-items can meet that are in different rounds, with their own values.
+            Claim::Uniform(scope, _)
+                if !self.divergence.may_differ(args[0])
+                    && (scope == Scope::SubGroup || !self.claims.may_lack_items) => {}
             Claim::Collective(Scope::SubGroup) | Claim::Uniform(Scope::SubGroup, _)
                 if self.claims.tested.contains(&(claim, args.first().copied())) => {}
             Claim::Collective(Scope::SubGroup) => {

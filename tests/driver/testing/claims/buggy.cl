@@ -121,6 +121,10 @@ KERNEL(rounds_differ) {
     int i = 0;
     while (i < in[2]) meet_if(L % 2 == i++);
 }
+KERNEL(rounds_of_a_uniform_loop_differ) {
+    for (int i = 0; i < 2; i++)
+        if (L / 32 == i) barrier(LOCAL); // barrier-divergence
+}
 KERNEL(outer_rounds_differ) {
     for (int i = 0; i < 2; i++)
         for (int k = 0; k < (L < 32 ? 1 + i : 2 - i); k++)
