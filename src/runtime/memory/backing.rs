@@ -97,21 +97,21 @@ impl Backing {
             is_for_writing: access.writes,
             is_active: AtomicBool::new(false),
         });
-        let is_only_one = lock(&self.mapped).iter().next().is_none();
         lock(&self.mapped).insert(mapped.clone());
         let regions =
             || (region.moved_to(region.address()), (address != region.address()).then(|| region.moved_to(address)));
         let (own, mirrored) = regions();
-        let transfer = mirrored.filter(|_| !access.discards).map(|mirrored| Transfer::new(own, mirrored));
         let is_borrowed = memory.host_address().is_some();
+        // The host's own memory may be constant, as long as no command changes the object.
+        let copy = if is_borrowed { Transfer::sparing } else { Transfer::new };
+        let transfer = mirrored.filter(|_| !access.discards).map(|mirrored| copy(own, mirrored));
         let view = observe::follows_commands()
             .then(|| HostView::new(region.moved_to(address).byte_set(), access.writes, is_borrowed));
         let intent = view.clone().map_or_else(Intent::default, |view| {
             let mut intent = Intent::of_map(view, (!access.discards).then(|| region.touch(Mode::Read)));
             if transfer.is_some() {
                 intent.reach.push((region.moved_to(address).bounds(), true));
-                // Through another mapping, the host may be using the same bytes.
-                intent.target = (is_borrowed && is_only_one).then(|| region.moved_to(address).byte_set());
+                intent.target = is_borrowed.then(|| region.moved_to(address).byte_set());
             }
             intent
         });
@@ -186,7 +186,9 @@ impl Work for Remap {
     }
 
     fn divert(&self) -> Option<Arc<Staging>> {
-        self.transfer.as_ref()?.divert()
+        // Through another mapping, the host may be using the same bytes.
+        let near = lock(&self.memory.backing.as_ref()?.mapped).overlapping(&self.mapped.addresses);
+        self.transfer.as_ref().filter(|_| near.iter().all(|mapped| Arc::ptr_eq(mapped, &self.mapped)))?.divert()
     }
 
     fn describe(&self) -> String {

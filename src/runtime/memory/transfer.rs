@@ -65,6 +65,8 @@ pub struct Transfer {
     rows: RowLayout,
     /// It fills a new object, whose shadow is set already.
     is_initial: bool,
+    /// It writes only the pieces of the target that differ from the source.
+    is_sparing: bool,
     /// What it writes to in place of `to`.
     detour: OnceLock<Box<(Region, Arc<Staging>)>>,
     _forewarning: Option<Forewarning>,
@@ -83,12 +85,17 @@ impl Transfer {
             from,
             to,
             is_initial: false,
+            is_sparing: false,
             detour: OnceLock::new(),
         }
     }
 
     pub(super) fn initial(from: Region, to: Region) -> Transfer {
         Transfer { is_initial: true, ..Transfer::new(from, to) }
+    }
+
+    pub(super) fn sparing(from: Region, to: Region) -> Transfer {
+        Transfer { is_sparing: true, ..Transfer::new(from, to) }
     }
 
     /// For a copy, whose regions must be apart.
@@ -106,9 +113,23 @@ impl Transfer {
         self.copy(0..self.tasks());
     }
 
+    /// Whether a piece of a row is the same on both sides.
+    fn agrees(&self, row: usize, bytes: &Range<usize>) -> bool {
+        let [from, to] = [&self.from, &self.to].map(|region| region.row(row) + bytes.start);
+        // SAFETY: the bytes lie inside both regions, which keep their memory alive.
+        unsafe { libc::memcmp(from as *const _, to as *const _, bytes.len()) == 0 }
+    }
+
+    fn changes_nothing(&self) -> bool {
+        (0..self.rows.count).all(|row| self.agrees(row, &(0..self.rows.length)))
+    }
+
     fn copy(&self, tasks: Range<u64>) {
         let target = self.detour.get().map_or(&self.to, |detour| &detour.0);
         self.rows.visit(tasks, |row, bytes| {
+            if self.is_sparing && self.detour.get().is_none() && self.agrees(row, &bytes) {
+                return;
+            }
             let (from, to) = (self.from.row(row) + bytes.start, target.row(row) + bytes.start);
             // SAFETY: the bytes lie inside both regions, which keep their memory alive.
             unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes.len()) };
@@ -145,7 +166,10 @@ impl Work for Transfer {
     }
 
     fn divert(&self) -> Option<Arc<Staging>> {
-        let staging = Staging::new(self.bytes()).filter(|_| !self.from.overlaps(&self.to))?;
+        if self.from.overlaps(&self.to) || (self.is_sparing && self.changes_nothing()) {
+            return None;
+        }
+        let staging = Staging::new(self.bytes())?;
         self.detour.set(Box::new((self.to.packed_at(staging.address()), staging.clone()))).ok().map(|()| staging)
     }
 

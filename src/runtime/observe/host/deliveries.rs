@@ -36,6 +36,8 @@ struct Parcel {
     moment: Arc<Moment>,
     target: ByteSet,
     staging: Arc<Staging>,
+    /// A map of the same bytes has started while it was filling, so the pattern need not last.
+    is_shared: bool,
 }
 
 fn is_checked() -> bool {
@@ -70,11 +72,11 @@ fn has_pattern(bytes: &[u8]) -> bool {
 }
 
 impl Depot {
-    fn deliver(&mut self, Parcel { moment, target, staging }: Parcel) {
+    fn deliver(&mut self, Parcel { moment, target, staging, is_shared }: Parcel) {
         self.bytes -= target.bytes();
         let Some(mut lent) = Lent::new(&target) else { return complain(&moment, "freed", &target) };
         // If it has been freed, the data would damage the allocator's own.
-        if is_checked() && !target.ranges().all(|range| has_pattern(lent.read(range))) {
+        if is_checked() && !is_shared && !target.ranges().all(|range| has_pattern(lent.read(range))) {
             return complain(&moment, "changed or freed", &target);
         }
         // SAFETY: its transfer has ended.
@@ -107,6 +109,10 @@ impl Observer for Deliveries {
         for (addresses, _) in &command.intent.reach {
             depot.waiting.remove_in(addresses).into_iter().for_each(|parcel| depot.deliver(parcel));
         }
+        if let Some(view) = &command.intent.maps {
+            let met = depot.filling.values_mut().filter(|parcel| parcel.target.first_common(&view.bytes).is_some());
+            met.for_each(|parcel| parcel.is_shared = true);
+        }
         let target = command.intent.target.as_ref().filter(|target| !command.is_blocking && !target.is_empty());
         let (Some(target), Some(moment)) = (target, &command.moment) else { return };
         let Some(mut lent) = Lent::new(target) else {
@@ -121,7 +127,8 @@ impl Observer for Deliveries {
         {
             target.ranges().for_each(|range| fill_with_pattern(lent.write(range)));
             depot.bytes += target.bytes();
-            depot.filling.insert(command.id, Parcel { moment: moment.clone(), target: target.clone(), staging });
+            let parcel = Parcel { moment: moment.clone(), target: target.clone(), staging, is_shared: false };
+            depot.filling.insert(command.id, parcel);
         }
     }
 
@@ -129,7 +136,7 @@ impl Observer for Deliveries {
         let mut depot = lock(DEPOT.get());
         let Some(parcel) = depot.filling.remove(&command.id) else { return };
         // Of very many unordered commands, some count as known before their time.
-        if Knowledge::current().has(&parcel.moment) {
+        if parcel.is_shared || Knowledge::current().has(&parcel.moment) {
             return depot.deliver(parcel);
         }
         depot.waiting.insert(parcel.target.bounds(), parcel);
