@@ -24,6 +24,9 @@ pub fn start() {
     for warning in testing.warnings().filter(|_| testing.journal.is_none()) {
         _ = writeln!(std::io::stderr(), "CraneCL: warning: {warning}");
     }
+    if testing.names_places() {
+        os::Caller::prepare();
+    }
     observe::notify(|observer| observer.driver_started());
     if testing.judges() {
         TESTED_PROCESS.store(std::process::id(), Ordering::Relaxed);

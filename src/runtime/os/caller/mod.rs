@@ -46,6 +46,11 @@ enum Owner {
 }
 
 impl Caller {
+    /// Does what needs the dynamic linker's lock, which a later call may find held by a thread that waits for it.
+    pub fn prepare() {
+        python::find_interpreter();
+    }
+
     /// Of the call that this thread is in. It may wait for Python's lock, so no other thread may be kept waiting
     /// by a lock of ours or by a command that is half enqueued.
     pub fn capture() -> Caller {

@@ -1,7 +1,10 @@
 //! The native stack of the host. The standard library reads the symbols and the debug information.
+//!
+//! Nothing here calls `dladdr`. It takes the lock that `dlopen` holds while a library's constructor runs, and that
+//! constructor may be waiting for this thread.
 
 use std::backtrace::Backtrace;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -41,7 +44,6 @@ struct Call {
     object: String,
     /// Where the object is loaded.
     base: usize,
-    symbol: Option<String>,
 }
 
 impl Stack {
@@ -125,26 +127,33 @@ fn symbols(trace: &str) -> FxHashMap<usize, Vec<Frame>> {
     symbols
 }
 
-/// # Safety
-/// It is null or a C string.
-unsafe fn text(string: *const c_char) -> Option<String> {
-    // SAFETY: as the caller has promised.
-    (!string.is_null()).then(|| unsafe { CStr::from_ptr(string) }.to_string_lossy().into_owned())
-}
-
 impl Call {
     fn at(address: usize) -> Option<Call> {
-        // SAFETY: it fills the struct with null or with strings of an object that has a frame on this stack.
-        unsafe {
-            let mut info: libc::Dl_info = std::mem::zeroed();
-            (libc::dladdr(address.wrapping_sub(1) as *const c_void, &mut info) != 0).then_some(())?;
-            Some(Call {
-                address,
-                object: text(info.dli_fname)?,
-                base: info.dli_fbase as usize,
-                symbol: text(info.dli_sname),
-            })
+        extern "C" fn step(object: *mut libc::dl_phdr_info, _: usize, call: *mut c_void) -> c_int {
+            // SAFETY: the dynamic linker describes an object that stays loaded meanwhile, and passes our pointer on.
+            let (object, call) = unsafe { (&*object, &mut *call.cast::<Call>()) };
+            // SAFETY: as above.
+            let headers = unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+            let mut segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD).map(|header| {
+                let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+                start..start + header.p_memsz as usize
+            });
+            let base = segments.clone().next().map_or(0, |first| first.start);
+            if !segments.any(|segment| segment.contains(&call.address.wrapping_sub(1))) {
+                return 0;
+            }
+            // SAFETY: as above.
+            (call.object, call.base) = (unsafe { CStr::from_ptr(object.dlpi_name) }.to_string_lossy().into(), base);
+            1
         }
+        let mut call = Call { address, object: String::new(), base: 0 };
+        // SAFETY: it only passes the pointer on, and ends with the first step that gives anything but 0.
+        (unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut call).cast()) } != 0).then_some(())?;
+        // The program has no name there.
+        if call.object.is_empty() {
+            call.object = std::env::args_os().next().unwrap_or_default().to_string_lossy().into();
+        }
+        Some(call)
     }
 
     fn frames(&self, symbols: Option<&Vec<Frame>>) -> Vec<Frame> {
@@ -160,7 +169,6 @@ impl Call {
                 () if (is_program || has_source) && !is_installed => Owner::Program,
                 () => Owner::Library,
             };
-            frame.function = frame.function.or_else(|| self.symbol.as_deref().map(readable));
             if frame.line == 0 {
                 frame.file.clone_from(&self.object);
                 frame.function.get_or_insert_with(|| format!("+{:#x}", self.address - 1 - self.base));

@@ -51,6 +51,10 @@ fn find<F: Copy>(name: &str) -> Option<F> {
     unsafe { Library::this().get(name).ok().map(|function| *function) }
 }
 
+pub fn find_interpreter() {
+    LazyLock::force(&INTERPRETER);
+}
+
 /// From the innermost up to the first of the program's own. `None` if this thread runs no Python code.
 pub fn frames(is_pyopencl: impl FnOnce() -> bool) -> Option<Vec<Frame>> {
     let python = INTERPRETER.as_ref()?;
