@@ -109,6 +109,10 @@ impl Monitor {
                 all.push((object, index, marks));
             }
         }
+        // A read may consult the marks of writes where there are none.
+        for TableEntry { marks } in entries.iter_mut().filter(|entry| entry.marks[Mode::Write as usize] == 0) {
+            marks[Mode::Write as usize] = marks[Mode::Read as usize];
+        }
         self.tracer.table_address.store(entries.as_ptr() as usize, Ordering::Relaxed);
         Ok(Table { _entries: entries, marks: all })
     }
@@ -179,7 +183,8 @@ impl Monitor {
         }
     }
 
-    /// Without a trace, the kernel is taken to use an argument somewhere if it has an access that can be to no other.
+    /// Without a trace, the kernel is taken to use an argument somewhere if it has an access that can be to no other,
+    /// and that every work-item makes. The plan then lists no others.
     fn presumed(&self, MarkedUse { leader, mode, places }: &MarkedUse) -> Option<Touch> {
         let is_wild_target = self.plan.objects.get(*leader).is_some_and(|object| object.is_wild_target);
         let holder = self.holder_of(*leader).filter(|_| self.members(*leader).count() == 1 && !is_wild_target)?;

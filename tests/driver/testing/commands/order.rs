@@ -221,6 +221,52 @@ fn a_queue_that_is_made_after_a_launch_races_with_it_by_using_all_of_its_argumen
         .says("the read in queue 2 reads the buffer 'a' (2048 bytes), which the kernel 'fill' in queue 1 writes");
 }
 
+#[test]
+fn a_launch_that_has_recorded_no_bytes_is_not_blamed_for_a_store_that_it_may_have_skipped() {
+    host(|| {
+        let mut devices = [null_mut(); 2];
+        check(cl!(clGetDeviceIDs(platform(), CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), null_mut())));
+        let source = "kernel void k(global int *a, global int *b, int clears) {
+            int g = get_global_id(0);
+            if (clears) a[g] = 0; else b[g] = a[g]; }";
+        for device in devices {
+            let context = Context::of(&devices);
+            let (a, b) = (context.buffer(&[7; ITEMS]), context.buffer(&[0; ITEMS]));
+            let kernel = context.build(source, "").kernel("k");
+            launch(&kernel, &context.queue, ITEMS, &[object(&a), object(&b), scalar(0)], &[]);
+            let (late, mut copy) = (context.queue_on(device), [0; ITEMS]);
+            check(start_read(&late, &a, copy.as_mut_ptr(), &[]).wait());
+            context.finish();
+        }
+    })
+    .run(&["--check", "--devices=2"])
+    .passes();
+}
+
+#[test]
+fn what_the_host_knows_of_very_many_queues_orders_commands() {
+    verify(
+        "command-race",
+        &[(
+            "a hundred queues",
+            |rig, bug| {
+                let (a, [first, second]) = (rig.zeros(), &rig.queues);
+                let others: Vec<_> = (0..100).map(|_| rig.context.new_queue(0)).collect();
+                let visit_all = || others.iter().for_each(|queue| check(marker(queue, &[]).wait()));
+                check(marker(first, &[]).wait());
+                visit_all();
+                let filled = rig.fill(first, &a, &[]);
+                if !bug {
+                    check(filled.wait());
+                }
+                visit_all();
+                rig.consume(second, &a, &[]);
+            },
+            FILL_AND_TWICE,
+        )],
+    );
+}
+
 /// Random graphs of fills and copies, against the transitive closure of their edges.
 #[test]
 fn exactly_the_unordered_conflicts_of_random_graphs_are_found() {
