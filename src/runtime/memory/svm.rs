@@ -146,11 +146,17 @@ impl Svm {
         Intent::of_map(view, Some(read).filter(|_| !access.discards))
     }
 
-    /// It ends the same mappings as [`Svm::unmap`].
+    /// The host loses only the latest mapping from this address, or all of the allocation if there is none.
     pub fn intend_unmap(&self, address: usize) -> Intent {
         let Some(shared) = self.shared(address) else { return Intent::default() };
         let mut all = lock(&shared.views);
-        let ended = all.remove(&address).unwrap_or_else(|| std::mem::take(&mut *all).into_values().flatten().collect());
+        let ended: Vec<_> = match all.get_mut(&address).and_then(Vec::pop) {
+            Some(latest) => vec![latest],
+            None => std::mem::take(&mut *all).into_values().flatten().collect(),
+        };
+        if all.get(&address).is_some_and(Vec::is_empty) {
+            all.remove(&address);
+        }
         Intent::of_unmap(ended.into_iter().map(|view| (view.clone(), view.bytes.clone())), &shared.allocation.holder())
     }
 
@@ -166,7 +172,8 @@ impl Svm {
         Some(Box::new(HostCall::new(move || observe::notify(|observer| observer.memory_mapped(&mapped, None)))))
     }
 
-    /// Mappings of SVM are not counted, so all from this address end. If there is none, all of the allocation do.
+    /// Not every driver counts mappings of SVM, so for kernels all from this address end. If there is none, all of the
+    /// allocation do.
     pub fn unmap(&self, address: usize) -> Option<Box<dyn Work>> {
         let shadow = self.coarse_shadow(address)?;
         let all = &mut shadow.permissions().mapped;

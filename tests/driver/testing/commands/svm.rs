@@ -62,6 +62,17 @@ fn the_host_must_map_coarse_svm_declare_it_and_wait_before_freeing_it() {
                 UNMAPPED,
             ),
             (
+                "two maps",
+                |rig, bug| {
+                    let shared = allocate(rig);
+                    (0..2).for_each(|_| map(rig, shared, CL_MAP_READ));
+                    (0..=u32::from(bug)).for_each(|_| unmap(rig, shared));
+                    peek(shared.wrapping_add(2));
+                    check(fill(rig, &rig.context.queue, shared).wait());
+                },
+                UNMAPPED,
+            ),
+            (
                 "the map of a buffer in it",
                 |rig, bug| {
                     let shared = allocate(rig);
