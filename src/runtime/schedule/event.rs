@@ -148,6 +148,10 @@ impl Event {
         if let Promised::Command(moment) = &self.promised { Some(moment) } else { None }
     }
 
+    pub(super) fn gate(&self) -> Option<&Gate> {
+        if let Promised::User(gate) = &self.promised { Some(gate) } else { None }
+    }
+
     /// Tells the observers that the host is about to hear of a status.
     pub(super) fn reveal(&self, status: i32) {
         self.moment().into_iter().for_each(|moment| moment.show(status));

@@ -141,7 +141,8 @@ impl Queue {
         let moment = self.promised.as_ref().map(|promised| {
             let kernel = command.work.as_ref().and_then(|work| work.kernel()).map(|kernel| kernel.name.to_owned());
             let label = Label { kind: command.kind, kernel, caller: caller.clone() };
-            promised.enqueue(label, awaits_all, wait_list.iter().filter_map(|awaited| awaited.moment()))
+            let commands = wait_list.iter().filter_map(|awaited| awaited.moment());
+            promised.enqueue(label, awaits_all, commands, wait_list.iter().filter_map(|awaited| awaited.gate()))
         });
         let event = Event::of_command(self, command.kind, position, moment.clone());
         order.commands += 1;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashMap;
 
 use crate::check::{Finding, Kind};
-use crate::runtime::observe::order::{Gate, Knowledge, Moment};
+use crate::runtime::observe::order::{Knowledge, Moment};
 use crate::runtime::observe::reporter::report;
 use crate::runtime::observe::{ObservedCommand, Observer};
 use crate::runtime::os::{Fence, Fenced, Opening, Trespass};
@@ -48,7 +48,7 @@ impl Observer for Fences {
             awaited.drain(..awaited.len().saturating_sub(MOST_AWAITED)).for_each(|(_, oldest)| grant(&oldest));
         }
         // The host may go on using a mapping whose unmap it holds back.
-        if !Gate::is_any_shut() {
+        if !command.moment.as_ref().is_some_and(|moment| moment.is_held_back()) {
             revoke(command);
         }
     }
@@ -90,7 +90,7 @@ fn report_trespasses() {
             }
             Fenced::Mapping => format!(
                 "the host has touched byte {offset} of this memory object ({size} bytes) through a mapping that it \
-                 had unmapped, or whose map it had not waited for"
+                 had unmapped, whose map it had not waited for, or that does not reach so far"
             ),
         };
         report(Finding { notes: caller.outer_notes(), ..Finding::new(Kind::HostAccess, caller.place(), sentence) });

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use super::{Deliveries, Lent, report_at};
 use crate::check::ByteSet;
 use crate::runtime::observe::intervals::Intervals;
-use crate::runtime::observe::order::{Gate, Knowledge, Moment};
+use crate::runtime::observe::order::{Knowledge, Moment};
 use crate::runtime::observe::{ObservedCommand, Observer};
 use crate::runtime::{HostView, PerProcess, lock};
 
@@ -125,7 +125,7 @@ impl Observer for Loans {
         let ledger = &mut *lock(LEDGER.get());
         if let Some(bytes) = intent.source.as_ref().filter(|bytes| !command.is_blocking && !bytes.is_empty()) {
             // The host may fill the source later if it holds the command back.
-            let digest = if Gate::is_any_shut() { None } else { first_digest(bytes) };
+            let digest = if moment.is_held_back() { None } else { first_digest(bytes) };
             let number = ledger.sources.insert(bytes.bounds(), Loan { digest, ..Loan::new(*id, moment, bytes) });
             ledger.of_command.insert(*id, number);
             ledger.sources.trim(MOST_LOANS);

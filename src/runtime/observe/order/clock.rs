@@ -60,8 +60,22 @@ impl<Q> Clock<Q> {
         self.includes(Arc::as_ptr(queue), std::slice::from_ref(&(position..position + 1)))
     }
 
-    pub fn covers(&self, other: &Clock<Q>) -> bool {
-        other.0.iter().all(|(queue, intervals)| queue.strong_count() == 0 || self.includes(queue.as_ptr(), intervals))
+    /// Whether it has these commands, or they do not matter: nothing refers to their queue any more, or they are among
+    /// so many of its first as `granted` says.
+    fn accounts_for(&self, queue: &Weak<Q>, wanted: &[Range<u64>], granted: impl Fn(&Q) -> u64) -> bool {
+        let has_rest = |granted: u64| {
+            let mut rest = wanted.iter().map(|wanted| wanted.start.max(granted)..wanted.end);
+            rest.all(|rest| rest.is_empty() || self.includes(queue.as_ptr(), &[rest]))
+        };
+        has_rest(0) || queue.upgrade().is_none_or(|queue| has_rest(granted(&queue)))
+    }
+
+    pub fn covers(&self, other: &Clock<Q>, granted: impl Fn(&Q) -> u64) -> bool {
+        other.0.iter().all(|(queue, intervals)| self.accounts_for(queue, intervals, &granted))
+    }
+
+    pub fn queue_count(&self) -> usize {
+        self.0.len()
     }
 
     pub fn queues(&self) -> impl Iterator<Item = Arc<Q>> {
@@ -96,9 +110,17 @@ impl<Q> Clock<Q> {
         earlier
     }
 
-    /// Forgets the queues that nothing refers to any more, and those of which `known` has all that this has.
-    pub fn prune(&mut self, known: &Clock<Q>) {
-        self.0.retain(|(queue, intervals)| queue.strong_count() > 0 && !known.includes(queue.as_ptr(), intervals));
+    /// Forgets the queues of which `known` accounts for all that this has.
+    pub fn prune(&mut self, known: &Clock<Q>, granted: impl Fn(&Q) -> u64) {
+        self.0.retain(|(queue, intervals)| !known.accounts_for(queue, intervals, &granted));
+    }
+
+    /// Offers each queue that has a single interval, and forgets it if that is taken.
+    pub fn remove_gapless(&mut self, takes: impl Fn(&Q, &Range<u64>) -> bool) {
+        self.0.retain(|(queue, intervals)| match (queue.upgrade(), &intervals[..]) {
+            (Some(queue), [only]) => !takes(&queue, only),
+            _ => true,
+        });
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod clock;
 mod flushes;
+mod gate;
 mod knowledge;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -14,7 +15,10 @@ use std::sync::{Arc, Mutex, Weak};
 use opencl_sys as cl;
 
 use self::flushes::Flushes;
-pub use self::knowledge::{Gate, Knowledge};
+pub use self::gate::Gate;
+use self::gate::Gates;
+use self::knowledge::Archive;
+pub use self::knowledge::Knowledge;
 use crate::check::{Finding, Kind, Note, Relation, Touch};
 use crate::runtime::{Caller, Device, lock};
 
@@ -32,6 +36,7 @@ pub struct QueueOrder {
     is_open: AtomicBool,
     sequence: Mutex<Sequence>,
     flushes: Mutex<Flushes>,
+    archive: Archive,
 }
 
 #[derive(Default)]
@@ -41,6 +46,9 @@ struct Sequence {
     barrier: Clock,
     /// All its commands, and what comes before any of them.
     all: Clock,
+    /// The user events that hold either back.
+    barrier_gates: Gates,
+    all_gates: Gates,
 }
 
 /// The queues of a context that have commands to come, or commands whose end the host does not know of.
@@ -62,6 +70,8 @@ pub struct Moment {
     thread: usize,
     /// The command itself and those before it, but for some that `known` has.
     clock: Clock,
+    /// The user events that held it back at its enqueue.
+    gates: Gates,
     /// What the host knew when it let the command go. That is final once the command has started.
     known: Mutex<Arc<Knowledge>>,
 }
@@ -88,6 +98,7 @@ impl Queues {
             is_open: AtomicBool::new(true),
             sequence: Mutex::default(),
             flushes: Mutex::default(),
+            archive: Archive::default(),
         });
         let mut all = lock(&self.0);
         if all.len() == all.capacity() {
@@ -117,26 +128,31 @@ impl QueueOrder {
         label: Label,
         awaits_all: bool,
         awaited: impl Iterator<Item = &'a Arc<Moment>> + Clone,
+        user_events: impl Iterator<Item = &'a Gate>,
     ) -> Arc<Moment> {
         let (known, mut sequence) = (Knowledge::current(), lock(&self.sequence));
         let (position, follows_all) = (sequence.commands, awaits_all || self.is_in_order);
         let mut clock = if follows_all { sequence.all.clone() } else { sequence.barrier.clone() };
         awaited.clone().for_each(|awaited| clock.join(&awaited.clock));
-        clock.prune(&known.clock);
+        known.prune(&mut clock);
+        let of_queue = if follows_all { sequence.all_gates } else { sequence.barrier_gates };
+        let of_list = awaited.clone().map(|awaited| awaited.gates).chain(user_events.map(Gates::of));
+        let gates = of_list.chain([of_queue]).fold(Gates::default(), Gates::join);
+        sequence.all_gates = sequence.all_gates.join(gates);
         clock.add(self, if follows_all { 0 } else { position }..position + 1);
         sequence.commands += 1;
         if follows_all {
             sequence.all = clock.clone();
         } else {
             sequence.all.join(&clock);
-            sequence.all.prune(&known.clock);
+            known.prune(&mut sequence.all);
         }
         if label.kind == cl::CL_COMMAND_BARRIER {
-            sequence.barrier = clock.clone();
+            (sequence.barrier, sequence.barrier_gates) = (clock.clone(), gates);
         }
         drop(sequence);
         let (queue, thread) = (self.clone(), flushes::this_thread());
-        let moment = Arc::new(Moment { label, queue, position, thread, clock, known: Mutex::new(known) });
+        let moment = Arc::new(Moment { label, queue, position, thread, clock, gates, known: Mutex::new(known) });
         awaited.for_each(|awaited| flushes::note_dependence(&moment, awaited));
         moment
     }
@@ -153,7 +169,7 @@ impl QueueOrder {
     }
 
     fn is_done(&self) -> bool {
-        !self.is_open.load(Ordering::Relaxed) && Knowledge::current().clock.covers(&lock(&self.sequence).all)
+        !self.is_open.load(Ordering::Relaxed) && Knowledge::current().covers(&lock(&self.sequence).all)
     }
 }
 
@@ -161,6 +177,11 @@ impl Moment {
     /// For a command that has started.
     pub fn follows(&self, other: &Moment) -> bool {
         self.clock.has(&other.queue, other.position) || lock(&self.known).has(other)
+    }
+
+    /// Whether the host holds the command back with a user event, and so is free to go on using its memory.
+    pub fn is_held_back(&self) -> bool {
+        !self.gates.is_empty()
     }
 
     pub fn known(&self) -> Arc<Knowledge> {

@@ -43,6 +43,19 @@ fn the_memory_of_a_transfer_must_be_left_alone_until_the_host_knows_of_its_end()
                 CHANGED_SOURCE,
             ),
             (
+                "a user event that holds back another queue",
+                |rig, bug| {
+                    let (a, gate, mut source) = (rig.zeros(), rig.context.user_event(), [0; ITEMS]);
+                    let held = enqueue!(clEnqueueMarkerWithWaitList(rig.queues[1].raw), after[&gate]).unwrap();
+                    flush(&rig.queues[1]);
+                    start_write(&rig.queues[0], &a, source.as_ptr(), &[&held][usize::from(bug)..]);
+                    poke(source.as_mut_ptr(), 9);
+                    gate.set(CL_COMPLETE);
+                    finish(&rig.queues[0]);
+                },
+                CHANGED_SOURCE,
+            ),
+            (
                 "a source that commands write before and after",
                 |rig, bug| {
                     let (a, b, queue) = (rig.context.buffer(&[7; ITEMS]), rig.zeros(), &rig.queues[0]);
