@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::intervals::Intervals;
 use super::order::{Knowledge, Moment};
@@ -37,7 +37,12 @@ struct History {
 
 #[derive(Default)]
 struct Records {
+    /// By their bytes.
     all: Intervals<Arc<Record>>,
+    /// For each device, the numbers of those whose objects may move to another, by the addresses of these.
+    objects: BTreeMap<usize, Intervals<u64>>,
+    /// The number there for each number in `all`.
+    in_objects: FxHashMap<u64, u64>,
     runs: usize,
 }
 
@@ -92,20 +97,41 @@ impl Observer for CommandRaces {
 }
 
 impl Records {
+    fn insert(&mut self, record: Arc<Record>) {
+        self.runs += record.touch.bytes.runs();
+        let number = self.all.insert(record.touch.bytes.bounds(), record.clone());
+        if let Some(whole) = record.moving_object() {
+            let objects = self.objects.entry(record.moment.queue.device).or_default();
+            self.in_objects.insert(number, objects.insert(whole.clone(), number));
+        }
+    }
+
     fn remove(&mut self, number: u64) {
-        self.runs -= self.all.remove(number).map_or(0, |record| record.touch.bytes.runs());
+        let Some(record) = self.all.remove(number) else { return };
+        self.runs -= record.touch.bytes.runs();
+        if let Some(number) = self.in_objects.remove(&number) {
+            self.objects.entry(record.moment.queue.device).or_default().remove(number);
+        }
+    }
+
+    /// Those that could clash with a record: near its bytes, or in its object on another device. Some may come twice.
+    fn near(&self, new: &Record) -> Vec<(u64, &Arc<Record>)> {
+        let elsewhere = self.objects.iter().filter(|&(&device, _)| device != new.moment.queue.device);
+        let of_object = elsewhere.filter_map(|(_, objects)| Some(objects.overlapping(new.moving_object()?))).flatten();
+        let of_object = of_object.filter_map(|(_, &number)| Some((number, self.all.get(number)?)));
+        self.all.overlapping(&new.touch.bytes.bounds()).chain(of_object).collect()
     }
 }
 
 impl History {
     /// Gives the first race with a read and with a write, and forgets what is of no more use on the way.
     fn compare(&mut self, new: &Arc<Record>) -> Vec<([Arc<Record>; 2], Clash)> {
-        let (reach, writes) = (new.reach(), new.touch.mode.writes());
+        let writes = new.touch.mode.writes();
         let is_past = |old: &Record| self.pending.first_key_value().is_some_and(|(_, known)| known.has(&old.moment));
         let mut races = Vec::new();
         for records in [&mut self.writes].into_iter().chain(writes.then_some(&mut self.reads)) {
             let (mut useless, mut race) = (Vec::new(), None);
-            for (number, old) in records.all.overlapping(&reach) {
+            for (number, old) in records.near(new) {
                 if !new.moment.follows(&old.moment) {
                     race = race.or_else(|| Some(([new.clone(), old.clone()], new.clash(old)?)));
                 } else if is_past(old) || new.stands_for(old) {
@@ -119,12 +145,12 @@ impl History {
     }
 
     fn keep(&mut self, new: Arc<Record>) {
-        let (reach, records) = (new.reach(), if new.touch.mode.writes() { &mut self.writes } else { &mut self.reads });
+        let bounds = new.touch.bytes.bounds();
+        let records = if new.touch.mode.writes() { &mut self.writes } else { &mut self.reads };
         let is_replaced = |old: &Record| new.moment.follows(&old.moment) && new.stands_for(old);
-        let replaced = records.all.alike(&reach).take(READS_TRIED).find(|(_, old)| is_replaced(old));
+        let replaced = records.all.alike(&bounds).take(READS_TRIED).find(|(_, old)| is_replaced(old));
         replaced.map(|(number, _)| number).into_iter().for_each(|number| records.remove(number));
-        records.runs += new.touch.bytes.runs();
-        records.all.insert(reach, new);
+        records.insert(new);
 
         let known = self.pending.first_key_value().map(|(_, known)| known);
         loop {
@@ -137,10 +163,9 @@ impl History {
 }
 
 impl Record {
-    /// The addresses at which it could clash with another.
-    fn reach(&self) -> Range<usize> {
-        let whole = self.touch.holder.migrating().filter(|_| self.moment.queue.has_other_devices);
-        whole.cloned().unwrap_or_else(|| self.touch.bytes.bounds())
+    /// The addresses of its object, if that may move to another device as a whole.
+    fn moving_object(&self) -> Option<&Range<usize>> {
+        self.touch.holder.migrating().filter(|_| self.moment.queue.has_other_devices)
     }
 
     /// Whether all that would race with an earlier record races with this one too.
@@ -150,7 +175,7 @@ impl Record {
         is_as_strong && own.bytes.covers(&its.bytes) && (own.is_exact || (!its.is_exact && own.bytes == its.bytes))
     }
 
-    /// For records whose reaches overlap.
+    /// For records that are near each other.
     fn clash(&self, other: &Record) -> Option<Clash> {
         let (own, its) = (&self.touch, &other.touch);
         let is_sure = |a: &Touch, b: &Touch| a.is_exact && (b.is_exact || a.bytes.covers(&b.bytes));

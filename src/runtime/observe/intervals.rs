@@ -42,6 +42,10 @@ impl<T> Intervals<T> {
         Some(value)
     }
 
+    pub fn get(&self, number: u64) -> Option<&T> {
+        self.values.get(&number).map(|(_, value)| value)
+    }
+
     pub fn get_mut(&mut self, number: u64) -> Option<&mut T> {
         self.values.get_mut(&number).map(|(_, value)| value)
     }
