@@ -2,6 +2,8 @@
 //!
 //! Protection holds for all threads, so whatever may rightly touch such pages opens them first, and a correct program
 //! never faults. A fault is noted, and opens the pages for good, so that the program goes on.
+//!
+//! Protecting pages takes time for each of them, so the host's view of a large object opens in segments.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,10 +13,13 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::{Caller, PerProcess};
 use crate::lock;
-use crate::pages::Pages;
+use crate::pages::{Pages, page_bytes};
 
 /// Each takes one of the process's few thousand mappings. Later allocations go without.
 const MOST_FENCES: usize = 8192;
+/// An open segment between shut ones takes two more.
+const MOST_SEGMENTS: usize = 64;
+const LEAST_SEGMENT_BYTES: usize = 64 << 10;
 const SEGV_ACCERR: i32 = 2;
 
 /// What the handler of faults knows of a fence. It may take no lock.
@@ -51,20 +56,22 @@ pub struct Fence {
     pages: Pages,
     pub addresses: Range<usize>,
     slot: usize,
+    segment_bytes: usize,
     state: Mutex<State>,
 }
 
 struct State {
-    openings: usize,
+    /// By segment.
+    openings: Vec<usize>,
     contents: Fenced,
     /// The host's call that has last taken its right away.
     caller: Caller,
     is_reported: bool,
 }
 
-/// Keeps some fences open.
+/// Keeps some segments of some fences open.
 #[derive(Default)]
-pub struct Opening(Vec<Arc<Fence>>);
+pub struct Opening(Vec<(Arc<Fence>, Range<usize>)>);
 
 /// An access by the host to pages that were shut.
 pub struct Trespass {
@@ -89,10 +96,34 @@ impl Fence {
         SLOTS[slot].touched.store(0, Release);
         SLOTS[slot].start.store(start, Release);
         SLOTS[slot].end.store(end, Release);
-        let state = Mutex::new(State { openings: 1, contents, caller: Caller::default(), is_reported: false });
-        let fence = Arc::new(Fence { pages, addresses: start..start + bytes, slot, state });
+        // A map of any part of SVM opens all of it.
+        let wanted = if contents == Fenced::Mapping { (end - start).div_ceil(MOST_SEGMENTS) } else { end - start };
+        let segment_bytes = wanted.max(LEAST_SEGMENT_BYTES).next_multiple_of(page_bytes());
+        let segments = (end - start).div_ceil(segment_bytes);
+        let state =
+            Mutex::new(State { openings: vec![1; segments], contents, caller: Caller::default(), is_reported: false });
+        let fence = Arc::new(Fence { pages, addresses: start..start + bytes, slot, segment_bytes, state });
         registry.by_end.insert(end, (start, Arc::downgrade(&fence)));
-        Some((fence.clone(), Opening(vec![fence])))
+        Some((fence.clone(), Opening(vec![(fence, 0..segments)])))
+    }
+
+    fn segments_of(&self, addresses: &Range<usize>) -> Range<usize> {
+        let Range { start, end } = self.pages.addresses();
+        let [first, last] = [addresses.start, addresses.end].map(|address| address.clamp(start, end) - start);
+        first / self.segment_bytes..last.div_ceil(self.segment_bytes)
+    }
+
+    /// Opens or shuts those of the segments that have no opening.
+    fn protect_idle(&self, state: &State, segments: Range<usize>, is_open: bool) {
+        let pages = self.pages.addresses();
+        let mut start = pages.start + segments.start * self.segment_bytes;
+        for alike in state.openings[segments].chunk_by(|&a, &b| (a == 0) == (b == 0)) {
+            let end = pages.end.min(start + alike.len() * self.segment_bytes);
+            if alike[0] == 0 {
+                protect(start..end, is_open);
+            }
+            start = end;
+        }
     }
 
     pub fn within(addresses: &Range<usize>) -> Vec<Arc<Fence>> {
@@ -134,13 +165,11 @@ impl Opening {
     /// Also opens the fences around any of these addresses.
     pub fn extend(&mut self, addresses: &Range<usize>) {
         for fence in Fence::within(addresses) {
-            let mut state = lock(&fence.state);
-            state.openings += 1;
-            if state.openings == 1 {
-                protect(fence.pages.addresses(), true);
-            }
+            let (segments, mut state) = (fence.segments_of(addresses), lock(&fence.state));
+            fence.protect_idle(&state, segments.clone(), true);
+            state.openings[segments.clone()].iter_mut().for_each(|openings| *openings += 1);
             drop(state);
-            self.0.push(fence);
+            self.0.push((fence, segments));
         }
     }
 
@@ -153,11 +182,11 @@ impl Opening {
 
 impl Drop for Opening {
     fn drop(&mut self) {
-        for fence in &self.0 {
+        for (fence, segments) in &self.0 {
             let mut state = lock(&fence.state);
-            state.openings -= 1;
-            if state.openings == 0 && SLOTS[fence.slot].touched.load(Acquire) == 0 {
-                protect(fence.pages.addresses(), false);
+            state.openings[segments.clone()].iter_mut().for_each(|openings| *openings -= 1);
+            if SLOTS[fence.slot].touched.load(Acquire) == 0 {
+                fence.protect_idle(&state, segments.clone(), false);
             }
         }
     }

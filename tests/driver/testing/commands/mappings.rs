@@ -69,6 +69,32 @@ fn a_mapping_serves_from_the_wait_for_its_map_to_its_unmap_and_only_as_its_flags
                 UNMAPPED,
             ),
             (
+                "a large object",
+                |rig, bug| {
+                    const MIDDLE: usize = 2 << 20;
+                    let a = rig.context.buffer(&vec![7; MIDDLE / 2]);
+                    let [start, across] = [0, MIDDLE - 4].map(|at| map(&rig.context, &a, CL_MAP_READ, at, 8));
+                    if bug {
+                        unmap(&rig.context, &a, across);
+                    }
+                    assert_eq!([start, across.wrapping_add(1), across].map(|address| peek(address)), [7; 3]);
+                },
+                "the host has touched byte 2097152 of this memory object (4194304 bytes)",
+            ),
+            (
+                "a user event that the unmap does not wait for",
+                |rig, bug| {
+                    let (a, gate, queue) = (rig.zeros(), rig.context.user_event(), rig.context.queue.raw);
+                    let address = map(&rig.context, &a, CL_MAP_WRITE, 0, BYTES);
+                    let other = rig.queues[0].raw;
+                    enqueue!(clEnqueueMarkerWithWaitList(if bug { other } else { queue }), after[&gate]).unwrap();
+                    enqueue!(clEnqueueUnmapMemObject(queue, a.raw, address.cast())).unwrap();
+                    poke(address.wrapping_add(2), 5);
+                    gate.set(CL_COMPLETE);
+                },
+                UNMAPPED,
+            ),
+            (
                 "a write through a mapping for reading",
                 |rig, bug| {
                     let a = rig.zeros();
@@ -124,6 +150,21 @@ fn what_a_kernel_reads_of_the_hosts_memory_must_have_been_handed_over() {
                     })
                 },
                 STALE,
+            ),
+            (
+                "bytes that it sets before it reads them",
+                |rig, bug| {
+                    let source = "kernel void sum(global int *a, int sets, int step) {
+                        int g = get_global_id(0);
+                        if (sets) a[g] = 0;
+                        for (int k = 0; k < 3; k++) a[g + k * step] += k; }";
+                    with_own_memory(rig, |a, own| {
+                        poke(own.wrapping_add(2), 1);
+                        let kernel = rig.context.build(source, "").kernel("sum");
+                        kernel.run(ITEMS, [object(a), scalar(i32::from(!bug)), scalar(0)]);
+                    })
+                },
+                "the kernel 'sum' reads byte 8 of the buffer 'a' (2048 bytes), which the host has changed",
             ),
             (
                 "a mapping",
@@ -185,4 +226,50 @@ fn a_host_may_reuse_its_memory_before_it_gives_a_mapping_for_reading_back() {
     })
     .run(&["--check", "--as=gpu", "--allow-empty"])
     .passes();
+}
+
+fn start_map(queue: &Queue, memory: &Memory, after: &[cl_event]) -> *mut i32 {
+    let (count, list) = (after.len() as u32, if after.is_empty() { null() } else { after.as_ptr() });
+    let map = |error| {
+        cl!(clEnqueueMapBuffer(queue.raw, memory.raw, 0, CL_MAP_READ, 0, BYTES, count, list, null_mut(), error))
+    };
+    create(map).unwrap().cast()
+}
+
+#[test]
+fn a_map_that_starts_late_leaves_another_mapping_of_its_bytes_valid() {
+    let host = host(|| {
+        let (rig, mut own) = (Rig::new(), [0; ITEMS]);
+        let (a, gate) =
+            (buffer(&rig.context, CL_MEM_USE_HOST_PTR, BYTES, room(&mut own)).unwrap(), rig.context.user_event());
+        check(rig.fill(&rig.queues[0], &a, &[]).wait());
+        start_map(&rig.queues[0], &a, &[gate.raw]);
+        let address = map(&rig.context, &a, CL_MAP_READ, 0, BYTES);
+        // A later command shows that the first map has run, without telling the host through OpenCL.
+        let mut sign = [0; ITEMS];
+        start_read(&rig.queues[0], &a, sign.as_mut_ptr(), &[]);
+        gate.set(CL_COMPLETE);
+        flush(&rig.queues[0]);
+        while peek(sign.as_ptr()) == 0 {}
+        assert_eq!(peek(address), 7);
+        finish(&rig.queues[0]);
+    });
+    host.run(&["--as=gpu", "--devices=2"]).passes();
+    host.run(&["--as=gpu", "--devices=2", "--check"]).passes();
+}
+
+#[test]
+fn constant_memory_of_the_host_can_be_mapped_for_reading() {
+    let host = host(|| {
+        static TABLE: [i32; ITEMS] = [5; _];
+        let (context, flags) = (Context::new(), CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY);
+        let a = buffer(&context, flags, BYTES, TABLE.as_ptr().cast_mut().cast()).unwrap();
+        let address = start_map(&context.queue, &a, &[]);
+        context.finish();
+        assert_eq!(peek(address), 5);
+        unmap(&context, &a, address);
+        assert_eq!(peek(map(&context, &a, CL_MAP_READ, 0, BYTES)), 5);
+    });
+    host.run(&["--as=gpu"]).passes();
+    host.run(&["--as=gpu", "--check", "--allow-empty"]).passes();
 }
