@@ -1,6 +1,8 @@
 //! Races between commands, and the host's own accesses. Most cases are a program with a switch that puts its bug in.
 
 mod bytes;
+mod cost;
+mod loading;
 mod mappings;
 mod order;
 mod svm;
