@@ -174,9 +174,8 @@ pub struct CheckPlan {
     pub sites: Vec<CheckSite>,
     /// The site behind each number that a cell can hold.
     pub recorded: Vec<u32>,
-    /// For the sites that have cells: the intervals that they lie in if every barrier counts, whatever its flags, and
-    /// the barrier before.
-    pub intervals: FxHashMap<usize, (IntervalSet, Option<Span>)>,
+    /// For the sites that have cells: the intervals that they lie in if every barrier counts, whatever its flags.
+    pub intervals: FxHashMap<usize, IntervalSet>,
     /// What the launches must bear out.
     pub premises: Premises,
     pub origins: Vec<TaintOrigin>,

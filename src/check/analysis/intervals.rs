@@ -4,7 +4,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::flat::FlatKernel;
-use crate::ir::{Block, Function, Op, Ordering, Span, Value};
+use crate::ir::{Block, Function, Op, Ordering, Value};
 
 /// A bit for each interval. The first is the kernel's start, and barriers share the others if there are many.
 pub type IntervalSet = u64;
@@ -14,18 +14,17 @@ pub const INTERVALS: usize = IntervalSet::BITS as usize;
 pub struct Intervals {
     /// An instruction of a subroutine is taken to lie in all.
     sets: SecondaryMap<Value, IntervalSet>,
-    barriers: Vec<Span>,
 }
 
 impl Intervals {
     /// Only the barriers that `cuts` accepts count.
     pub fn new(flat: &FlatKernel, cuts: impl Fn(Ordering) -> bool) -> Intervals {
-        let (function, mut barriers) = (&flat.function, Vec::new());
+        let (function, mut barriers) = (&flat.function, 0);
         let mut started = SecondaryMap::<Value, IntervalSet>::new();
         for &value in flat.blocks.iter().flat_map(|&block| &function.blocks[block].insts) {
             if matches!(function.op(value), Op::Barrier(ordering) if cuts(ordering)) {
-                started[value] = 2 << (barriers.len() % (INTERVALS - 1));
-                barriers.push(function.insts[value].span);
+                started[value] = 2 << (barriers % (INTERVALS - 1));
+                barriers += 1;
             }
         }
         let mut sets = SecondaryMap::with_default(IntervalSet::MAX);
@@ -45,18 +44,11 @@ impl Intervals {
                 }
             }
         }
-        Intervals { sets, barriers }
+        Intervals { sets }
     }
 
     pub fn of(&self, instruction: Value) -> IntervalSet {
         self.sets[instruction]
-    }
-
-    /// The place of the barrier that starts an instruction's interval, if only one can.
-    pub fn barrier_before(&self, instruction: Value) -> Option<Span> {
-        let set = self.of(instruction);
-        let number = (set.trailing_zeros() as usize).checked_sub(1)?;
-        (set.is_power_of_two() && self.barriers.len() < INTERVALS).then(|| self.barriers[number])
     }
 }
 

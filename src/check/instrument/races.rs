@@ -152,9 +152,7 @@ impl Instrumenter<'_> {
     pub(super) fn check_race(&mut self, checked: CheckedAccess) {
         let Some(rivals) = self.rivals(checked) else { return };
         let (access, writes) = (checked.run.members[0], checked.run.writes);
-        let (set, barrier) = (self.intervals.of(access), self.intervals.barrier_before(access));
-        let known = self.plan.intervals.entry(checked.site as usize).or_insert((set, barrier));
-        *known = (known.0 | set, barrier.filter(|_| known.1 == barrier));
+        *self.plan.intervals.entry(checked.site as usize).or_default() |= self.intervals.of(access);
 
         let own = self.own_cell(self.clock(checked), checked.site, is_atomic(checked));
         let planes = match writes {

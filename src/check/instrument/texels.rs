@@ -38,9 +38,12 @@ impl Instrumenter<'_> {
             atomic: None,
             scope: Scope::AllDevices,
         };
-        let (checked, channel) =
-            (CheckedAccess { flat, run, class, bounds, site }, Type::int(8 * format.channel_bytes()));
-        let place = |index: usize| class.shadow_access().at(index as i32 * channel.bytes() as i32);
+        let checked = CheckedAccess { flat, run, class, bounds, site };
+        // Set bits move in whole words, since a gather of bytes goes lane by lane.
+        let (word, channel_bits) = (Type::int(8 * bytes.min(4)), 8 * format.channel_bytes());
+        let place = |index: usize| class.shadow_access().at(4 * index as i32);
+        let mask = |channel: usize| (u32::MAX >> (32 - channel_bits)) << (channel as u32 * channel_bits % 32);
+        let in_word = (32 / channel_bits) as usize;
         self.when(is_inside, |this| {
             this.mark_texel(checked);
             this.check_race(checked);
@@ -49,12 +52,15 @@ impl Instrumenter<'_> {
                 this.b.store(pointer, digest, class.shadow_access());
             }
             this.record_access(checked);
-            for (index, &value) in channels.iter().enumerate().filter(|_| class.tracks_unset) {
-                let is_followed = followed.contains(&value) && !class.marks_holes();
-                let bits = if is_followed { this.stored_bits_of(value) } else { this.b.constant(Type::I32, 0) };
-                let is_unset = this.b.unequal(bits, 0);
-                let bits = this.b.convert(Convert::SExt, is_unset, channel);
-                let bits = this.in_shadow(class, bits);
+            for (index, values) in channels.chunks(in_word).enumerate().filter(|_| class.tracks_unset) {
+                let mut unset = this.b.constant(word, 0);
+                for (channel, &value) in values.iter().enumerate().filter(|(_, value)| followed.contains(value)) {
+                    let (bits, all) = (this.stored_bits_of(value), this.b.number(word, mask(channel)));
+                    let is_unset = this.b.unequal(bits, 0);
+                    let own = this.b.select(is_unset, all, 0);
+                    unset = if class.marks_holes() { unset } else { this.b.or(unset, own) };
+                }
+                let bits = this.in_shadow(class, unset);
                 this.b.store(bounds.set_bits, bits, place(index));
             }
         });
@@ -62,8 +68,9 @@ impl Instrumenter<'_> {
         if !writes && class.tracks_unset {
             let origin = self.origin_in_memory(class, Some(object), false);
             let taints = format.channels_read().map(|source| {
-                let bits = self.b.load(channel, bounds.set_bits, place(source?));
+                let bits = self.b.load(word, bounds.set_bits, place(source? / in_word));
                 let bits = self.in_shadow(class, bits);
+                let bits = self.b.and(bits, mask(source?));
                 let is_unset = self.b.unequal(bits, 0);
                 let is_unset = self.b.and(is_unset, is_inside);
                 let bits = self.b.convert(Convert::SExt, is_unset, Type::I32);

@@ -233,12 +233,14 @@ impl Monitor {
                 _ => "a read",
             };
             let whose = match self.group_of(rival) == self.group_of(at.item) {
-                _ if is_hidden => "the same sub-group, and only lock step hides that",
+                _ if is_hidden => "the same sub-group",
                 true => "the same group",
                 false => "another group",
             };
             let remark = format!("the other access is here, by {}", self.name_item(rival));
-            (format!("{} races with {operation} in {whose}{}", access(), self.cause(other, touch)), Some(remark))
+            let (cause, hidden) =
+                (self.cause(other, touch), if is_hidden { ", and only lock step hides that" } else { "" });
+            (format!("{} races with {operation} in {whose}{cause}{hidden}", access()), Some(remark))
         });
     }
 
@@ -253,7 +255,7 @@ impl Monitor {
             return format!(": memory_scope_{name} is too narrow for them");
         }
         let [own, others] = [touch.at.site, self.site_of(other)].map(|site| self.plan.intervals.get(&site));
-        if other.group != touch.own.group || own.zip(others).is_none_or(|(own, others)| own.0 & others.0 != 0) {
+        if other.group != touch.own.group || own.zip(others).is_none_or(|(own, others)| own & others != 0) {
             return String::new();
         }
         let flag = match self.plan.class(touch.object) {
