@@ -4,11 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::binary::{BinaryType, Contents};
 use super::executable::Executable;
-use super::input::ProgramInput;
+use super::input::{ProgramInput, parse_stored_options};
 use super::instances::Instances;
-use crate::runtime::{Result, Testing, limits};
+use crate::ir;
+use crate::runtime::{Result, Testing};
 use crate::stack::Quiet;
-use crate::{clc, ir};
 
 pub struct Artifact {
     contents: Contents,
@@ -69,7 +69,7 @@ impl Artifact {
 }
 
 pub fn asks_for_argument_info(options: &str) -> bool {
-    clc::Options::in_dialect(options, limits::dialect()).is_ok_and(|options| options.kernel_arg_info)
+    parse_stored_options(options).is_ok_and(|options| options.kernel_arg_info)
 }
 
 /// Moves an error, which has a sentence on each line, to the log.
