@@ -12,7 +12,7 @@ use super::flat::{FlatKernel, FlowStep};
 use super::marks::Mark;
 use super::points_to::{PointsTo, Root};
 use crate::check::findings::{Kind, Kinds};
-use crate::ir::{Access, Claim, Convert, Function, Module, Op, Role, Space, SubGroupOp, Value};
+use crate::ir::{Access, Binary, Claim, Convert, Function, Module, Op, Role, Space, SubGroupOp, Value};
 
 /// What a value may be. One that is none of these has no taint.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -130,7 +130,11 @@ fn of_values(flat: &FlatKernel, points_to: &PointsTo, kinds: Kinds) -> Secondary
                 mark => original(mark == Some(Mark::Unset)),
             },
             Op::SubGroup(SubGroupOp::Ballot) => MayTaint::default(),
-            Op::Convert(Convert::Bitcast) => all[args[0]],
+            // C promotes narrow integers wherever it moves them, and masks set some bits of a word and copy the rest.
+            Op::Convert(Convert::Bitcast | Convert::SExt | Convert::ZExt | Convert::Trunc) => all[args[0]],
+            Op::Binary(Binary::And | Binary::Or) if args.iter().all(|&arg| !all[arg].is_original) => {
+                all[args[0]].or(all[args[1]])
+            }
             Op::Select => all[args[0]].computed().or(all[args[1]]).or(all[args[2]]),
             _ => args.iter().fold(MayTaint { is_quotient, ..original(false) }, |sum, &arg| sum.or(all[arg])).computed(),
         }

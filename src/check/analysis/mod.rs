@@ -15,4 +15,4 @@ pub mod marks;
 pub mod may_taint;
 pub mod points_to;
 pub mod rivals;
-pub mod tickets;
+mod tickets;

@@ -17,6 +17,7 @@ use super::disjoint::{GuardedAccess, are_disjoint, guards};
 use super::flat::FlatKernel;
 use super::intervals::{IntervalSet, Intervals, members};
 use super::points_to::PointsTo;
+use super::tickets::{Ticket, tickets};
 use crate::ir::{Block, Cfg, Function, Module, Scope, Value};
 use crate::lock;
 
@@ -30,9 +31,11 @@ pub struct Rivals {
     pub has_atomic_writes: bool,
     /// Those that are not atomic.
     pub stores: usize,
-    pub has_plain_reads: bool,
+    has_plain_reads: bool,
     /// The narrowest of those that are.
     pub scope: Scope,
+    /// The most that any of them tells.
+    ticket: Ticket,
 }
 
 impl Rivals {
@@ -42,9 +45,10 @@ impl Rivals {
         stores: 0,
         has_plain_reads: false,
         scope: Scope::AllDevices,
+        ticket: Ticket::Unread,
     };
 
-    fn of(access: &Use) -> Rivals {
+    fn of(access: &Use, tickets: &SecondaryMap<Value, Ticket>) -> Rivals {
         let is_atomic = access.atomic.is_some();
         Rivals {
             has_reads: access.reads,
@@ -52,6 +56,7 @@ impl Rivals {
             stores: usize::from(access.writes && !is_atomic),
             has_plain_reads: access.reads && !is_atomic,
             scope: access.scope,
+            ticket: if is_atomic { tickets[access.instruction] } else { Ticket::Unread },
         }
     }
 
@@ -62,6 +67,16 @@ impl Rivals {
             stores: self.stores + other.stores,
             has_plain_reads: self.has_plain_reads || other.has_plain_reads,
             scope: self.scope.min(other.scope),
+            ticket: self.ticket.max(other.ticket),
+        }
+    }
+
+    /// Whether a plain access races with the atomic writes of others even if its own work-item has made the last one.
+    pub fn have_no_winner(self) -> bool {
+        match self.ticket {
+            Ticket::Unread => self.has_plain_reads || self.stores > 0,
+            Ticket::Ranked => self.has_plain_reads && self.stores == 0,
+            Ticket::Matched => false,
         }
     }
 
@@ -156,7 +171,7 @@ impl RaceAnalysis {
         let copied: FxHashSet<_> =
             uses.iter().filter(|access| access.extent.is_none()).flat_map(classes).map(|class| class.leader).collect();
         let mut meetings = BTreeMap::<(usize, usize), Vec<&Use>>::new();
-        let mut indirect = Rivals::NONE;
+        let (mut indirect, tickets) = (Rivals::NONE, tickets(flat));
         for access in &uses {
             for class in classes(access).filter(|class| class.has_cells) {
                 let is_cut = class.is_local() && !copied.contains(&class.leader);
@@ -167,7 +182,7 @@ impl RaceAnalysis {
                 }
             }
             if points_to.may_be_indirect(access.pointer, access.space) {
-                indirect = indirect.and(Rivals::of(access));
+                indirect = indirect.and(Rivals::of(access, &tickets));
             }
         }
 
@@ -179,7 +194,7 @@ impl RaceAnalysis {
         let mut racing = FxHashSet::default();
         for ((leader, _), accesses) in meetings {
             let class = points_to.objects[leader].class;
-            let rivals = accesses.iter().map(|access| Rivals::of(access)).fold(Rivals::NONE, Rivals::and);
+            let rivals = accesses.iter().map(|access| Rivals::of(access, &tickets)).fold(Rivals::NONE, Rivals::and);
             if !rivals.may_race(class) || are_apart(&accesses, class) {
                 continue;
             }

@@ -6,41 +6,39 @@
 use cranelift_entity::SecondaryMap;
 
 use super::flat::{FlatKernel, FlowStep};
-use crate::ir::{Cond, Op, Value};
+use crate::ir::{Cond, Op, Space, Value};
 
-const IS_USED: u8 = 1;
-const IS_INDEX: u8 = 2;
-const IS_MATCHED: u8 = 4;
+/// What a work-item may learn from the result of an atomic operation.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ticket {
+    #[default]
+    Unread,
+    /// It is compared by size, as both the last arrival and a place in a full list are.
+    Ranked,
+    /// It is compared for equality, or goes where it is not followed.
+    Matched,
+}
 
-/// What becomes of each value.
-pub struct Tickets(SecondaryMap<Value, u8>);
-
-impl Tickets {
-    pub fn new(flat: &FlatKernel) -> Tickets {
-        let (function, mut fates) = (&flat.function, SecondaryMap::<Value, u8>::new());
-        function.uses().for_each(|value| fates[value] = IS_USED);
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &step in flat.steps.iter().rev() {
-                let (sources, fate) = match step {
-                    FlowStep::Pass { ref from, to } => (std::slice::from_ref(from), fates[to]),
-                    FlowStep::Instruction(value) => match (function.op(value), function.args(value)) {
-                        (Op::Offset { .. }, args) => (&args[1..], IS_INDEX),
-                        (Op::Compare(Cond::Eq | Cond::Ne), args) => (args, IS_MATCHED),
-                        (Op::Binary(_) | Op::Convert(_) | Op::Select, args) => (args, fates[value]),
-                        _ => continue,
-                    },
-                };
-                for &source in sources {
-                    has_changed |= fate & !fates[source] != 0;
-                    fates[source] |= fate;
-                }
+pub fn tickets(flat: &FlatKernel) -> SecondaryMap<Value, Ticket> {
+    let (function, mut tickets) = (&flat.function, SecondaryMap::<Value, Ticket>::new());
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for &step in flat.steps.iter().rev() {
+            let (sources, ticket) = match step {
+                FlowStep::Pass { ref from, to } => (std::slice::from_ref(from), tickets[to]),
+                FlowStep::Instruction(value) => match (function.op(value), function.args(value)) {
+                    (Op::Compare(Cond::Eq | Cond::Ne) | Op::SubGroup(_), args) => (args, Ticket::Matched),
+                    (Op::Compare(_), args) => (args, Ticket::Ranked),
+                    (Op::Store(access), args) if access.space != Space::Global => (&args[1..], Ticket::Matched),
+                    (Op::Binary(_) | Op::Convert(_) | Op::Select, args) => (args, tickets[value]),
+                    _ => continue,
+                },
+            };
+            for &source in sources {
+                has_changed |= ticket > tickets[source];
+                tickets[source] = ticket.max(tickets[source]);
             }
         }
-        Tickets(fates)
     }
-
-    pub fn may_elect(&self, atomic: Value) -> bool {
-        ![0, IS_USED | IS_INDEX].contains(&self.0[atomic])
-    }
+    tickets
 }

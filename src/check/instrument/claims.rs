@@ -110,7 +110,7 @@ impl Instrumenter<'_> {
     /// The work-item's place in its sub-group, and the size of that, as `I64`s.
     pub(super) fn place_in_sub_group(&mut self) -> (Value, Value) {
         let full = self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]);
-        let (full, (item, size)) = (self.b.resize(full, Type::I64, false), super::place_in_group(&mut self.b));
+        let (full, (item, size)) = (self.b.resize(full, Type::I64, false), super::ids::place_in_group(&mut self.b));
         let lane = self.b.urem(item, full);
         let first = self.b.sub(item, lane);
         let rest = self.b.sub(size, first);

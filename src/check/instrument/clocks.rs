@@ -1,6 +1,6 @@
 //! A work-item's time, which cells record, and the means by which a kernel can advance it.
 
-use super::{global_linear_id, linear, query};
+use super::ids::{global_linear_id, linear, query};
 use crate::check::analysis::points_to::PointsTo;
 use crate::check::findings::Kinds;
 use crate::check::shadow::cell::{Synchronisation, TICK};

@@ -10,8 +10,9 @@
 //!
 //! Where no work-items can part at any barrier, only the last line is added.
 
+use super::Instrumenter;
 use super::clocks::{BOTH, Clock, Clocks, is_fence, releases};
-use super::{Instrumenter, global_linear_id};
+use super::ids::global_linear_id;
 use crate::check::analysis::accesses::AccessRun;
 use crate::check::monitor::calls;
 use crate::check::plan::{Meeting, Purpose, SiteKind};

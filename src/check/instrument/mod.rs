@@ -13,11 +13,13 @@ mod environment;
 mod footprint;
 mod groups;
 mod hazards;
+mod ids;
 mod images;
 mod lifetimes;
 mod pointers;
 mod races;
 mod set_bits;
+mod sites;
 mod subroutines;
 mod taint;
 mod texels;
@@ -44,12 +46,11 @@ use super::analysis::marks::Mark;
 use super::analysis::may_taint::{MayTaint, may_taint};
 use super::analysis::points_to::PointsTo;
 use super::analysis::rivals::RaceAnalysis;
-use super::analysis::tickets::Tickets;
 use super::findings::Kinds;
 use super::plan::{CheckPlan, CheckSite, HiddenArgument, Purpose, SiteKind, TaintOrigin};
 use crate::ir::{
-    ArgKind, Atomic, AtomicOp, Block, Builder, Emit, Error, Exit, FuncId, Function, Global, HostFn, Kernel, KernelArg,
-    Linkage, MemoryOrder, Module, Op, Query, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
+    ArgKind, Atomic, AtomicOp, Block, Builder, Emit, Error, Exit, FuncId, Function, Global, Kernel, KernelArg, Linkage,
+    MemoryOrder, Module, Op, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
 };
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, reachable};
 use crate::opt::analysis::low_bits::LowZeros;
@@ -61,7 +62,6 @@ struct Instrumenter<'a> {
     code: &'a FlatKernel,
     points_to: &'a PointsTo,
     races: RaceAnalysis,
-    tickets: Tickets,
     /// With every barrier.
     intervals: Intervals,
     /// Of each pointer's offset in its object.
@@ -123,7 +123,6 @@ pub fn instrument(
         code,
         points_to: &points_to,
         races,
-        tickets: Tickets::new(code),
         intervals: Intervals::new(code, |_| true),
         low_zeros: points_to.low_zeros(flat, facts),
         facts,
@@ -192,34 +191,6 @@ fn add_argument(b: &mut Builder, kernel: &mut Kernel, kind: ArgKind) -> Values {
     (0..count).map(|_| b.function.add_param(Function::ENTRY, ty)).collect()
 }
 
-fn query(b: &mut Builder, query: Query) -> Value {
-    b.emit(Op::Query(query), Type::I64, &[])
-}
-
-/// The position of an id among all, where the first dimension counts fastest.
-fn linear(b: &mut Builder, ids: [Value; 3], size: fn(u8) -> Query) -> Value {
-    (0..2).rfold(ids[2], |outer, axis| {
-        let size = query(b, size(axis));
-        let before = b.mul(outer, size);
-        b.add(before, ids[usize::from(axis)])
-    })
-}
-
-fn global_linear_id(b: &mut Builder) -> Value {
-    let ids = [0, 1, 2].map(|axis| {
-        let (id, offset) = (query(b, Query::GlobalId(axis)), query(b, Query::GlobalOffset(axis)));
-        b.sub(id, offset)
-    });
-    linear(b, ids, Query::GlobalSize)
-}
-
-/// The local linear id, and the work-items of this very group.
-fn place_in_group(b: &mut Builder) -> (Value, Value) {
-    let [ids, sizes] = [Query::LocalId, Query::LocalSize].map(|asked| [0, 1, 2].map(|axis| query(b, asked(axis))));
-    let plane = b.mul(sizes[0], sizes[1]);
-    (linear(b, ids, Query::LocalSize), b.mul(plane, sizes[2]))
-}
-
 impl Instrumenter<'_> {
     fn hidden(&mut self, hidden: HiddenArgument, kind: ArgKind) -> Values {
         self.plan.hidden.push(hidden);
@@ -238,51 +209,6 @@ impl Instrumenter<'_> {
             span: Span::default(),
         });
         self.b.global(global)
-    }
-
-    /// The number of an operation at the position in hand.
-    fn site(&mut self, kind: SiteKind) -> u32 {
-        self.site_number(CheckSite { span: self.b.span, kind })
-    }
-
-    /// One number for the copies of a site that calls and macros have made, where numbers are scarce.
-    fn site_of_all_callers(&mut self, site: u32) -> u32 {
-        let site = self.plan.sites[site as usize];
-        self.site_number(CheckSite { span: crate::ir::without_trail(&self.plan.files, site.span), ..site })
-    }
-
-    fn site_number(&mut self, site: CheckSite) -> u32 {
-        *self.sites.entry(site).or_insert_with(|| {
-            self.plan.sites.push(site);
-            self.plan.sites.len() as u32 - 1
-        })
-    }
-
-    /// Calls the monitor, and gives its answer.
-    fn call_monitor(&mut self, call: &'static HostFn, site: u32, operands: &[Value]) -> Value {
-        let id = self.linear_id.unwrap_or_else(|| global_linear_id(&mut self.b));
-        let common = [self.monitor, self.b.number(Type::I32, site), id];
-        self.b.emit(Op::Host(call), Type::I64, &[&common, operands].concat())
-    }
-
-    fn when(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
-        let (then, done) = (self.b.new_block(), self.b.new_block());
-        self.b.branch(condition, then, done);
-        self.b.switch_to(then);
-        body(self);
-        self.b.jump(done);
-        self.b.switch_to(done);
-    }
-
-    fn rarely(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
-        self.when(condition, |this| {
-            this.b.mark_cold();
-            body(this);
-        });
-    }
-
-    fn call_monitor_if(&mut self, condition: Value, call: &'static HostFn, site: u32, operands: &[Value]) {
-        self.rarely(condition, |this| _ = this.call_monitor(call, site, operands));
     }
 
     /// Puts an instruction of the source back as it is.

@@ -180,9 +180,8 @@ impl Instrumenter<'_> {
         if !checked.run.writes {
             return readers.into_iter().zip(others).for_each(|(one, other)| self.record_read(checked, own, one, other));
         } else if checked.run.atomic.is_some() {
-            let is_counting = (rivals.has_plain_reads || rivals.stores > 0) && !self.tickets.may_elect(access);
             for ((writer, reader), other) in writers.into_iter().zip(readers).zip(others) {
-                self.record_atomic(checked, own, [writer, reader], is_counting.then_some(other));
+                self.record_atomic(checked, own, [writer, reader], rivals.have_no_winner().then_some(other));
             }
             return;
         }

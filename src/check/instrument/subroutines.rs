@@ -5,10 +5,11 @@
 //! y = call[f] p, x    =>    y, y.origin, y.bits = call[f] p, x, p.object, p.size, ..., x.origin, x.bits, environment
 //! ```
 
+use super::Instrumenter;
 use super::clocks::Clocks;
 use super::environment::word;
+use super::ids::global_linear_id;
 use super::taint::ValueTaint;
-use super::{Instrumenter, global_linear_id};
 use crate::check::analysis::contexts::{ID_BITS, Renumbering};
 use crate::check::analysis::flat::Subroutine;
 use crate::ir::{Emit, Exit, FuncId, Op, Type, Value, Values};

@@ -23,7 +23,8 @@ impl Instrumenter<'_> {
         let (flat, object, writes) = (&self.code.function, self.points_to.images[&call.descriptor], call.writes());
         let (class, bytes) = (self.points_to.objects[object].class, format.texel_bytes().unwrap_or(1) as u32);
         let channels: Values = format.written_components().filter_map(|at| call.colour.get(at).copied()).collect();
-        let followed = self.check_colour(&channels);
+        let followed =
+            self.check_colour(&channels, format.written_components().min().and_then(|at| call.colour.get(at)));
 
         let (offset, is_inside) = self.locate(call, position, bytes);
         let start = self.bounds_of(call.descriptor);
@@ -80,11 +81,11 @@ impl Instrumenter<'_> {
         }
     }
 
-    /// Reports a result that is unset in its first channel, and gives the values whose unset bits go into the image.
-    /// Programs often leave the other channels unset, above all alpha.
-    fn check_colour(&mut self, channels: &[Value]) -> Values {
-        let Some((&first, others)) = channels.split_first() else { return Values::new() };
-        let (taint, mut followed) = (self.may_taint[first], Values::from_slice(others));
+    /// Reports a result that is unset in its `first` component, and gives the values whose unset bits go into the image.
+    /// Programs often leave the others unset, above all alpha.
+    fn check_colour(&mut self, channels: &[Value], first: Option<&Value>) -> Values {
+        let Some(&first) = first else { return Values::new() };
+        let (taint, mut followed) = (self.may_taint[first], Values::from_slice(channels));
         if let Some(origin) = self.origin_of(&[first]).filter(|_| taint.is_original || !taint.is_carried) {
             self.report_from(origin, if taint.is_carried { ORIGINAL } else { 1 }, Purpose::Store);
         }

@@ -168,3 +168,22 @@ KERNEL(right) { int3 t[2]; t[0] = t[1] = 1; if (!get_global_id(0)) *(global int4
     let outcome = host(|| run_all(source)).run(&["--check"]);
     assert_eq!(outcome.errors(), errors(&[3, 4, 5, 6], "uninitialised"), "{}", outcome.stderr);
 }
+
+#[test]
+fn narrow_copies_and_masked_writes_are_followed() {
+    let source = "kernel void k(global uchar *to, global uchar *from) {
+        int i = get_global_id(0);
+        to[i] = i < 8 ? 0 : from[i];
+        from[i] = (from[i] & 0xf0) | 3;
+        if (from[i] & 2) from[i] = (from[i] & 0x0f) | 0x50;
+        if (from[i] == 0x53 && i < 8 && to[i]) to[i] = 1;
+        if (to[i]) to[i] = 1; // uninitialised
+    }";
+    let host = host(|| {
+        let context = Context::new();
+        let [to, from] = [(); 2].map(|()| buffer(&context, 0, 16, null_mut()).unwrap());
+        context.build(source, "").kernel("k").run(16, [object(&to), object(&from)]);
+    });
+    let outcome = host.run(&["--check"]);
+    assert_eq!(outcome.errors(), marks(source), "{}", outcome.stderr);
+}

@@ -46,6 +46,19 @@ fn exactly_the_marked_lines_have_findings() {
 }
 
 #[test]
+fn alpha_may_be_unset_in_any_order_of_channels() {
+    let host = host(|| {
+        let context = Context::new();
+        let source = "kernel void k(write_only image2d_t to) { float4 c; c.x = 1; write_imagef(to, (int2)0, c); }";
+        for order in [CL_RGBA, CL_BGRA, CL_ARGB] {
+            let image = context.image(CL_MEM_OBJECT_IMAGE2D, [order, CL_UNORM_INT8], [1, 1, 1], &[0_u8; 4]);
+            context.build(source, "").kernel("k").run(1, [object(&image)]);
+        }
+    });
+    host.run(&["--check"]).passes();
+}
+
+#[test]
 fn what_hosts_and_kernels_have_written_is_set_in_later_launches() {
     let source =
         "kernel void write(write_only image2d_array_t to) { write_imagef(to, (int4)(get_global_id(0), 1, 2, 0), 1); }

@@ -49,3 +49,13 @@ KERNEL(a_counter_for_each_sub_group) {
     global atomic_int *count = (global atomic_int *)out + 64 * get_group_id(0) + get_sub_group_id();
     atomic_fetch_add_explicit(count, 1, memory_order_relaxed, memory_scope_sub_group);
 }
+KERNEL(the_last_place_resets_the_count) {
+    int place = atomic_inc(out);
+    in[place] = 1;
+    if (place >= 127) out[0] = 0;
+}
+KERNEL(a_poll_sees_the_last_arrival) {
+    CLEAR(count);
+    atomic_inc(&count);
+    if (L == 63 && atomic_add(&count, 0) == 64) count = 0;
+}

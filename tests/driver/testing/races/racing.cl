@@ -28,6 +28,11 @@ KERNEL(length_of_a_list) {
     if (place < 64) list[place] = G;
     if (L == 63) out[G] = length; // data-race
 }
+KERNEL(length_of_stored_places) {
+    CLEAR(length);
+    in[G] = atomic_inc(&length); // data-race
+    if (L == 63) out[G] = length; // data-race
+}
 KERNEL(count_reset_by_the_last_counter) {
     CLEAR(count);
     atomic_inc(&count); // data-race
