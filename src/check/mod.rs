@@ -39,6 +39,7 @@ pub(crate) use instrument::instrument;
 pub use monitor::Monitor;
 pub(crate) use monitor::Setup;
 pub(crate) use monitor::bindings::Bindings;
+pub(crate) use monitor::calls::is_monitor_call;
 pub(crate) use plan::CheckPlan;
 pub use shadow::allocation::{ArgumentMemory, Shadow};
 pub use shadow::byte_set::ByteSet;

@@ -42,6 +42,10 @@ unsafe fn enter<const N: usize, A: IntoBits>(
     catch_unwind(AssertUnwindSafe(call)).map_or(0, IntoBits::bits)
 }
 
+pub fn is_monitor_call(host: &HostFn) -> bool {
+    host.name.starts_with("check.")
+}
+
 macro_rules! calls {
     ($($name:ident => $method:ident,)*) => {$(
         pub static $name: HostFn = {

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::estimate::Model;
+use crate::check::is_monitor_call;
 use crate::ir::{Function, Op, Space, Unary};
 use crate::jit::abi::geometry::Geometry;
 use crate::jit::abi::shape::Shape;
@@ -159,7 +160,8 @@ fn could_show_its_shape(function: &Function) -> bool {
     function.placed().any(|value| match function.op(value) {
         Op::Atomic(_) | Op::Fence(_) | Op::Unary(Unary::RoughRsqrt) => true,
         Op::Load(access) | Op::Store(access) => access.volatile || access.space == Space::Local,
-        Op::Host(host) => !host.pure,
+        // The checks find the same faults in any shape.
+        Op::Host(host) => !host.pure && !is_monitor_call(host),
         _ => false,
     })
 }
