@@ -11,7 +11,7 @@ use super::pointer::{Out, Untyped};
 use super::query::{self, Answer, flag, list, names, names_and_versions, numeric_version, text, value};
 use crate::builtins::{self, Capability};
 use crate::runtime::{Device, Hardware, Partition, Result, limits};
-use crate::{jit, spirv};
+use crate::spirv;
 
 /// No PCI vendor has it, and it is far from those that Khronos has handed out.
 const VENDOR_ID: u32 = 0x1_c4a7;
@@ -23,7 +23,8 @@ pub fn preferred_group_multiple() -> usize {
 
 pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
     let device = handle.get("device")?;
-    let topics = [identity, execution, memory, images, arithmetic, languages, absent_features];
+    let topics =
+        [identity, execution, memory, images, arithmetic, languages, super::builtin_info::answer, absent_features];
     let answer = limits::profile().and_then(|profile| super::profile_info::answer(profile, name));
     let answer =
         answer.or_else(|| partitioning(&device, name)).or_else(|| topics.into_iter().find_map(|topic| topic(name)));
@@ -98,8 +99,6 @@ fn execution(name: u32) -> Option<Answer> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => value(limits::group_size() as usize),
         CL_DEVICE_MAX_WORK_GROUP_SIZES => list(&limits::group_sizes().map(|size| size as usize)),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(preferred_group_multiple()),
-        CL_DEVICE_MAX_NUM_SUB_GROUPS => value::<cl_uint>(limits::GROUP_SIZE as u32 / jit::SUB_GROUP_SIZE),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => flag(false),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => flag(true),
         CL_DEVICE_MAX_PARAMETER_SIZE => value::<usize>(limits::PARAMETER_BYTES),
         CL_DEVICE_EXECUTION_CAPABILITIES => {
@@ -182,11 +181,6 @@ fn arithmetic(name: u32) -> Option<Answer> {
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => value::<cl_uint>(1),
         CL_DEVICE_SINGLE_FP_CONFIG => value::<cl_device_fp_config>(FLOATS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
         CL_DEVICE_DOUBLE_FP_CONFIG | CL_DEVICE_HALF_FP_CONFIG => value::<cl_device_fp_config>(FLOATS),
-        CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => value::<cl_device_integer_dot_product_capabilities>(
-            CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
-        ),
-        self::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT
-        | self::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED => list::<cl_bool>(&[CL_FALSE; 6]),
         _ => return None,
     })
 }

@@ -7,6 +7,7 @@
 
 mod absent;
 mod buffer;
+mod builtin_info;
 mod context;
 mod device;
 mod device_info;

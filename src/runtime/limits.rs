@@ -2,7 +2,8 @@
 
 use opencl_sys as cl;
 
-pub use super::profile::native::{ALIGNMENT, API_EXTENSIONS, GROUP_SIZE, SPIRV_VERSIONS};
+pub use super::profile::API_EXTENSIONS;
+pub use super::profile::native::{ALIGNMENT, GROUP_SIZE, SPIRV_VERSIONS};
 use super::profile::native::{IMAGE_2D_SIDE, IMAGE_3D_SIDE, LOCAL_BYTES};
 use super::profile::native_dialect;
 use super::{DeviceProfile, Hardware, Rule, Testing};

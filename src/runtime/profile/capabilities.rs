@@ -53,15 +53,4 @@ impl DeviceProfile {
     pub fn has(&self, capability: &str) -> bool {
         !self.absent.contains(&capability)
     }
-
-    /// For one of [`API_EXTENSIONS`](super::native::API_EXTENSIONS).
-    pub fn has_api_extension(&self, name: &str) -> bool {
-        let is_listed = self.api_extensions.as_ref().is_none_or(|all| all.iter().any(|listed| listed == name));
-        match name {
-            "cl_khr_icd" => true,
-            "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,
-            "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,
-            _ => is_listed && (self.spirv_versions > 0 || !name.starts_with("cl_khr_spirv")),
-        }
-    }
 }

@@ -174,7 +174,7 @@ impl Dump<'_> {
         // Drivers may name only their latest version.
         let is_later = languages.contains("SPIR-V_1.");
         let spirv = native::SPIRV_VERSIONS.into_iter().rfind(has).map_or(json!(is_later), Value::from);
-        let extensions = self.extensions().split_whitespace().filter(|name| native::API_EXTENSIONS.contains(name));
+        let extensions = self.extensions().split_whitespace().filter(|name| super::API_EXTENSIONS.contains(name));
         let described = queries::all().filter_map(|query| {
             Some((query.name.to_owned(), json!(self.number(query.name.trim_start_matches("CL_DEVICE_"))?)))
         });

@@ -73,7 +73,7 @@ impl DeviceProfile {
             "unenforced" => self.unenforced = field.choices(&RULES)?,
             "queries" => self.set_queries(field)?,
             "api_extensions" => {
-                let known = native::API_EXTENSIONS.map(|name| (name, name));
+                let known = super::API_EXTENSIONS.map(|name| (name, name));
                 self.api_extensions = Some(field.choices(&known)?.into_iter().map(String::from).collect());
             }
             "only" => self.only = Some(field.names()?),

@@ -5,6 +5,7 @@
 //! `memory` refuse the programs that the GPU could not build.
 
 mod admission;
+mod api_extensions;
 mod capabilities;
 mod clinfo;
 mod dialect;
@@ -19,6 +20,7 @@ mod written;
 
 use std::collections::BTreeMap;
 
+pub use self::api_extensions::API_EXTENSIONS;
 pub use self::dialect::native_dialect;
 pub use self::keys::Rule;
 pub use self::queries::Number;

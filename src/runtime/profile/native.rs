@@ -17,18 +17,3 @@ pub const MOST_IMAGE_SIDE: u64 = 1 << 23;
 /// A coordinate is an `int`.
 pub const MOST_BUFFER_TEXELS: u64 = i32::MAX as u64;
 pub const MOST_ALIGNMENT: u64 = 64 << 10;
-
-/// The extensions that do not show in the language.
-pub const API_EXTENSIONS: [&str; 11] = [
-    "cl_khr_icd",
-    "cl_khr_create_command_queue",
-    "cl_khr_device_uuid",
-    "cl_khr_expect_assume",
-    "cl_khr_extended_versioning",
-    "cl_khr_il_program",
-    "cl_khr_image2d_from_buffer",
-    "cl_khr_spirv_linkonce_odr",
-    "cl_khr_spirv_no_integer_wrap_decoration",
-    "cl_khr_spirv_queries",
-    "cl_khr_suggested_local_work_size",
-];

@@ -1,0 +1,31 @@
+//! The extensions of the API, and which of them a profile has.
+
+use super::DeviceProfile;
+
+/// The extensions that do not show in the language.
+pub const API_EXTENSIONS: [&str; 11] = [
+    "cl_khr_icd",
+    "cl_khr_create_command_queue",
+    "cl_khr_device_uuid",
+    "cl_khr_expect_assume",
+    "cl_khr_extended_versioning",
+    "cl_khr_il_program",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+    "cl_khr_suggested_local_work_size",
+];
+
+impl DeviceProfile {
+    /// For one of [`API_EXTENSIONS`].
+    pub fn has_api_extension(&self, name: &str) -> bool {
+        let is_listed = self.api_extensions.as_ref().is_none_or(|all| all.iter().any(|listed| listed == name));
+        match name {
+            "cl_khr_icd" => true,
+            "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,
+            "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,
+            _ => is_listed && (self.spirv_versions > 0 || !name.starts_with("cl_khr_spirv")),
+        }
+    }
+}
