@@ -5,9 +5,9 @@ use std::sync::Arc;
 use opencl_sys::*;
 
 use super::enqueue::{Enqueue, EventOut, WaitList};
+use super::extensions::{self, DEVICE_ADDRESS};
 use super::handle::Handle;
-use super::memory::checked_properties;
-use super::pointer::{In, Untyped};
+use super::pointer::{self, In, Untyped};
 use crate::runtime::{
     Command, Context, Fill, HostAccess, MemFlags, Memory, Pitches, Queue, Region, Result, Transfer, copy_now, ensure,
     error, limits,
@@ -20,6 +20,24 @@ pub fn clCreateBuffer(
     host_ptr: Untyped,
 ) -> Result<Arc<Memory>> {
     clCreateBufferWithProperties(context, In::NULL, flags, size, host_ptr)
+}
+
+fn checked_properties(properties: In<cl_mem_properties>) -> Result<Vec<u64>> {
+    let list = properties.terminated(2);
+    for &[name, value] in pointer::properties(&list, CL_INVALID_PROPERTY)? {
+        ensure!(
+            name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT,
+            CL_INVALID_PROPERTY,
+            "properties has {name:#x}, which is unknown"
+        );
+        extensions::require(DEVICE_ADDRESS)?;
+        ensure!(
+            value <= CL_TRUE.into(),
+            CL_INVALID_PROPERTY,
+            "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT must be CL_TRUE or CL_FALSE"
+        );
+    }
+    Ok(list)
 }
 
 pub fn clCreateBufferWithProperties(
@@ -56,9 +74,10 @@ pub fn clEnqueueReadBuffer(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let buffer = enqueue.buffer(buffer, "buffer")?;
-    let transfer = Transfer::new(buffer.span(offset, size)?, Region::of_host(ptr.memory("ptr")?, size)?);
+    let transfer =
+        Transfer::new(buffer.span(offset, size)?, enqueue.locate(Region::of_host(ptr.memory("ptr")?, size)?));
     buffer.flags.allow(HostAccess::READ)?;
-    enqueue.submit(Command::new(CL_COMMAND_READ_BUFFER, transfer).blocking(blocking))
+    enqueue.submit(Command::transfer(CL_COMMAND_READ_BUFFER, transfer).blocking(blocking))
 }
 
 pub fn clEnqueueWriteBuffer(
@@ -75,9 +94,9 @@ pub fn clEnqueueWriteBuffer(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let buffer = enqueue.buffer(buffer, "buffer")?;
     let to = buffer.span(offset, size)?;
-    let transfer = Transfer::new(Region::of_host(ptr.memory("ptr")?, size)?, to);
+    let transfer = Transfer::new(enqueue.locate(Region::of_host(ptr.memory("ptr")?, size)?), to);
     buffer.flags.allow(HostAccess::WRITE)?;
-    enqueue.submit(Command::new(CL_COMMAND_WRITE_BUFFER, transfer).blocking(blocking))
+    enqueue.submit(Command::transfer(CL_COMMAND_WRITE_BUFFER, transfer).blocking(blocking))
 }
 
 pub fn clEnqueueCopyBuffer(
@@ -156,8 +175,8 @@ pub fn clEnqueueReadBufferRect(
     let buffer = enqueue.buffer(buffer, "buffer")?;
     buffer.flags.allow(HostAccess::READ)?;
     let from = side("buffer_", buffer_origin, buffer_row_pitch, buffer_slice_pitch).in_buffer(&buffer, region)?;
-    let to = side("host_", host_origin, host_row_pitch, host_slice_pitch).in_host(ptr, region)?;
-    enqueue.submit(Command::new(CL_COMMAND_READ_BUFFER_RECT, Transfer::new(from, to)).blocking(blocking))
+    let to = enqueue.locate(side("host_", host_origin, host_row_pitch, host_slice_pitch).in_host(ptr, region)?);
+    enqueue.submit(Command::transfer(CL_COMMAND_READ_BUFFER_RECT, Transfer::new(from, to)).blocking(blocking))
 }
 
 pub fn clEnqueueWriteBufferRect(
@@ -180,8 +199,8 @@ pub fn clEnqueueWriteBufferRect(
     let buffer = enqueue.buffer(buffer, "buffer")?;
     buffer.flags.allow(HostAccess::WRITE)?;
     let to = side("buffer_", buffer_origin, buffer_row_pitch, buffer_slice_pitch).in_buffer(&buffer, region)?;
-    let from = side("host_", host_origin, host_row_pitch, host_slice_pitch).in_host(ptr, region)?;
-    enqueue.submit(Command::new(CL_COMMAND_WRITE_BUFFER_RECT, Transfer::new(from, to)).blocking(blocking))
+    let from = enqueue.locate(side("host_", host_origin, host_row_pitch, host_slice_pitch).in_host(ptr, region)?);
+    enqueue.submit(Command::transfer(CL_COMMAND_WRITE_BUFFER_RECT, Transfer::new(from, to)).blocking(blocking))
 }
 
 pub fn clEnqueueCopyBufferRect(

@@ -23,8 +23,17 @@ pub fn preferred_group_multiple() -> usize {
 
 pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
     let device = handle.get("device")?;
-    let topics =
-        [identity, execution, memory, images, arithmetic, languages, super::builtin_info::answer, absent_features];
+    let topics = [
+        identity,
+        execution,
+        memory,
+        images,
+        arithmetic,
+        languages,
+        super::builtin_info::answer,
+        super::extensions::answer,
+        absent_features,
+    ];
     let answer = limits::profile().and_then(|profile| super::profile_info::answer(profile, name));
     let answer =
         answer.or_else(|| partitioning(&device, name)).or_else(|| topics.into_iter().find_map(|topic| topic(name)));

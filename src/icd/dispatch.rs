@@ -1,65 +1,16 @@
-//! What a loader looks up: the dispatch table, and one exported function that leads to it.
-//!
-//! Nothing here refers to an exported name. The dynamic linker would bind it to the loader's function of that name.
+//! The table through which a loader calls the driver.
 
-use std::ffi::{c_char, c_void};
 use std::sync::LazyLock;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
-use opencl_sys::cl_platform_id;
 
 use super::handle::Handle;
-use super::platform::Platform;
-use super::pointer::{FromC, Text};
 use super::shim::{refusal, shim};
 use super::{
-    absent, buffer, context, device, device_info, event, image, kernel, kernel_info, memory, platform, private,
-    program, queue, sampler, svm,
+    absent, buffer, context, device, device_info, event, exec_info, image, kernel, kernel_info, lookup, memory,
+    platform, program, queue, sampler, svm,
 };
-use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler, limits};
-
-/// The library's only export.
-///
-/// # Safety
-/// `func_name` must be null or a C string.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clGetExtensionFunctionAddress(func_name: *const c_char) -> *mut c_void {
-    // SAFETY: the caller's promise is the same.
-    unsafe { extension_function(func_name) }
-}
-
-unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void {
-    let table = table();
-    let has = |extension| limits::profile().is_none_or(|profile| profile.has_api_extension(extension));
-    // SAFETY: the host vouches for its argument.
-    let function = match unsafe { Text::from_c(func_name) }.bytes().unwrap_or_default() {
-        b"clIcdGetPlatformIDsKHR" => table.clGetPlatformIDs.map(|function| function as *mut c_void),
-        // ocl-icd wants this one before it has a platform whose table it could use.
-        b"clGetPlatformInfo" => table.clGetPlatformInfo.map(|function| function as _),
-        b"clCreateCommandQueueWithPropertiesKHR" if has("cl_khr_create_command_queue") => {
-            table.clCreateCommandQueueWithProperties.map(|function| function as _)
-        }
-        b"clCreateProgramWithILKHR" if has("cl_khr_il_program") => {
-            table.clCreateProgramWithIL.map(|function| function as _)
-        }
-        b"clGetKernelSubGroupInfoKHR" => table.clGetKernelSubGroupInfo.map(|function| function as _),
-        b"clGetKernelSuggestedLocalWorkSizeKHR" if has("cl_khr_suggested_local_work_size") => {
-            table.clGetKernelSuggestedLocalWorkSize.map(|function| function as _)
-        }
-        b"clSettleCRANECL" => Some(private::clSettleCRANECL as _),
-        b"clInspectCRANECL" => Some(private::clInspectCRANECL as _),
-        _ => None,
-    };
-    function.unwrap_or_default()
-}
-
-unsafe extern "C" fn extension_function_of_platform(platform: cl_platform_id, func_name: *const c_char) -> *mut c_void {
-    // SAFETY: the host vouches for its argument.
-    Handle::<Platform>::at(platform as usize)
-        .find()
-        .map(|_| unsafe { extension_function(func_name) })
-        .unwrap_or_default()
-}
+use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
 
 /// A loader may call any slot, so none is empty.
 pub fn table() -> &'static cl_icd_dispatch {
@@ -67,9 +18,9 @@ pub fn table() -> &'static cl_icd_dispatch {
         clGetPlatformIDs: shim(platform::clGetPlatformIDs),
         clGetPlatformInfo: shim(platform::clGetPlatformInfo),
         clUnloadCompiler: Some(platform::clUnloadCompiler),
-        clGetExtensionFunctionAddress: Some(extension_function),
+        clGetExtensionFunctionAddress: Some(lookup::extension_function),
         clUnloadPlatformCompiler: shim(platform::clUnloadPlatformCompiler),
-        clGetExtensionFunctionAddressForPlatform: Some(extension_function_of_platform),
+        clGetExtensionFunctionAddressForPlatform: Some(lookup::extension_function_of_platform),
         clGetDeviceIDs: shim(device::clGetDeviceIDs),
         clCreateSubDevices: shim(device::clCreateSubDevices),
         clRetainDevice: shim(device::clRetainDevice),
@@ -152,7 +103,7 @@ pub fn table() -> &'static cl_icd_dispatch {
         clEnqueueTask: shim(kernel::clEnqueueTask),
         clEnqueueNativeKernel: shim(kernel::clEnqueueNativeKernel),
         clSetKernelArgSVMPointer: shim(kernel::clSetKernelArgSVMPointer),
-        clSetKernelExecInfo: shim(kernel::clSetKernelExecInfo),
+        clSetKernelExecInfo: shim(exec_info::clSetKernelExecInfo),
         clCloneKernel: shim(kernel::clCloneKernel),
         clGetKernelSuggestedLocalWorkSize: shim(kernel::clGetKernelSuggestedLocalWorkSize),
         clGetKernelInfo: shim(kernel_info::clGetKernelInfo),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::handle::Handle;
 use super::pointer::{In, Out};
-use crate::runtime::{Command, Error, Event, Memory, Queue, Result, ensure};
+use crate::runtime::{Command, Error, Event, Memory, Queue, Region, Result, ensure};
 
 pub type WaitList = In<Handle<Event>>;
 pub type EventOut = Out<Handle<Event>>;
@@ -44,6 +44,11 @@ impl Enqueue {
         let memory = self.memory(handle, name)?;
         memory.expect_image(name)?;
         Ok(memory)
+    }
+
+    /// The host's side of a read or a write.
+    pub fn locate(&self, region: Region) -> Region {
+        self.queue.context.svm.locate(region)
     }
 
     pub fn submit(self, command: Command) -> Result {

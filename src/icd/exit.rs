@@ -1,7 +1,7 @@
 //! Tells the runtime that the process ends.
 
 use super::handle::{Object, held};
-use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler, lifecycle};
+use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler, Svm, lifecycle};
 
 /// Later than any `atexit` handler, and so after the destructors of the host's static objects.
 #[used]
@@ -21,6 +21,7 @@ extern "C" fn end() {
         count::<Program>,
         count::<Kernel>,
         count::<Event>,
+        || ("USM allocation", Svm::unfreed_unified()),
     ];
     lifecycle::end(|| kinds.map(|count| count()).into());
 }

@@ -190,7 +190,8 @@ pub fn clEnqueueReadImage(
     image.flags.allow(HostAccess::READ)?;
     let from = texels(&image, origin, region)?;
     let to = image.expect_image("image")?.host_region(ptr.memory("ptr")?, from.extent(), row_pitch, slice_pitch)?;
-    enqueue.submit(Command::new(CL_COMMAND_READ_IMAGE, Transfer::new(from, to)).blocking(blocking))
+    let transfer = Transfer::new(from, enqueue.locate(to));
+    enqueue.submit(Command::transfer(CL_COMMAND_READ_IMAGE, transfer).blocking(blocking))
 }
 
 pub fn clEnqueueWriteImage(
@@ -211,7 +212,8 @@ pub fn clEnqueueWriteImage(
     image.flags.allow(HostAccess::WRITE)?;
     let to = texels(&image, origin, region)?;
     let from = image.expect_image("image")?.host_region(ptr.memory("ptr")?, to.extent(), row_pitch, slice_pitch)?;
-    enqueue.submit(Command::new(CL_COMMAND_WRITE_IMAGE, Transfer::new(from, to)).blocking(blocking))
+    let transfer = Transfer::new(enqueue.locate(from), to);
+    enqueue.submit(Command::transfer(CL_COMMAND_WRITE_IMAGE, transfer).blocking(blocking))
 }
 
 pub fn clEnqueueCopyImage(

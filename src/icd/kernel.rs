@@ -85,27 +85,7 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
 pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, arg_index: u32, arg_value: Untyped) -> Result {
     let kernel = kernel.get("kernel")?;
     check_svm()?;
-    kernel.set_argument(arg_index as usize, ArgumentValue::Address(arg_value.address()))
-}
-
-/// A kernel can reach all memory anyway, so only the checks care.
-pub fn clSetKernelExecInfo(kernel: Handle<Kernel>, param_name: u32, size: usize, param_value: Untyped) -> Result {
-    let kernel = kernel.get("kernel")?;
-    check_svm()?;
-    let is_right_size = match param_name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS => size.is_multiple_of(size_of::<Untyped>()),
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => size == size_of::<cl_bool>(),
-        _ => return Err(error!(CL_INVALID_VALUE, "param_name is {param_name:#x}, which is unknown")),
-    };
-    ensure!(is_right_size, CL_INVALID_VALUE, "param_value_size is {size}, which does not suit param_name");
-    ensure!(size == 0 || !param_value.is_null(), CL_INVALID_VALUE, "param_value is NULL");
-    let wants_system_svm = param_name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM
-        && param_value.input::<cl_bool>().read() != Some(CL_FALSE);
-    ensure!(!wants_system_svm || limits::has_system_svm(), CL_INVALID_OPERATION, "the device has no system SVM");
-    if param_name == CL_KERNEL_EXEC_INFO_SVM_PTRS {
-        kernel.declare(param_value.input().items(size / size_of::<usize>()).unwrap_or_default().to_vec());
-    }
-    Ok(())
+    kernel.set_argument(arg_index as usize, ArgumentValue::Svm(arg_value.address()))
 }
 
 /// A null `global` gives no work-items.

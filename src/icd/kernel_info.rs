@@ -3,6 +3,7 @@
 use opencl_sys::*;
 
 use super::device_info::preferred_group_multiple;
+use super::extensions::has_required_sub_group_size;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, list, text, value};
@@ -105,6 +106,8 @@ pub fn clGetKernelWorkGroupInfo(
         CL_KERNEL_LOCAL_MEM_SIZE => value::<cl_ulong>(kernel.local_bytes()),
         CL_KERNEL_PRIVATE_MEM_SIZE => value::<cl_ulong>(kernel.private_bytes()),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(preferred_group_multiple()),
+        // Code is made for each launch, so this is all that is known to lie outside registers.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL if has_required_sub_group_size() => value::<cl_ulong>(kernel.private_bytes()),
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)
@@ -150,6 +153,9 @@ pub fn clGetKernelSubGroupInfo(
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => value::<usize>(largest.div_ceil(sub_group)),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => value(required_count.unwrap_or(0)),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL if has_required_sub_group_size() => {
+            value(kernel.declaration().required_sub_group_size.unwrap_or(0) as usize)
+        }
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)

@@ -9,7 +9,7 @@ use super::query::{self, flag, list, value};
 use crate::check::Mode;
 use crate::runtime::{Command, Intent, Memory, Queue, Result, ensure};
 
-/// No property of a memory object is supported, but an empty list is given back by a query.
+/// No property of an image is supported, but an empty list is given back by a query.
 pub fn checked_properties(properties: In<cl_mem_properties>) -> Result<Vec<u64>> {
     let first = properties.read();
     ensure!(first.unwrap_or(0) == 0, CL_INVALID_PROPERTY, "properties must be empty, because none is supported");
@@ -35,7 +35,10 @@ pub fn clGetMemObjectInfo(
         CL_MEM_CONTEXT => value(Handle::of(&memory.context)),
         CL_MEM_ASSOCIATED_MEMOBJECT => value(memory.parent().map_or(Handle::NULL, Handle::of)),
         CL_MEM_OFFSET => value::<usize>(memory.parent().map_or(0, |parent| memory.address() - parent.address())),
-        CL_MEM_USES_SVM_POINTER => flag(host_address.and_then(|address| memory.context.svm.find(address)).is_some()),
+        CL_MEM_USES_SVM_POINTER => flag(
+            host_address.and_then(|address| memory.context.svm.find(address)).is_some_and(|shared| shared.is_svm()),
+        ),
+        CL_MEM_DEVICE_ADDRESS_EXT => super::device_address::addresses(&memory)?,
         CL_MEM_PROPERTIES => list::<cl_mem_properties>(&memory.properties),
         _ => return Err(query::unknown(name)),
     };

@@ -1,7 +1,7 @@
 //! The C ABI: handles, the decoding of arguments, and queries.
 //!
 //! An entry point is a safe function with the name and the parameters that the specification gives it. `shim` makes
-//! the C function from it, and `dispatch` puts that into the loader's table.
+//! the C function from it, and `dispatch` puts that into the loader's table. Those of extensions are in `lookup`.
 
 #![allow(non_snake_case, clippy::too_many_arguments, reason = "the specification names and shapes the entry points")]
 
@@ -10,15 +10,19 @@ mod buffer;
 mod builtin_info;
 mod context;
 mod device;
+mod device_address;
 mod device_info;
 mod dispatch;
 mod enqueue;
 mod event;
+mod exec_info;
 mod exit;
+mod extensions;
 mod handle;
 mod image;
 mod kernel;
 mod kernel_info;
+mod lookup;
 mod memory;
 mod platform;
 mod pointer;
@@ -30,3 +34,4 @@ mod queue;
 mod sampler;
 mod shim;
 mod svm;
+mod usm;

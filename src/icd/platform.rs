@@ -18,12 +18,10 @@ pub const VERSION: [u32; 3] = [3, 1, 0];
 /// The platform has those of its one device.
 pub fn extensions() -> Vec<Capability> {
     let profile = limits::profile();
-    let of_api =
-        limits::API_EXTENSIONS.into_iter().filter(|name| profile.is_none_or(|own| own.has_api_extension(name)));
     let of_language = builtins::EXTENSIONS.iter().copied().filter(|extension| limits::has(extension.name));
     let first_version = |name| Capability { name, version: [1, 0, 0] };
     let of_vendor = profile.and_then(|profile| profile.vendor_extension());
-    of_api.map(first_version).chain(of_language).chain(of_vendor.map(first_version)).collect()
+    super::extensions::listed().chain(of_language).chain(of_vendor.map(first_version)).collect()
 }
 
 /// The version whose rules the device follows, which a profile may lower.

@@ -11,8 +11,7 @@ use super::pointer::{In, Untyped};
 use super::shim::guard;
 use crate::check::Mode;
 use crate::runtime::{
-    Command, Context, Fill, HostAccess, HostCall, Intent, Queue, Region, Result, Transfer, ensure, limits, observe,
-    sanitizer,
+    Command, Context, HostAccess, HostCall, Intent, Queue, Region, Result, Transfer, ensure, limits, observe, sanitizer,
 };
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -57,8 +56,12 @@ fn check_shared(enqueue: &Enqueue, pointer: Untyped, name: &str) -> Result {
     Ok(())
 }
 
-fn region(enqueue: &Enqueue, pointer: Untyped, size: usize, name: &str) -> Result<Region> {
-    enqueue.queue.context.svm.region(pointer.memory(name)?, size)
+pub fn region(context: &Context, pointer: Untyped, size: usize, name: &str) -> Result<Region> {
+    context.svm.region(pointer.memory(name)?, size)
+}
+
+pub fn copy(context: &Context, dst_ptr: Untyped, src_ptr: Untyped, size: usize) -> Result<Transfer> {
+    Transfer::disjoint(region(context, src_ptr, size, "src_ptr")?, region(context, dst_ptr, size, "dst_ptr")?)
 }
 
 pub fn clEnqueueSVMFree(
@@ -100,8 +103,8 @@ pub fn clEnqueueSVMMemcpy(
     event: EventOut,
 ) -> Result {
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
-    let (from, to) = (region(&enqueue, src_ptr, size, "src_ptr")?, region(&enqueue, dst_ptr, size, "dst_ptr")?);
-    enqueue.submit(Command::new(CL_COMMAND_SVM_MEMCPY, Transfer::disjoint(from, to)?).blocking(blocking))
+    let transfer = copy(&enqueue.queue.context, dst_ptr, src_ptr, size)?;
+    enqueue.submit(Command::transfer(CL_COMMAND_SVM_MEMCPY, transfer).blocking(blocking))
 }
 
 pub fn clEnqueueSVMMemFill(
@@ -116,8 +119,8 @@ pub fn clEnqueueSVMMemFill(
 ) -> Result {
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let pattern = checked_pattern(pattern, pattern_size, svm_ptr.address())?;
-    let fill = Fill::new(region(&enqueue, svm_ptr, size, "svm_ptr")?, pattern)?;
-    enqueue.submit(Command::new(CL_COMMAND_SVM_MEMFILL, fill))
+    let region = region(&enqueue.queue.context, svm_ptr, size, "svm_ptr")?;
+    enqueue.submit(Command::fill(CL_COMMAND_SVM_MEMFILL, region, pattern)?)
 }
 
 pub fn clEnqueueSVMMap(
@@ -132,7 +135,7 @@ pub fn clEnqueueSVMMap(
 ) -> Result {
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     ensure!(size > 0, CL_INVALID_VALUE, "size is 0");
-    region(&enqueue, svm_ptr, size, "svm_ptr")?;
+    region(&enqueue.queue.context, svm_ptr, size, "svm_ptr")?;
     check_shared(&enqueue, svm_ptr, "svm_ptr")?;
     let (svm, address, access) = (&enqueue.queue.context.svm, svm_ptr.address(), HostAccess::of_map(flags)?);
     let command = Command { work: svm.map(address, size, access), ..Command::empty(CL_COMMAND_SVM_MAP) };
@@ -170,7 +173,12 @@ pub fn clEnqueueSVMMigrateMem(
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let pointers = svm_pointers.nonempty_list(num_svm_pointers, "svm_pointers")?;
     for (index, &pointer) in pointers.iter().enumerate() {
-        region(&enqueue, pointer, sizes.items(pointers.len()).map_or(0, |sizes| sizes[index]), "one of svm_pointers")?;
+        region(
+            &enqueue.queue.context,
+            pointer,
+            sizes.items(pointers.len()).map_or(0, |sizes| sizes[index]),
+            "one of svm_pointers",
+        )?;
         check_shared(&enqueue, pointer, "one of svm_pointers")?;
     }
     check_migration_flags(flags)?;

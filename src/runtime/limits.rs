@@ -37,6 +37,11 @@ pub fn has(capability: &str) -> bool {
     !absent().contains(&capability)
 }
 
+/// For one of [`API_EXTENSIONS`].
+pub fn has_api_extension(name: &str) -> bool {
+    profile().is_none_or(|profile| profile.has_api_extension(name))
+}
+
 pub fn group_size() -> u64 {
     profile().map_or(GROUP_SIZE, |profile| profile.group_size)
 }

@@ -13,7 +13,7 @@ use crate::check::footprint::{Touch, TouchSource};
 use crate::check::plan::{MarkedUse, SiteKind};
 use crate::check::shadow::allocation::Shadow;
 use crate::check::shadow::byte_set::ByteSet;
-use crate::check::shadow::holder::Holder;
+use crate::check::shadow::holder::{Holder, Sharing};
 use crate::check::shadow::marks::{Marks, Mode};
 use crate::ir::{Error, Span};
 use crate::lock;
@@ -31,8 +31,14 @@ pub struct Tracer {
     /// What the monitor has been asked about, which has no marks: copies, and indirect memory.
     asked: Mutex<BTreeMap<(Reached, Mode), Asked>>,
     footprint: OnceLock<Vec<(Reached, Touch)>>,
-    /// The first addresses of the SVM that the kernel may reach beyond its arguments, unless it may reach any memory.
-    declared: OnceLock<Vec<usize>>,
+    /// What the kernel may reach beyond its arguments, unless that is any memory.
+    declared: OnceLock<Declared>,
+}
+
+struct Declared {
+    /// The first addresses of allocations.
+    starts: Vec<usize>,
+    kinds: Vec<Sharing>,
 }
 
 /// What instrumented code knows of an object's marks.
@@ -131,9 +137,17 @@ impl Monitor {
         let sharing = allocation.and_then(|shadow| shadow.permissions().sharing);
         let svm = allocation.map(|shadow| shadow.addresses.clone()).zip(sharing);
         let is_argument = || self.targets.iter().flatten().any(|target| target.addresses.contains(&touched.start));
-        let objection = self.tracer.declared.get().and_then(|declared| match &svm {
-            Some((whole, _)) if !declared.contains(&whole.start) && !is_argument() => {
-                Some("which is SVM that is neither an argument nor declared with clSetKernelExecInfo")
+        let objection = self.tracer.declared.get().and_then(|Declared { starts, kinds }| match &svm {
+            Some((whole, sharing)) if !kinds.contains(sharing) && !starts.contains(&whole.start) && !is_argument() => {
+                Some(match sharing {
+                    Sharing::Addressed => {
+                        "which is a buffer that is neither an argument nor declared with clSetKernelExecInfo"
+                    }
+                    _ if sharing.is_svm() => {
+                        "which is SVM that is neither an argument nor declared with clSetKernelExecInfo"
+                    }
+                    _ => "which is USM that is neither an argument nor declared with clSetKernelExecInfo",
+                })
             }
             None if allocation.is_none() => Some("which a device without system SVM cannot reach"),
             _ => None,
@@ -152,9 +166,9 @@ impl Monitor {
         }
     }
 
-    /// Makes it a finding to reach any indirect memory but the allocations of SVM that start at these addresses.
-    pub fn confine(&self, declared: Vec<usize>) {
-        _ = self.tracer.declared.set(declared);
+    /// Makes it a finding to reach any indirect memory but the allocations with these starts, or of these kinds.
+    pub fn confine(&self, starts: Vec<usize>, kinds: Vec<Sharing>) {
+        _ = self.tracer.declared.set(Declared { starts, kinds });
     }
 
     /// Whether the kernel follows pointers that may lead outside its arguments and variables.

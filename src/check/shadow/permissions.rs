@@ -55,7 +55,7 @@ pub struct Permissions {
     pub is_read_only: bool,
     pub is_write_only: bool,
     pub is_freed: bool,
-    /// `None` unless it is SVM.
+    /// `None` unless the host has its address on the device.
     pub sharing: Option<Sharing>,
     pub mapped: MappedParts,
 }

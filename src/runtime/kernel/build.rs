@@ -7,13 +7,14 @@ use std::sync::Arc;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
+use super::declared::Declared;
 use super::object::BoundArgument;
 use super::run::{KernelRun, Retained};
 use super::test_run::TestRun;
 use crate::check::Monitor;
 use crate::runtime::observe::{self, Compilation};
 use crate::runtime::os::StandardFloatMode;
-use crate::runtime::{Error, Executable, Result, Testing, Work, ensure, error, limits, on_large_stack};
+use crate::runtime::{Error, Executable, Memory, Result, Testing, Work, ensure, error, limits, on_large_stack};
 use crate::{ir, jit};
 
 pub struct Unbuilt {
@@ -21,6 +22,7 @@ pub struct Unbuilt {
     pub kernel: usize,
     pub range: ir::Range,
     pub held: SmallVec<[Retained; 8]>,
+    pub declared: Declared,
     /// It could race with another command.
     pub has_rivals: bool,
 }
@@ -65,7 +67,8 @@ impl Unbuilt {
             self.name(),
             limits::WORKSPACE_BYTES
         );
-        let Unbuilt { executable, kernel, range, held, .. } = self;
+        let Unbuilt { executable, kernel, range, mut held, declared, .. } = self;
+        held.extend(declared.held);
         let model = executable.pace_model(kernel);
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { bindings } else { &[] });
         let pace = model.pace(launch.instructions(), fingerprint);
@@ -96,7 +99,7 @@ impl Unbuilt {
                         .unchecked_launch(code, self.kernel, &reason)
                         .iter()
                         .for_each(|finding| observe::notify(|observer| observer.finding_made(finding)));
-                    for target in self.held.iter().filter_map(Retained::target) {
+                    for target in self.held.iter().chain(&self.declared.held).filter_map(Retained::target) {
                         target.shadow.set(target.addresses);
                         target.shadow.expose();
                     }
@@ -114,14 +117,16 @@ impl Unbuilt {
 fn argument<'a>((binding, held): (&'a BoundArgument, &'a Retained)) -> ir::Argument<'a> {
     let memory =
         |address, extent: Range<usize>| ir::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
+    let extent = |buffer: &Memory| buffer.address()..buffer.address() + buffer.size();
     match (binding, held) {
         (BoundArgument::Bytes(bytes), _) => ir::Argument::Bytes(bytes),
         (BoundArgument::Local(bytes), _) => ir::Argument::Local(*bytes),
-        (_, Retained::Buffer(buffer)) => memory(buffer.address(), buffer.address()..buffer.address() + buffer.size()),
+        (&BoundArgument::Address { address, .. }, Retained::Buffer(buffer)) => memory(address, extent(buffer)),
+        (_, Retained::Buffer(buffer)) => memory(buffer.address(), extent(buffer)),
         (_, Retained::Image { descriptor, .. }) => ir::Argument::Image(descriptor.as_bytes()),
-        (BoundArgument::Address(address), Retained::Svm(allocation)) => memory(*address, allocation.addresses()),
-        (BoundArgument::Address(0) | BoundArgument::Object(_), _) => memory(0, 0..0),
-        (BoundArgument::Address(address), _) => ir::Argument::Memory { address: *address, extent: None },
+        (&BoundArgument::Address { address, .. }, Retained::Svm(allocation)) => memory(address, allocation.addresses()),
+        (BoundArgument::Address { address: 0, .. } | BoundArgument::Object(_), _) => memory(0, 0..0),
+        (&BoundArgument::Address { address, .. }, _) => ir::Argument::Memory { address, extent: None },
     }
 }
 

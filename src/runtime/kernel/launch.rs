@@ -59,15 +59,21 @@ impl DeviceKernel<'_> {
             review_host_signals();
         }
         let may_defer = !Testing::get().watches_launches() && self.surely_fits(&range);
-        let unbuilt =
-            Unbuilt { executable: self.executable, kernel: self.index, range, held, has_rivals: queue.has_rivals() };
+        let declared = self.kernel.declarations().resolve(&queue.context);
+        let (users, has_rivals) = (declared.users(&queue.context, &held), queue.has_rivals());
+        let unbuilt = Unbuilt { executable: self.executable, kernel: self.index, range, held, declared, has_rivals };
         let code = unbuilt.code(&bindings, may_defer).inspect_err(|error| {
             // Another driver would have failed the build, which is where a host looks.
             observe::notify(|observer| observer.command_failed(Some(unbuilt.name()), error, None));
         })?;
-        let intent = unbuilt.intent(self.kernel, code.as_ref().and_then(|(_, monitor)| monitor.as_deref()));
+        let intent = unbuilt.intent(code.as_ref().and_then(|(_, monitor)| monitor.as_deref()));
         if let Some(code) = code {
-            return Ok(Command { work: Some(unbuilt.into_work(code, &bindings)?), intent, ..Command::empty(kind) });
+            return Ok(Command {
+                work: Some(unbuilt.into_work(code, &bindings)?),
+                intent,
+                users,
+                ..Command::empty(kind)
+            });
         }
         let bindings = bindings.clone();
         let (run, build) = DeferredRun::new(unbuilt.name().to_owned(), move || {
@@ -75,7 +81,7 @@ impl DeviceKernel<'_> {
             unbuilt.into_work(code, &bindings)
         });
         let preparation = Preparation { work: Box::new(build), strand: self.kernel.strand.clone() };
-        Ok(Command { preparation: Some(Box::new(preparation)), intent, ..Command::new(kind, run) })
+        Ok(Command { preparation: Some(Box::new(preparation)), intent, users, ..Command::new(kind, run) })
     }
 
     /// A host may try a smaller group if the enqueue says that this one lacks memory, so that is not found out later.
@@ -97,11 +103,13 @@ impl DeviceKernel<'_> {
                         None => Retained::Buffer(object),
                     }
                 }
-                BoundArgument::Address(address) => {
-                    let svm = &self.kernel.program.context.svm;
-                    match svm.find(*address).or_else(|| svm.find_freed(*address)) {
-                        Some(allocation) => Retained::Svm(allocation),
-                        None if *address == 0 || svm.is_shared(*address) => Retained::Nothing,
+                BoundArgument::Address { address: 0, .. } => Retained::Nothing,
+                &BoundArgument::Address { address, must_be_svm } => {
+                    let context = &self.kernel.program.context;
+                    match Retained::at(context, address).or_else(|| context.svm.find_freed(address).map(Retained::Svm))
+                    {
+                        Some(known) => known,
+                        None if !must_be_svm || context.svm.is_shared(address) => Retained::Nothing,
                         None => return Err(unusable("is not from clSVMAlloc, and the device has no system SVM")),
                     }
                 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod build;
+mod declared;
 mod deferred;
 mod launch;
 mod object;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use opencl_sys as cl;
 use smallvec::SmallVec;
 
+use super::declared::Declarations;
 use crate::check::LocalLayout;
 use crate::ir::{self, ArgKind, ImageAccess, Space};
 use crate::runtime::program::KernelDefinition;
@@ -16,8 +17,7 @@ pub struct Kernel {
     pub program: Arc<Program>,
     definition: KernelDefinition,
     arguments: Mutex<Vec<Option<BoundArgument>>>,
-    /// The pointers to SVM that the host has said it may follow.
-    declared: Mutex<Vec<usize>>,
+    declarations: Mutex<Declarations>,
     /// For the builds of its launches.
     pub(super) strand: Arc<Strand>,
 }
@@ -34,6 +34,8 @@ pub enum ArgumentValue<'a> {
     Bytes(&'a [u8]),
     Object(Arc<Memory>),
     /// Shared virtual memory of any kind, or null.
+    Svm(usize),
+    /// USM, a device address, or any other value that the kernel does not follow.
     Address(usize),
     Local(usize),
     Sampler(&'a Sampler),
@@ -44,7 +46,10 @@ pub(super) enum BoundArgument {
     Bytes(SmallVec<[u8; 16]>),
     /// A kernel object must not keep its arguments alive.
     Object(Weak<Memory>),
-    Address(usize),
+    Address {
+        address: usize,
+        must_be_svm: bool,
+    },
     Local(u64),
 }
 
@@ -57,7 +62,7 @@ impl Kernel {
             program: program.clone(),
             definition,
             arguments,
-            declared: Mutex::default(),
+            declarations: Mutex::default(),
             strand: Arc::default(),
         })
     }
@@ -74,16 +79,12 @@ impl Kernel {
     pub fn duplicate(&self) -> Arc<Kernel> {
         let copy = Kernel::new(&self.program, self.definition.clone());
         copy.bindings().clone_from(&self.bindings());
-        copy.declare(self.declared());
+        copy.declarations().clone_from(&self.declarations());
         copy
     }
 
-    pub fn declare(&self, pointers: Vec<usize>) {
-        *lock(&self.declared) = pointers;
-    }
-
-    pub(super) fn declared(&self) -> Vec<usize> {
-        lock(&self.declared).clone()
+    pub fn declarations(&self) -> MutexGuard<'_, Declarations> {
+        lock(&self.declarations)
     }
 
     /// Its name and its arguments hold for all devices. The rest may differ.
@@ -118,7 +119,10 @@ impl Kernel {
             }
             (ArgKind::Pointer(Space::Local), ArgumentValue::Local(bytes)) => BoundArgument::Local(bytes as u64),
             (ArgKind::Pointer(space), ArgumentValue::Address(address)) if space != Space::Local => {
-                BoundArgument::Address(address)
+                BoundArgument::Address { address, must_be_svm: false }
+            }
+            (ArgKind::Pointer(space), ArgumentValue::Svm(address)) if space != Space::Local => {
+                BoundArgument::Address { address, must_be_svm: true }
             }
             (ArgKind::Sampler, ArgumentValue::Sampler(sampler)) => {
                 BoundArgument::Bytes(sampler.bits.to_ne_bytes()[..].into())

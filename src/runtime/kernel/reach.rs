@@ -3,7 +3,7 @@
 use super::build::Unbuilt;
 use super::run::Retained;
 use crate::check::{ArgumentMemory, Holder, Kind, Monitor};
-use crate::runtime::{Intent, Kernel, Testing, limits, observe};
+use crate::runtime::{Intent, Testing, limits, observe};
 
 impl Unbuilt {
     /// The memory behind each argument. Recording the bytes that a launch touches costs time, so only a launch with
@@ -28,23 +28,21 @@ impl Unbuilt {
             .any(|(index, own)| all().any(|(other, its)| other != index && own.start < its.end && its.start < own.end))
     }
 
-    /// Also tells the monitor which SVM the host has declared. `None` if no observer wants to know.
-    pub fn intent(&self, kernel: &Kernel, monitor: Option<&Monitor>) -> Option<Box<Intent>> {
+    /// Also tells the monitor which memory the host has declared. `None` if no observer wants to know.
+    pub fn intent(&self, monitor: Option<&Monitor>) -> Option<Box<Intent>> {
         if !observe::follows_commands() {
             return None;
         }
-        let svm = &kernel.program.context.svm;
-        let declared: Vec<_> = kernel.declared().into_iter().filter_map(|address| svm.find(address)).collect();
         let mut intent = Intent::default();
-        let holders = self.held.iter().filter_map(Retained::holder).chain(declared.iter().map(|own| own.holder()));
-        for holder in holders {
+        for holder in self.held.iter().chain(&self.declared.held).filter_map(Retained::holder) {
             Holder::addresses(&holder).into_iter().for_each(|whole| intent.may_use(&holder, whole.clone(), true));
         }
         if let Some(monitor) = monitor.filter(|_| !limits::has_system_svm()) {
-            monitor.confine(declared.iter().map(|allocation| allocation.addresses().start).collect());
+            let starts = self.declared.held.iter().filter_map(|held| Some(held.holder()?.addresses()?.start));
+            monitor.confine(starts.collect(), self.declared.kinds.iter().map(|kind| kind.sharing()).collect());
         }
-        let is_unbounded =
-            monitor.map_or(limits::has_system_svm() || observe::has_fences(), Monitor::may_reach_indirectly);
+        let may_stray = || limits::has_system_svm() || observe::has_fences() || !self.declared.kinds.is_empty();
+        let is_unbounded = monitor.map_or_else(may_stray, Monitor::may_reach_indirectly);
         Some(Box::new(if is_unbounded { intent.reaching_anywhere() } else { intent }))
     }
 }

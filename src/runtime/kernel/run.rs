@@ -10,7 +10,9 @@ use crate::builtins::image::Descriptor;
 use crate::check::{ArgumentMemory, Finding, Holder, Kind, Relation, Trap};
 use crate::ir;
 use crate::runtime::os::{Fault, run_tasks};
-use crate::runtime::{Allocation, Caller, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits};
+use crate::runtime::{
+    Allocation, Caller, Context, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits,
+};
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
@@ -22,6 +24,11 @@ pub enum Retained {
 }
 
 impl Retained {
+    /// The memory that a pointer of the host's leads into, if the driver knows it.
+    pub fn at(context: &Context, address: usize) -> Option<Retained> {
+        context.svm.find(address).map(Retained::Svm).or_else(|| context.addressed.find(address).map(Retained::Buffer))
+    }
+
     pub fn target(&self) -> Option<ArgumentMemory> {
         match self {
             Retained::Nothing => None,

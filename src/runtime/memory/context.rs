@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use super::addressed::AddressedBuffers;
 use crate::runtime::observe::order::Queues;
 use crate::runtime::{Device, Identity, Result, Svm, ensure};
 
@@ -14,6 +15,7 @@ pub struct Context {
     /// As the host gave them.
     pub properties: Vec<isize>,
     pub svm: Svm,
+    pub(in crate::runtime) addressed: AddressedBuffers,
     pub(in crate::runtime) queues: Queues,
     listener: Option<Listener>,
 }
@@ -31,6 +33,7 @@ impl Context {
             devices: distinct,
             properties,
             svm: Svm::default(),
+            addressed: AddressedBuffers::default(),
             queues: Queues::default(),
             listener,
         })

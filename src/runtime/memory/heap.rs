@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::Users;
 use super::slabs::Slabs;
 use crate::check::{Holder, Shadow, Sharing};
 use crate::pages::{Pages, page_bytes};
@@ -56,8 +57,10 @@ pub struct Allocation {
     addresses: Range<usize>,
     block: Block,
     pub shadow: Option<Arc<Shadow>>,
-    /// `None` unless it is SVM.
-    sharing: Option<Sharing>,
+    /// `None` unless it is SVM or USM.
+    pub(super) sharing: Option<Sharing>,
+    /// `None` unless it is USM.
+    pub users: Option<Arc<Users>>,
     /// It is part of [`DEVICE_BYTES`].
     is_counted: AtomicBool,
     is_discarded: bool,
@@ -86,12 +89,22 @@ impl Allocation {
     }
 
     fn in_block(addresses: Range<usize>, block: Block) -> Allocation {
-        Allocation { addresses, block, shadow: None, sharing: None, is_counted: false.into(), is_discarded: false }
+        Allocation {
+            addresses,
+            block,
+            shadow: None,
+            sharing: None,
+            users: None,
+            is_counted: false.into(),
+            is_discarded: false,
+        }
     }
 
     /// Memory that the host may touch only while it has it mapped. If that is checked, it shuts with the opening.
     pub(super) fn for_mapping(bytes: usize, align: usize, contents: Fenced) -> Result<(Allocation, Opening)> {
-        let pages = observe::has_fences().then(|| Pages::new(bytes + SMALL_SLACK, align, 0)).flatten();
+        let pages = (contents == Fenced::DeviceUsm || observe::has_fences())
+            .then(|| Pages::new(bytes + SMALL_SLACK, align, 0))
+            .flatten();
         let Some((fence, opening)) = pages.and_then(|pages| Fence::new(pages, bytes, contents)) else {
             return Ok((Allocation::new(bytes, align)?, Opening::default()));
         };
@@ -100,26 +113,33 @@ impl Allocation {
     }
 
     /// Says which call of the host's has taken its right to the memory away, and what the memory then is.
-    pub(super) fn blame(&self, contents: Fenced, caller: Caller) {
+    pub(super) fn blame(&self, contents: Option<Fenced>, caller: Caller) {
         if let Block::Fenced(fence) = &self.block {
-            fence.blame(Some(contents), caller);
+            fence.blame(contents, caller);
         }
     }
 
-    /// For SVM.
+    pub fn is_svm(&self) -> bool {
+        self.sharing.is_some_and(Sharing::is_svm)
+    }
+
+    /// For SVM and USM.
     pub fn holder(&self) -> Holder {
         self.sharing.map_or(Holder::Host, |sharing| Holder::Svm(self.addresses(), sharing))
     }
 
-    /// Memory of the device, for an object or for SVM.
+    /// Memory of the device, for an object, SVM or USM.
     pub fn for_device(bytes: usize, align: usize, kind: MemoryKind) -> Result<Allocation> {
         let sharing = if let MemoryKind::Svm(permissions) = &kind { permissions.sharing } else { None };
         let (mut allocation, _opening) = match sharing {
             Some(Sharing::Coarse) if !limits::has_system_svm() => Allocation::for_mapping(bytes, align, Fenced::Svm)?,
+            Some(Sharing::DeviceUsm) if limits::profile().is_some() => {
+                Allocation::for_mapping(bytes, align, Fenced::DeviceUsm)?
+            }
             _ => (Allocation::new(bytes, align)?, Opening::default()),
         };
         allocation.sharing = sharing;
-        if let Some(profile) = limits::profile() {
+        if let Some(profile) = limits::profile().filter(|_| sharing != Some(Sharing::HostUsm)) {
             allocation.is_counted = true.into();
             let (used, total) = (DEVICE_BYTES.fetch_add(bytes, Ordering::Relaxed), profile.global_memory);
             if used + bytes > total {
@@ -127,6 +147,8 @@ impl Allocation {
                     "{bytes} more bytes do not fit: {used} of the device's {total} are in use"
                 )));
             }
+        }
+        if limits::profile().is_some() {
             allocation = allocation.patterned();
         }
         allocation.shadow = announce(allocation.addresses(), kind).map_err(refusal)?;

@@ -1,6 +1,7 @@
 //! A context and its memory: buffers, images, their samplers, and shared virtual memory. The device's memory is the
 //! host's, so mapping moves nothing, unless it stands in for a GPU.
 
+mod addressed;
 mod backing;
 mod context;
 mod flags;
@@ -12,6 +13,8 @@ mod sampler;
 mod slabs;
 mod svm;
 mod transfer;
+mod users;
+mod usm;
 
 pub use context::Context;
 pub use flags::{HostAccess, MemFlags};
@@ -22,3 +25,5 @@ pub use region::{Pitches, Region};
 pub use sampler::Sampler;
 pub use svm::Svm;
 pub use transfer::{Copier, Fill, Transfer};
+pub use users::{Awaitable, Users};
+pub use usm::{UsmKind, UsmRequest};

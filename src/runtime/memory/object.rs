@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys as cl;
 
+use super::addressed::Listing;
 use super::backing::{Backing, TrackedMapping};
 use super::heap::request_memory;
 use super::{Allocation, Copier, HostAccess, Image, MemFlags, Pitches, Region, Transfer};
@@ -40,6 +41,7 @@ pub struct Memory {
     /// `None` for a buffer.
     pub image: Option<Image>,
     pub(super) backing: Option<Arc<Backing>>,
+    pub(super) listing: Option<Box<Listing>>,
     pub(super) storage: Storage,
     pub(super) addresses: Range<usize>,
     pub(super) mappings: Mutex<Mappings>,
@@ -101,6 +103,7 @@ impl Memory {
             flags,
             properties: Vec::new(),
             image: None,
+            listing: None,
             storage,
             addresses: start..start + bytes,
             mappings: Mutex::default(),
@@ -126,9 +129,14 @@ impl Memory {
         {
             let room = shared.addresses().end - host.address();
             ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "size is {size}, but the SVM at host_ptr has {room} bytes");
+            // The object has a shadow of its own, so this one misses what is written through it.
+            shared.shadow.iter().for_each(|shadow| shadow.set(host.address()..host.address() + size));
         }
         let storage = Storage::new(&context, flags, size, host)?;
-        let buffer = Arc::new(Memory { properties, ..Memory::new(context, flags, storage, size)? });
+        let is_addressed =
+            properties.as_chunks().0.contains(&[cl::CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, cl::CL_TRUE.into()]);
+        let buffer = Memory { properties, ..Memory::new(context, flags, storage, size)? };
+        let buffer = if is_addressed { buffer.with_device_address() } else { Arc::new(buffer) };
         if let Some(host) = host.filter(|host| host.address() != buffer.address()) {
             copy(&buffer.context, Transfer::initial(Region::of_host(host, size)?, buffer.span(0, size)?));
         }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{HostMemory, Memory};
-use crate::check::{ByteSet, Forewarning, Holder, Mode, Touch};
+use super::{Allocation, HostMemory, Memory, Users};
+use crate::check::{ByteSet, Forewarning, Holder, Mode, Shadow, Sharing, Touch};
 use crate::runtime::{Result, ensure, error};
 
 /// The bytes from one row to the next, and from one slice to the next.
@@ -41,6 +41,7 @@ impl Pitches {
 }
 
 /// Its rows follow each other in memory and do not overlap.
+#[derive(Clone)]
 pub struct Region {
     bounds: Range<usize>,
     /// Bytes, rows and slices.
@@ -48,8 +49,8 @@ pub struct Region {
     pitches: Pitches,
     /// Kept alive for as long as a command needs the region.
     owner: Option<Arc<Memory>>,
-    /// The allocation of SVM that it lies in, if observers want to know.
-    svm: Option<Box<Holder>>,
+    /// The same for SVM and USM.
+    svm: Option<Arc<Allocation>>,
 }
 
 impl Region {
@@ -110,8 +111,21 @@ impl Region {
         }
     }
 
-    pub(super) fn in_svm(self, holder: Holder) -> Region {
-        Region { svm: Some(Box::new(holder)), ..self }
+    pub(super) fn in_allocation(self, svm: Option<Arc<Allocation>>) -> Region {
+        Region { svm, ..self }
+    }
+
+    /// The list that a command which uses it must join.
+    pub fn users(&self) -> Option<Arc<Users>> {
+        self.svm.as_ref()?.users.clone()
+    }
+
+    /// `None` for memory that the host writes unseen.
+    fn shadow(&self) -> Option<&Arc<Shadow>> {
+        match &self.svm {
+            Some(allocation) => allocation.shadow.as_ref().filter(|_| allocation.sharing == Some(Sharing::DeviceUsm)),
+            None => self.owner.as_ref()?.shadow(),
+        }
     }
 
     pub(super) fn byte_set(&self) -> ByteSet {
@@ -119,7 +133,8 @@ impl Region {
     }
 
     pub(super) fn touch(&self, mode: Mode) -> Touch {
-        let holder = self.owner.as_ref().map(|owner| owner.holder()).or_else(|| self.svm.as_deref().cloned());
+        let holder =
+            self.owner.as_ref().map(|owner| owner.holder()).or_else(|| self.svm.as_deref().map(Allocation::holder));
         Touch::new(self.byte_set(), mode, holder.unwrap_or(Holder::Host))
     }
 
@@ -131,8 +146,8 @@ impl Region {
 
     /// Tells the checks that it has been written, from another region or with bytes that are all set.
     pub(super) fn note_written(&self, source: Option<&Region>) {
-        let Some(shadow) = self.owner.as_ref().and_then(|owner| owner.shadow()) else { return };
-        match source.and_then(|source| Some((source, source.owner.as_ref()?.shadow()?))) {
+        let Some(shadow) = self.shadow() else { return };
+        match source.and_then(|source| Some((source, source.shadow()?))) {
             Some((source, theirs)) => {
                 self.rows().zip(source.rows()).for_each(|(to, from)| shadow.copy(to, theirs, from.start))
             }
@@ -143,7 +158,7 @@ impl Region {
 
     /// Tells the checks of a copy that is still to run, if it may bring unset bytes.
     pub(super) fn forewarn_of(&self, source: &Region) -> Option<Forewarning> {
-        self.owner.as_ref()?.shadow()?.forewarn_of(source.owner.as_ref()?.shadow()?)
+        self.shadow()?.forewarn_of(source.shadow()?)
     }
 
     pub fn extent(&self) -> [usize; 3] {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use opencl_sys as cl;
 
 use super::heap::request_memory;
-use super::{Allocation, HostAccess, HostMemory, MemFlags, Region};
+use super::{Allocation, HostAccess, HostMemory, MemFlags, Region, Users, UsmRequest};
 use crate::check::{Mapped, Mode, Permissions, Shadow, Sharing, Touch};
 use crate::pages::page_bytes;
 use crate::runtime::observe::{self, MemoryKind};
@@ -24,6 +24,8 @@ const FREED_RETRIED: usize = 64;
 pub struct Svm {
     by_address: Mutex<BTreeMap<usize, Shared>>,
     freed: Mutex<Freed>,
+    /// By the kind of USM.
+    pub(super) indirect_users: [Arc<Users>; 3],
 }
 
 #[derive(Default)]
@@ -48,10 +50,9 @@ impl Freed {
 }
 
 #[derive(Clone)]
-struct Shared {
-    allocation: Arc<Allocation>,
-    /// The host must map it, and kernels must keep off meanwhile.
-    is_coarse: bool,
+pub(super) struct Shared {
+    pub allocation: Arc<Allocation>,
+    pub usm: Option<UsmRequest>,
     /// Its mappings by their first addresses, if observers want to know.
     views: Arc<Mutex<BTreeMap<usize, Vec<Arc<HostView>>>>>,
 }
@@ -91,21 +92,35 @@ impl Svm {
         let sharing = Some(if is_coarse { Sharing::Coarse } else { fine });
         let kind = MemoryKind::Svm(Permissions { sharing, ..access.permissions() });
         let allocation = Allocation::for_device(size, alignment.max(limits::buffer_alignment()), kind)?;
+        allocation.blame(None, observe::caller());
+        Ok(self.insert(allocation, None))
+    }
+
+    pub(super) fn insert(&self, allocation: Allocation, usm: Option<UsmRequest>) -> usize {
         let address = allocation.addresses().start;
-        allocation.blame(Fenced::Svm, observe::caller());
-        let shared = Shared { allocation: Arc::new(allocation), is_coarse, views: Arc::default() };
-        lock(&self.by_address).insert(address, shared);
-        Ok(address)
+        lock(&self.by_address).insert(address, Shared { allocation: Arc::new(allocation), usm, views: Arc::default() });
+        address
     }
 
     /// A kernel that has the allocation as an argument keeps it until it has run. `caller` is `None` for a command.
     pub fn free(&self, address: usize, caller: Option<Caller>) -> Result {
+        ensure!(
+            self.find_unified(address).is_none(),
+            CL_INVALID_VALUE,
+            "{address:#x} is USM, which clMemFreeINTEL frees"
+        );
+        self.remove(address, caller)
+    }
+
+    pub(super) fn remove(&self, address: usize, caller: Option<Caller>) -> Result {
         let removed = lock(&self.by_address).remove(&address);
-        let Shared { allocation, .. } =
+        let Shared { allocation, usm, .. } =
             removed.ok_or_else(|| error!(CL_INVALID_VALUE, "{address:#x} is not an SVM allocation of this context"))?;
         let Some(shadow) = &allocation.shadow else { return Ok(()) };
-        observe::notify(|observer| observer.host_frees_svm(&shadow.addresses, caller.as_ref()));
-        allocation.blame(Fenced::FreedSvm, caller.unwrap_or_default());
+        observe::notify(|observer| observer.host_frees_svm(&allocation.holder(), caller.as_ref()));
+        if usm.is_none() {
+            allocation.blame(Some(Fenced::FreedSvm), caller.unwrap_or_default());
+        }
         observe::notify(|observer| observer.memory_freed(shadow));
         if shadow.permissions().is_freed {
             lock(&self.freed).keep(allocation);
@@ -113,20 +128,26 @@ impl Svm {
         Ok(())
     }
 
-    fn shared(&self, address: usize) -> Option<Shared> {
+    /// Looks at the allocation that an address lies in.
+    pub(super) fn inspect<T>(&self, address: usize, look: impl FnOnce(&Shared) -> Option<T>) -> Option<T> {
         let allocations = lock(&self.by_address);
         let (_, shared) = allocations.range(..=address).next_back()?;
-        shared.allocation.addresses().contains(&address).then(|| shared.clone())
+        shared.allocation.addresses().contains(&address).then(|| look(shared))?
     }
 
-    /// The allocation that an address lies in.
+    /// The host must map such an allocation, and kernels must keep off meanwhile.
+    fn coarse(&self, address: usize) -> Option<Shared> {
+        self.inspect(address, |shared| (shared.allocation.sharing == Some(Sharing::Coarse)).then(|| shared.clone()))
+    }
+
+    /// The allocation of SVM or USM that an address lies in.
     pub fn find(&self, address: usize) -> Option<Arc<Allocation>> {
-        self.shared(address).map(|shared| shared.allocation)
+        self.inspect(address, |shared| Some(shared.allocation.clone()))
     }
 
     /// Whether the device can use the address. The one just past an allocation still belongs to it.
     pub fn is_shared(&self, address: usize) -> bool {
-        limits::has_system_svm() || self.shared(address).or_else(|| self.shared(address.wrapping_sub(1))).is_some()
+        limits::has_system_svm() || self.find(address).or_else(|| self.find(address.wrapping_sub(1))).is_some()
     }
 
     pub fn find_freed(&self, address: usize) -> Option<Arc<Allocation>> {
@@ -134,12 +155,12 @@ impl Svm {
     }
 
     fn coarse_shadow(&self, address: usize) -> Option<Arc<Shadow>> {
-        self.shared(address).filter(|shared| shared.is_coarse)?.allocation.shadow.clone()
+        self.coarse(address)?.allocation.shadow.clone()
     }
 
     /// What a map command means to do.
     pub fn intend_map(&self, address: usize, size: usize, access: HostAccess) -> Intent {
-        let Some(shared) = self.shared(address).filter(|shared| shared.is_coarse) else { return Intent::default() };
+        let Some(shared) = self.coarse(address) else { return Intent::default() };
         let view = HostView::new((address..address + size).into(), access.writes, false);
         lock(&shared.views).entry(address).or_default().push(view.clone());
         let read = Touch::new(address..address + size, Mode::Read, shared.allocation.holder());
@@ -148,7 +169,7 @@ impl Svm {
 
     /// The host loses only the latest mapping from this address, or all of the allocation if there is none.
     pub fn intend_unmap(&self, address: usize) -> Intent {
-        let Some(shared) = self.shared(address) else { return Intent::default() };
+        let Some(shared) = self.coarse(address) else { return Intent::default() };
         let mut all = lock(&shared.views);
         let ended: Vec<_> = match all.get_mut(&address).and_then(Vec::pop) {
             Some(latest) => vec![latest],
@@ -190,11 +211,18 @@ impl Svm {
     pub fn region(&self, memory: HostMemory, size: usize) -> Result<Region> {
         let (address, allocation) = (memory.address(), self.find(memory.address()));
         let room = allocation.as_ref().map_or(usize::MAX, |allocation| allocation.addresses().end - address);
-        ensure!(size <= room, CL_INVALID_VALUE, "size is {size}, but the SVM at {address:#x} has {room} bytes left");
-        let region = Region::of_host(memory, size)?;
-        Ok(match allocation.filter(|_| observe::follows_commands()) {
-            Some(allocation) => region.in_svm(allocation.holder()),
-            None => region,
-        })
+        ensure!(
+            size <= room,
+            CL_INVALID_VALUE,
+            "size is {size}, but the allocation at {address:#x} has {room} bytes left"
+        );
+        Ok(Region::of_host(memory, size)?.in_allocation(allocation))
+    }
+
+    /// For the host's side of a read or a write, which may lie in USM.
+    pub fn locate(&self, region: Region) -> Region {
+        let holds = |shared: &&Shared| shared.usm.is_some() && region.bounds().end <= shared.allocation.addresses().end;
+        let allocation = self.inspect(region.address(), |shared| Some(Some(shared).filter(holds)?.allocation.clone()));
+        region.in_allocation(allocation)
     }
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::{Context, Region};
-use crate::check::{Forewarning, Holder, Mode, Sharing, Touch};
+use super::{Context, Region, Users};
+use crate::check::{Forewarning, Mode, Touch};
 use crate::runtime::{Intent, Pace, Result, Staging, Work, ensure, sanitizer};
 
 /// The bytes of one task.
@@ -108,6 +108,10 @@ impl Transfer {
         self.to.bytes()
     }
 
+    pub fn users(&self) -> impl Iterator<Item = Arc<Users>> + use<> {
+        [self.from.users(), self.to.users()].into_iter().flatten()
+    }
+
     /// On this thread alone.
     pub fn run_here(&self) {
         self.copy(0..self.tasks());
@@ -159,8 +163,7 @@ impl Work for Transfer {
 
     fn intent(&self) -> Intent {
         let touches = [self.from.touch(Mode::Read), self.to.touch(Mode::Write)];
-        let is_hosts = |holder: &Holder| matches!(holder, Holder::Host | Holder::Svm(_, Sharing::Fine));
-        let of_host = |touch: &Touch| is_hosts(&touch.holder).then(|| touch.bytes.clone());
+        let of_host = |touch: &Touch| touch.holder.is_open_to_host().then(|| touch.bytes.clone());
         let [source, target] = touches.each_ref().map(of_host);
         Intent { source, target, ..Intent::of(touches) }
     }

@@ -40,7 +40,7 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
         (!testing.failures.is_empty(), &failures::FailureInjector),
         (testing.instruments(), &shadows::ShadowKeeper),
         (testing.checks.has(Kind::CommandRace), &command_races::CommandRaces),
-        (has_fences(), &host::Fences),
+        (testing.profile.is_some(), &host::Fences),
         (checks_host, &host::Frees),
         // These two hear of a start before a delivery or its pattern changes the host's memory.
         (checks_host && testing.profile.is_some(), &host::Replicas),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::order::{Knowledge, Moment};
-use crate::check::{FileCoverage, Finding, Mapped, Permissions, Shadow, Touch};
+use crate::check::{FileCoverage, Finding, Holder, Mapped, Permissions, Shadow, Touch};
 use crate::runtime::{Caller, Error, Intent, Request, Work};
 
 /// Any thread may call any of these. Each does nothing unless an observer has a use for it.
@@ -52,8 +52,8 @@ pub trait Observer: Sync {
     /// No object has these addresses any more, and another may get them.
     fn memory_released(&self, addresses: &Range<usize>) {}
 
-    /// The host frees SVM in this call, or else by a command.
-    fn host_frees_svm(&self, addresses: &Range<usize>, caller: Option<&Caller>) {}
+    /// The host frees SVM or USM in this call, or else by a command.
+    fn host_frees_svm(&self, allocation: &Holder, caller: Option<&Caller>) {}
 
     /// The host is about to hear that commands have ended. It may have known already.
     fn host_learnt(&self, known: &Knowledge) {}

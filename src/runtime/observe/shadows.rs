@@ -3,15 +3,19 @@
 use std::sync::atomic::Ordering;
 
 use super::{MemoryKind, NewMemory, Observer};
-use crate::check::{Kind, Mapped, Shadow};
+use crate::check::{Kind, Mapped, Shadow, Sharing};
 use crate::runtime::Testing;
 
 pub struct ShadowKeeper;
 
 impl Observer for ShadowKeeper {
     fn memory_created(&self, memory: &mut NewMemory) -> Result<(), String> {
-        // The host writes unseen to its own memory and to SVM.
-        let is_set = !matches!(memory.kind, MemoryKind::Device { is_initialised: false });
+        // The host writes unseen to its own memory, to SVM, and to all USM but the device's.
+        let is_set = match &memory.kind {
+            MemoryKind::Device { is_initialised } => *is_initialised,
+            MemoryKind::Host => true,
+            MemoryKind::Svm(permissions) => permissions.sharing != Some(Sharing::DeviceUsm),
+        };
         let shadow = memory.shadow.insert(Shadow::new(memory.addresses.clone(), is_set)?);
         match &memory.kind {
             MemoryKind::Device { .. } => shadow.register(),

@@ -48,6 +48,7 @@ struct Registry {
 pub enum Fenced {
     Svm,
     FreedSvm,
+    DeviceUsm,
     /// The host's view of a buffer or an image.
     Mapping,
 }

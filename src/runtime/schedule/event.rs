@@ -14,7 +14,7 @@ use super::pool::Pool;
 use super::{Queue, Shuffler};
 use crate::runtime::observe::order::{Gate, Moment};
 use crate::runtime::sanitizer::{self, ENDED_COMMANDS, SyncPoint};
-use crate::runtime::{Context, Error, HostCall, Identity, Result, Work, ensure, lock, now, observe};
+use crate::runtime::{Awaitable, Context, Error, HostCall, Identity, Result, Work, ensure, lock, now, observe};
 
 pub struct Event {
     pub identity: Identity,
@@ -412,6 +412,16 @@ impl Event {
         if self.is_profiled() {
             self.times[status as usize].store(now(), Relaxed);
         }
+    }
+}
+
+impl Awaitable for Event {
+    fn has_ended(&self) -> bool {
+        Event::has_ended(self)
+    }
+
+    fn await_end(&self) {
+        Event::await_end(self);
     }
 }
 

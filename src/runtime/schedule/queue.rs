@@ -16,7 +16,10 @@ use crate::runtime::observe::order::{Label, QueueOrder};
 use crate::runtime::observe::{self, Enqueued, observed};
 use crate::runtime::os::review_host_signals;
 use crate::runtime::sanitizer::SyncPoint;
-use crate::runtime::{Context, Device, Error, HostCall, Identity, Intent, Result, Work, ensure, error, limits, lock};
+use crate::runtime::{
+    Context, Device, Error, Fill, HostCall, Identity, Intent, Region, Result, Transfer, Users, Work, ensure, error,
+    limits, lock,
+};
 
 const HALTED: u64 = u64::MAX;
 
@@ -55,6 +58,8 @@ pub struct Command {
     pub preparation: Option<Box<Preparation>>,
     /// In place of its work's.
     pub intent: Option<Box<Intent>>,
+    /// The lists that it joins, of the USM that it may use.
+    pub users: SmallVec<[Arc<Users>; 2]>,
 }
 
 /// Work that has to end before its command starts. It need not wait for what the command waits for.
@@ -75,7 +80,15 @@ impl Command {
     }
 
     pub fn empty(kind: cl::cl_command_type) -> Command {
-        Command { kind, work: None, is_blocking: false, preparation: None, intent: None }
+        Command { kind, work: None, is_blocking: false, preparation: None, intent: None, users: SmallVec::new() }
+    }
+
+    pub fn transfer(kind: cl::cl_command_type, transfer: Transfer) -> Command {
+        Command { users: transfer.users().collect(), ..Command::new(kind, transfer) }
+    }
+
+    pub fn fill(kind: cl::cl_command_type, region: Region, pattern: &[u8]) -> Result<Command> {
+        Ok(Command { users: region.users().into_iter().collect(), ..Command::new(kind, Fill::new(region, pattern)?) })
     }
 
     /// Says what it does with memory, if observers want to know. They hear only of commands that have work.
@@ -157,6 +170,7 @@ impl Queue {
         }
         drop(order);
 
+        command.users.iter().for_each(|users| users.add(Arc::downgrade(&event) as _, moment.clone()));
         earlier.iter().for_each(|earlier| event.depend_on(earlier, Dependence::Order));
         wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
         if let Some(preparation) = command.preparation {

@@ -1,5 +1,5 @@
-//! Opens the fences around mappings and coarse-grained SVM to those who have a right: a command while it runs, and the
-//! host from when it has learnt that a map has ended until it unmaps.
+//! Opens the fences around mappings, coarse-grained SVM and device USM to those who have a right: a command while it
+//! runs, and the host from when it has learnt that a map has ended until it unmaps.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::runtime::observe::order::{Knowledge, Moment};
 use crate::runtime::observe::reporter::report;
 use crate::runtime::observe::{ObservedCommand, Observer};
 use crate::runtime::os::{Fence, Fenced, Opening, Trespass};
-use crate::runtime::{HostView, PerProcess, lock};
+use crate::runtime::{HostView, PerProcess, Testing, lock};
 
 /// Beyond this, the oldest maps open before the host has waited for them.
 const MOST_AWAITED: usize = 1024;
@@ -56,6 +56,10 @@ impl Observer for Fences {
     fn command_started(&self, command: &ObservedCommand) {
         let mut opening = Opening::default();
         command.intent.reach.iter().for_each(|(addresses, _)| opening.extend(addresses));
+        // Only a launch with checks knows whether it follows stored pointers.
+        if command.work.kernel().is_some_and(|kernel| !kernel.is_checked) {
+            opening.extend(&(0..usize::MAX));
+        }
         lock(RIGHTS.get()).of_commands.insert(command.id, opening);
     }
 
@@ -88,11 +92,17 @@ fn report_trespasses() {
             Fenced::FreedSvm => {
                 format!("the host has touched byte {offset} of this SVM ({size} bytes) after freeing it")
             }
+            Fenced::DeviceUsm => format!(
+                "the host has touched byte {offset} of this device USM ({size} bytes), which only commands can reach. \
+                 Copy it with clEnqueueMemcpyINTEL, or use a shared allocation"
+            ),
             Fenced::Mapping => format!(
                 "the host has touched byte {offset} of this memory object ({size} bytes) through a mapping that it \
                  had unmapped, whose map it had not waited for, or that does not reach so far"
             ),
         };
-        report(Finding { notes: caller.outer_notes(), ..Finding::new(Kind::HostAccess, caller.place(), sentence) });
+        // Device USM is shut without the check too, since the access would crash beside a card.
+        let kind = if Testing::get().checks.has(Kind::HostAccess) { Kind::HostAccess } else { Kind::Fault };
+        report(Finding { notes: caller.outer_notes(), ..Finding::new(kind, caller.place(), sentence) });
     }
 }

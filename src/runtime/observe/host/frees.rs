@@ -1,12 +1,12 @@
-//! Finds SVM that is freed while a command may still be using it. Unlike the release of a buffer, `clSVMFree` does
-//! not wait.
+//! Finds SVM or USM that is freed while a command may still be using it. Unlike the release of a buffer, `clSVMFree`
+//! and `clMemFreeINTEL` do not wait.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-use crate::check::{Finding, Kind, Relation};
+use crate::check::{Finding, Holder, Kind, Relation};
 use crate::runtime::observe::order::{Knowledge, Moment};
 use crate::runtime::observe::reporter::report;
 use crate::runtime::observe::{ObservedCommand, Observer};
@@ -32,13 +32,16 @@ impl Observer for Frees {
         }
     }
 
-    fn host_frees_svm(&self, addresses: &Range<usize>, caller: Option<&Caller>) {
+    fn host_frees_svm(&self, allocation: &Holder, caller: Option<&Caller>) {
+        let Holder::Svm(addresses, sharing) = allocation else { return };
         let (users, known) = (lock(USERS.get()).remove(&addresses.start), Knowledge::current());
         let (Some(user), Some(caller)) = (users.into_iter().flatten().find(|user| !known.has(user)), caller) else {
             return;
         };
+        let remedy = if sharing.is_svm() { "clEnqueueSVMFree" } else { "clMemBlockingFreeINTEL" };
         let sentence = format!(
-            "the host frees SVM ({} bytes) that {} may still be using. Wait for its event first, or use clEnqueueSVMFree",
+            "the host frees {} ({} bytes) that {} may still be using. Wait for its event first, or use {remedy}",
+            sharing.noun(),
             addresses.len(),
             user.name()
         );

@@ -7,8 +7,8 @@
 //! | `loans` | The source of a transfer, and a mapping for reading | Its digest must stay the same |
 //! | `deliveries` | The target of a transfer | It holds a pattern until the host has learnt of the end |
 //! | `replicas` | That of `CL_MEM_USE_HOST_PTR` | What a kernel reads must be as it was when last handed over |
-//! | `fences` | Mappings and coarse-grained SVM | The pages are shut while they are not mapped |
-//! | `frees` | SVM | The host must know that its last users have ended |
+//! | `fences` | Mappings, coarse-grained SVM and device USM | The pages are shut while they are not mapped |
+//! | `frees` | SVM and USM | The host must know that its last users have ended |
 
 mod deliveries;
 mod fences;

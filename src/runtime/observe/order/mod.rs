@@ -251,7 +251,10 @@ fn noun(kind: cl::cl_command_type) -> &'static str {
         cl::CL_COMMAND_NDRANGE_KERNEL | cl::CL_COMMAND_TASK => "launch",
         cl::CL_COMMAND_MARKER => "marker",
         cl::CL_COMMAND_BARRIER => "barrier",
-        cl::CL_COMMAND_MIGRATE_MEM_OBJECTS | cl::CL_COMMAND_SVM_MIGRATE_MEM => "migration",
+        cl::CL_COMMAND_MIGRATE_MEM_OBJECTS | cl::CL_COMMAND_SVM_MIGRATE_MEM | cl::CL_COMMAND_MIGRATEMEM_INTEL => {
+            "migration"
+        }
+        cl::CL_COMMAND_MEMADVISE_INTEL => "advice",
         cl::CL_COMMAND_SVM_FREE => "release of SVM",
         cl::CL_COMMAND_NATIVE_KERNEL => "native kernel",
         other => super::timeline::name_of(other),

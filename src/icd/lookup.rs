@@ -1,0 +1,98 @@
+//! The functions that a host or a loader looks up by name.
+//!
+//! Nothing here refers to an exported name. The dynamic linker would bind it to the loader's function of that name.
+
+use std::ffi::{c_char, c_void};
+
+use opencl_sys as cl;
+
+use super::extensions::{DEVICE_ADDRESS, USM};
+use super::handle::Handle;
+use super::platform::Platform;
+use super::pointer::{FromC, Text};
+use super::shim::shim;
+use super::{device_address, dispatch, private, usm};
+use crate::runtime::limits::has_api_extension as has;
+
+/// The library's only export.
+///
+/// # Safety
+/// `func_name` must be null or a C string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clGetExtensionFunctionAddress(func_name: *const c_char) -> *mut c_void {
+    // SAFETY: the caller's promise is the same.
+    unsafe { extension_function(func_name) }
+}
+
+pub unsafe extern "C" fn extension_function(func_name: *const c_char) -> *mut c_void {
+    // SAFETY: the host vouches for its argument.
+    let name = unsafe { Text::from_c(func_name) }.text().unwrap_or_default();
+    in_table(&name).or_else(|| outside_table(&name)).unwrap_or_default()
+}
+
+pub unsafe extern "C" fn extension_function_of_platform(
+    platform: cl::cl_platform_id,
+    func_name: *const c_char,
+) -> *mut c_void {
+    // SAFETY: the host vouches for its argument.
+    Handle::<Platform>::at(platform as usize)
+        .find()
+        .map(|_| unsafe { extension_function(func_name) })
+        .unwrap_or_default()
+}
+
+/// Other names for functions of the standard.
+fn in_table(name: &str) -> Option<*mut c_void> {
+    let table = dispatch::table();
+    Some(match name {
+        "clIcdGetPlatformIDsKHR" => table.clGetPlatformIDs? as _,
+        // ocl-icd wants this one before it has a platform whose table it could use.
+        "clGetPlatformInfo" => table.clGetPlatformInfo? as _,
+        "clCreateCommandQueueWithPropertiesKHR" if has("cl_khr_create_command_queue") => {
+            table.clCreateCommandQueueWithProperties? as _
+        }
+        "clCreateProgramWithILKHR" if has("cl_khr_il_program") => table.clCreateProgramWithIL? as _,
+        "clGetKernelSubGroupInfoKHR" => table.clGetKernelSubGroupInfo? as _,
+        "clGetKernelSuggestedLocalWorkSizeKHR" if has("cl_khr_suggested_local_work_size") => {
+            table.clGetKernelSuggestedLocalWorkSize? as _
+        }
+        _ => return None,
+    })
+}
+
+/// Finds `name` among the entry points of each extension, which come with the types that the headers give them.
+macro_rules! functions {
+    ($name:ident; $($extension:expr => $module:ident { $($function:ident: $ty:ty,)* })*) => {
+        match $name {
+            $($(stringify!($function) if has($extension) => {
+                let function: $ty = shim($module::$function);
+                Some(function? as *mut c_void)
+            })*)*
+            "clSettleCRANECL" => Some(private::clSettleCRANECL as _),
+            "clInspectCRANECL" => Some(private::clInspectCRANECL as _),
+            _ => None,
+        }
+    };
+}
+
+fn outside_table(name: &str) -> Option<*mut c_void> {
+    functions! { name;
+        USM => usm {
+            clHostMemAllocINTEL: cl::clHostMemAllocINTEL_t,
+            clDeviceMemAllocINTEL: cl::clDeviceMemAllocINTEL_t,
+            clSharedMemAllocINTEL: cl::clSharedMemAllocINTEL_t,
+            clMemFreeINTEL: cl::clMemFreeINTEL_t,
+            clMemBlockingFreeINTEL: cl::clMemBlockingFreeINTEL_t,
+            clGetMemAllocInfoINTEL: cl::clGetMemAllocInfoINTEL_t,
+            clSetKernelArgMemPointerINTEL: cl::clSetKernelArgMemPointerINTEL_t,
+            clEnqueueMemFillINTEL: cl::clEnqueueMemFillINTEL_t,
+            clEnqueueMemsetINTEL: cl::clEnqueueMemsetINTEL_t,
+            clEnqueueMemcpyINTEL: cl::clEnqueueMemcpyINTEL_t,
+            clEnqueueMigrateMemINTEL: cl::clEnqueueMigrateMemINTEL_t,
+            clEnqueueMemAdviseINTEL: cl::clEnqueueMemAdviseINTEL_t,
+        }
+        DEVICE_ADDRESS => device_address {
+            clSetKernelArgDevicePointerEXT: cl::clSetKernelArgDevicePointerEXT_t,
+        }
+    }
+}
