@@ -127,7 +127,7 @@ pub fn table() -> &'static cl_icd_dispatch {
         clReleaseEvent: shim(Handle::<Event>::release),
         clCreateProgramWithBuiltInKernels: shim(absent::clCreateProgramWithBuiltInKernels),
         clGetPipeInfo: shim(absent::clGetPipeInfo),
-        clSetCommandQueueProperty: refusal(),
+        clSetCommandQueueProperty: shim(queue::clSetCommandQueueProperty),
         clCreateFromGLBuffer: refusal(),
         clCreateFromGLTexture2D: refusal(),
         clCreateFromGLTexture3D: refusal(),

@@ -16,6 +16,7 @@ pub fn listed() -> impl Iterator<Item = Capability> {
     let version = |name| match name {
         USM => [1, 2, 0],
         DEVICE_ADDRESS => [1, 0, 2],
+        "cl_ext_image_requirements_info" => [0, 5, 0],
         _ => [1, 0, 0],
     };
     limits::API_EXTENSIONS

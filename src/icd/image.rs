@@ -15,6 +15,30 @@ use crate::runtime::{
     Transfer, copy_now, ensure, error, image_formats,
 };
 
+pub fn format_of(format: cl_image_format) -> Format {
+    Format { order: format.image_channel_order, data_type: format.image_channel_data_type }
+}
+
+pub fn request(format: Format, desc: cl_image_desc) -> Result<ImageRequest> {
+    ensure!(
+        desc.num_mip_levels == 0 && desc.num_samples == 0,
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "num_mip_levels and num_samples must be 0"
+    );
+    let parent = Handle::<Memory>::at(desc.buffer as usize).optional("mem_object");
+    Ok(ImageRequest {
+        format,
+        kind: desc.image_type,
+        width: desc.image_width,
+        height: desc.image_height,
+        depth: desc.image_depth,
+        layers: desc.image_array_size,
+        row_pitch: desc.image_row_pitch,
+        slice_pitch: desc.image_slice_pitch,
+        parent: parent.map_err(|error| Error { code: CL_INVALID_IMAGE_DESCRIPTOR, ..error })?,
+    })
+}
+
 fn create(
     context: Handle<Context>,
     properties: In<cl_mem_properties>,
@@ -27,24 +51,14 @@ fn create(
         (context.get("context")?, checked_properties(properties)?, MemFlags::new(flags)?);
     let format = format.read().ok_or_else(|| error!(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is NULL"))?;
     let desc = desc.ok_or_else(|| error!(CL_INVALID_IMAGE_DESCRIPTOR, "image_desc is NULL"))?;
-    ensure!(
-        desc.num_mip_levels == 0 && desc.num_samples == 0,
-        CL_INVALID_IMAGE_DESCRIPTOR,
-        "num_mip_levels and num_samples must be 0"
-    );
-    let parent = Handle::<Memory>::at(desc.buffer as usize).optional("mem_object");
-    let request = ImageRequest {
-        format: Format { order: format.image_channel_order, data_type: format.image_channel_data_type },
-        kind: desc.image_type,
-        width: desc.image_width,
-        height: desc.image_height,
-        depth: desc.image_depth,
-        layers: desc.image_array_size,
-        row_pitch: desc.image_row_pitch,
-        slice_pitch: desc.image_slice_pitch,
-        parent: parent.map_err(|error| Error { code: CL_INVALID_IMAGE_DESCRIPTOR, ..error })?,
-    };
-    Memory::new_image(context, properties, flags, request, host_ptr.optional_memory(), copy_now)
+    Memory::new_image(
+        context,
+        properties,
+        flags,
+        request(format_of(format), desc)?,
+        host_ptr.optional_memory(),
+        copy_now,
+    )
 }
 
 pub fn clCreateImageWithProperties(
@@ -265,7 +279,7 @@ pub fn clEnqueueCopyImageToBuffer(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let (image, buffer) = (enqueue.image(src_image, "src_image")?, enqueue.buffer(dst_buffer, "dst_buffer")?);
     let (from, to) = image_and_buffer(&image, &buffer, src_origin, region, dst_offset)?;
-    enqueue.submit(Command::new(CL_COMMAND_COPY_IMAGE_TO_BUFFER, Transfer::new(from, to)))
+    enqueue.submit(Command::new(CL_COMMAND_COPY_IMAGE_TO_BUFFER, Transfer::new(from, to.writable()?)))
 }
 
 pub fn clEnqueueCopyBufferToImage(
@@ -282,7 +296,7 @@ pub fn clEnqueueCopyBufferToImage(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let (buffer, image) = (enqueue.buffer(src_buffer, "src_buffer")?, enqueue.image(dst_image, "dst_image")?);
     let (to, from) = image_and_buffer(&image, &buffer, dst_origin, region, src_offset)?;
-    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER_TO_IMAGE, Transfer::new(from, to)))
+    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER_TO_IMAGE, Transfer::new(from, to.writable()?)))
 }
 
 pub fn clEnqueueFillImage(

@@ -43,7 +43,10 @@ pub fn clCloneKernel(source_kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
 }
 
 pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, arg_value: Untyped) -> Result {
-    let (kernel, index) = (kernel.get("kernel")?, arg_index as usize);
+    set_argument(&*kernel.get("kernel")?, arg_index as usize, arg_size, arg_value)
+}
+
+pub fn set_argument(kernel: &Kernel, index: usize, arg_size: usize, arg_value: Untyped) -> Result {
     let kind = kernel.parameter(index)?.kind;
     let bad = |code, problem: &str| Error { code, reason: format!("{}: {problem}", kernel.describe(index)) };
     if kind == ArgKind::Pointer(Space::Local) {
@@ -89,7 +92,7 @@ pub fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, arg_index: u32, arg_valu
 }
 
 /// A null `global` gives no work-items.
-fn geometry(work_dim: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
+pub fn geometry(work_dim: u32, offset: In<usize>, global: In<usize>, local: In<usize>) -> Result<NdRange> {
     ensure!((1..=3).contains(&work_dim), CL_INVALID_WORK_DIMENSION, "work_dim is {work_dim}, but must be 1, 2 or 3");
     let padded = |sizes: In<usize>, unused: u64| {
         let sizes = sizes.items(work_dim as usize)?;
@@ -103,7 +106,7 @@ fn geometry(work_dim: u32, offset: In<usize>, global: In<usize>, local: In<usize
     })
 }
 
-fn kernel_for(queue: &Queue, kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
+pub fn kernel_for(queue: &Queue, kernel: Handle<Kernel>) -> Result<Arc<Kernel>> {
     let kernel = kernel.get("kernel")?;
     queue.context.owns(&kernel.program.context, "kernel")?;
     Ok(kernel)

@@ -11,7 +11,7 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{FromC, Text};
 use super::shim::shim;
-use super::{device_address, dispatch, private, usm};
+use super::{device_address, dispatch, image_requirements, private, usm};
 use crate::runtime::limits::has_api_extension as has;
 
 /// The library's only export.
@@ -90,6 +90,9 @@ fn outside_table(name: &str) -> Option<*mut c_void> {
             clEnqueueMemcpyINTEL: cl::clEnqueueMemcpyINTEL_t,
             clEnqueueMigrateMemINTEL: cl::clEnqueueMigrateMemINTEL_t,
             clEnqueueMemAdviseINTEL: cl::clEnqueueMemAdviseINTEL_t,
+        }
+        "cl_ext_image_requirements_info" => image_requirements {
+            clGetImageRequirementsInfoEXT: cl::clGetImageRequirementsInfoEXT_t,
         }
         DEVICE_ADDRESS => device_address {
             clSetKernelArgDevicePointerEXT: cl::clSetKernelArgDevicePointerEXT_t,

@@ -20,6 +20,7 @@ mod exit;
 mod extensions;
 mod handle;
 mod image;
+mod image_requirements;
 mod kernel;
 mod kernel_info;
 mod lookup;

@@ -8,7 +8,7 @@ use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
 use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, list, value};
-use crate::runtime::{Command, Context, Device, Queue, Result, ensure, error, flush};
+use crate::runtime::{Command, Context, Device, Queue, Result, ensure, error, flush, limits};
 
 pub fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Arc<Queue>> {
     Queue::new(context.get("context")?, device.get("device")?, properties, Vec::new())
@@ -42,13 +42,25 @@ pub fn clGetCommandQueueInfo(
         CL_QUEUE_CONTEXT => value(Handle::of(&queue.context)),
         CL_QUEUE_DEVICE => value(Handle::of(&queue.device)),
         CL_QUEUE_REFERENCE_COUNT => value::<cl_uint>(handle.references()),
-        CL_QUEUE_PROPERTIES => value::<cl_command_queue_properties>(queue.flags),
+        CL_QUEUE_PROPERTIES => value::<cl_command_queue_properties>(queue.flags()),
         CL_QUEUE_PROPERTIES_ARRAY => list::<cl_queue_properties>(&queue.properties),
         CL_QUEUE_DEVICE_DEFAULT => value(Handle::<Queue>::NULL),
         CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only an on-device queue has a size")),
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)
+}
+
+pub fn clSetCommandQueueProperty(
+    command_queue: Handle<Queue>,
+    properties: cl_command_queue_properties,
+    enable: cl_bool,
+    old_properties: Out<cl_command_queue_properties>,
+) -> Result {
+    let queue = command_queue.get("command_queue")?;
+    // Only OpenCL 1.0 demands it, and the drivers of cards refuse it.
+    ensure!(limits::profile().is_none(), CL_INVALID_OPERATION, "the device cannot change the properties of a queue");
+    queue.switch(properties, enable != CL_FALSE).map(|old| old_properties.write(old))
 }
 
 pub fn clFlush(command_queue: Handle<Queue>) -> Result {

@@ -11,7 +11,8 @@ use super::pointer::{In, Untyped};
 use super::shim::guard;
 use crate::check::Mode;
 use crate::runtime::{
-    Command, Context, HostAccess, HostCall, Intent, Queue, Region, Result, Transfer, ensure, limits, observe, sanitizer,
+    Command, Context, Fill, HostAccess, HostCall, Intent, Queue, Region, Result, Transfer, ensure, limits, observe,
+    sanitizer,
 };
 
 type FreeCallback = unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void);
@@ -120,7 +121,7 @@ pub fn clEnqueueSVMMemFill(
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
     let pattern = checked_pattern(pattern, pattern_size, svm_ptr.address())?;
     let region = region(&enqueue.queue.context, svm_ptr, size, "svm_ptr")?;
-    enqueue.submit(Command::fill(CL_COMMAND_SVM_MEMFILL, region, pattern)?)
+    enqueue.submit(Command::fill(CL_COMMAND_SVM_MEMFILL, Fill::new(region, pattern)?))
 }
 
 pub fn clEnqueueSVMMap(

@@ -10,7 +10,7 @@ use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, value};
 use super::svm;
 use crate::runtime::{
-    ArgumentValue, Command, Context, Device, Kernel, Queue, Result, UsmKind, UsmRequest, ensure, error, sanitizer,
+    ArgumentValue, Command, Context, Device, Fill, Kernel, Queue, Result, UsmKind, UsmRequest, ensure, error, sanitizer,
 };
 
 fn allocate(
@@ -123,7 +123,7 @@ pub fn clEnqueueMemFillINTEL(
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let pattern = super::buffer::checked_pattern(pattern, pattern_size, dst_ptr.address())?;
     let region = svm::region(&enqueue.queue.context, dst_ptr, size, "dst_ptr")?;
-    enqueue.submit(Command::fill(CL_COMMAND_MEMFILL_INTEL, region, pattern)?)
+    enqueue.submit(Command::fill(CL_COMMAND_MEMFILL_INTEL, Fill::new(region, pattern)?))
 }
 
 pub fn clEnqueueMemsetINTEL(
@@ -137,7 +137,7 @@ pub fn clEnqueueMemsetINTEL(
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
     let region = svm::region(&enqueue.queue.context, dst_ptr, size, "dst_ptr")?;
-    enqueue.submit(Command::fill(CL_COMMAND_MEMFILL_INTEL, region, &[value as u8])?)
+    enqueue.submit(Command::fill(CL_COMMAND_MEMFILL_INTEL, Fill::new(region, &[value as u8])?))
 }
 
 pub fn clEnqueueMemcpyINTEL(

@@ -158,6 +158,16 @@ impl Kernel {
             argument(),
             self.declaration().args[index].type_name
         );
+        let only_reads = match kind {
+            ArgKind::Image { access, .. } => access == ImageAccess::ReadOnly,
+            _ => kind == ArgKind::Pointer(Space::Constant) || self.declaration().args[index].is_const,
+        };
+        ensure!(
+            only_reads || !object.flags.is_immutable(),
+            CL_INVALID_ARG_VALUE,
+            "the object is immutable, but {} may be written",
+            argument()
+        );
         ensure!(!object.flags.has(denied), CL_INVALID_ARG_VALUE, "the image's flags deny the access of {}", argument());
         Ok(())
     }

@@ -3,10 +3,11 @@
 use opencl_sys as cl;
 
 use crate::check::Permissions;
-use crate::runtime::{Result, ensure};
+use crate::runtime::{Result, ensure, limits};
 
 const KERNEL_ACCESS: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_READ_ONLY;
 const HOST_ACCESS: u64 = cl::CL_MEM_HOST_WRITE_ONLY | cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS;
+const WRITING: u64 = cl::CL_MEM_READ_WRITE | cl::CL_MEM_WRITE_ONLY | cl::CL_MEM_HOST_WRITE_ONLY;
 const PLACEMENT: u64 = cl::CL_MEM_USE_HOST_PTR | cl::CL_MEM_ALLOC_HOST_PTR | cl::CL_MEM_COPY_HOST_PTR;
 
 /// Flags that do not contradict each other.
@@ -43,7 +44,10 @@ impl HostAccess {
 
 impl MemFlags {
     pub fn new(bits: cl::cl_mem_flags) -> Result<MemFlags> {
-        let unknown = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | cl::CL_MEM_KERNEL_READ_AND_WRITE);
+        let immutable = bits & cl::CL_MEM_IMMUTABLE_EXT;
+        let is_immutable = immutable != 0 && limits::has_api_extension("cl_ext_immutable_memory_objects");
+        let optional = if is_immutable { immutable } else { 0 };
+        let unknown = bits & !(KERNEL_ACCESS | HOST_ACCESS | PLACEMENT | cl::CL_MEM_KERNEL_READ_AND_WRITE | optional);
         ensure!(unknown == 0, CL_INVALID_VALUE, "flags has the unknown bits {unknown:#x}");
         ensure!((bits & KERNEL_ACCESS).count_ones() <= 1, CL_INVALID_VALUE, "flags has two kinds of kernel access");
         ensure!((bits & HOST_ACCESS).count_ones() <= 1, CL_INVALID_VALUE, "flags has two kinds of host access");
@@ -52,6 +56,7 @@ impl MemFlags {
             CL_INVALID_VALUE,
             "flags has CL_MEM_USE_HOST_PTR together with CL_MEM_ALLOC_HOST_PTR or CL_MEM_COPY_HOST_PTR"
         );
+        ensure!(!is_immutable || bits & WRITING == 0, CL_INVALID_VALUE, "flags lets an immutable object be written");
         Ok(MemFlags(bits))
     }
 
@@ -63,8 +68,13 @@ impl MemFlags {
         self.0 & any_of != 0
     }
 
+    pub fn is_immutable(self) -> bool {
+        self.has(cl::CL_MEM_IMMUTABLE_EXT)
+    }
+
     pub(super) fn permissions(self) -> Permissions {
-        let (is_read_only, is_write_only) = (self.has(cl::CL_MEM_READ_ONLY), self.has(cl::CL_MEM_WRITE_ONLY));
+        let (is_read_only, is_write_only) =
+            (self.has(cl::CL_MEM_READ_ONLY) || self.is_immutable(), self.has(cl::CL_MEM_WRITE_ONLY));
         Permissions { is_read_only, is_write_only, ..Permissions::default() }
     }
 
@@ -83,7 +93,14 @@ impl MemFlags {
             CL_INVALID_VALUE,
             "flags gives the host an access that the parent object denies it"
         );
-        Ok(MemFlags(kernel | host | parent.0 & PLACEMENT))
+        ensure!(
+            !parent.is_immutable() || !self.has(WRITING),
+            CL_INVALID_VALUE,
+            "flags lets a part of an immutable object be written"
+        );
+        let immutable = (self.0 | parent.0) & cl::CL_MEM_IMMUTABLE_EXT;
+        let access = (kernel | host) & if immutable == 0 { u64::MAX } else { !WRITING };
+        Ok(MemFlags(access | immutable | parent.0 & PLACEMENT))
     }
 
     pub fn allow(self, access: HostAccess) -> Result {
@@ -96,6 +113,15 @@ impl MemFlags {
             !(access.writes && self.has(cl::CL_MEM_HOST_READ_ONLY | cl::CL_MEM_HOST_NO_ACCESS)),
             CL_INVALID_OPERATION,
             "the host may not write an object made with CL_MEM_HOST_READ_ONLY or CL_MEM_HOST_NO_ACCESS"
+        );
+        if access.writes { self.allow_change() } else { Ok(()) }
+    }
+
+    pub(super) fn allow_change(self) -> Result {
+        ensure!(
+            !self.is_immutable(),
+            CL_INVALID_OPERATION,
+            "nothing may write an object made with CL_MEM_IMMUTABLE_EXT"
         );
         Ok(())
     }

@@ -62,7 +62,30 @@ pub fn image_formats(kind: cl::cl_mem_object_type) -> Result<Vec<Format>> {
         .collect())
 }
 
-/// Whether the specification defines a format, which need not be supported.
+/// The limits of [`Image::size`] for a type.
+pub fn largest_image(kind: cl::cl_mem_object_type) -> Result<[usize; 3]> {
+    let ([side, rows], layers) = (limits::image_2d_size(), limits::image_layers());
+    Ok(match kind {
+        cl::CL_MEM_OBJECT_IMAGE1D => [side, 1, 1],
+        cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => [limits::image_buffer_texels(), 1, 1],
+        cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => [side, layers, 1],
+        cl::CL_MEM_OBJECT_IMAGE2D => [side, rows, 1],
+        cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => [side, rows, layers],
+        cl::CL_MEM_OBJECT_IMAGE3D => limits::image_3d_size(),
+        _ => return Err(error!(CL_INVALID_IMAGE_DESCRIPTOR, "image_type is {kind:#x}, which is no type of image")),
+    })
+}
+
+/// Checks that the specification defines a format, which need not be supported.
+pub fn check_format(format @ Format { order, data_type }: Format) -> Result {
+    ensure!(
+        is_defined(format),
+        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "image_format has the order {order:#x} and the data type {data_type:#x}, which make no format"
+    );
+    Ok(())
+}
+
 fn is_defined(Format { order, data_type }: Format) -> bool {
     let is_order = (cl::CL_R..=cl::CL_DEPTH).contains(&order) || (cl::CL_sRGB..=cl::CL_ABGR).contains(&order);
     let is_rgb = matches!(order, cl::CL_RGB | cl::CL_RGBx);
@@ -78,20 +101,14 @@ impl Image {
     fn new(request: &ImageRequest) -> Result<Image> {
         let &ImageRequest { format, kind, width, height, depth, layers, .. } = request;
         let Format { order, data_type } = format;
-        ensure!(
-            is_defined(format),
-            CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-            "image_format has the order {order:#x} and the data type {data_type:#x}, which make no format"
-        );
-        let ([side, most_rows], most_layers) = (limits::image_2d_size(), limits::image_layers());
-        let (size, largest) = match kind {
-            cl::CL_MEM_OBJECT_IMAGE1D => ([width, 1, 1], [side, 1, 1]),
-            cl::CL_MEM_OBJECT_IMAGE1D_BUFFER => ([width, 1, 1], [limits::image_buffer_texels(), 1, 1]),
-            cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => ([width, layers, 1], [side, most_layers, 1]),
-            cl::CL_MEM_OBJECT_IMAGE2D => ([width, height, 1], [side, most_rows, 1]),
-            cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => ([width, height, layers], [side, most_rows, most_layers]),
-            cl::CL_MEM_OBJECT_IMAGE3D => ([width, height, depth], limits::image_3d_size()),
-            _ => return Err(error!(CL_INVALID_IMAGE_DESCRIPTOR, "image_type is {kind:#x}, which is no type of image")),
+        check_format(format)?;
+        let largest = largest_image(kind)?;
+        let size = match kind {
+            cl::CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, layers, 1],
+            cl::CL_MEM_OBJECT_IMAGE2D => [width, height, 1],
+            cl::CL_MEM_OBJECT_IMAGE2D_ARRAY => [width, height, layers],
+            cl::CL_MEM_OBJECT_IMAGE3D => [width, height, depth],
+            _ => [width, 1, 1],
         };
         ensure!(
             size.iter().zip(largest).all(|(size, largest)| (1..=largest).contains(size)),
@@ -106,6 +123,20 @@ impl Image {
                 )
             })?;
         Image { format, kind, shape, texel_bytes, size, row_pitch: 0, slice_pitch: 0 }.with_pitches(0, 0)
+    }
+
+    /// The least that a buffer must have to hold the image, with rows that are aligned unless the request has pitches.
+    pub fn required_bytes(request: &ImageRequest) -> Result<usize> {
+        let packed = Image::new(request)?;
+        let unit =
+            packed.texel_bytes * if packed.has_rows() { limits::image_pitch_alignment().max(1) as usize } else { 1 };
+        let row_pitch =
+            if request.row_pitch == 0 { packed.row_pitch.next_multiple_of(unit) } else { request.row_pitch };
+        Ok(packed.with_pitches(row_pitch, request.slice_pitch)?.bytes())
+    }
+
+    fn has_rows(&self) -> bool {
+        !matches!(self.shape, ImageShape::D1 | ImageShape::D1Buffer)
     }
 
     /// The same image in memory with a caller's pitches, of which 0 means packed.
@@ -185,19 +216,28 @@ impl Image {
     }
 
     /// Checks that this image can share the memory of `parent`, and gives it the pitches that it has there.
-    fn placed_in(self, parent: &Memory, row_pitch: usize) -> Result<Image> {
+    fn placed_in(self, parent: &Memory, row_pitch: usize, slice_pitch: usize) -> Result<Image> {
         let is_2d = self.kind == cl::CL_MEM_OBJECT_IMAGE2D;
         ensure!(
             !is_2d || limits::image_pitch_alignment() > 0,
             CL_INVALID_OPERATION,
             "the device cannot make a 2D image from another object"
         );
+        let fits_in_buffer =
+            is_2d || self.shape == ImageShape::D1Buffer || limits::has_api_extension("cl_ext_image_from_buffer");
         match (self.kind, &parent.image) {
-            (cl::CL_MEM_OBJECT_IMAGE1D_BUFFER | cl::CL_MEM_OBJECT_IMAGE2D, None) => {
-                let image = self.with_pitches(row_pitch, 0)?;
+            (_, None) if fits_in_buffer => {
+                let is_whole = |pitch: usize| pitch.is_multiple_of(self.texel_bytes);
+                ensure!(
+                    !self.has_rows() || (is_whole(row_pitch) && (!self.has_slices() || is_whole(slice_pitch))),
+                    CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+                    "the pitches of an image in a buffer must be multiples of its texels' {} bytes",
+                    self.texel_bytes
+                );
+                let image = self.with_pitches(row_pitch, slice_pitch)?;
                 let (needed, size) = (image.bytes(), parent.size());
                 ensure!(needed <= size, CL_INVALID_IMAGE_SIZE, "the image has {needed} bytes, but its buffer {size}");
-                if is_2d {
+                if image.has_rows() {
                     image.check_alignment(parent)?;
                 }
                 Ok(image)
@@ -215,7 +255,7 @@ impl Image {
         }
     }
 
-    /// For a 2D image in a buffer.
+    /// For an image with rows in a buffer.
     fn check_alignment(&self, buffer: &Memory) -> Result {
         let [pitch, base] =
             [limits::image_pitch_alignment(), limits::image_base_alignment()].map(|texels| texels as usize);
@@ -269,9 +309,14 @@ impl Memory {
                 CL_INVALID_IMAGE_DESCRIPTOR,
                 "mem_object has another context"
             );
+            ensure!(
+                flags.is_immutable() || !parent.flags.is_immutable(),
+                CL_INVALID_VALUE,
+                "flags must have CL_MEM_IMMUTABLE_EXT, as mem_object has"
+            );
             let flags = flags.inheriting(parent.flags)?;
             ensure!(host.is_none(), CL_INVALID_HOST_PTR, "host_ptr must be NULL for an image made from mem_object");
-            let image = packed.placed_in(&parent, request.row_pitch)?;
+            let image = packed.placed_in(&parent, request.row_pitch, request.slice_pitch)?;
             return create(context, flags, Storage::Part(parent, 0), image);
         }
         ensure!(packed.shape != ImageShape::D1Buffer, CL_INVALID_IMAGE_DESCRIPTOR, "mem_object must be a buffer");

@@ -19,7 +19,7 @@ mod usm;
 pub use context::Context;
 pub use flags::{HostAccess, MemFlags};
 pub use heap::Allocation;
-pub use image::{Image, ImageRequest, image_formats};
+pub use image::{Image, ImageRequest, check_format, image_formats, largest_image};
 pub use object::{HostMemory, Memory};
 pub use region::{Pitches, Region};
 pub use sampler::Sampler;

@@ -71,6 +71,11 @@ impl Storage {
             CL_INVALID_HOST_PTR,
             "host_ptr must be given if flags has CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR, and only then"
         );
+        ensure!(
+            host.is_some() || !flags.is_immutable(),
+            CL_INVALID_VALUE,
+            "flags has CL_MEM_IMMUTABLE_EXT without CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR"
+        );
         request_memory()?;
         let own = || {
             Allocation::for_device(

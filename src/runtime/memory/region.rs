@@ -115,6 +115,11 @@ impl Region {
         Region { svm, ..self }
     }
 
+    /// For the target of a command.
+    pub fn writable(self) -> Result<Region> {
+        self.owner.as_ref().map_or(Ok(()), |owner| owner.flags.allow_change()).map(|()| self)
+    }
+
     /// The list that a command which uses it must join.
     pub fn users(&self) -> Option<Arc<Users>> {
         self.svm.as_ref()?.users.clone()

@@ -101,7 +101,12 @@ impl Transfer {
     /// For a copy, whose regions must be apart.
     pub fn disjoint(from: Region, to: Region) -> Result<Transfer> {
         ensure!(!from.overlaps(&to), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-        Ok(Transfer::new(from, to))
+        Ok(Transfer::new(from, to.writable()?))
+    }
+
+    /// The source and the target.
+    pub fn into_regions(self) -> (Region, Region) {
+        (self.from, self.to)
     }
 
     pub fn bytes(&self) -> usize {
@@ -181,6 +186,7 @@ impl Work for Transfer {
     }
 }
 
+#[derive(Clone)]
 pub struct Fill {
     to: Region,
     rows: RowLayout,
@@ -196,7 +202,11 @@ impl Fill {
         let rows = RowLayout::of(&[&to]);
         let is_one_byte = pattern.iter().all(|&byte| byte == pattern[0]);
         let stamp = if is_one_byte { vec![pattern[0]] } else { pattern.repeat(rows.length.min(STAMP_BYTES) / unit) };
-        Ok(Fill { to, rows, stamp })
+        Ok(Fill { to: to.writable()?, rows, stamp })
+    }
+
+    pub fn users(&self) -> Option<Arc<Users>> {
+        self.to.users()
     }
 
     fn fill(&self, tasks: Range<u64>) {

@@ -3,7 +3,7 @@
 use super::DeviceProfile;
 
 /// The extensions that do not show in the language.
-pub const API_EXTENSIONS: [&str; 14] = [
+pub const API_EXTENSIONS: [&str; 17] = [
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
@@ -16,6 +16,9 @@ pub const API_EXTENSIONS: [&str; 14] = [
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
     "cl_ext_buffer_device_address",
+    "cl_ext_image_from_buffer",
+    "cl_ext_image_requirements_info",
+    "cl_ext_immutable_memory_objects",
     "cl_intel_required_subgroup_size",
     "cl_intel_unified_shared_memory",
 ];
@@ -28,6 +31,8 @@ impl DeviceProfile {
             "cl_khr_icd" => true,
             "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,
             "cl_intel_required_subgroup_size" => is_listed && self.has("__opencl_c_subgroups"),
+            "cl_ext_image_requirements_info" => is_listed && self.image_pitch_alignment > 0,
+            "cl_ext_image_from_buffer" => is_listed && self.has_api_extension("cl_ext_image_requirements_info"),
             "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,
             _ => is_listed && (self.spirv_versions > 0 || !name.starts_with("cl_khr_spirv")),
         }

@@ -32,7 +32,9 @@ pub struct Event {
     has_failed_dependency: AtomicBool,
     /// It fails because it or an earlier command has failed on the device, and not because the host has cancelled it.
     is_lost: AtomicBool,
-    /// When it reached each status, if its queue profiles.
+    /// Its queue profiled when it was enqueued.
+    is_profiled: bool,
+    /// When it reached each status, if so.
     times: [AtomicU64; 4],
     edges: Mutex<Edges>,
     ended: Condvar,
@@ -106,6 +108,7 @@ impl Event {
         let event = Arc::new(Event {
             identity: Identity::default(),
             context,
+            is_profiled: queue.as_ref().is_some_and(|queue| queue.flags() & cl::CL_QUEUE_PROFILING_ENABLE != 0),
             queue,
             command_type,
             position,
@@ -202,7 +205,7 @@ impl Event {
 
     /// When the command reached a status.
     pub fn time_of(&self, status: i32) -> Result<u64> {
-        ensure!(self.is_profiled(), CL_PROFILING_INFO_NOT_AVAILABLE, "event is not from a queue that profiles");
+        ensure!(self.is_profiled, CL_PROFILING_INFO_NOT_AVAILABLE, "event is not from a queue that profiles");
         ensure!(self.status() == cl::CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "event is not complete");
         self.show_status();
         self.reveal(cl::CL_COMPLETE);
@@ -404,12 +407,8 @@ impl Event {
         callback::post(DueCallback { event: self.clone(), status, callback });
     }
 
-    fn is_profiled(&self) -> bool {
-        self.queue.as_ref().is_some_and(|queue| queue.flags & cl::CL_QUEUE_PROFILING_ENABLE != 0)
-    }
-
     fn note_time(&self, status: i32) {
-        if self.is_profiled() {
+        if self.is_profiled {
             self.times[status as usize].store(now(), Relaxed);
         }
     }

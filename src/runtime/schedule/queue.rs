@@ -3,7 +3,7 @@
 //! A command that fails on the device halts its queue, as on a GPU. The commands after it end with an error and do not
 //! run, until a blocking call has returned that error to the host. Those that are enqueued from then on run again.
 
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, fence};
 use std::sync::{Arc, Mutex, Weak};
 
@@ -17,8 +17,8 @@ use crate::runtime::observe::{self, Enqueued, observed};
 use crate::runtime::os::review_host_signals;
 use crate::runtime::sanitizer::SyncPoint;
 use crate::runtime::{
-    Context, Device, Error, Fill, HostCall, Identity, Intent, Region, Result, Transfer, Users, Work, ensure, error,
-    limits, lock,
+    Context, Device, Error, Fill, HostCall, Identity, Intent, Result, Transfer, Users, Work, ensure, error, limits,
+    lock,
 };
 
 const HALTED: u64 = u64::MAX;
@@ -27,7 +27,7 @@ pub struct Queue {
     pub identity: Identity,
     pub context: Arc<Context>,
     pub device: Arc<Device>,
-    pub flags: cl::cl_command_queue_properties,
+    flags: AtomicU64,
     /// As the host gave them.
     pub properties: Vec<u64>,
     order: Mutex<Sequence>,
@@ -87,8 +87,8 @@ impl Command {
         Command { users: transfer.users().collect(), ..Command::new(kind, transfer) }
     }
 
-    pub fn fill(kind: cl::cl_command_type, region: Region, pattern: &[u8]) -> Result<Command> {
-        Ok(Command { users: region.users().into_iter().collect(), ..Command::new(kind, Fill::new(region, pattern)?) })
+    pub fn fill(kind: cl::cl_command_type, fill: Fill) -> Command {
+        Command { users: fill.users().into_iter().collect(), ..Command::new(kind, fill) }
     }
 
     /// Says what it does with memory, if observers want to know. They hear only of commands that have work.
@@ -110,9 +110,7 @@ impl Queue {
 
     pub fn new(context: Arc<Context>, device: Arc<Device>, flags: u64, properties: Vec<u64>) -> Result<Arc<Queue>> {
         ensure!(context.has(&device), CL_INVALID_DEVICE, "device does not belong to context");
-        ensure!(flags & !Queue::KNOWN_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
-        let lacked = flags & !limits::queue_properties();
-        ensure!(lacked == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no out-of-order queues");
+        Queue::check_flags(flags)?;
         review_host_signals();
         let is_in_order = flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         let promised = observe::follows_commands().then(|| context.queues.add(&device, &context.devices, is_in_order));
@@ -120,7 +118,7 @@ impl Queue {
             identity: Identity::default(),
             context,
             device,
-            flags,
+            flags: flags.into(),
             properties,
             order: Mutex::default(),
             first_live: AtomicU64::new(0),
@@ -129,8 +127,32 @@ impl Queue {
         }))
     }
 
+    fn check_flags(flags: u64) -> Result {
+        ensure!(flags & !Queue::KNOWN_FLAGS == 0, CL_INVALID_VALUE, "properties has unknown bits: {flags:#x}");
+        let lacked = flags & !limits::queue_properties();
+        ensure!(lacked == 0, CL_INVALID_QUEUE_PROPERTIES, "the device has no out-of-order queues");
+        Ok(())
+    }
+
+    pub fn flags(&self) -> cl::cl_command_queue_properties {
+        self.flags.load(Relaxed)
+    }
+
+    /// Gives the old flags. A change of the order first waits for all commands, as OpenCL 1.0 says.
+    pub fn switch(&self, flags: u64, is_on: bool) -> Result<u64> {
+        Queue::check_flags(flags)?;
+        let old = self.flags();
+        let new = if is_on { old | flags } else { old & !flags };
+        if (old ^ new) & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish()?;
+        }
+        self.flags.store(new, Relaxed);
+        self.promised.iter().for_each(|promised| promised.set_in_order(self.is_in_order()));
+        Ok(old)
+    }
+
     pub fn is_in_order(&self) -> bool {
-        self.flags & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.flags() & cl::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     /// Whether a command that is enqueued now could race with one of the queues that exist.

@@ -32,7 +32,7 @@ pub struct QueueOrder {
     pub device: usize,
     /// Its context has several devices.
     pub has_other_devices: bool,
-    is_in_order: bool,
+    is_in_order: AtomicBool,
     is_open: AtomicBool,
     sequence: Mutex<Sequence>,
     flushes: Mutex<Flushes>,
@@ -94,7 +94,7 @@ impl Queues {
             number: COUNT.fetch_add(1, Ordering::Relaxed) + 1,
             device: root(device),
             has_other_devices: devices.iter().any(|other| root(other) != root(device)),
-            is_in_order,
+            is_in_order: is_in_order.into(),
             is_open: AtomicBool::new(true),
             sequence: Mutex::default(),
             flushes: Mutex::default(),
@@ -117,7 +117,7 @@ impl Queues {
         {
             all.swap_remove(idle);
         }
-        !queue.is_in_order || all.len() > 1
+        !queue.is_in_order.load(Ordering::Relaxed) || all.len() > 1
     }
 }
 
@@ -131,7 +131,7 @@ impl QueueOrder {
         user_events: impl Iterator<Item = &'a Gate>,
     ) -> Arc<Moment> {
         let (known, mut sequence) = (Knowledge::current(), lock(&self.sequence));
-        let (position, follows_all) = (sequence.commands, awaits_all || self.is_in_order);
+        let (position, follows_all) = (sequence.commands, awaits_all || self.is_in_order.load(Ordering::Relaxed));
         let mut clock = if follows_all { sequence.all.clone() } else { sequence.barrier.clone() };
         awaited.clone().for_each(|awaited| clock.join(&awaited.clock));
         known.prune(&mut clock);
@@ -161,6 +161,11 @@ impl QueueOrder {
     pub fn all(&self) -> Commands {
         self.flush();
         Commands(lock(&self.sequence).all.clone())
+    }
+
+    /// For a queue whose commands the host has all waited for.
+    pub fn set_in_order(&self, is_in_order: bool) {
+        self.is_in_order.store(is_in_order, Ordering::Relaxed);
     }
 
     /// No more commands will come.
