@@ -2,8 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::Element::{self, Double, Float, Int, Long, UInt, ULong};
+use super::Element::{self, Double, Float, Half, Int, Long, UInt, ULong};
 use super::expr::{Expr, Exprs};
+use super::float_atomic_feature;
 use super::synchronization::{order, scope};
 use super::table::Slot::{self, Gen, Mut, Void};
 use super::table::{BOOL, Body, Builtin, Call, INT, WRITABLE};
@@ -11,12 +12,14 @@ use crate::ir::{Atomic, AtomicOp, MemoryOrder, Op, Scope, Space};
 
 const INTEGERS: &[Element] = &[Int, UInt, Long, ULong];
 const NUMBERS: &[Element] = &[Int, UInt, Long, ULong, Float, Double];
+const WITH_HALF: &[Element] = &[Int, UInt, Long, ULong, Half, Float, Double];
 const SHARED: &[Space] = &[Space::Global, Space::Local, Space::Generic];
 const PLAIN: Slot = Mut(&Gen, SHARED);
 const OBJECT: Slot = Mut(&Slot::Atomic, WRITABLE);
 
 enum Update {
     Plain(AtomicOp),
+    Add,
     Sub,
     Min,
     Max,
@@ -52,10 +55,11 @@ impl<'a, 'c> AtomicObject<'a, 'c> {
     fn update(self, update: Update) -> Exprs<'c> {
         let operand = self.call.scalar(1);
         let (op, operand) = match update {
+            Update::Add => (operand.by_kind(AtomicOp::FAdd, AtomicOp::Add, AtomicOp::Add), operand),
             Update::Plain(op) => (op, operand),
-            Update::Sub => (AtomicOp::Add, -operand),
-            Update::Min => (if operand.is_signed { AtomicOp::SMin } else { AtomicOp::UMin }, operand),
-            Update::Max => (if operand.is_signed { AtomicOp::SMax } else { AtomicOp::UMax }, operand),
+            Update::Sub => (operand.by_kind(AtomicOp::FAdd, AtomicOp::Add, AtomicOp::Add), -operand),
+            Update::Min => (operand.by_kind(AtomicOp::FMin, AtomicOp::SMin, AtomicOp::UMin), operand),
+            Update::Max => (operand.by_kind(AtomicOp::FMax, AtomicOp::SMax, AtomicOp::UMax), operand),
         };
         smallvec![self.apply(op, &[operand])]
     }
@@ -99,18 +103,18 @@ const fn c11(result: Slot, params: &[Slot], elements: &'static [Element], body: 
 }
 
 macro_rules! fetch {
-    ($update:expr) => {
-        c11(Gen, &[OBJECT, Gen], INTEGERS, Body::Whole(|call| AtomicObject::ordered(call, 2).update($update)))
+    ($update:expr, $elements:expr) => {
+        c11(Gen, &[OBJECT, Gen], $elements, Body::Whole(|call| AtomicObject::ordered(call, 2).update($update)))
     };
 }
 
-const EXCHANGE: Builtin = fetch!(SWAP).over(NUMBERS).widths(&[1]);
+const EXCHANGE: Builtin = fetch!(SWAP, WITH_HALF);
 const STORE: Builtin =
-    c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| _ = AtomicObject::ordered(call, 2).update(SWAP)));
+    c11(Void, &[OBJECT, Gen], WITH_HALF, Body::Effect(|call| _ = AtomicObject::ordered(call, 2).update(SWAP)));
 const LOAD: Builtin = c11(
     Gen,
     &[OBJECT],
-    NUMBERS,
+    WITH_HALF,
     Body::Whole(|call| smallvec![AtomicObject::ordered(call, 1).apply(AtomicOp::Load, &[])]),
 );
 const COMPARE_EXCHANGE: Builtin =
@@ -151,7 +155,7 @@ const WITH_EXPECTED: &[Slot] = &[OBJECT, Mut(&Gen, WRITABLE), Gen, INT, INT, INT
 
 pub const TABLE: &[Builtin] = table! {
     legacy:
-    "add" => update!(Update::Plain(AtomicOp::Add)),
+    "add" => update!(Update::Add),
     "sub" => update!(Update::Sub),
     "and" => update!(Update::Plain(AtomicOp::And)),
     "or" => update!(Update::Plain(AtomicOp::Or)),
@@ -163,13 +167,13 @@ pub const TABLE: &[Builtin] = table! {
     "dec" => DEC,
     "cmpxchg" => CMPXCHG;
     c11:
-    "fetch_add" => fetch!(Update::Plain(AtomicOp::Add)), WITH_OPERAND,
-    "fetch_sub" => fetch!(Update::Sub), WITH_OPERAND,
-    "fetch_and" => fetch!(Update::Plain(AtomicOp::And)), WITH_OPERAND,
-    "fetch_or" => fetch!(Update::Plain(AtomicOp::Or)), WITH_OPERAND,
-    "fetch_xor" => fetch!(Update::Plain(AtomicOp::Xor)), WITH_OPERAND,
-    "fetch_min" => fetch!(Update::Min), WITH_OPERAND,
-    "fetch_max" => fetch!(Update::Max), WITH_OPERAND,
+    "fetch_add" => fetch!(Update::Add, WITH_HALF), WITH_OPERAND,
+    "fetch_sub" => fetch!(Update::Sub, WITH_HALF), WITH_OPERAND,
+    "fetch_and" => fetch!(Update::Plain(AtomicOp::And), INTEGERS), WITH_OPERAND,
+    "fetch_or" => fetch!(Update::Plain(AtomicOp::Or), INTEGERS), WITH_OPERAND,
+    "fetch_xor" => fetch!(Update::Plain(AtomicOp::Xor), INTEGERS), WITH_OPERAND,
+    "fetch_min" => fetch!(Update::Min, WITH_HALF), WITH_OPERAND,
+    "fetch_max" => fetch!(Update::Max, WITH_HALF), WITH_OPERAND,
     "exchange" => EXCHANGE, WITH_OPERAND,
     "store" => STORE, WITH_OPERAND,
     "load" => LOAD, WITH_NOTHING,
@@ -177,8 +181,20 @@ pub const TABLE: &[Builtin] = table! {
     "compare_exchange_weak" => COMPARE_EXCHANGE, WITH_EXPECTED,
     "flag_test_and_set" => TEST_AND_SET, WITH_NOTHING,
     "flag_clear" => CLEAR, WITH_NOTHING;
-    c11(Void, &[OBJECT, Gen], NUMBERS, Body::Effect(|call| call.pointer(0).store(0, call.scalar(1)))).named("atomic_init")
+    c11(Void, &[OBJECT, Gen], WITH_HALF, Body::Effect(|call| call.pointer(0).store(0, call.scalar(1)))).named("atomic_init")
 };
+
+/// What a function needs for an object with a floating-point element. A generic pointer may lead to either space.
+pub fn float_features(name: &str, element: Element, space: Space) -> impl Iterator<Item = &'static str> {
+    let kind = match name.trim_end_matches("_explicit") {
+        "atomic_fetch_add" | "atomic_fetch_sub" => "add",
+        "atomic_fetch_min" | "atomic_fetch_max" => "min_max",
+        _ => "load_store",
+    };
+    let spaces = [("global", Space::Local), ("local", Space::Global)].into_iter();
+    let reached = spaces.filter(move |&(_, other)| space != other);
+    reached.filter_map(move |(space, _)| float_atomic_feature(element.ir().bits(), space, kind))
+}
 
 /// The order on failure is never stronger than that on success, which therefore serves for both.
 fn compare_exchange<'c>(call: &Call<'c>) -> Exprs<'c> {

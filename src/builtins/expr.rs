@@ -92,7 +92,7 @@ impl ops::Not for Expr<'_> {
 }
 
 impl<'c> Expr<'c> {
-    fn by_kind<T>(self, float: T, signed: T, unsigned: T) -> T {
+    pub fn by_kind<T>(self, float: T, signed: T, unsigned: T) -> T {
         match (self.ty.is_float(), self.is_signed) {
             (true, _) => float,
             (false, true) => signed,
@@ -314,6 +314,16 @@ impl<'c> Pointer<'c> {
         let code = self.address.code;
         let value = code.builder().load(element.ir(), self.address.value, self.access(element.ir(), index));
         code.expr(value, element)
+    }
+
+    pub fn load_unaligned(self, element: Element) -> Expr<'c> {
+        let code = self.address.code;
+        let value = code.builder().load(element.ir(), self.address.value, Access::new(self.space));
+        code.expr(value, element)
+    }
+
+    pub fn store_unaligned(self, value: Expr<'c>) {
+        self.address.code.builder().store(self.address.value, value.value, Access::new(self.space));
     }
 
     /// Stores into an array of the value's type.

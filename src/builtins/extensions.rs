@@ -33,10 +33,23 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_depth_images"),
     extension("cl_khr_extended_bit_ops"),
     Capability { name: "cl_khr_integer_dot_product", version: [2, 0, 0] },
+    extension("cl_khr_kernel_clock"),
+    extension("cl_khr_subgroup_ballot"),
+    extension("cl_khr_subgroup_clustered_reduce"),
     extension("cl_khr_subgroup_extended_types"),
+    extension("cl_khr_subgroup_non_uniform_arithmetic"),
+    extension("cl_khr_subgroup_non_uniform_vote"),
     extension("cl_khr_subgroup_rotate"),
     extension("cl_khr_subgroup_shuffle"),
     extension("cl_khr_subgroup_shuffle_relative"),
+    extension("cl_khr_work_group_uniform_arithmetic"),
+    extension("cl_ext_float_atomics"),
+    extension("cl_intel_required_subgroup_size"),
+    extension("cl_intel_subgroups"),
+    extension("cl_intel_subgroups_char"),
+    extension("cl_intel_subgroups_long"),
+    Capability { name: "cl_intel_subgroups_short", version: [1, 1, 0] },
+    extension("cl_intel_subgroup_local_block_io"),
 ];
 
 /// The optional features, which are macros from OpenCL C 3.0 on.
@@ -46,17 +59,41 @@ pub const FEATURES: &[Capability] = &[
     feature("__opencl_c_atomic_order_seq_cst"),
     feature("__opencl_c_atomic_scope_all_devices"),
     feature("__opencl_c_atomic_scope_device"),
+    feature("__opencl_c_ext_fp16_global_atomic_add"),
+    feature("__opencl_c_ext_fp16_global_atomic_load_store"),
+    feature("__opencl_c_ext_fp16_global_atomic_min_max"),
+    feature("__opencl_c_ext_fp16_local_atomic_add"),
+    feature("__opencl_c_ext_fp16_local_atomic_load_store"),
+    feature("__opencl_c_ext_fp16_local_atomic_min_max"),
+    feature("__opencl_c_ext_fp32_global_atomic_add"),
+    feature("__opencl_c_ext_fp32_global_atomic_min_max"),
+    feature("__opencl_c_ext_fp32_local_atomic_add"),
+    feature("__opencl_c_ext_fp32_local_atomic_min_max"),
+    feature("__opencl_c_ext_fp64_global_atomic_add"),
+    feature("__opencl_c_ext_fp64_global_atomic_min_max"),
+    feature("__opencl_c_ext_fp64_local_atomic_add"),
+    feature("__opencl_c_ext_fp64_local_atomic_min_max"),
     feature("__opencl_c_fp64"),
     feature("__opencl_c_generic_address_space"),
     feature("__opencl_c_images"),
     feature("__opencl_c_int64"),
     feature("__opencl_c_integer_dot_product_input_4x8bit"),
     feature("__opencl_c_integer_dot_product_input_4x8bit_packed"),
+    feature("__opencl_c_kernel_clock_scope_device"),
+    feature("__opencl_c_kernel_clock_scope_sub_group"),
+    feature("__opencl_c_kernel_clock_scope_work_group"),
     feature("__opencl_c_program_scope_global_variables"),
     feature("__opencl_c_read_write_images"),
     feature("__opencl_c_subgroups"),
     feature("__opencl_c_work_group_collective_functions"),
 ];
+
+/// The feature of `cl_ext_float_atomics` for an element, a space that is `global` or `local`, and a kind of operation
+/// that is `load_store`, `add` or `min_max`. There is none for what the core language has.
+pub fn float_atomic_feature(bits: u32, space: &str, kind: &str) -> Option<&'static str> {
+    let name = format!("__opencl_c_ext_fp{bits}_{space}_atomic_{kind}");
+    FEATURES.iter().map(|feature| feature.name).find(|&known| known == name)
+}
 
 /// The attributes by which a kernel requires a size of its sub-groups.
 pub const SUB_GROUP_SIZE_ATTRIBUTES: [&str; 2] = ["reqd_sub_group_size", "intel_reqd_sub_group_size"];

@@ -21,6 +21,7 @@ mod extensions;
 // The functions.
 mod async_copy;
 mod atomic;
+mod clock;
 mod collective;
 mod common;
 mod conversion;
@@ -38,6 +39,7 @@ mod vector;
 mod work_group;
 mod work_item;
 
+pub use clock::CLOCK;
 pub use constants::*;
 pub use conversion::convert;
 pub use extensions::*;

@@ -4,12 +4,13 @@ use std::fmt;
 
 use smallvec::smallvec;
 
+use super::atomic::float_features;
 use super::code::{Code, Effects};
 use super::expr::{Expr, Exprs};
 use super::name::Suffixes;
 use super::table::{Body, Builtin, Call};
 use super::{Dialect, Element, Fits, Number, Ty};
-use crate::ir::{Builder, Convert, Module, Values};
+use crate::ir::{Builder, Convert, Module, Space, Values};
 
 /// One builtin at the types of a call.
 #[derive(Clone)]
@@ -31,10 +32,29 @@ impl fmt::Debug for Overload {
 }
 
 impl Overload {
-    /// The extension that it belongs to, where other overloads of its name need none.
+    /// The first of its [`Overload::requirements`].
     pub fn needs(&self) -> Option<&'static str> {
-        let is_of_integers = matches!(self.result, Ty::Number(number) if !number.element.is_float());
-        (self.builtin.name == "dot" && is_of_integers).then_some("cl_khr_integer_dot_product")
+        self.requirements().next()
+    }
+
+    /// The extensions and features that it belongs to, where other overloads of its name do not.
+    pub fn requirements(&self) -> impl Iterator<Item = &'static str> {
+        let (name, element) = (self.builtin.name, self.generic.element);
+        let space = if let Some(&Ty::Pointer { space, .. }) = self.params.first() { Some(space) } else { None };
+        let is_narrow = name.starts_with("intel_sub_group") && !element.is_float();
+        let extension = match (self.result, element.ir().bits()) {
+            (Ty::Number(number), _) if name == "dot" && !number.element.is_float() => {
+                Some("cl_khr_integer_dot_product")
+            }
+            _ if name.starts_with("intel_sub_group_block") && space == Some(Space::Local) => {
+                Some("cl_intel_subgroup_local_block_io")
+            }
+            (_, 8) if is_narrow => Some("cl_intel_subgroups_char"),
+            (_, 16) if is_narrow => Some("cl_intel_subgroups_short"),
+            _ => None,
+        };
+        let of_atomic = space.filter(|_| self.is_atomic() && element.is_float());
+        extension.into_iter().chain(of_atomic.into_iter().flat_map(move |space| float_features(name, element, space)))
     }
 
     /// Whether it is an atomic function, which accesses the one object that its first argument points to.

@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use super::Element::{self, Double, Float, Half, Int, Long, UInt, ULong};
 use super::MAX_GROUP_SIZE;
-use super::collective::{Combine, Scan, with_collectives};
+use super::collective::{Combine, Scan, collectives};
 use super::expr::{Expr, Exprs, Pointer};
 use super::synchronization::group_barrier;
 use super::table::Slot::Gen;
@@ -30,20 +30,31 @@ pub fn is_work_group_scratch(variable: &str) -> bool {
     SCRATCH.contains(&variable)
 }
 
-const fn collective(name: &'static str, body: Unary) -> Builtin {
-    Builtin::unary(name, ELEMENTS, body).widths(&[1]).since(200)
+const fn collective(name: &'static str, combine: Combine, body: Unary) -> Builtin {
+    Builtin::unary(name, combine.elements(ELEMENTS), body).widths(&[1]).since(200)
 }
 
-pub const TABLE: &[Builtin] = with_collectives! {
-    "work_group", collective, reduce, scan;
-    collective("work_group_all", |x| reduce(x.ne(0).to(Int), Combine::Min)).over(&[Int]).widths(&[1]),
-    collective("work_group_any", |x| reduce(x.ne(0).to(Int), Combine::Max)).over(&[Int]).widths(&[1]),
-    Builtin::new("work_group_broadcast", Gen, &[Gen, SIZE, SIZE, SIZE], Body::Whole(broadcast))
-        .optional(2)
-        .over(ELEMENTS)
-        .widths(&[1])
-        .since(200),
-};
+const fn extended(name: &'static str, combine: Combine, body: Unary) -> Builtin {
+    collective(name, combine, body).of("cl_khr_work_group_uniform_arithmetic")
+}
+
+pub const TABLES: &[&[Builtin]] = &[
+    collectives!("work_group", collective, reduce, scan; "add" => Add, "min" => Min, "max" => Max),
+    collectives! {
+        "work_group", extended, reduce, scan;
+        "mul" => Mul, "and" => And, "or" => Or, "xor" => Xor,
+        "logical_and" => LogicalAnd, "logical_or" => LogicalOr, "logical_xor" => LogicalXor,
+    },
+    &[
+        collective("work_group_all", Combine::LogicalAnd, |x| reduce(x, Combine::LogicalAnd)),
+        collective("work_group_any", Combine::LogicalOr, |x| reduce(x, Combine::LogicalOr)),
+        Builtin::new("work_group_broadcast", Gen, &[Gen, SIZE, SIZE, SIZE], Body::Whole(broadcast))
+            .optional(2)
+            .over(ELEMENTS)
+            .widths(&[1])
+            .since(200),
+    ],
+];
 
 /// The values that the work-items have put forward.
 struct Scratch<'c> {
@@ -108,14 +119,14 @@ impl<'c> Scratch<'c> {
 }
 
 fn reduce(x: Expr, combine: Combine) -> Expr {
-    let values = Scratch::of(x);
+    let values = Scratch::of(combine.operand(x));
     let partials = values.count.min(PARTIAL_RESULTS);
     values.lead(partials, || values.set(values.id, values.total(values.id, values.count, PARTIAL_RESULTS, combine)));
     values.common(|| values.total(partials.like(0), partials, 1, combine))
 }
 
 fn scan(x: Expr, combine: Combine, scan: Scan) -> Expr {
-    let values = Scratch::of(x);
+    let values = Scratch::of(combine.operand(x));
     let [zero, one] = [0, 1].map(|number| values.id.like(number));
     values.lead(one, || {
         let first = values.get(zero);

@@ -30,7 +30,7 @@ pub const TABLE: &[Builtin] = &[
 ];
 
 pub fn query(code: &Code, query: Query) -> Expr<'_> {
-    let is_narrow = matches!(query, Query::WorkDim | Query::MaxSubGroupSize);
+    let is_narrow = matches!(query, Query::WorkDim | Query::MaxSubGroupSize | Query::SubGroupLocalId);
     code.emit(Op::Query(query), if is_narrow { Element::UInt } else { Element::ULong }, &[])
 }
 

@@ -43,7 +43,7 @@ impl Touch {
             Holder::Host => return "the host's memory".to_owned(),
             Holder::Buffer(addresses) => ("buffer", addresses),
             Holder::Image { addresses, .. } => ("image", addresses),
-            Holder::Svm(addresses, _) => ("SVM", addresses),
+            Holder::Svm(addresses, sharing) => (sharing.noun(), addresses),
             Holder::Variable(addresses) => ("global variable", addresses),
         };
         let name = self.source.iter().find(|source| !source.name.is_empty());

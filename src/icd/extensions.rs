@@ -32,7 +32,7 @@ pub fn require(extension: &str) -> Result {
 }
 
 pub fn has_required_sub_group_size() -> bool {
-    has("cl_intel_required_subgroup_size")
+    limits::has("cl_intel_required_subgroup_size")
 }
 
 pub fn answer(name: u32) -> Option<Answer> {

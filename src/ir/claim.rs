@@ -31,6 +31,12 @@ pub enum Claim {
     Shuffled,
     /// The same for a shuffle up or down, which at the edge of a sub-group is meant to have no source.
     Shifted,
+    /// `(size)`: that of a cluster is a power of two, and no more than that of a full sub-group.
+    Cluster,
+    /// The sub-group is not a partial one.
+    Full,
+    /// `(pointer or coordinate)`: a block of a sub-group starts at a multiple of so many bytes.
+    Aligned(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +49,10 @@ pub enum UniformOperand {
     Distance,
     /// How often a loop has gone round.
     Round,
+    /// The bits of which each work-item takes its own.
+    Ballot,
+    /// The address or a coordinate of a block that a sub-group reads or writes.
+    Block,
 }
 
 impl Builder {

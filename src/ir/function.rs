@@ -166,6 +166,8 @@ pub struct TexelAccess {
     pub has_layer: bool,
     /// The components of its colour are signed integers.
     pub is_signed: bool,
+    /// Unless this is zero, it moves so many bytes as they are, and its first coordinate counts bytes.
+    pub raw_bytes: u8,
 }
 
 /// What a function of the builtin library stands for, where checking needs to know.

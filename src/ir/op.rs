@@ -1,6 +1,6 @@
 //! The operations, each with its operands and its meaning. Unless it says otherwise, one works lane by lane.
 
-use super::{Claim, FuncId, GlobalId, Slot, Space, Table, Var};
+use super::{Claim, FuncId, GlobalId, Slot, Space, Table, Type, Var, eval};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -47,7 +47,7 @@ pub enum Op {
     Load(Access),
     /// `(pointer, value)`.
     Store(Access),
-    /// `(pointer, operands..)` on 32 or 64 bits of integer: gives what the memory held before.
+    /// `(pointer, operands..)` on 16, 32 or 64 bits of integer: gives what the memory held before.
     Atomic(Atomic),
     Fence(Ordering),
     /// Waits for all work-items of the group that have not returned.
@@ -230,6 +230,10 @@ pub enum AtomicOp {
     SMax,
     UMin,
     UMax,
+    /// These three take the bits for a floating-point number. The minimum and the maximum pass over a NaN.
+    FAdd,
+    FMin,
+    FMax,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -292,15 +296,26 @@ pub enum Query {
     WorkDim,
     /// The size of a full sub-group, a power of two. Sub-groups are runs of consecutive linear local ids.
     MaxSubGroupSize,
+    SubGroupLocalId,
 }
 
-/// The work-items of a sub-group run these in lock-step.
+/// The work-items of a sub-group run these in lock-step. Only those that are here together take part, so no pass may
+/// move one to a place that other work-items reach, or merge two.
+///
+/// Where values are combined, `FMin` and `FMax` pass over a NaN, and the order of operations hangs on the size of the
+/// sub-group alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SubGroupOp {
     /// `(value, index: I32)`: the value that the item at `index`, modulo the full size, passes here.
     Shuffle,
     /// `(condition)`: an `I64` with a bit for each item that passes true here.
     Ballot,
+    /// `(value, size: I32?)`: the values of all items, or of those in this item's aligned cluster of this size, combined.
+    Reduce(Binary),
+    /// `(value)`: the values of this item and of those before it, combined.
+    InclusiveScan(Binary),
+    /// `(value)`: those of the items before it, or [`Binary::neutral`] if there are none.
+    ExclusiveScan(Binary),
     Barrier,
 }
 
@@ -441,7 +456,8 @@ impl Op {
         match self {
             Op::Load(access) => access.volatile,
             Op::Host(host) => !host.pure,
-            Op::Param | Op::Get(_) | Op::Result(_) | Op::Across(_) | Op::SubGroup(SubGroupOp::Shuffle) => false,
+            Op::Param | Op::Get(_) | Op::Result(_) | Op::Across(_) => false,
+            Op::SubGroup(op) => matches!(op, SubGroupOp::Ballot | SubGroupOp::Barrier),
             Op::Wide(WideOp::Load(_) | WideOp::LoadPiece(_) | WideOp::Gather { .. }) => false,
             _ => !self.is_pure(),
         }
@@ -465,6 +481,22 @@ impl Binary {
     pub fn commutes(self) -> bool {
         use Binary::*;
         matches!(self, Add | Mul | SMulHi | UMulHi | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul)
+    }
+
+    /// The bits of the operand that leaves the other as it is, where values of many work-items are combined.
+    pub fn neutral(self, ty: Type) -> Option<u64> {
+        use Binary::*;
+        let most = ty.all_ones();
+        Some(match self {
+            Add | Or | Xor | UMax => 0,
+            Mul => 1,
+            And | UMin => most,
+            SMin => most >> 1,
+            SMax | FAdd => most ^ (most >> 1),
+            FMul => eval::from_f64(ty, 1.0),
+            FMin | FMax => eval::from_f64(ty, f64::NAN),
+            _ => return None,
+        })
     }
 
     /// Whether [`Op::Packed`] takes it for fields of this size.

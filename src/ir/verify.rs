@@ -134,12 +134,16 @@ fn is_well_typed(function: &Function, op: Op, ty: Type, args: &[Type]) -> bool {
                 AtomicOp::CompareExchange => 2,
                 _ => 1,
             };
-            matches!(ty, Type::I32 | Type::I64) && operands == &[ty; 2][..count]
+            matches!(ty, Type::I16 | Type::I32 | Type::I64) && operands == &[ty; 2][..count]
         }
         (Op::Fence(_) | Op::Barrier(_) | Op::SubGroup(SubGroupOp::Barrier), []) => ty == Type::VOID,
         (Op::Query(_), []) => matches!(ty, Type::I32 | Type::I64),
         (Op::SubGroup(SubGroupOp::Shuffle), &[value, Type::I32]) => value == ty && is_data(ty),
         (Op::SubGroup(SubGroupOp::Ballot), &[Type::BOOL]) => ty == Type::I64,
+        (Op::SubGroup(SubGroupOp::Reduce(op)), &[value] | &[value, Type::I32])
+        | (Op::SubGroup(SubGroupOp::InclusiveScan(op) | SubGroupOp::ExclusiveScan(op)), &[value]) => {
+            value == ty && (ty.is_int() || ty.is_float()) && op.neutral(ty).is_some()
+        }
         (Op::AtMost(_) | Op::InBounds, &[Type::I32]) => ty == Type::I32,
         (Op::Across(_), &[value]) => value == ty && is_data(ty),
         (Op::Call(_) | Op::Claim(_), _) | (Op::Output(_), [_]) => ty == Type::VOID,

@@ -172,6 +172,7 @@ fn group_usage(module: &Module, kernel: &Function) -> GroupUsage {
             Op::Query(Query::LocalId(_) | Query::GroupId(_) | Query::LocalSize(_) | Query::EnqueuedLocalSize(_)) => {
                 group_usage.knows_groups = true
             }
+            Op::Query(Query::SubGroupLocalId) => group_usage.knows_groups = true,
             _ => {}
         }
     }

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use super::descriptor::{Descriptor, sampler};
 use super::texel::{Codec, Colour, TexelWords};
-use crate::builtins::Element::{self, Bool, Float, Int, Long, UInt};
+use crate::builtins::Element::{self, Bool, Float, Int, Long, UChar, UInt};
 use crate::builtins::expr::{Expr, Exprs, Pointer};
 use crate::ir::{Access, Emit, ImageShape, Space, Type};
 
@@ -96,6 +96,41 @@ impl<'c> Image<'c> {
         self.descriptor
             .code
             .when(self.contains(position), || self.codec.store(self.row(layer, position), position[0], words));
+    }
+
+    /// The bytes of a row, and the start of the one with this index.
+    fn raw_row(&self, y: Expr<'c>) -> (Expr<'c>, Pointer<'c>) {
+        (self.size(0) * self.codec.texel_bytes(), self.step(self.layer(&[]), y, 1))
+    }
+
+    /// Reads bytes as they are, from the byte `x` of a row on. The texels at the edges repeat outside the image.
+    pub fn read_bytes(&self, [x, y]: [Expr<'c>; 2], element: Element) -> Expr<'c> {
+        let ((length, row), count) = (self.raw_row(y.max(0).min(self.size(1) - 1)), element.ir().bytes());
+        let bytewise = || {
+            let last = self.codec.texel_bytes().signed() - 1;
+            (0..count).fold(x.code.number(element, 0), |bytes, index| {
+                let at = (x + index).max(0).min(length - 1) & !last | (x + index) & last;
+                bytes | row.offset(at, 1).load(UChar, 0).to(element) << (8 * index)
+            })
+        };
+        (x.ge(0) & x.le(length - count)).branch(|| row.offset(x, 1).load_unaligned(element), bytewise)
+    }
+
+    /// Writes bytes as they are, and none outside the image.
+    pub fn write_bytes(&self, [x, y]: [Expr<'c>; 2], bytes: Expr<'c>) {
+        let (code, (length, row), count) = (x.code, self.raw_row(y), bytes.ty.bytes());
+        let bytewise = || {
+            for index in 0..count {
+                let store = || row.offset(x + index, 1).store(0, (bytes >> (8 * index)).to(UChar));
+                code.when((x + index).unsigned().lt(length), store);
+            }
+            []
+        };
+        let whole = || {
+            row.offset(x, 1).store_unaligned(bytes);
+            []
+        };
+        code.when(y.unsigned().lt(self.size(1)), || _ = code.choose(x.ge(0) & x.le(length - count), whole, bytewise));
     }
 
     /// Reads at integer coordinates. Those inside the image are used as they are, behind a branch, so that

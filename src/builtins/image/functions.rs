@@ -105,7 +105,8 @@ fn with_image<'c, T: AsRef<[Expr<'c>]>>(
     call.code.library(&format!("{}.{shape:?}.{space:?}", call.name), Effects::Any, &args, results, |params| {
         let (dimensions, has_layer) = layout(shape);
         let is_signed = results.first().copied().unwrap_or_else(|| operands[0].element()) == Int;
-        let texel = TexelAccess { dimensions: dimensions as u8, has_layer, is_signed };
+        let raw_bytes = if call.name.starts_with("intel") { call.generic.element.ir().bytes() as u8 } else { 0 };
+        let texel = TexelAccess { dimensions: dimensions as u8, has_layer, is_signed, raw_bytes };
         let role = if results.is_empty() { Role::WriteImage(texel) } else { Role::ReadImage(texel) };
         call.code.builder().function.role = Some(role);
         let codec = Codec { order: params[1], data_type: params[2] };
@@ -130,6 +131,21 @@ fn write(call: &Call) {
     let colour: [Expr; 4] = array::from_fn(|index| given[index % given.len()].to(widened(given[0].element())));
     with_image(call, &[&colour[..], &call.args[1]].concat(), &[], |image, operands| {
         image.write(&operands[4..], array::from_fn(|index| operands[index]));
+        []
+    });
+}
+
+/// One work-item's share of a row of a block, which has the call's generic element.
+pub fn read_bytes<'c>(call: &Call<'c>, [x, y]: [Expr<'c>; 2]) -> Expr<'c> {
+    let (element, sampler) = (call.generic.element, call.code.number(UInt, sampler::ADDRESS_CLAMP_TO_EDGE));
+    with_image(call, &[sampler, x, y], &[element], |image, operands| {
+        [image.read_bytes([operands[1], operands[2]], element)]
+    })[0]
+}
+
+pub fn write_bytes<'c>(call: &Call<'c>, [x, y]: [Expr<'c>; 2], bytes: Expr<'c>) {
+    with_image(call, &[bytes, bytes, bytes, bytes, x, y], &[], |image, operands| {
+        image.write_bytes([operands[4], operands[5]], operands[0]);
         []
     });
 }

@@ -9,4 +9,4 @@ mod texel;
 pub use access::coordinate_width;
 pub use descriptor::{Descriptor, sampler};
 pub use format::Format;
-pub(super) use functions::TABLE;
+pub(super) use functions::{TABLE, read_bytes, write_bytes};

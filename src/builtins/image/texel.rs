@@ -67,6 +67,10 @@ impl<'c> Codec<'c> {
         array::from_fn(|component| self.of_order(|order| order.sources[component].into()))
     }
 
+    pub fn texel_bytes(self) -> Expr<'c> {
+        self.of_order(ChannelOrder::channels) * self.of_data_type(|data_type| data_type.bytes)
+    }
+
     /// Runs `access` with the size of a texel, as the type and the number of the pieces that it is moved in.
     fn with_texel_size<const N: usize>(self, access: impl Fn(Element, usize) -> [Expr<'c>; N]) -> [Expr<'c>; N] {
         let (code, bits) = (self.order.code, self.of_order(ChannelOrder::channels) * self.channel_bits());

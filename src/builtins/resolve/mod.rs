@@ -9,13 +9,14 @@ use super::name::{self, Suffixes};
 use super::overload::Overload;
 use super::table::{Builtin, Slot};
 use super::{Dialect, Element, Number, Pointee, Ty, feature_of};
-use super::{async_copy, atomic, common, conversion, geometric, image, integer, math, printf, relational};
+use super::{async_copy, atomic, clock, common, conversion, geometric, image, integer, math, printf, relational};
 use super::{sub_group, synchronization, vector, work_group, work_item};
 use crate::ir::ImageShape;
 
 const TABLES: &[&[Builtin]] = &[
     async_copy::TABLE,
     atomic::TABLE,
+    clock::TABLE,
     common::TABLE,
     conversion::TABLE,
     geometric::TABLE,
@@ -24,18 +25,20 @@ const TABLES: &[&[Builtin]] = &[
     math::TABLE,
     printf::TABLE,
     relational::TABLE,
-    sub_group::TABLE,
     synchronization::TABLE,
     vector::TABLE,
-    work_group::TABLE,
     work_item::TABLE,
 ];
+
+fn rows() -> impl Iterator<Item = &'static Builtin> {
+    [TABLES, sub_group::TABLES, work_group::TABLES].into_iter().flatten().copied().flatten()
+}
 
 type OverloadSet = SmallVec<[&'static Builtin; 2]>;
 
 static BY_NAME: LazyLock<FxHashMap<&str, OverloadSet>> = LazyLock::new(|| {
-    let mut by_name = FxHashMap::<_, OverloadSet>::with_capacity_and_hasher(512, Default::default());
-    for builtin in TABLES.iter().copied().flatten() {
+    let mut by_name = FxHashMap::<_, OverloadSet>::with_capacity_and_hasher(1024, Default::default());
+    for builtin in rows() {
         by_name.entry(builtin.name).or_default().push(builtin);
     }
     by_name
@@ -43,11 +46,11 @@ static BY_NAME: LazyLock<FxHashMap<&str, OverloadSet>> = LazyLock::new(|| {
 
 /// A number for the name of a row.
 pub(super) fn row_named(name: &str) -> Option<usize> {
-    TABLES.iter().copied().flatten().position(|builtin| builtin.name == name)
+    rows().position(|builtin| builtin.name == name)
 }
 
 pub(super) fn name_of_row(row: usize) -> Option<&'static str> {
-    TABLES.iter().copied().flatten().nth(row).map(|builtin| builtin.name)
+    rows().nth(row).map(|builtin| builtin.name)
 }
 
 /// Whether any version of the language has a builtin function of this name.

@@ -172,7 +172,7 @@ impl<'a> Evaluator<'a> {
             Query::LocalSize(axis) if number(global, axis)? % number(local, axis)? != 0 => return None,
             Query::LocalSize(axis) | Query::EnqueuedLocalSize(axis) => Affine::of(number(local, axis)?),
             Query::GroupCount(axis) => Affine::of(self.groups(axis.into()).try_into().ok()?),
-            Query::WorkDim | Query::MaxSubGroupSize => return None,
+            Query::WorkDim | Query::MaxSubGroupSize | Query::SubGroupLocalId => return None,
         })
     }
 }

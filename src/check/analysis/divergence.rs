@@ -105,7 +105,7 @@ impl Divergence {
 /// Whether a value may differ between work-items whose operands do not.
 fn is_source(module: &Module, function: &Function, points_to: &PointsTo, value: Value) -> bool {
     match function.op(value) {
-        Op::Query(query) => matches!(query, Query::GlobalId(_) | Query::LocalId(_)),
+        Op::Query(query) => matches!(query, Query::GlobalId(_) | Query::LocalId(_) | Query::SubGroupLocalId),
         Op::Load(access) => {
             let pointer = function.args(value)[0];
             let classes = points_to.classes(pointer, access.space);

@@ -69,7 +69,7 @@ impl Instrumenter<'_> {
                 self.claims.meeting.has_operands |= operand != UniformOperand::Round;
                 self.claims.agreed.push(args[0]);
             }
-            Claim::LocalId => {}
+            Claim::LocalId | Claim::Cluster | Claim::Full | Claim::Aligned(_) => {}
         }
     }
 

@@ -113,9 +113,13 @@ operations! {
     "globaloffset" [axis] (Op::Query(Query::GlobalOffset(axis))),
     "workdim" [] (Op::Query(Query::WorkDim)),
     "maxsubgroupsize" [] (Op::Query(Query::MaxSubGroupSize)),
+    "subgrouplocalid" [] (Op::Query(Query::SubGroupLocalId)),
 
     "shuffle" [] (Op::SubGroup(SubGroupOp::Shuffle)),
     "ballot" [] (Op::SubGroup(SubGroupOp::Ballot)),
+    "subgroupreduce" [op] (Op::SubGroup(SubGroupOp::Reduce(op))),
+    "inclusivescan" [op] (Op::SubGroup(SubGroupOp::InclusiveScan(op))),
+    "exclusivescan" [op] (Op::SubGroup(SubGroupOp::ExclusiveScan(op))),
     "subgroupbarrier" [] (Op::SubGroup(SubGroupOp::Barrier)),
 
     "splat" [] (Op::Wide(WideOp::Splat)),
@@ -145,7 +149,7 @@ variants! { Binary {
 } }
 variants! { Cond { Eq, Ne, SLt, SLe, ULt, ULe, FEq, FNe, FLt, FLe, FUnordered } }
 variants! { Convert { ZExt, SExt, Trunc, Float, SToF, UToF, FToS, FToU, Bitcast } }
-variants! { AtomicOp { Load, Exchange, CompareExchange, Add, And, Or, Xor, SMin, SMax, UMin, UMax } }
+variants! { AtomicOp { Load, Exchange, CompareExchange, Add, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, FMin, FMax } }
 variants! { MemoryOrder { Relaxed, Acquire, Release, AcqRel, SeqCst } }
 variants! { Scope { WorkItem, SubGroup, WorkGroup, Device, AllDevices } }
 variants! { Input {
@@ -166,7 +170,7 @@ variants! { ImageAccess { ReadOnly, WriteOnly, ReadWrite } }
 
 record! { Atomic { op, space, order, scope } }
 record! { Ordering { order, scope; local = false, global = false, image = false } }
-record! { TexelAccess { dimensions; has_layer = false, is_signed = false } }
+record! { TexelAccess { dimensions; has_layer = false, is_signed = false, raw_bytes = 0 } }
 record! { WideAccess { bytes, offset } }
 record! { Piece { index, offset } }
 record! { SlotData { size; align = 8, name = String::new(), span = Span::default() } }
@@ -213,10 +217,10 @@ pub struct Attributes {
 variants! {
     Claim {
         Subscript(length), Component(width), LocalId, Declared, Alive, Dead, Collective(scope),
-        Uniform(scope, operand), Shuffled, Shifted, Copied
+        Uniform(scope, operand), Shuffled, Shifted, Cluster, Full, Aligned(bytes), Copied
     }
 }
-variants! { UniformOperand { Flags, Source, Distance, Round } }
+variants! { UniformOperand { Flags, Source, Distance, Round, Ballot, Block } }
 
 record! { Attributes { ; linkage = Linkage::Internal, inlining = Inlining::Auto, pure = false, role = None } }
 

@@ -55,6 +55,8 @@ pub struct Geometry {
     sizes: Sizes,
     mode: Mode,
     sub_group_size: u32,
+    /// Each pass is one full sub-group.
+    has_sub_groups: bool,
 }
 
 impl Geometry {
@@ -71,7 +73,7 @@ impl Geometry {
         } else {
             Mode::Tiles
         };
-        Geometry { sizes, mode, sub_group_size }
+        Geometry { sizes, mode, sub_group_size, has_sub_groups: group_usage.has_sub_groups }
     }
 
     pub fn dimensions(&self) -> usize {
@@ -156,7 +158,23 @@ impl Geometry {
             Query::GlobalOffset(axis) => self.field(e, Field::Offset(axis), self.sizes.offset[usize::from(axis)]),
             Query::WorkDim => e.number(Type::I32, self.sizes.dimensions),
             Query::MaxSubGroupSize => e.number(Type::I32, self.sub_group_size),
+            Query::SubGroupLocalId => self.sub_group_local_id(e),
         }
+    }
+
+    fn sub_group_local_id(&self, e: &mut impl Emit) -> Value {
+        let last = u64::from(self.sub_group_size) - 1;
+        if self.has_sub_groups {
+            let lane = e.input(Input::Lane, Type::I32);
+            return at_most(e, lane, last);
+        }
+        let linear = (0..self.sizes.dimensions as u8).rfold(e.constant(Type::I32, 0), |outer, axis| {
+            let (size, id) = (self.local_size(e, axis), self.local_id(e, axis));
+            let [size, id] = [size, id].map(|number| e.resize(number, Type::I32, false));
+            let before = e.mul(outer, size);
+            e.add(before, id)
+        });
+        e.and(linear, last)
     }
 
     fn field(&self, e: &mut impl Emit, field: Field, known: Option<u64>) -> Value {

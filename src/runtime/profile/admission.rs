@@ -84,7 +84,9 @@ fn ordering_needs(op: Op) -> [Option<&'static str>; 2] {
 fn needs(module: &ir::Module) -> impl Iterator<Item = (&str, &'static str)> {
     let of_code = module.functions.values().flat_map(|function| {
         let needed = function.placed().filter_map(|value| match function.op(value) {
-            Op::SubGroup(_) | Op::Query(ir::Query::MaxSubGroupSize) => Some("__opencl_c_subgroups"),
+            Op::SubGroup(_) | Op::Query(ir::Query::MaxSubGroupSize | ir::Query::SubGroupLocalId) => {
+                Some("__opencl_c_subgroups")
+            }
             Op::Atomic(_) if function.ty(value) == Type::I64 => Some("cl_khr_int64_base_atomics"),
             Op::Atomic(atomic) if !matches!(atomic.order, MemoryOrder::Relaxed | MemoryOrder::SeqCst) => {
                 Some("__opencl_c_atomic_order_acq_rel")

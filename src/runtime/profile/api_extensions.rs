@@ -3,7 +3,7 @@
 use super::DeviceProfile;
 
 /// The extensions that do not show in the language.
-pub const API_EXTENSIONS: [&str; 17] = [
+pub const API_EXTENSIONS: [&str; 16] = [
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
@@ -19,7 +19,6 @@ pub const API_EXTENSIONS: [&str; 17] = [
     "cl_ext_image_from_buffer",
     "cl_ext_image_requirements_info",
     "cl_ext_immutable_memory_objects",
-    "cl_intel_required_subgroup_size",
     "cl_intel_unified_shared_memory",
 ];
 
@@ -30,7 +29,6 @@ impl DeviceProfile {
         match name {
             "cl_khr_icd" => true,
             "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,
-            "cl_intel_required_subgroup_size" => is_listed && self.has("__opencl_c_subgroups"),
             "cl_ext_image_requirements_info" => is_listed && self.image_pitch_alignment > 0,
             "cl_ext_image_from_buffer" => is_listed && self.has_api_extension("cl_ext_image_requirements_info"),
             "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,

@@ -4,7 +4,7 @@ use super::DeviceProfile;
 use crate::builtins::{EXTENSIONS, FEATURES};
 
 /// A capability goes with any of those that it needs, whose names start in these ways.
-const NEEDS: [(&str, &str); 10] = [
+const NEEDS: &[(&str, &str)] = &[
     ("__opencl_c_fp64", "cl_khr_fp64"),
     ("cl_khr_fp64", "__opencl_c_fp64"),
     ("cl_khr_3d_image_writes", "__opencl_c_images"),
@@ -15,6 +15,15 @@ const NEEDS: [(&str, &str); 10] = [
     ("cl_khr_subgroup", "__opencl_c_subgroups"),
     ("__opencl_c_integer_dot_product", "cl_khr_integer_dot_product"),
     ("cl_khr_int64_extended_atomics", "cl_khr_int64_base_atomics"),
+    ("cl_intel_", "__opencl_c_subgroups"),
+    ("cl_intel_subgroup", "cl_intel_subgroups"),
+    ("cl_khr_work_group_uniform_arithmetic", "__opencl_c_work_group_collective_functions"),
+    ("__opencl_c_kernel_clock", "cl_khr_kernel_clock"),
+    ("__opencl_c_kernel_clock_scope_sub_group", "__opencl_c_subgroups"),
+    ("__opencl_c_ext_fp", "cl_ext_float_atomics"),
+    ("__opencl_c_ext_fp16", "cl_khr_fp16"),
+    ("__opencl_c_ext_fp64", "cl_khr_fp64"),
+    ("__opencl_c_ext_fp64", "cl_khr_int64_extended_atomics"),
 ];
 
 /// The extensions and features of the language that CraneCL has.
@@ -43,7 +52,7 @@ impl DeviceProfile {
                 name != "__opencl_c_int64" && (!is_listed(name) || self.without.iter().any(|other| other == name))
             })
             .collect();
-        for (start, needed) in NEEDS {
+        for &(start, needed) in NEEDS {
             let is_gone = absent.contains(&needed);
             absent.extend(ours().filter(|name| is_gone && name.starts_with(start)));
         }

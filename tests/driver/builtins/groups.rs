@@ -92,6 +92,37 @@ fn work_group_collectives_cover_groups_of_any_size() {
 }
 
 #[test]
+fn work_groups_combine_by_products_bits_and_truth() {
+    let collectives: &[Collective] = &[
+        ("TEAM_reduce_mul(x | 1)", |all, _| Some(all.iter().fold(1, |product, x| (x | 1).wrapping_mul(product)))),
+        ("TEAM_scan_exclusive_mul(x)", |all, at| Some(all[..at].iter().fold(1, |product, x| x.wrapping_mul(product)))),
+        ("TEAM_scan_exclusive_and(x | 1)", |all, at| Some(all[..at].iter().fold(-1, |bits, x| bits & (x | 1)))),
+        ("TEAM_scan_inclusive_or(x)", |all, at| Some(all[..=at].iter().fold(0, |bits, x| bits | x))),
+        ("TEAM_reduce_xor(x)", |all, _| Some(all.iter().fold(0, |bits, x| bits ^ x))),
+        ("TEAM_scan_exclusive_logical_and(x)", |all, at| Some((!all[..at].contains(&0)).into())),
+        ("TEAM_scan_inclusive_logical_or(x & 2)", |all, at| Some(all[..=at].iter().any(|x| x & 2 != 0).into())),
+        ("TEAM_reduce_logical_xor(x)", |all, _| Some(all.iter().filter(|&&x| x != 0).count() as i32 % 2)),
+    ];
+    let kernel = collective_kernel("", Signed(64), "work_group", collectives);
+    [1, 21, 64].into_iter().for_each(|size| check(&kernel, collectives, size, size));
+}
+
+#[test]
+fn clocks_move_on_and_agree_with_their_halves() {
+    let source = "kernel void k(global ulong4 *out, volatile global int *work) {
+        ulong first = clock_read_device();
+        for (int i = 0; i < 1000; i++) work[get_global_id(0)] += i;
+        uint2 halves = clock_read_hilo_work_group();
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        out[get_global_id(0)] = (ulong4)(first, upsample(halves.hi, halves.lo), clock_read_sub_group(), 0);
+    }";
+    let mut out = [[0_u64; 4]; 100];
+    run(source, Range::new([100]).local([100]), [output(&mut out), output(&mut [0; 100])]);
+    let at_barrier = out.iter().map(|ticks| ticks[1]).max().unwrap();
+    assert!(out.iter().all(|ticks| ticks[0] < ticks[1] && at_barrier <= ticks[2]), "{out:?}");
+}
+
+#[test]
 fn a_broadcast_finds_its_source_in_three_dimensions() {
     let source = "kernel void k(global uint *out) {
         out[get_global_linear_id()] = work_group_broadcast((uint)get_local_linear_id(), 1, 2, 3);

@@ -2,8 +2,10 @@
 
 mod arithmetic;
 mod atomics;
+mod blocks;
 mod common;
 mod conversions;
+mod float_atomics;
 mod groups;
 mod images;
 mod int128;
@@ -14,6 +16,7 @@ mod precision;
 mod printf;
 mod relational;
 mod scalar;
+mod sub_groups;
 
 use self::scalar::Scalar;
 use crate::client::{Arg, Context, Kernel, Range, input, output};

@@ -124,6 +124,7 @@ impl Translator<'_> {
             AtomicOp::SMax => AtomicRmwOp::Smax,
             AtomicOp::UMin => AtomicRmwOp::Umin,
             AtomicOp::UMax => AtomicRmwOp::Umax,
+            AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => unreachable!("widening makes a loop of {op:?}"),
         };
         self.b.ins().atomic_rmw(ty, FLAGS, op, args[0], args[1])
     }

@@ -36,6 +36,7 @@ fn low_zeros(function: &Function, shape: Shape, value: Value, depth: u32) -> u32
     let zeros = match function.op(value) {
         Op::Const(bits) => bits.trailing_zeros(),
         Op::Input(Input::Item(axis)) if axis == shape.lane_axis => shape.lanes.ilog2(),
+        Op::Input(Input::Lane) => shape.lanes.ilog2(),
         _ if depth == 0 => 0,
         Op::AtMost(_) | Op::Convert(Convert::ZExt | Convert::SExt | Convert::Trunc) => of(0),
         Op::Binary(Add | Sub | Or | Xor | URem) => of(0).min(of(1)),

@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::alignment::step_of_part;
+use crate::builtins::CLOCK;
 use crate::ir::{Binary, Block, Convert, Edge, Exit, Function, Input, Loops, Op, SubGroupOp, Type, Value};
 use crate::jit::abi::shape::Shape;
 use crate::opt::analysis::bounds::Bounds;
@@ -104,8 +105,10 @@ impl<'a> Uniformity<'a> {
     /// of `sources` differ from item to item.
     pub fn in_group(function: &'a Function, mut sources: FxHashSet<Value>) -> Uniformity<'a> {
         // These are the same for a sub-group, or a real pass, only.
-        let is_partial =
-            |&value: &Value| matches!(function.op(value), Op::SubGroup(SubGroupOp::Ballot) | Op::Across(_));
+        let is_partial = |&value: &Value| match function.op(value) {
+            Op::Host(host) => *host == CLOCK,
+            op => matches!(op, Op::SubGroup(_) | Op::Across(_)),
+        };
         sources.extend(function.placed().filter(is_partial));
         let of_leaf = |value| match function.op(value) {
             Op::Input(Input::Item(axis @ (0 | 1))) => Steps::new(Some((1 - axis).into()), Some(axis.into())),
@@ -256,6 +259,11 @@ impl<'a> Uniformity<'a> {
         let once = self.shape.filter(|shape| shape.items() == 1).map(|_| 0);
         let step = match function.op(value) {
             Op::SubGroup(SubGroupOp::Ballot) | Op::Across(_) => return Some(0),
+            Op::SubGroup(SubGroupOp::Reduce(_)) if args.len() == 1 => return Some(0),
+            Op::SubGroup(SubGroupOp::Shuffle) if self.steps(args[1]).lane == Some(0) && of(1) == Some(0) => {
+                return Some(0);
+            }
+            Op::Host(host) if *host == CLOCK => return Some(0),
             Op::Load(access) if access.volatile => return once,
             Op::Atomic(_) | Op::SubGroup(_) | Op::Call(_) | Op::Result(_) => return once,
             Op::Host(host) if !host.pure => return once,

@@ -79,6 +79,7 @@ pub fn unroll(kernel: &mut Function) -> bool {
             && let Some(counter) = Counter::of(kernel, (&cfg, &uniformity.loops), index, &homes)
             // Rows whose lengths are data would leave most trips to the loop that takes the last few.
             && uniformity.steps(counter.bound).lane.is_some()
+            && !would_part_sub_group(kernel, body)
             && let Some(factor) = factor(kernel, &uniformity, &objects, &advances, body)
         {
             chosen.push((body, counter, factor));
@@ -88,6 +89,15 @@ pub fn unroll(kernel: &mut Function) -> bool {
     chosen.iter().for_each(|(body, counter, factor)| repeat(&mut b, *body, Ends::of(&cfg, *body), counter, *factor));
     *kernel = b.finish();
     !chosen.is_empty()
+}
+
+/// Whether work-items that meet at an operation of their sub-group could end up in different loops.
+fn would_part_sub_group(kernel: &Function, body: Block) -> bool {
+    let data = &kernel.blocks[body];
+    data.insts.iter().any(|&value| matches!(kernel.op(value), Op::SubGroup(_))) && {
+        let in_group = Uniformity::in_group(kernel, FxHashSet::default());
+        !data.exit.operands().iter().all(|&condition| in_group.is_uniform(condition))
+    }
 }
 
 /// How many trips fill a piece, or else a word, of a row.

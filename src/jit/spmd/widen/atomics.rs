@@ -4,6 +4,7 @@
 //! and integer operations are associative. Local and private memory need no lock, since a group lives on one thread.
 
 use super::Widener;
+use super::float_atomics::{exchange_until_done, updated};
 use super::forms::Form;
 use super::lanewise::reduce;
 use super::memory::{read, write};
@@ -16,6 +17,9 @@ impl Widener<'_, '_> {
         if self.items() == 1 {
             let args: Vec<_> = self.source.args(value).iter().map(|&arg| self.scalar(arg, copy)).collect();
             return Form::Scalar(self.performer(value, atomic)(self.b, &args));
+        }
+        if matches!(atomic.op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
+            return self.apart(value, atomic, copy);
         }
         let may_join = !matches!(atomic.op, AtomicOp::Load | AtomicOp::CompareExchange);
         match self.lane_step(pointer) {
@@ -130,39 +134,50 @@ fn scan(b: &mut Builder, op: Binary, operands: Value, neutral: Value) -> (Value,
 
 /// The arithmetic of an atomic operation, and the operand that changes nothing.
 fn combining(op: AtomicOp, ty: Type) -> Option<(Binary, u64)> {
-    let most = ty.all_ones();
-    Some(match op {
-        AtomicOp::Add => (Binary::Add, 0),
-        AtomicOp::And => (Binary::And, most),
-        AtomicOp::Or => (Binary::Or, 0),
-        AtomicOp::Xor => (Binary::Xor, 0),
-        AtomicOp::SMin => (Binary::SMin, most >> 1),
-        AtomicOp::SMax => (Binary::SMax, !(most >> 1)),
-        AtomicOp::UMin => (Binary::UMin, most),
-        AtomicOp::UMax => (Binary::UMax, 0),
-        AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange => return None,
-    })
+    let op = match op {
+        AtomicOp::Add => Binary::Add,
+        AtomicOp::And => Binary::And,
+        AtomicOp::Or => Binary::Or,
+        AtomicOp::Xor => Binary::Xor,
+        AtomicOp::SMin => Binary::SMin,
+        AtomicOp::SMax => Binary::SMax,
+        AtomicOp::UMin => Binary::UMin,
+        AtomicOp::UMax => Binary::UMax,
+        _ => return None,
+    };
+    Some((op, op.neutral(ty)?))
+}
+
+/// What an operation leaves in memory that held `old`.
+fn result(b: &mut Builder, op: AtomicOp, old: Value, operands: &[Value]) -> Value {
+    match (combining(op, b.ty(old)), op) {
+        (Some((op, _)), _) => b.binary(op, old, operands[0]),
+        (_, AtomicOp::Load) => old,
+        (_, AtomicOp::Exchange) => operands[0],
+        (_, AtomicOp::CompareExchange) => {
+            let matches = b.equal(old, operands[0]);
+            b.select(matches, operands[1], old)
+        }
+        _ => updated(b, op, old, operands[0]),
+    }
 }
 
 /// An atomic operation on memory that no other thread can reach.
 fn unlocked(b: &mut Builder, op: AtomicOp, ty: Type, args: &[Value]) -> Value {
     let old = read(b, ty, args[0], 0);
-    let new = match (combining(op, ty), op) {
-        (Some((op, _)), _) => b.binary(op, old, args[1]),
-        (_, AtomicOp::Load) => return old,
-        (_, AtomicOp::Exchange) => args[1],
-        _ => {
-            let matches = b.equal(old, args[1]);
-            b.select(matches, args[2], old)
-        }
-    };
-    write(b, args[0], 0, new);
+    if op != AtomicOp::Load {
+        let new = result(b, op, old, &args[1..]);
+        write(b, args[0], 0, new);
+    }
     old
 }
 
 /// An atomic operation that other threads may meet. One that would leave memory as it is only loads, so it takes no
 /// lock and lets them keep their copies of the cache line. A spin lock, or a maximum, is mostly in that case.
 fn shared(b: &mut Builder, atomic: Atomic, ty: Type, args: &[Value]) -> Value {
+    if ty == Type::I16 || matches!(atomic.op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
+        return exchange_until_done(b, atomic, ty, args[0], |b, old| result(b, atomic.op, old, &args[1..]));
+    }
     let may_look_first = match atomic.op {
         AtomicOp::CompareExchange => true,
         AtomicOp::Load | AtomicOp::Exchange | AtomicOp::Add | AtomicOp::Xor => false,

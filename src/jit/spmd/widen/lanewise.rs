@@ -3,7 +3,7 @@
 use super::Widener;
 use super::forms::{Form, Indexed};
 use super::memory::{read, write};
-use crate::ir::{Across, Binary, Builder, Edge, Emit, HostFn, Op, SubGroupOp, Type, Value, WideOp};
+use crate::ir::{Across, Binary, Builder, Edge, Emit, HostFn, Op, Type, Value, WideOp};
 use crate::jit::spmd::analysis::uniformity::Steps;
 use crate::jit::spmd::passes::regions;
 use crate::jit::spmd::unit::Note;
@@ -57,7 +57,7 @@ fn is_cold(b: &mut Builder) -> bool {
 }
 
 /// Runs `body` with the number of each bit that is set, as an `I32`, from the lowest.
-fn each_bit(b: &mut Builder, bits: Value, body: impl FnOnce(&mut Builder, Value)) {
+pub fn each_bit(b: &mut Builder, bits: Value, body: impl FnOnce(&mut Builder, Value)) {
     let (is_cold, each, done) = (is_cold(b), b.new_block(), b.new_block());
     (b.function.blocks[each].cold, b.function.blocks[done].cold) = (is_cold, is_cold);
     let (left, any) = (b.function.add_param(each, b.ty(bits)), b.unequal(bits, 0));
@@ -218,7 +218,7 @@ impl Widener<'_, '_> {
     }
 
     /// A bit for each live lane of each copy in which a condition holds.
-    fn ballot(&mut self, condition: Option<Value>) -> Value {
+    pub(super) fn ballot(&mut self, condition: Option<Value>) -> Value {
         let mut ballot = self.b.constant(Type::I64, 0);
         for copy in 0..self.copies() {
             let votes = condition.map(|condition| self.vector(condition, copy));
@@ -265,39 +265,5 @@ impl Widener<'_, '_> {
             write(self.b, spilled, (copy as u32 * bytes) as i32, vector);
         }
         (Source::Spilled(spilled, self.source.ty(value)), 0)
-    }
-
-    pub(super) fn sub_group(&mut self, value: Value, op: SubGroupOp) {
-        match op {
-            SubGroupOp::Barrier => {}
-            SubGroupOp::Ballot => {
-                let ballot = self.ballot(Some(self.source.args(value)[0]));
-                self.define(value, |_, _| Form::Scalar(ballot));
-            }
-            SubGroupOp::Shuffle => self.define(value, |this, copy| Form::Vector(this.shuffle(value, copy))),
-        }
-    }
-
-    fn shuffle(&mut self, value: Value, copy: usize) -> Value {
-        let (args, lanes) = (self.source.args(value), u32::from(self.lanes()));
-        let (ty, index) = (self.vector_type(self.source.ty(value)), self.vector(args[1], copy));
-        let index = self.b.and(index, lanes * self.copies() as u32 - 1);
-        let offered: Vec<_> = (0..self.copies()).map(|copy| self.vector(args[0], copy)).collect();
-        if ty.bits() <= 32 && offered.len() <= 2 {
-            let [low, high] =
-                [offered[0], offered[offered.len() - 1]].map(|from| self.b.wide(WideOp::Lookup, ty, &[from, index]));
-            let is_low = self.b.ult(index, lanes);
-            return self.b.select(is_low, low, high);
-        }
-        let (area, word) = (self.spare(1), if ty.bits() == 64 { Type::I64 } else { Type::I32 }.with_lanes(ty.lanes));
-        for (part, from) in (0..).zip(offered) {
-            let bits = self.b.bitcast(from, ty.as_int());
-            let words = self.b.resize(bits, word, false);
-            write(self.b, area, (part * lanes * word.bytes()) as i32, words);
-        }
-        let (every, place) = (self.full_mask(), super::memory::place(word, 0));
-        let words = self.b.wide(WideOp::Gather { place, scale: place.bytes }, word, &[area, index, every]);
-        let bits = self.b.resize(words, ty.as_int(), false);
-        self.b.bitcast(bits, ty)
     }
 }

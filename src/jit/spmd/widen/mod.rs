@@ -13,6 +13,7 @@ mod arithmetic;
 mod atomics;
 mod bundled;
 mod calls;
+mod float_atomics;
 mod forms;
 pub mod frame;
 pub mod group;
@@ -23,6 +24,7 @@ mod pieces;
 mod predication;
 mod small;
 mod strided;
+mod sub_group;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
