@@ -3,7 +3,11 @@
 //! The first line has the form of GCC and clang, `FILE:LINE:COLUMN: LEVEL: TEXT`, which editors and CI services parse.
 //! `annotate-snippets` can show a source line only under rustc's heading, which has the place on a line of its own.
 
+mod demangle;
+
 use std::fmt;
+
+pub use self::demangle::{demangle_quoted, demangled};
 
 /// Generated programs have whole kernels on one line, so only this many characters show on each side of the caret.
 const MARGIN: usize = 100;

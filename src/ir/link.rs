@@ -214,6 +214,9 @@ fn append(module: Module, functions: &Fates<FuncId>, globals: &Fates<GlobalId>, 
     }
     let shared = module.sharing.into_iter().filter(|&(id, _)| functions[id].is_kept);
     linked.sharing.extend(shared.map(|(id, sharing)| (functions[id].id, sharing)));
+    let unsupported = module.unsupported.into_iter().filter(|&(id, _)| functions[id].is_kept);
+    linked.unsupported.extend(unsupported.map(|(id, reason)| (functions[id].id, reason)));
+    linked.host_variables.extend(module.host_variables.into_iter().map(|(id, variable)| (globals[id].id, variable)));
     for (name, function) in module.library {
         linked.library.entry(name).or_insert(functions[function].id);
     }

@@ -15,6 +15,17 @@ pub struct Module {
     pub library: FxHashMap<String, FuncId>,
     /// The internal functions that the linker knows by name all the same.
     pub sharing: FxHashMap<FuncId, Sharing>,
+    /// The functions that need what the device lacks, each with a sentence that says so. They have no code.
+    pub unsupported: FxHashMap<FuncId, String>,
+    /// The variables that the host knows by a name of their own.
+    pub host_variables: FxHashMap<GlobalId, HostVariable>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostVariable {
+    pub name: String,
+    pub may_read: bool,
+    pub may_write: bool,
 }
 
 /// The part that an internal function has in a link.
@@ -48,6 +59,9 @@ pub struct Relocation {
     pub target: GlobalId,
     pub addend: i64,
 }
+
+/// A kernel whose assertion has failed stores there, where no process has memory.
+pub const FAILED_ASSERTION_ADDRESS: usize = 0xfef8;
 
 /// The sizes of a sub-group that a kernel may require.
 pub const SUB_GROUP_SIZES: [u32; 5] = [4, 8, 16, 32, 64];

@@ -21,11 +21,14 @@ pub struct SourceFile {
     pub ignored: Vec<(u32, String)>,
     pub trail: Option<Trail>,
     pub whereabouts: Whereabouts,
+    /// A header that comes with a C++ compiler, such as one of SYCL's.
+    pub is_system: bool,
 }
 
 impl SourceFile {
     pub fn new(name: String, text: Arc<str>) -> SourceFile {
-        SourceFile { name, text, ignored: Vec::new(), trail: None, whereabouts: Whereabouts::default() }
+        let whereabouts = Whereabouts::default();
+        SourceFile { name, text, ignored: Vec::new(), trail: None, whereabouts, is_system: false }
     }
 }
 
@@ -66,6 +69,20 @@ pub fn without_trail(files: &[SourceFile], mut span: Span) -> Span {
         span.file = trail.before;
     }
     span
+}
+
+pub fn is_in_system_header(files: &[SourceFile], span: Span) -> bool {
+    span.line > 0 && files.get(usize::from(span.file)).is_some_and(|file| file.is_system)
+}
+
+/// The position of code at `span` that is called from `at`, if one of them is in a system header. Such a call is no
+/// step of a trail: as with a builtin, the user's line stands for all that the header does.
+pub fn folded(files: &[SourceFile], span: Span, at: Span) -> Option<Span> {
+    match (is_in_system_header(files, span), is_in_system_header(files, at)) {
+        (_, true) => Some(span),
+        (true, false) => Some(if at.line > 0 { at } else { span }),
+        (false, false) => None,
+    }
 }
 
 /// Trails that are to follow a list of files.

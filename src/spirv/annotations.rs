@@ -8,10 +8,14 @@ use rustc_hash::FxHashMap;
 use super::binary::{Id, Instruction};
 use super::{Result, limits};
 use crate::builtins::Rounding;
-use crate::ir::Linkage;
+use crate::ir::{HostVariable, Linkage};
 
 /// The linkage type, outside the standard, that the LLVM translator gives to what no other module sees.
 const INTERNAL_LINKAGE: u32 = 0x7fff_fffe;
+
+/// The decorations of `SPV_INTEL_global_variable_decorations`, a draft that the registry does not have.
+const DRAFT_HOST_ACCESS: u32 = 6147;
+const DRAFT_FPGA_HINTS: [u32; 2] = [6148, 6149];
 
 #[derive(Clone, Copy)]
 pub enum Alignment {
@@ -45,6 +49,7 @@ pub struct Decorations {
     pub by_value: bool,
     pub no_alias: bool,
     pub no_write: bool,
+    pub host_variable: Option<Rc<HostVariable>>,
 }
 
 #[derive(Default)]
@@ -70,6 +75,24 @@ fn refuse_layout(decoration: Decoration) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Whether a decoration can be ignored, whatever capability has brought it.
+fn is_hint(decoration: Decoration) -> bool {
+    use Decoration::*;
+    let of_core = [Aliased, Constant, Coherent, NonWritable, NonReadable, Uniform, UniformId, FPFastMathMode];
+    let of_later = [NoContraction, MaxByteOffset, MaxByteOffsetId, NoUnsignedWrap, UserSemantic, UserTypeGOOGLE];
+    let of_intel = [AliasScopeINTEL, NoAliasINTEL, CacheControlLoadINTEL, CacheControlStoreINTEL];
+    let of_calls = [ReferencedIndirectlyINTEL, StackCallINTEL];
+    [&of_core[..], &of_later, &of_intel, &of_calls].iter().any(|hints| hints.contains(&decoration))
+        // These say how to lay out an FPGA.
+        || decoration != IOPipeStorageALTERA && format!("{decoration:?}").ends_with("ALTERA")
+}
+
+/// `access` lists what the operands 0 to 3 let the host do: read, and write.
+fn host_variable(instruction: &mut Instruction, access: [(bool, bool); 4]) -> Result<Rc<HostVariable>> {
+    let &(may_read, may_write) = access.get(instruction.word()? as usize).ok_or("there is no such access")?;
+    Ok(Rc::new(HostVariable { name: instruction.string()?, may_read, may_write }))
 }
 
 fn linkage(word: u32) -> Option<Linkage> {
@@ -101,12 +124,19 @@ impl Annotations {
         self.of(id).linkage.as_ref().map_or(Linkage::Internal, |linkage| linkage.1)
     }
 
-    /// `OpName`, `OpDecorate`, `OpDecorateId`, `OpMemberDecorate` or `OpGroupDecorate`
-    pub fn add(&mut self, instruction: &mut Instruction) -> Result<()> {
+    pub fn set_conversion(&mut self, id: Id, saturates: bool, rounding: Option<Rounding>) {
+        if saturates || rounding.is_some() {
+            let notes = self.notes.entry(id).or_default();
+            (notes.saturates, notes.rounding) = (saturates, rounding);
+        }
+    }
+
+    /// A module that `is_foreign` has declared something unknown, so its other decorations may change what it means.
+    pub fn add(&mut self, instruction: &mut Instruction, is_foreign: bool) -> Result<()> {
         let notes = self.notes.entry(instruction.word()?).or_default();
         match instruction.op {
             Op::Name => notes.name = Some(instruction.string()?.into()),
-            Op::Decorate | Op::DecorateId => notes.decorate(instruction)?,
+            Op::Decorate | Op::DecorateId | Op::DecorateString => notes.decorate(instruction, is_foreign)?,
             Op::MemberDecorate => {
                 let [_, decoration] = instruction.words()?;
                 notes.is_volatile |= decoration == Decoration::Volatile as u32;
@@ -122,8 +152,20 @@ impl Annotations {
 }
 
 impl Decorations {
-    fn decorate(&mut self, instruction: &mut Instruction) -> Result<()> {
-        match instruction.choice(Decoration::from_u32)? {
+    fn decorate(&mut self, instruction: &mut Instruction, is_foreign: bool) -> Result<()> {
+        let [none, read, write, both] = [(false, false), (true, false), (false, true), (true, true)];
+        let decoration = match instruction.word()? {
+            DRAFT_HOST_ACCESS => {
+                self.host_variable = Some(host_variable(instruction, [read, write, both, none])?);
+                return Ok(());
+            }
+            number if DRAFT_FPGA_HINTS.contains(&number) => return Ok(()),
+            number => Decoration::from_u32(number).ok_or_else(|| format!("there is no decoration {number}"))?,
+        };
+        match decoration {
+            Decoration::HostAccessINTEL => {
+                self.host_variable = Some(host_variable(instruction, [none, read, write, both])?);
+            }
             Decoration::SpecId => self.spec_id = Some(instruction.word()?),
             Decoration::BuiltIn => self.built_in = Some(instruction.choice(BuiltIn::from_u32)?),
             Decoration::Alignment => {
@@ -145,6 +187,7 @@ impl Decorations {
             Decoration::LinkageAttributes => {
                 self.linkage = Some((instruction.string()?.into(), instruction.choice(linkage)?));
             }
+            other if is_foreign && !is_hint(other) => return Err(format!("the decoration {other:?} is not supported")),
             other => refuse_layout(other)?,
         }
         Ok(())

@@ -3,6 +3,7 @@
 use ::spirv::{Decoration, MAGIC_NUMBER, Op};
 use rustc_hash::FxHashMap;
 
+use super::capabilities::{is_known_capability, is_known_extension};
 use super::{Result, limits};
 
 pub type Id = u32;
@@ -13,13 +14,17 @@ const HEADER_WORDS: usize = 5;
 #[derive(Clone, Debug)]
 pub struct Binary {
     words: Vec<u32>,
+    /// By position, all operands of the instructions that others continue.
+    long_operands: FxHashMap<usize, Vec<u32>>,
     specialisation_sizes: FxHashMap<u32, usize>,
 }
 
 /// An instruction, whose operands are taken from the front one by one.
 #[derive(Clone, Copy)]
 pub struct Instruction<'m> {
+    /// `OpNop` if the opcode is unknown.
     pub op: Op,
+    unknown_opcode: Option<u16>,
     /// The index of its first word.
     position: usize,
     pub operands: &'m [u32],
@@ -40,23 +45,41 @@ impl Binary {
             return Err("the SPIR-V module is cut short".into());
         }
         let words: Vec<u32> = words.iter().copied().map(decode).collect();
-        // What 1.5 and 1.6 add for kernels comes with a capability, and those are checked one by one.
         let [_, major, minor, _] = words[1].to_be_bytes();
         if major != 1 || minor > 6 {
             return Err(format!("SPIR-V {major}.{minor} is not supported"));
         }
-        let mut position = HEADER_WORDS;
+        let (mut position, mut continued) = (HEADER_WORDS, HEADER_WORDS);
+        let mut long_operands = FxHashMap::<usize, Vec<u32>>::default();
         while let Some(&first) = words.get(position) {
-            let (length, opcode) = (first as usize >> 16, first & 0xffff);
+            let length = first as usize >> 16;
             if length == 0 || position + length > words.len() {
                 return Err(format!("the SPIR-V instruction at word {position} has the impossible length {length}"));
             }
-            Op::from_u32(opcode)
-                .ok_or_else(|| format!("the SPIR-V instruction at word {position} has the unknown opcode {opcode}"))?;
+            if is_continuation(first) && position > HEADER_WORDS {
+                let operands = long_operands.entry(continued).or_insert_with(|| words[continued + 1..position].into());
+                operands.extend(&words[position + 1..position + length]);
+            } else {
+                continued = position;
+            }
             position += length;
         }
-        let binary = Binary { words, specialisation_sizes: FxHashMap::default() };
+        let binary = Binary { words, long_operands, specialisation_sizes: FxHashMap::default() };
+        binary.check_opcodes()?;
         Ok(Binary { specialisation_sizes: binary.find_specialisations(), ..binary })
+    }
+
+    /// An opcode may be unknown only after a declaration that is unknown too.
+    fn check_opcodes(&self) -> Result<()> {
+        for mut instruction in self.instructions() {
+            let op = instruction.op;
+            match op {
+                Op::Capability if !instruction.optional().is_none_or(is_known_capability) => break,
+                Op::Extension if instruction.string().is_ok_and(|name| !is_known_extension(&name)) => break,
+                _ => instruction.read(|_| Ok(()))?,
+            }
+        }
+        Ok(())
     }
 
     pub fn minor_version(&self) -> u8 {
@@ -94,16 +117,48 @@ impl Binary {
         std::iter::from_fn(move || {
             let (position, first) = (next, *self.words.get(next)?);
             next += first as usize >> 16;
-            Some(Instruction { op: Op::from_u32(first & 0xffff)?, position, operands: &self.words[position + 1..next] })
+            let mut operands = &self.words[position + 1..next];
+            while let Some(&more) = self.words.get(next).filter(|&&word| is_continuation(word)) {
+                (next, operands) = (next + (more as usize >> 16), &self.long_operands[&position]);
+            }
+            let op = Op::from_u32(first & 0xffff);
+            let unknown_opcode = op.is_none().then_some(first as u16);
+            Some(Instruction { op: op.unwrap_or(Op::Nop), unknown_opcode, position, operands })
         })
     }
+}
+
+/// Whether an instruction that starts with this word holds more operands of the one before it.
+fn is_continuation(first: u32) -> bool {
+    use Op::*;
+    [
+        TypeStructContinuedINTEL,
+        ConstantCompositeContinuedINTEL,
+        SpecConstantCompositeContinuedINTEL,
+        CompositeConstructContinuedINTEL,
+    ]
+    .into_iter()
+    .any(|op| op as u32 == first & 0xffff)
 }
 
 impl Instruction<'_> {
     /// Runs `handle` on the instruction, and says where it is if that fails.
     pub fn read<T>(mut self, handle: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let Instruction { op, position, .. } = self;
+        if let Some(opcode) = self.unknown_opcode {
+            return Err(format!("the SPIR-V instruction at word {position} has the unknown opcode {opcode}"));
+        }
         handle(&mut self).map_err(|fault| format!("Op{op:?} at word {position} of the SPIR-V module: {fault}"))
+    }
+
+    /// Another instruction in its place.
+    pub fn replaced<'o>(&self, op: Op, operands: &'o [u32]) -> Instruction<'o> {
+        Instruction { op, unknown_opcode: None, position: self.position, operands }
+    }
+
+    pub fn is_annotation(&self) -> bool {
+        use Op::*;
+        matches!(self.op, Name | Decorate | DecorateId | DecorateString | MemberDecorate | GroupDecorate)
     }
 
     pub fn optional(&mut self) -> Option<u32> {

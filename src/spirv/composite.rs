@@ -50,7 +50,9 @@ impl Translator<'_> {
         Ok(Some(match instruction.op {
             Op::Undef if ty.is_aggregate() => smallvec![self.temporary(ty)?],
             Op::Undef => ty.parts().map(|part| self.b.undef(part)).collect(),
-            Op::CopyObject | Op::ExpectKHR => self.value_of(ty, instruction.word()?)?,
+            Op::CopyObject | Op::ExpectKHR | Op::ArithmeticFenceEXT | Op::FPGARegALTERA => {
+                self.value_of(ty, instruction.word()?)?
+            }
             Op::CopyLogical => smallvec![self.copy_logical(ty, instruction)?],
             Op::CompositeConstruct => self.construct(ty, instruction.operands)?,
             Op::CompositeExtract => match self.operand(instruction)? {

@@ -43,7 +43,7 @@ impl Translator<'_> {
     fn constant(&self, id: Id) -> Result<(Type, Rc<Constant>)> {
         match self.entities.get(&id) {
             Some(Entity::Constant(ty, constant)) => Ok((ty.clone(), constant.clone())),
-            _ => Err(format!("%{id} is not a constant")),
+            _ => Err(self.missing(id, "a constant")),
         }
     }
 
@@ -63,7 +63,7 @@ impl Translator<'_> {
             Op::ConstantTrue | Op::SpecConstantTrue => |_, _, _, _| Ok(Constant::scalar(1)),
             Op::ConstantFalse | Op::SpecConstantFalse => |_, _, _, _| Ok(Constant::scalar(0)),
             Op::Constant | Op::SpecConstant => {
-                |_, ty, _, instruction| instruction.literal(ty.lane()?.bits()).map(Constant::scalar)
+                |_, ty, _, instruction| instruction.literal(ty.bits()?).map(Constant::scalar)
             }
             Op::ConstantNull => |_, _, _, _| Ok(Constant::Zero),
             Op::Undef => |_, _, _, _| Ok(Constant::Undefined),
@@ -114,7 +114,7 @@ impl Translator<'_> {
         instruction.op = instruction.choice(Op::from_u32)?;
         let span = self.b.span;
         (self.b, self.body) = (Builder::new(ir::Function::new("", &[], &[])), FunctionState::default());
-        let result = self.operation(ty, id, instruction)?;
+        let result = self.computation(ty, id, instruction)?;
         self.b.span = span;
         let mut known = rustc_hash::FxHashMap::default();
         let function = &self.b.function;
@@ -188,7 +188,7 @@ impl Translator<'_> {
     pub(super) fn declare_variable(&mut self, instruction: &mut Instruction) -> Result<()> {
         let [ty, id, _] = instruction.words()?;
         let ty = self.ty(ty)?;
-        if let Some(built_in) = self.annotations.of(id).built_in {
+        if let Some(built_in) = self.annotations.of(id).built_in.or_else(|| self.imported_built_in(id)) {
             return self.define(id, Entity::BuiltIn(ty, built_in));
         }
         let (space, pointee) = self.pointee(&ty)?;
@@ -199,6 +199,9 @@ impl Translator<'_> {
         let variable = self.add_global(id, space, &pointee, initializer.filter(|_| space != Space::Local))?;
         if let Some(initializer) = initializer.filter(|_| space == Space::Local) {
             self.add_local_initializer(variable, &pointee, initializer)?;
+        }
+        if let Some(host_variable) = &self.annotations.of(id).host_variable {
+            self.module.host_variables.insert(variable, (**host_variable).clone());
         }
         let object = Some(variable);
         self.define(id, Entity::Constant(ty, Rc::new(Constant::Parts(vec![ConstantScalar { object, bits: 0 }]))))

@@ -9,7 +9,7 @@ use super::library::with_sign;
 use super::translator::Translator;
 use super::types::{Kind, Type, TypeData};
 use crate::builtins::{self, Hazard, Rounding};
-use crate::ir::{self, Emit, Space, Values};
+use crate::ir::{self, Builder, Emit, Space, Value, Values};
 
 /// For the operand and for the result of a conversion: whether it is signed, or `None` for floating point.
 fn signs(op: Op) -> Option<(Option<bool>, Option<bool>)> {
@@ -25,6 +25,24 @@ fn signs(op: Op) -> Option<(Option<bool>, Option<bool>)> {
         Op::FConvert => (None, None),
         _ => return None,
     })
+}
+
+/// Rounds to the nearest, and to even. A NaN stays one, whichever bits it has.
+fn to_bfloat16(b: &mut Builder, float: Value) -> Value {
+    let bits = b.bitcast(float, ir::Type::I32);
+    let high = b.lshr(bits, 16);
+    let (odd, quiet, is_nan) = (b.and(high, 1), b.or(high, 0x40), b.unequal(float, float));
+    let half_up = b.add(bits, 0x7fff);
+    let sum = b.add(half_up, odd);
+    let rounded = b.lshr(sum, 16);
+    let chosen = b.select(is_nan, quiet, rounded);
+    b.resize(chosen, ir::Type::I16, false)
+}
+
+fn from_bfloat16(b: &mut Builder, half: Value) -> Value {
+    let low = b.resize(half, ir::Type::I32, false);
+    let bits = b.shl(low, 16);
+    b.bitcast(bits, ir::Type::F32)
 }
 
 impl Translator<'_> {
@@ -67,6 +85,14 @@ impl Translator<'_> {
     fn cast(&mut self, ty: &Type, instruction: &mut Instruction) -> Result<Option<Values>> {
         Ok(Some(match instruction.op {
             Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr => self.bitcast(ty, instruction)?,
+            Op::ConvertFToBF16INTEL => {
+                let floats = self.lanes(instruction, ty.parts().count(), |lane| lane == ir::Type::F32)?;
+                floats.into_iter().map(|float| to_bfloat16(&mut self.b, float)).collect()
+            }
+            Op::ConvertBF16ToFINTEL => {
+                let halves = self.lanes(instruction, ty.parts().count(), |lane| lane == ir::Type::I16)?;
+                halves.into_iter().map(|half| from_bfloat16(&mut self.b, half)).collect()
+            }
             Op::ConvertPtrToU => {
                 let pointer = self.lanes(instruction, 1, ir::Type::is_ptr)?[0];
                 let address = self.b.bitcast(pointer, ir::Type::I64);
@@ -100,22 +126,19 @@ impl Translator<'_> {
         let operand = self.operand(instruction)?;
         let (from, to, count) = (operand.ty.lane()?, ty.lane()?, ty.parts().count());
         // The LLVM translator passes on the optimiser's masks, which have a bit for each `bool` of a vector.
-        match operand.parts[..] {
-            [mask] if from.is_int() && to.is_bool() && count == from.bits() as usize => {
-                let bits: Values = (0..count).map(|index| self.b.and(mask, 1_u64 << index)).collect();
-                return Ok(bits.into_iter().map(|bit| self.b.unequal(bit, 0)).collect());
-            }
-            ref bools if from.is_bool() && to.is_int() && count == 1 && bools.len() == to.bits() as usize => {
-                let mask = (0_u32..).zip(bools).fold(self.b.constant(to, 0), |mask, (index, &is_set)| {
-                    let bit = self.b.resize(is_set, to, false);
-                    let bit = self.b.shl(bit, index);
-                    self.b.or(mask, bit)
-                });
-                return Ok(smallvec![mask]);
-            }
-            _ => {}
+        let total = |ty: &TypeData, lane: ir::Type| {
+            Ok::<_, String>(ty.parts().count() as u32 * if lane.is_bool() { 1 } else { ty.bits()? })
+        };
+        let is_odd = from.is_bool() || to.is_bool() || operand.ty.narrow_bits.or(ty.narrow_bits).is_some();
+        let are_integers = [from, to].into_iter().all(|lane| lane.is_int() || lane.is_bool());
+        if is_odd
+            && are_integers
+            && (operand.parts.len() == 1) != (count == 1)
+            && total(&operand.ty, from)? == total(ty, to)?
+        {
+            return Ok(self.repack(&operand.parts, to, count));
         }
-        if from.is_bool() || to.is_bool() || operand.ty.size != ty.size {
+        if is_odd || operand.ty.size != ty.size {
             return Err("the two types must have the same number of bits".into());
         }
         if matches!(ty.kind, Kind::Pointer(..))

@@ -14,6 +14,8 @@ use super::translator::{Entity, Operand, Translator};
 use super::types::{Kind, Type, TypeData};
 use crate::ir::{self, Block, Builder, Emit, Exit, FuncId, Inlining, Linkage, Space, Value, Values, Var};
 
+const UNSUPPORTED: &str = "it is not supported, or does not belong here";
+
 /// What is known about the function that is being written.
 #[derive(Default)]
 pub struct FunctionState {
@@ -23,6 +25,8 @@ pub struct FunctionState {
     /// The pointers that are derived from one that is decorated as volatile.
     pub volatile: FxHashSet<Id>,
     pub claims: Claims,
+    /// That of the instruction in hand.
+    pub op: Option<Op>,
     /// By label, each with its position among the blocks.
     blocks: FxHashMap<Id, (Block, usize)>,
     /// The positions of blocks that jumps lead to.
@@ -55,12 +59,13 @@ impl Translator<'_> {
     pub(super) fn function(&self, id: Id) -> Result<(FuncId, Type)> {
         match self.entities.get(&id) {
             Some(Entity::Function(function, ty)) => Ok((*function, ty.clone())),
-            _ => Err(format!("%{id} is not a function")),
+            _ => Err(self.missing(id, "a function")),
         }
     }
 
     pub(super) fn declare_function(&mut self, instruction: &mut Instruction) -> Result<Id> {
         let [_, id, control, ty] = instruction.words()?;
+        self.shortfall.check(id)?;
         let (ty, control) = (self.ty(ty)?, FunctionControl::from_bits_retain(control));
         let (result, parameters) = signature(&ty)?;
         let (out, results) =
@@ -70,7 +75,9 @@ impl Translator<'_> {
         function.linkage = self.annotations.linkage(id);
         // Unoptimised compilers mark every function `DontInline`, so that says nothing about this one.
         function.inlining = if control.contains(FunctionControl::INLINE) { Inlining::Always } else { Inlining::Auto };
+        function.span = self.function_span(id);
         let function = self.module.functions.push(function);
+        self.note_import(function);
         self.define(id, Entity::Function(function, ty.clone())).map(|()| id)
     }
 
@@ -84,13 +91,17 @@ impl Translator<'_> {
                 self.annotations.name(id)
             ));
         }
-        if !has_body {
-            self.supply_builtin(function);
-            return Ok(());
+        if has_body && let Err(fault) = self.write_function(function, &ty, instructions) {
+            return self.abandon_function(function, fault);
         }
+        Ok(())
+    }
+
+    fn write_function(&mut self, function: FuncId, ty: &TypeData, instructions: &[Instruction]) -> Result<()> {
+        self.debug.enter_function();
         (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), FunctionState::default());
         self.body.claims = Claims::new(self.is_unoptimised(&parameters(instructions), instructions));
-        instructions[0].read(|_| self.receive(&ty, instructions))?;
+        instructions[0].read(|_| self.receive(ty, instructions))?;
         instructions.iter().try_for_each(|instruction| instruction.read(|instruction| self.prepare(instruction)))?;
         let (inside, end) = instructions.split_at(instructions.len() - 1);
         self.blocks(inside)?;
@@ -165,6 +176,7 @@ impl Translator<'_> {
     }
 
     fn bind(&mut self, id: Id, ty: &Type, parts: Values) -> Result<()> {
+        self.shortfall.check(id)?;
         if !ty.parts().eq(parts.iter().map(|&part| self.b.ty(part))) {
             return Err(format!("its result cannot have the type %{}", ty.id));
         }
@@ -177,9 +189,16 @@ impl Translator<'_> {
     }
 
     fn instruction(&mut self, instruction: &mut Instruction) -> Result<()> {
+        match instruction.op {
+            Op::Line | Op::NoLine => return self.line(instruction),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR if self.is_commentary(instruction) => {
+                self.debug_instruction(instruction);
+                return Ok(());
+            }
+            _ => self.settle_span(),
+        }
+        self.body.op = Some(instruction.op);
         match (instruction.op, self.body.current) {
-            (Op::Line | Op::NoLine, _) => self.line(instruction),
-            (Op::ExtInst, _) if self.is_commentary(instruction) => Ok(()),
             (Op::Nop, _) | (Op::FunctionParameter | Op::FunctionEnd, None) => Ok(()),
             (Op::Label, None) => {
                 let label = instruction.word()?;
@@ -199,28 +218,44 @@ impl Translator<'_> {
                 self.terminator(instruction)
             }
             (Op::LoopMerge | Op::LoopControlINTEL | Op::SelectionMerge, _) => Ok(()),
-            (Op::AssumeTrueKHR, _) => Ok(()),
-            (Op::LifetimeStart | Op::LifetimeStop, _) => {
-                self.claim_life(instruction);
-                Ok(())
-            }
-            (Op::Store, _) => self.store_instruction(instruction),
-            (Op::CopyMemory | Op::CopyMemorySized, _) => self.copy_memory(instruction),
-            (Op::ImageWrite, _) => self.write_image(instruction),
-            (Op::ControlBarrier | Op::MemoryBarrier, _) => self.barrier(instruction),
-            (Op::AtomicStore | Op::AtomicFlagClear, _) => self.atomic(instruction).map(drop),
-            (Op::GroupWaitEvents, _) => self.wait_for_events(instruction),
+            _ if self.effect(instruction)? => Ok(()),
             _ => {
-                let (ty, id) = (self.ty(instruction.word()?)?, instruction.word()?);
+                // An unsupported instruction need not have a result.
+                let ty = instruction.optional().ok_or(UNSUPPORTED)?;
+                let ty = if self.body.values.contains_key(&ty) { Err(UNSUPPORTED.into()) } else { self.ty(ty) }?;
+                let id = instruction.word()?;
                 self.inherit_volatility(id, instruction);
-                let parts = self.operation(&ty, id, instruction)?;
+                let parts = self.computation(&ty, id, instruction)?;
                 self.bind(id, &ty, parts)
             }
         }
     }
 
+    /// Writes an instruction if it is one without a result, and says whether it is.
+    pub(super) fn effect(&mut self, instruction: &mut Instruction) -> Result<bool> {
+        match instruction.op {
+            Op::AssumeTrueKHR => {}
+            Op::LifetimeStart | Op::LifetimeStop => self.claim_life(instruction),
+            Op::Store => self.store_instruction(instruction)?,
+            Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(instruction)?,
+            Op::ImageWrite => self.write_image(instruction)?,
+            Op::ControlBarrier | Op::MemoryBarrier => self.barrier(instruction)?,
+            Op::AtomicStore | Op::AtomicFlagClear => _ = self.atomic(instruction)?,
+            Op::GroupWaitEvents => self.wait_for_events(instruction)?,
+            Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => self.write_block(instruction)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
     /// An instruction that has a result, after its type and its id.
-    pub(super) fn operation(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
+    pub(super) fn computation(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
+        self.body.op = Some(instruction.op);
+        let parts = self.operation(ty, id, instruction)?;
+        Ok(self.cut_down(ty, parts))
+    }
+
+    fn operation(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
         self.refuse_unused_decorations(id, instruction.op)?;
         let families = [
             Self::memory_operation,
@@ -231,14 +266,15 @@ impl Translator<'_> {
             Self::atomic_operation,
             Self::image_operation,
             Self::group_operation,
+            Self::sub_group_operation,
         ];
         match instruction.op {
             Op::Phi => self.phi(id),
-            Op::FunctionCall => self.function_call(instruction),
+            Op::FunctionCall => self.function_call(ty, id, instruction),
             _ => families
                 .into_iter()
                 .find_map(|family| family(self, ty, id, instruction).transpose())
-                .unwrap_or_else(|| Err("it is not supported, or does not belong here".into())),
+                .unwrap_or_else(|| Err(UNSUPPORTED.into())),
         }
     }
 
@@ -311,17 +347,21 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn function_call(&mut self, instruction: &mut Instruction) -> Result<Values> {
-        let (callee, ty) = self.function(instruction.word()?)?;
-        let (result, parameters) = signature(&ty)?;
+    fn function_call(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
+        let (callee, callee_type) = self.function(instruction.word()?)?;
+        let (result, parameters) = signature(&callee_type)?;
         if parameters.len() != instruction.operands.len() {
             return Err(format!("the function takes {} arguments", parameters.len()));
+        }
+        if let Some(intrinsic) = self.imports.intrinsic(callee) {
+            return self.intrinsic(&intrinsic, ty, id, instruction);
         }
         let out = if result.is_aggregate() { Some(self.temporary(result)?) } else { None };
         let mut arguments = Values::from_iter(out);
         for (parameter, &argument) in parameters.iter().zip(instruction.operands) {
             arguments.extend(self.value_of(parameter, argument)?);
         }
+        let callee = self.supplied_builtin(callee, parameters, &arguments).unwrap_or(callee);
         let results = self.b.call(callee, &arguments, &self.module.functions[callee].results);
         Ok(results.into_iter().chain(out).collect())
     }

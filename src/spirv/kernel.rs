@@ -9,7 +9,7 @@ use super::function::parameters;
 use super::translator::{Entity, Translator};
 use super::types::{Kind, TypeData};
 use crate::builtins::{Element, MAX_GROUP_SIZE, Number, Ty};
-use crate::ir::{ArgKind, Kernel, KernelArg, Linkage, SUB_GROUP_SIZES, Space};
+use crate::ir::{ArgKind, FuncId, Kernel, KernelArg, Linkage, SUB_GROUP_SIZES, Space};
 
 impl Translator<'_> {
     /// `head` is what comes before the first function.
@@ -23,18 +23,20 @@ impl Translator<'_> {
             modes.entry(mode.read(Instruction::word)?).or_default().push(*mode);
         }
         // The LLVM translator keeps the types as they were written in strings such as `kernel_arg_type.k.int*,uint,`.
-        let strings = self
-            .entities
-            .values()
-            .filter_map(|entity| if let Entity::String(text) = entity { Some(&**text) } else { None });
-        let written: FxHashMap<&str, &str> = strings.filter_map(|text| text.rsplit_once('.')).collect();
+        let text = |entity: &Entity| if let Entity::String(text) = entity { Some(text.clone()) } else { None };
+        let strings: Vec<_> = self.entities.values().filter_map(text).collect();
+        let written: FxHashMap<&str, &str> = strings.iter().filter_map(|text| text.rsplit_once('.')).collect();
         let mut kernels = Vec::new();
         for entry in head.iter().filter(|entry| entry.op == Op::EntryPoint) {
-            let (id, mut kernel) = entry.read(|entry| self.entry_point(entry, functions))?;
-            for mode in modes.get(&id).into_iter().flatten() {
-                mode.read(|mode| self.execution_mode(mode, &mut kernel))?;
-            }
-            entry.read(|_| settle_sub_group_size(&mut kernel))?;
+            let mut kernel = match self.kernel(entry, &modes, functions) {
+                Ok(kernel) => kernel,
+                Err(fault) => {
+                    let name = entry.read(|entry| entry.words::<2>().and_then(|_| entry.string()))?;
+                    let function = self.abandon_kernel(&name, fault)?;
+                    kernels.push(self.plain_kernel(name, function, Vec::new()));
+                    continue;
+                }
+            };
             let list = |key: &str| {
                 written
                     .get(format!("{key}.{}", kernel.name).as_str())
@@ -54,6 +56,19 @@ impl Translator<'_> {
         Ok(())
     }
 
+    fn kernel(
+        &self,
+        entry: &Instruction,
+        modes: &FxHashMap<Id, Vec<Instruction>>,
+        functions: &FxHashMap<Id, &[Instruction]>,
+    ) -> Result<Kernel> {
+        let (id, mut kernel) = entry.read(|entry| self.entry_point(entry, functions))?;
+        for mode in modes.get(&id).into_iter().flatten() {
+            mode.read(|mode| self.execution_mode(mode, &mut kernel))?;
+        }
+        entry.read(|_| settle_sub_group_size(&mut kernel)).map(|()| kernel)
+    }
+
     fn entry_point(&self, entry: &mut Instruction, functions: &FxHashMap<Id, &[Instruction]>) -> Result<(Id, Kernel)> {
         let (model, id, name) = (entry.choice(ExecutionModel::from_u32)?, entry.word()?, entry.string()?);
         let (function, ty) = self.function(id)?;
@@ -70,20 +85,20 @@ impl Translator<'_> {
             .zip(types)
             .map(|(id, ty)| self.argument(id, ty))
             .collect::<Result<_>>()?;
-        let uniform_groups = self.options.uniform_groups;
-        Ok((
-            id,
-            Kernel {
-                name,
-                function,
-                args,
-                required_group_size: None,
-                required_sub_group_size: None,
-                required_sub_group_count: None,
-                uniform_groups,
-                attributes: String::new(),
-            },
-        ))
+        Ok((id, self.plain_kernel(name, function, args)))
+    }
+
+    fn plain_kernel(&self, name: String, function: FuncId, args: Vec<KernelArg>) -> Kernel {
+        Kernel {
+            name,
+            function,
+            args,
+            required_group_size: None,
+            required_sub_group_size: None,
+            required_sub_group_count: None,
+            uniform_groups: self.options.uniform_groups,
+            attributes: String::new(),
+        }
     }
 
     fn argument(&self, id: Id, ty: &TypeData) -> Result<KernelArg> {
@@ -168,6 +183,15 @@ impl Translator<'_> {
             | ExecutionMode::SignedZeroInfNanPreserve
             | ExecutionMode::RoundingModeRTE
             | ExecutionMode::VecTypeHint => return Ok(()),
+            // These tune a kernel for one of Intel's devices, or promise what need not be relied on.
+            ExecutionMode::MaxWorkgroupSizeINTEL
+            | ExecutionMode::MaxWorkDimINTEL
+            | ExecutionMode::NoGlobalOffsetINTEL
+            | ExecutionMode::NumSIMDWorkitemsINTEL
+            | ExecutionMode::SchedulerTargetFmaxMhzINTEL
+            | ExecutionMode::MaximumRegistersINTEL
+            | ExecutionMode::MaximumRegistersIdINTEL
+            | ExecutionMode::NamedMaximumRegistersINTEL => return Ok(()),
             _ if self.options.is_legacy => return Ok(()),
             _ => return Err(format!("the device does not have the execution mode {mode:?}")),
         };

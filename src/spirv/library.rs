@@ -1,6 +1,7 @@
 //! `OpenCL.std`, and the core instructions that are builtins of OpenCL C under another name.
 
 use ::spirv::{FPRoundingMode, Op, OpenclStd100Op as Std};
+use smallvec::smallvec;
 
 use super::Result;
 use super::binary::{Id, Instruction};
@@ -72,9 +73,14 @@ impl Translator<'_> {
     fn extended_instruction(&mut self, ty: &TypeData, instruction: &mut Instruction) -> Result<Values> {
         let set = instruction.word()?;
         let Some(Entity::Library) = self.entities.get(&set) else {
-            return Err(format!("%{set} is not an instruction set"));
+            return Err(self.missing(set, "an instruction set"));
         };
         let op = instruction.choice(Std::from_u32)?;
+        self.library_function(ty, op, instruction)
+    }
+
+    /// `instruction` has its operands.
+    pub(super) fn library_function(&mut self, ty: &TypeData, op: Std, instruction: &mut Instruction) -> Result<Values> {
         let (name, signed) = plain_name(op);
         if VECTOR_LOADS.contains(&op) || VECTOR_STORES.contains(&op) {
             return self.vector_access(ty, &name, VECTOR_LOADS.contains(&op), instruction);
@@ -129,6 +135,11 @@ impl Translator<'_> {
             _ => return Err(format!("it cannot take the type %{}", value.ty.id)),
         };
         Ok((ty, value.parts))
+    }
+
+    /// A constant `uint`.
+    pub(super) fn number_argument(&mut self, number: u32) -> BuiltinArgument {
+        (Ty::Number(Number { element: Element::UInt, width: 1 }), smallvec![self.b.number(ir::Type::I32, number)])
     }
 
     /// Calls a builtin by its name in OpenCL C.

@@ -1,6 +1,6 @@
 //! Variables, loads, stores, copies and access chains.
 
-use ::spirv::{BuiltIn, MemoryAccess, Op};
+use ::spirv::{MemoryAccess, Op};
 use smallvec::smallvec;
 
 use super::Result;
@@ -9,7 +9,7 @@ use super::binary::{Id, Instruction};
 use super::claims::Path;
 use super::translator::{Entity, Translator};
 use super::types::{Kind, Type, TypeData, lay_out};
-use crate::builtins::{self, Element, Number, Ty};
+use crate::builtins::{self, Number};
 use crate::ir::{self, Access, Emit, Space, Value, Values};
 
 /// An aggregate of more scalars than this is copied by a loop.
@@ -51,7 +51,8 @@ impl Translator<'_> {
                 if let Some(&Entity::BuiltIn(_, built_in)) =
                     instruction.operands.first().and_then(|id| self.entities.get(id)) =>
             {
-                self.built_in(ty, built_in)?
+                let parts = self.built_in(built_in)?;
+                self.fit(&parts, ty)?
             }
             Op::Load => {
                 let (mut place, _) = self.accessed_place(instruction)?;
@@ -141,6 +142,9 @@ impl Translator<'_> {
         if ty.is_aggregate() {
             return Ok(smallvec![self.snapshot(place, ty)?]);
         }
+        if let Some(bits) = ty.narrow_bits {
+            return Ok(smallvec![self.load_narrow(place, ty.lane()?, bits)]);
+        }
         let mut parts = Values::new();
         ty.for_each_leaf(0, &mut |offset, leaf| {
             let (pointer, access) = beyond(place, offset);
@@ -154,6 +158,9 @@ impl Translator<'_> {
     pub(super) fn store(&mut self, place: MemoryOperand, ty: &TypeData, parts: &[Value]) {
         if ty.is_aggregate() {
             return self.copy(place, (parts[0], Access::new(Space::Generic)), ty.size, Some(ty), false);
+        }
+        if let Some(bits) = ty.narrow_bits {
+            return self.store_narrow(place, parts[0], bits);
         }
         let mut parts = parts.iter();
         ty.for_each_leaf(0, &mut |offset, leaf| {
@@ -283,44 +290,6 @@ impl Translator<'_> {
 
     fn moved(&mut self, pointer: Value, index: Value, stride: u64) -> Value {
         if self.b.function.as_const(index) == Some(0) { pointer } else { self.b.offset(pointer, index, stride) }
-    }
-
-    /// What a built-in variable holds.
-    fn built_in(&mut self, ty: &TypeData, built_in: BuiltIn) -> Result<Values> {
-        let (name, dimensions) = match built_in {
-            BuiltIn::GlobalInvocationId => ("get_global_id", 3),
-            BuiltIn::LocalInvocationId => ("get_local_id", 3),
-            BuiltIn::WorkgroupId => ("get_group_id", 3),
-            BuiltIn::GlobalSize => ("get_global_size", 3),
-            BuiltIn::WorkgroupSize => ("get_local_size", 3),
-            BuiltIn::EnqueuedWorkgroupSize => ("get_enqueued_local_size", 3),
-            BuiltIn::NumWorkgroups => ("get_num_groups", 3),
-            BuiltIn::GlobalOffset => ("get_global_offset", 3),
-            BuiltIn::WorkDim => ("get_work_dim", 0),
-            BuiltIn::GlobalLinearId => ("get_global_linear_id", 0),
-            BuiltIn::LocalInvocationIndex => ("get_local_linear_id", 0),
-            BuiltIn::SubgroupSize => ("get_sub_group_size", 0),
-            BuiltIn::SubgroupMaxSize => ("get_max_sub_group_size", 0),
-            BuiltIn::NumSubgroups => ("get_num_sub_groups", 0),
-            BuiltIn::NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", 0),
-            BuiltIn::SubgroupId => ("get_sub_group_id", 0),
-            BuiltIn::SubgroupLocalInvocationId => ("get_sub_group_local_id", 0),
-            _ => return Err(format!("the device has no built-in variable {built_in:?}")),
-        };
-        let mut parts = if dimensions == 0 { self.call(name, &[])? } else { Values::new() };
-        for dimension in 0..dimensions {
-            let dimension = smallvec![self.b.constant(ir::Type::I32, dimension)];
-            parts.extend(self.call(name, &[(Ty::Number(Number { element: Element::UInt, width: 1 }), dimension)])?);
-        }
-        self.fit(&parts, ty)
-    }
-
-    /// The address of a built-in variable, for a use other than loading it whole.
-    pub(super) fn built_in_in_memory(&mut self, pointer: &TypeData, built_in: BuiltIn) -> Result<Values> {
-        let (_, ty) = self.pointee(pointer)?;
-        let (parts, slot) = (self.built_in(&ty, built_in)?, self.temporary(&ty)?);
-        self.store((slot, Access::new(Space::Private)), &ty, &parts);
-        Ok(smallvec![slot])
     }
 }
 

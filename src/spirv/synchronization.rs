@@ -26,6 +26,9 @@ fn atomic_op(op: Op) -> Option<(AtomicOp, Option<i32>)> {
         Op::AtomicAnd => (AtomicOp::And, None),
         Op::AtomicOr => (AtomicOp::Or, None),
         Op::AtomicXor => (AtomicOp::Xor, None),
+        Op::AtomicFAddEXT => (AtomicOp::FAdd, None),
+        Op::AtomicFMinEXT => (AtomicOp::FMin, None),
+        Op::AtomicFMaxEXT => (AtomicOp::FMax, None),
         Op::AtomicFlagTestAndSet => (AtomicOp::Exchange, Some(1)),
         Op::AtomicFlagClear => (AtomicOp::Exchange, Some(0)),
         _ => return None,
@@ -95,18 +98,34 @@ impl Translator<'_> {
         self.fit(&[old], ty).map(Some)
     }
 
+    /// A device may have an operation for only some of the address spaces, which no capability tells apart.
+    fn require_float_atomic(&self, op: AtomicOp, bits: u32, space: Space) -> Result<()> {
+        let kind = if op == AtomicOp::FAdd { "add" } else { "min_max" };
+        let spaces = [(Space::Global, "global"), (Space::Local, "local")];
+        let reached = spaces.into_iter().filter(|&(named, _)| space == named || space == Space::Generic);
+        let mut needs = reached.filter_map(|(_, name)| builtins::float_atomic_feature(bits, name, kind));
+        needs
+            .find(|needed| self.lacks(needed))
+            .map_or(Ok(()), |needed| Err(format!("the device does not have {needed}")))
+    }
+
     /// Gives what the memory held before.
     pub(super) fn atomic(&mut self, instruction: &mut Instruction) -> Result<Value> {
         let (op, fixed) = atomic_op(instruction.op).ok_or("it is not atomic")?;
         let ((pointer, access), pointee) = self.accessed_place(instruction)?;
         let (lane, Ordering { order, scope, .. }) = (pointee.lane()?, self.ordering(instruction)?);
-        let only_moves = matches!(op, AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange);
-        if lane.bits() < 32
-            || pointee.parts().count() > 1
-            || !(lane.is_int() || only_moves)
-            || access.space == Space::Constant
-        {
+        let fits = match op {
+            AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax => lane.is_float(),
+            AtomicOp::Load | AtomicOp::Exchange if lane == ir::Type::F16 => !self.lacks("cl_ext_float_atomics"),
+            AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange => lane.bits() >= 32,
+            _ => lane.is_int() && lane.bits() >= 32,
+        };
+        if !fits || pointee.parts().count() > 1 || pointee.narrow_bits.is_some() || access.space == Space::Constant {
             return Err(format!("it cannot work on the type %{} there", pointee.id));
+        }
+        let is_float_update = matches!(op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax);
+        if is_float_update {
+            self.require_float_atomic(op, lane.bits(), access.space)?;
         }
         let integer = lane.as_int();
         let mut args: Values = smallvec![pointer];
@@ -126,7 +145,8 @@ impl Translator<'_> {
             (_, Some(number)) => args.push(self.b.number(integer, number)),
         }
         // Translators write the atomics of OpenCL 1.x like this, although those reach the whole device.
-        let scope = if (order, scope) == (MemoryOrder::Relaxed, Scope::WorkGroup) { Scope::Device } else { scope };
+        let is_legacy = (order, scope) == (MemoryOrder::Relaxed, Scope::WorkGroup) && !is_float_update;
+        let scope = if is_legacy { Scope::Device } else { scope };
         let old = self.b.emit(ir::Op::Atomic(Atomic { op, space: access.space, order, scope }), integer, &args);
         Ok(self.b.bitcast(old, lane))
     }

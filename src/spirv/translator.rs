@@ -2,18 +2,21 @@
 
 use std::rc::Rc;
 
-use ::spirv::{AddressingModel, BuiltIn, Capability, MemoryModel, Op};
+use ::spirv::{AddressingModel, BuiltIn, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::annotations::Annotations;
 use super::binary::{Binary, Id, Instruction};
 use super::constants::Constant;
+use super::debug::{DebugInfo, DebugSet};
 use super::function::FunctionState;
+use super::import::Imports;
 use super::local_initializer::LocalInitializer;
+use super::shortfall::Shortfall;
 use super::types::{Type, TypeData};
-use super::{EXTENSIONS, Options, Result, TOLERATED_CAPABILITIES, TOLERATED_EXTENSIONS};
+use super::{Options, Result};
 use crate::builtins::Dialect;
-use crate::ir::{self, Builder, Emit, FuncId, Linkage, Sharing, SourceFile, Span, Value, Values};
+use crate::ir::{self, Builder, Emit, FuncId, Linkage, Sharing, Value, Values};
 
 /// What an id outside any function stands for.
 #[derive(Clone)]
@@ -49,8 +52,10 @@ pub struct Translator<'t> {
     pub local_initializers: Vec<LocalInitializer>,
     pub initializer_parts: u64,
     pub initialized_bytes: usize,
-    /// By the id of the file's name.
-    files: FxHashMap<Id, u16>,
+    pub has_narrow_integers: bool,
+    pub shortfall: Shortfall,
+    pub imports: Imports,
+    pub debug: DebugInfo<'t>,
     /// The function that is being written.
     pub b: Builder,
     pub body: FunctionState,
@@ -68,20 +73,24 @@ impl<'t> Translator<'t> {
             local_initializers: Vec::new(),
             initializer_parts: 0,
             initialized_bytes: 0,
-            files: FxHashMap::default(),
+            has_narrow_integers: false,
+            shortfall: Shortfall::default(),
+            imports: Imports::default(),
+            debug: DebugInfo::default(),
             b: Builder::new(ir::Function::new("", &[], &[])),
             body: FunctionState::default(),
         }
     }
 
-    pub fn translate(mut self, binary: &Binary) -> Result<ir::Module> {
+    pub fn translate(mut self, binary: &'t Binary) -> Result<ir::Module> {
         let instructions: Vec<Instruction> = binary.instructions().collect();
         let first_function = instructions.iter().position(|instruction| instruction.op == Op::Function);
         let (head, mut rest) = instructions.split_at(first_function.unwrap_or(instructions.len()));
         if !head.iter().any(|instruction| instruction.op == Op::MemoryModel) {
             return Err("the SPIR-V module has no OpMemoryModel".into());
         }
-        head.iter().try_for_each(|instruction| instruction.read(|instruction| self.declaration(instruction)))?;
+        self.index_debug_info(&instructions);
+        head.iter().try_for_each(|instruction| self.declare(instruction))?;
 
         // A function may call one that comes later, so all are declared first.
         let mut functions = FxHashMap::default();
@@ -90,11 +99,16 @@ impl<'t> Translator<'t> {
             let end = rest.iter().position(|instruction| first.op != Op::Function || instruction.op == Op::FunctionEnd);
             let (item, after) = rest.split_at(end.ok_or("the SPIR-V module ends inside a function")? + 1);
             rest = after;
-            if first.op == Op::Function {
-                order.push(first.read(|instruction| self.declare_function(instruction))?);
-                functions.extend(order.last().map(|&id| (id, item)));
-            } else {
-                first.read(|instruction| self.declaration(instruction))?;
+            if first.op != Op::Function {
+                self.declare(first)?;
+                continue;
+            }
+            match first.read(|instruction| self.declare_function(instruction)) {
+                Ok(id) => {
+                    order.push(id);
+                    functions.insert(id, item);
+                }
+                Err(fault) => self.abandon_declaration(first, fault)?,
             }
         }
         order.iter().try_for_each(|&id| self.define_function(id, functions[&id]))?;
@@ -116,24 +130,24 @@ impl<'t> Translator<'t> {
         }
     }
 
+    fn declare(&mut self, instruction: &Instruction) -> Result<()> {
+        let outcome = instruction.read(|instruction| self.declaration(instruction));
+        outcome.or_else(|fault| self.abandon_declaration(instruction, fault))
+    }
+
     /// An instruction outside any function.
     fn declaration(&mut self, instruction: &mut Instruction) -> Result<()> {
         match instruction.op {
-            Op::Capability => match instruction.choice(Capability::from_u32)? {
-                capability if super::has_capability(capability, self.options.absent) => Ok(()),
-                capability if TOLERATED_CAPABILITIES.contains(&capability) => Ok(()),
-                capability => Err(format!("the device does not have the capability {capability:?}")),
-            },
-            Op::Extension => {
-                let name = instruction.string()?;
-                let is_known = EXTENSIONS.iter().chain(TOLERATED_EXTENSIONS).any(|known| known.to_str() == Ok(&name));
-                if is_known { Ok(()) } else { Err(format!("the device does not have the extension {name:?}")) }
-            }
+            Op::Capability | Op::Extension => self.requirement(instruction),
             Op::ExtInstImport => match (instruction.word()?, instruction.string()?.as_str()) {
                 (id, "OpenCL.std") => self.define(id, Entity::Library),
-                (id, "OpenCL.DebugInfo.100" | "SPIRV.debug" | "DebugInfo") => self.define(id, Entity::Commentary),
-                (id, name) if name.starts_with("NonSemantic.") => self.define(id, Entity::Commentary),
-                (_, name) => Err(format!("the device does not have the instruction set {name:?}")),
+                (id, name) if DebugSet::named(name).is_some() || name.starts_with("NonSemantic.") => {
+                    self.define(id, Entity::Commentary)
+                }
+                (_, name) => {
+                    self.shortfall.add(format!("the instruction set {name:?}"));
+                    Err("it is not supported".into())
+                }
             },
             Op::MemoryModel => {
                 match (instruction.choice(AddressingModel::from_u32)?, instruction.choice(MemoryModel::from_u32)?) {
@@ -147,9 +161,7 @@ impl<'t> Translator<'t> {
             Op::Source => self.source(instruction),
             Op::Line | Op::NoLine => self.line(instruction),
             Op::DecorateId if self.options.is_legacy => Ok(()),
-            Op::Name | Op::Decorate | Op::DecorateId | Op::MemberDecorate | Op::GroupDecorate => {
-                self.annotations.add(instruction)
-            }
+            _ if instruction.is_annotation() => self.annotations.add(instruction, !self.shortfall.is_empty()),
             Op::TypeVoid
             | Op::TypeBool
             | Op::TypeInt
@@ -166,7 +178,7 @@ impl<'t> Translator<'t> {
             | Op::TypeEvent
             | Op::TypeForwardPointer => self.declare_type(instruction),
             Op::Variable => self.declare_variable(instruction),
-            Op::ExtInst if self.is_commentary(instruction) => Ok(()),
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR if self.is_commentary(instruction) => Ok(()),
             Op::EntryPoint
             | Op::ExecutionMode
             | Op::ExecutionModeId
@@ -176,7 +188,6 @@ impl<'t> Translator<'t> {
             | Op::MemberName
             | Op::ModuleProcessed
             | Op::DecorationGroup
-            | Op::DecorateString
             | Op::MemberDecorateString
             | Op::GroupMemberDecorate
             | Op::AliasDomainDeclINTEL
@@ -191,40 +202,18 @@ impl<'t> Translator<'t> {
     }
 
     pub fn define(&mut self, id: Id, entity: Entity) -> Result<()> {
+        self.shortfall.check(id)?;
         self.entities.insert(id, entity).map_or(Ok(()), |_| Err(format!("%{id} is defined twice")))
     }
 
-    /// The index of the file with this name, unless there are more files than a span can tell apart.
-    fn file(&mut self, name: Id) -> Result<Option<u16>> {
-        let Some(Entity::String(text)) = self.entities.get(&name) else {
-            return Err(format!("%{name} is not a string"));
-        };
-        if let (None, Ok(index)) = (self.files.get(&name), u16::try_from(self.module.files.len())) {
-            self.files.insert(name, index);
-            self.module.files.push(SourceFile::new(text.to_string(), "".into()));
-        }
-        Ok(self.files.get(&name).copied())
+    /// Why an id is not `what` it should be.
+    pub fn missing(&self, id: Id, what: &str) -> String {
+        self.shortfall.check(id).err().unwrap_or_else(|| format!("%{id} is not {what}"))
     }
 
-    fn source(&mut self, instruction: &mut Instruction) -> Result<()> {
-        instruction.words::<2>()?;
-        if let (Some(name), false) = (instruction.optional(), instruction.operands.is_empty())
-            && let Some(file) = self.file(name)?
-        {
-            self.module.files[usize::from(file)].text = instruction.string()?.into();
-        }
-        Ok(())
-    }
-
-    pub fn line(&mut self, instruction: &mut Instruction) -> Result<()> {
-        self.b.span = Span::default();
-        if instruction.op == Op::Line
-            && let [name, line, column] = instruction.words()?
-            && let Some(file) = self.file(name)?
-        {
-            self.b.span = Span { file, line, column: column.clamp(1, u16::MAX.into()) as u16 };
-        }
-        Ok(())
+    /// Whether a profile has taken an extension or a feature of OpenCL C away.
+    pub fn lacks(&self, name: &str) -> bool {
+        self.options.absent.contains(&name)
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -232,13 +221,18 @@ impl<'t> Translator<'t> {
     }
 
     pub fn value(&mut self, id: Id) -> Result<Operand> {
+        let value = self.stored_value(id)?;
+        if value.ty.narrow_bits.is_some() { self.read_narrow(value) } else { Ok(value) }
+    }
+
+    fn stored_value(&mut self, id: Id) -> Result<Operand> {
         if let Some(value) = self.body.values.get(&id) {
             return Ok(value.clone());
         }
         match self.entities.get(&id).cloned() {
             Some(Entity::Constant(ty, constant)) => Ok(Operand { parts: self.materialize(id, &ty, &constant)?, ty }),
             Some(Entity::BuiltIn(ty, built_in)) => Ok(Operand { parts: self.built_in_in_memory(&ty, built_in)?, ty }),
-            _ => Err(format!("%{id} is not a value that is defined before this use")),
+            _ => Err(self.missing(id, "a value that is defined before this use")),
         }
     }
 

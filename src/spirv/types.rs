@@ -19,6 +19,8 @@ pub struct TypeData {
     pub align: u32,
     /// No fewer than the steps that `for_each_leaf` takes.
     pub leaves: u64,
+    /// Of an integer that has fewer bits than the number that holds it.
+    pub narrow_bits: Option<u32>,
     depth: u32,
 }
 
@@ -80,6 +82,11 @@ impl TypeData {
         }
     }
 
+    /// Those of a component that count.
+    pub fn bits(&self) -> Result<u32> {
+        self.lane().map(|lane| self.narrow_bits.unwrap_or(lane.bits()))
+    }
+
     pub fn number(&self) -> Result<Number> {
         if let Kind::Number(number) = self.kind {
             Ok(number)
@@ -136,7 +143,7 @@ impl Translator<'_> {
         if let Some(Entity::Type(ty)) = self.entities.get(&id) {
             Ok(ty.clone())
         } else {
-            Err(format!("%{id} is not a type"))
+            Err(self.missing(id, "a type"))
         }
     }
 
@@ -151,16 +158,27 @@ impl Translator<'_> {
     pub(super) fn declare_type(&mut self, instruction: &mut Instruction) -> Result<()> {
         let id = instruction.word()?;
         let scalar = |element| Kind::Number(Number { element, width: 1 });
+        let mut narrow_bits = None;
         let kind = match instruction.op {
             Op::TypeVoid | Op::TypeOpaque => Kind::Void,
             Op::TypeBool => scalar(Element::Bool),
             Op::TypeInt | Op::TypeFloat => scalar(match (instruction.op, instruction.word()?) {
                 (Op::TypeInt, bits @ (8 | 16 | 32 | 64)) => Element::integer(bits, false),
+                (Op::TypeInt, bits @ 1..64) if self.has_narrow_integers => {
+                    narrow_bits = Some(bits);
+                    Element::integer(bits.next_power_of_two().max(8), false)
+                }
+                (Op::TypeFloat, _) if !instruction.operands.is_empty() => {
+                    return Err("OpenCL has no such encoding of numbers".into());
+                }
                 (Op::TypeFloat, 16) => Element::Half,
                 (Op::TypeFloat, 32) => Element::Float,
                 (Op::TypeFloat, 64) => Element::Double,
                 (_, bits) => return Err(format!("OpenCL has no such number of {bits} bits")),
             }),
+            Op::TypeVector if self.ty({ *instruction }.word()?)?.narrow_bits.is_some() => {
+                return Err("a component has 8, 16, 32 or 64 bits".into());
+            }
             Op::TypeVector => match (self.ty(instruction.word()?)?.number()?, instruction.word()?) {
                 (Number { element, width: 1 }, width @ (2 | 3 | 4 | 8 | 16)) => {
                     Kind::Number(Number { element, width: width as u8 })
@@ -185,7 +203,7 @@ impl Translator<'_> {
             Op::TypeSampledImage => Kind::SampledImage(self.ty(instruction.word()?)?),
             _ => Kind::Event,
         };
-        let ty = Rc::new(lay_out(id, kind, self.annotations.of(id).is_packed)?);
+        let ty = Rc::new(TypeData { narrow_bits, ..lay_out(id, kind, self.annotations.of(id).is_packed)? });
         // The declaration of a pointer takes the place of its forward declaration, which points to itself.
         if self.ty(id).is_ok_and(
             |earlier| matches!((&earlier.kind, &ty.kind), (&Kind::Pointer(_, to), Kind::Pointer(..)) if to == id),
@@ -220,7 +238,7 @@ fn image(instruction: &mut Instruction) -> Result<Kind> {
 }
 
 pub fn lay_out(id: Id, kind: Kind, is_packed: bool) -> Result<TypeData> {
-    let mut ty = TypeData { id, kind, size: 0, align: 1, leaves: 0, depth: 0 };
+    let mut ty = TypeData { id, kind, size: 0, align: 1, leaves: 0, narrow_bits: None, depth: 0 };
     match &mut ty.kind {
         Kind::Array(element, length) => {
             (ty.size, ty.leaves) = (element.size.saturating_mul(*length), element.leaves.saturating_mul(*length));

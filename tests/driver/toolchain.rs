@@ -34,6 +34,17 @@ pub fn translated(source: &str, options: &str, extensions: &str) -> Vec<u8> {
     std::fs::read(folder.path().join("kernel.spv")).unwrap()
 }
 
+/// OpenCL C as LLVM's own back end compiles it, which leaves other things to the driver than the translator does.
+#[track_caller]
+pub fn back_end_spirv(source: &str, options: &str) -> Vec<u8> {
+    let installed = concat!(env!("CARGO_MANIFEST_DIR"), "/target/conda-tools/bin/clang-23");
+    let clang = if Path::new(installed).exists() { installed } else { "clang-23" };
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("kernel.cl"), source).unwrap();
+    let fixed = "-w -c --target=spirv64 -fintegrated-objemitter kernel.cl -o -";
+    tool(folder.path(), clang, &fixed.split(' ').chain(options.split_whitespace()).collect::<Vec<_>>())
+}
+
 #[track_caller]
 pub fn assemble_spirv(text: &str) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Kinds};
-use crate::diagnostic::{Diagnostic, Layout, printable};
-use crate::ir::{Kernel, Module, OnDisk, SourceFile, Span, Step, StepKind, Whereabouts, steps};
+use crate::diagnostic::{Diagnostic, Layout, demangle_quoted, demangled, printable};
+use crate::ir::{Kernel, Module, OnDisk, SourceFile, Span, Step, StepKind, Whereabouts, is_in_system_header, steps};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SourceLocation {
@@ -20,6 +20,9 @@ pub struct SourceLocation {
     pub text: String,
     /// The driver has found the file by itself. Its path is then shown from the working directory on.
     pub is_found: bool,
+    /// It is in a header of the compiler's, so a call that leads there tells more.
+    #[serde(skip)]
+    pub is_system: bool,
     #[serde(skip)]
     pub whereabouts: Whereabouts,
 }
@@ -72,6 +75,9 @@ pub struct Finding {
     pub place: SourceLocation,
     pub sentence: String,
     pub kernel: Option<String>,
+    /// The kernel's name in C++, if the other is mangled.
+    #[serde(default)]
+    pub demangled_kernel: Option<String>,
     /// The first work-item that it happened to.
     pub item: Option<String>,
     pub notes: Vec<Note>,
@@ -87,7 +93,14 @@ impl SourceLocation {
         };
         let text = file.text.lines().nth(span.line as usize - 1).unwrap_or_default().to_owned();
         let (line, column, whereabouts) = (span.line, span.column.into(), file.whereabouts.clone());
-        SourceLocation { line, column, text, whereabouts, ..SourceLocation::named(&file.name) }
+        SourceLocation {
+            line,
+            column,
+            text,
+            is_system: file.is_system,
+            whereabouts,
+            ..SourceLocation::named(&file.name)
+        }
     }
 
     fn move_to_disk(&mut self) {
@@ -126,7 +139,8 @@ impl SourceLocation {
 
 impl Finding {
     pub fn new(kind: Kind, place: SourceLocation, sentence: String) -> Finding {
-        Finding { kind, place, sentence, kernel: None, item: None, notes: Vec::new(), in_string: None, count: 1 }
+        let (kernel, demangled_kernel, item, in_string) = Default::default();
+        Finding { kind, place, sentence, kernel, demangled_kernel, item, notes: Vec::new(), in_string, count: 1 }
     }
 
     /// With the macros and the calls through which the span is reached.
@@ -136,9 +150,14 @@ impl Finding {
 
     /// Goes on with calls that were not inlined.
     pub fn called_from<'a>(mut self, files: &[SourceFile], calls: impl Iterator<Item = &'a Step>) -> Finding {
-        self.notes.extend(
-            calls.flat_map(|call| [Note::of_step(files, call)].into_iter().chain(Note::of_steps(files, call.at))),
-        );
+        for call in calls.filter(|call| !is_in_system_header(files, call.at)) {
+            if self.place.is_system {
+                self.place = SourceLocation::new(files, call.at);
+            } else {
+                self.notes.push(Note::of_step(files, call));
+            }
+            self.notes.extend(Note::of_steps(files, call.at));
+        }
         self
     }
 
@@ -155,8 +174,12 @@ impl Finding {
         self
     }
 
-    /// Names files in place of source that came as a string, as far as they are known. That may search the disk.
+    /// Names things as the user does: files in place of source that came as a string, as far as they are known, and
+    /// C++ without its mangling. That may search the disk.
     pub fn on_disk(mut self) -> Finding {
+        self.demangled_kernel = self.kernel.as_deref().and_then(demangled);
+        demangle_quoted(&mut self.sentence);
+        self.notes.iter_mut().for_each(|note| demangle_quoted(&mut note.remark));
         let places = |all: &Finding| {
             Vec::from_iter([&all.place].into_iter().chain(all.chain()).map(|place| (place.line, place.column)))
         };
@@ -204,7 +227,7 @@ impl Finding {
     /// The kernel and the work-item.
     pub fn circumstances(&self) -> Option<String> {
         let item = self.item.as_ref().map_or(String::new(), |item| format!(", {item}"));
-        Some(format!("in the kernel '{}'{item}", self.kernel.as_ref()?))
+        Some(format!("in the kernel '{}'{item}", self.demangled_kernel.as_ref().or(self.kernel.as_ref())?))
     }
 }
 

@@ -30,7 +30,7 @@ use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
 use crate::builtins::HAZARD;
-use crate::ir::{Emit, Error, Exit, FuncId, Function, Loops, Module, Op, Step, StepKind, Trails, Type};
+use crate::ir::{Emit, Error, Exit, FuncId, Function, Loops, Module, Op, Step, StepKind, Trails, Type, folded};
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable};
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::{clone, ssa};
@@ -80,7 +80,8 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
     let mut trails = Trails::default();
     let mut through_call = |callee: &Function, at, span| {
         let step = || Step { kind: StepKind::Call, name: callee.name.as_str().into(), at };
-        trails.extend(module.files.len()..1 << u16::BITS, span, at, step)
+        folded(&module.files, span, at)
+            .unwrap_or_else(|| trails.extend(module.files.len()..1 << u16::BITS, span, at, step))
     };
     for (id, mut function) in functions {
         inline_all(&mut function, &bodies, &mut through_call)?;

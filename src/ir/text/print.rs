@@ -11,7 +11,7 @@ use crate::ir::{Block, BlockData, Edge, Exit, Function, Inst, Loops, Module, Op,
 
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Module { functions, globals, kernels, files, library, sharing } = self;
+        let Module { functions, globals, kernels, files, library, sharing, .. } = self;
         files.iter().try_for_each(|file| writeln!(f, "file {}", file.text()))?;
         globals.iter().try_for_each(|(id, global)| writeln!(f, "{id} = object {}", global.text()))?;
         kernels.iter().try_for_each(|kernel| writeln!(f, "kernel {}", kernel.text()))?;

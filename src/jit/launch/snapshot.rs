@@ -68,7 +68,7 @@ pub fn excerpt<'a>(
         globals: whole.globals.clone(),
         kernels: vec![kernel.clone()],
         files: whole.files.iter().map(|file| SourceFile::new(file.name.clone(), "".into())).collect(),
-        sharing: Default::default(),
+        ..Module::default()
     }
 }
 

@@ -12,9 +12,7 @@ impl DeviceProfile {
 
     pub fn admit_spirv_version(&self, minor: u8) -> Result<(), String> {
         let own = &native::SPIRV_VERSIONS[..self.spirv_versions];
-        // With all of them it is as lenient as the CPU device, which looks at the capabilities of later ones.
-        let is_taken = usize::from(minor) < own.len() || own == native::SPIRV_VERSIONS;
-        is_taken
+        (usize::from(minor) < own.len())
             .then_some(())
             .ok_or_else(|| format!("it is SPIR-V 1.{minor}, but the device takes only {}", own.join(", ")))
     }

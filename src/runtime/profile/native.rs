@@ -8,7 +8,7 @@ pub const IMAGE_3D_SIDE: usize = 2048;
 /// The size of `long16`, the largest type.
 pub const ALIGNMENT: usize = 128;
 /// The versions of SPIR-V, from the first on.
-pub const SPIRV_VERSIONS: [&str; 5] = ["1.0", "1.1", "1.2", "1.3", "1.4"];
+pub const SPIRV_VERSIONS: [&str; 7] = ["1.0", "1.1", "1.2", "1.3", "1.4", "1.5", "1.6"];
 
 /// A quarter of what a thread may have for its local and private memory.
 pub const MOST_LOCAL_BYTES: u64 = 256 << 20;

@@ -22,7 +22,11 @@ impl Artifact {
     /// `None` stands for errors, which are in the log.
     pub fn new(kind: BinaryType, parts: Vec<ProgramInput>, module: ir::Module, log: &mut String) -> Option<Artifact> {
         let (module, executable) = match kind {
-            BinaryType::Executable => (None, Some(Arc::new(Instances::new(logged(Executable::new(module), log)?)))),
+            BinaryType::Executable => {
+                let executable = logged(Executable::new(module), log)?;
+                log.extend(executable.warnings());
+                (None, Some(Arc::new(Instances::new(executable))))
+            }
             BinaryType::Object | BinaryType::Library => (Some(Quiet(module)), None),
         };
         Some(Artifact { contents: Contents { kind, parts }, module, executable, binary: OnceLock::new() })

@@ -46,7 +46,12 @@ impl Executables {
 
     pub fn kernel(&self, name: &str) -> Result<KernelDefinition> {
         let sample = self.built().find_map(|instances| KernelLocation::find(instances, name));
-        let sample = sample.ok_or_else(|| error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"))?;
+        let sample = sample.ok_or_else(|| {
+            match self.built().flat_map(|instances| &instances.first().withheld).find(|kernel| kernel.name == name) {
+                Some(kernel) => error!(CL_INVALID_KERNEL_DEFINITION, "{kernel}"),
+                None => error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"),
+            }
+        })?;
         let locate = |instances: &Arc<Instances>| {
             if Arc::ptr_eq(instances, &sample.instances) {
                 return Ok(sample.clone());
@@ -63,6 +68,11 @@ impl Executables {
         };
         let devices = self.0.iter().map(|(device, own)| Ok((device.clone(), own.as_ref().map(locate).transpose()?)));
         Ok(KernelDefinition { devices: devices.collect::<Result<_>>()?, sample })
+    }
+
+    /// A sub-device that has no build of its own runs its parent's.
+    pub(super) fn on(&self, device: &Device) -> Option<&Arc<Instances>> {
+        device.nearest(&self.0, |(own, _)| Some(own))?.1.as_ref()
     }
 
     /// Those of which kernel objects can be made.

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::pace::PaceModel;
+use super::withheld::{WithheldKernel, withhold};
 use crate::ir::{self, Space};
 use crate::jit::{self, Checker};
 use crate::runtime::os::is_in_scratch;
@@ -11,6 +12,7 @@ use crate::runtime::{Device, DeviceProfile, Settings, observe};
 pub struct Executable {
     pub code: jit::Program,
     pub checker: Option<Checker>,
+    pub withheld: Vec<WithheldKernel>,
     paces: Vec<OnceLock<PaceModel>>,
 }
 
@@ -27,8 +29,9 @@ impl Drop for Executable {
 impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {
+        let withheld = withhold(&mut module)?;
         Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
-        let executable = Executable::of_admitted(module)?;
+        let executable = Executable::of_admitted(module, withheld)?;
         Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit_memory(&executable.code))?;
         observe::notify(|observer| observer.executable_created());
         Ok(executable)
@@ -36,10 +39,10 @@ impl Executable {
 
     /// The same program, with variables of its own that have their first values.
     pub(super) fn with_new_variables(&self) -> Result<Executable, String> {
-        Executable::of_admitted(self.code.module().clone())
+        Executable::of_admitted(self.code.module().clone(), self.withheld.clone())
     }
 
-    fn of_admitted(module: ir::Module) -> Result<Executable, String> {
+    fn of_admitted(module: ir::Module, withheld: Vec<WithheldKernel>) -> Result<Executable, String> {
         let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, dump, cache, testing, .. } = Settings::get();
         let code = jit::Program::new(module, *jit)?
@@ -54,7 +57,12 @@ impl Executable {
         if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
             coverage.outline().iter().for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));
         }
-        Ok(Executable { code, checker, paces })
+        Ok(Executable { code, checker, withheld, paces })
+    }
+
+    /// For the build log.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.withheld.iter().map(|kernel| format!("warning: {kernel}\n"))
     }
 
     pub fn kernels(&self) -> &[ir::Kernel] {

@@ -117,9 +117,11 @@ pub fn translate_spirv(
         absent: options.absent,
         is_legacy: options.is_legacy,
         marks_hazards: options.marks_hazards,
+        traces_calls: options.traces_macros,
     };
-    let module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
+    let mut module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
     limits::profile().into_iter().try_for_each(|profile| profile.admit_spirv(&module))?;
+    sources::attach_named(&mut module.files);
     Ok(module)
 }
 

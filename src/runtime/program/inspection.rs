@@ -49,6 +49,7 @@ impl InspectionRequest {
         let geometry = self.geometry()?;
         let Some(module) = self.translate(log)? else { return Ok(None) };
         let executable = Executable::new(module).map_err(|reason| format!("{}: {reason}", self.file.display()))?;
+        log.extend(executable.warnings());
         let kernels = executable.kernels().iter().enumerate().map(|(index, ir::Kernel { name, .. })| {
             let wanted = self.listing.filter(|_| self.kernel.as_ref().is_none_or(|only| only == name));
             let list = |listing| {

@@ -15,6 +15,8 @@ mod pace;
 mod portability;
 mod range;
 mod sources;
+mod variable;
+mod withheld;
 
 use std::sync::{Arc, Mutex};
 

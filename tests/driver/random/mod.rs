@@ -23,7 +23,7 @@ use cranecl::jit::Backend;
 use self::case::Case;
 use self::generator::Style;
 use crate::client::{Context, stdout_of};
-use crate::toolchain::clang_spirv;
+use crate::toolchain::{back_end_spirv, clang_spirv};
 
 /// The cost model's choice and all its rivals.
 const CONTENDERS: u64 = 4;
@@ -89,6 +89,29 @@ fn plain_kernels_match_the_host_compiler() {
 #[test]
 fn kernels_with_barriers_and_vectors_match_clang() {
     compare(|seed| generator::case(seed, Style::OpenCl), through_clang);
+}
+
+#[test]
+fn what_llvms_own_back_end_makes_of_them_gives_the_same() {
+    let generators: [fn(u64) -> Case; 8] = [
+        |seed| generator::case(seed, Style::OpenCl),
+        accesses::case,
+        runs::case,
+        detours::case,
+        edges::case,
+        vectors::case,
+        reals::case,
+        groups::case,
+    ];
+    let context = Context::new();
+    for case in (first_seed()..).take(crate::rounds(2)).flat_map(|seed| generators.map(|generate| generate(seed))) {
+        let expected = case.run(&context.build(&case.source, "-w -cl-std=CL3.0"));
+        for level in ["-O0", "-O2"] {
+            let module = back_end_spirv(&case.source, &format!("-cl-std=CL3.0 -fwrapv -fno-strict-aliasing {level}"));
+            let found = case.run(&context.spirv(&module).unwrap().built(""));
+            assert!(found == expected, "{}\n{} differs at {level}", case.source, case.summary());
+        }
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use cl_sys::*;
 
 use crate::client::{Context, Program, Range, input, object, output, query_text, scalar};
-use crate::toolchain::{clang_spirv, translated};
+use crate::toolchain::{back_end_spirv, clang_spirv, translated};
 
 /// Each `PUT` fills the row of the output that has its line number.
 const BUILTINS: &str = include_str!("modules/builtins.cl");
@@ -29,9 +29,9 @@ fn assert_same_rows(source: &str, rows: usize, modules: &[Vec<u8>]) {
     assert!(from_source.iter().filter(|&&word| word != 0).count() > rows * ITEMS);
     for (index, module) in modules.iter().enumerate() {
         let from_spirv = results(context.spirv(module).unwrap().built(""));
-        for (line, (source, spirv)) in from_source.chunks(ITEMS).zip(from_spirv.chunks(ITEMS)).enumerate() {
-            assert_eq!(source, spirv, "module {index}, line {line}");
-        }
+        let rows = from_source.chunks(ITEMS).zip(from_spirv.chunks(ITEMS)).enumerate();
+        let differing = Vec::from_iter(rows.filter(|(_, (source, spirv))| source != spirv).map(|(line, _)| line));
+        assert_eq!(differing, [0; 0], "these lines differ in module {index}");
     }
 }
 
@@ -39,6 +39,30 @@ fn assert_same_rows(source: &str, rows: usize, modules: &[Vec<u8>]) {
 fn builtins_give_the_same_bits() {
     let modules = [clang_spirv(BUILTINS, "-cl-std=CL2.0"), translated(BUILTINS, "-cl-std=CL2.0 -O2", "-all")];
     assert_same_rows(BUILTINS, 20, &modules);
+}
+
+#[test]
+fn llvms_own_back_end_gives_the_same_bits() {
+    for (source, rows) in [(BUILTINS, 20), (include_str!("modules/flow.cl"), 6)] {
+        // It writes this conversion as one from an unsigned number.
+        let source = &source.replace("convert_short_sat(a * 40)", "0");
+        let modules = ["-O0", "-O2"].map(|level| back_end_spirv(source, &format!("-cl-std=CL2.0 {level}")));
+        assert_same_rows(source, rows, &modules);
+    }
+}
+
+#[test]
+fn groups_work_together_in_the_same_way() {
+    let source = include_str!("modules/groups.cl");
+    let options = "-cl-std=CL2.0 -Xclang -cl-ext=+all -DDECLARE";
+    let extensions = "-mllvm --spirv-ext=+SPV_INTEL_subgroups,+SPV_KHR_uniform_group_instructions,\
+        +SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float16_add,+SPV_EXT_shader_atomic_float_min_max";
+    let modules = [
+        translated(source, &format!("{options} -O2"), "+all"),
+        back_end_spirv(source, &format!("{options} {extensions} -O0")),
+        back_end_spirv(source, &format!("{options} {extensions} -O2")),
+    ];
+    assert_same_rows(source, 20, &modules);
 }
 
 #[test]
@@ -62,7 +86,10 @@ fn images_are_read_and_written_with_their_own_signs() {
             write_imageui(narrow, (int2)(0, 0), (uint4)(1, 200, 300, 0x80000000));
         }";
     let context = Context::new();
-    for program in both_ways(&context, source, "") {
+    // LLVM's back end forgets that SPIR-V numbers the data types from zero.
+    let mended = source.replace("data_type(in)", "data_type(in) + CLK_SNORM_INT8");
+    let modules = ["-O0", "-O2"].map(|level| context.spirv(&back_end_spirv(&mended, level)).unwrap().built(""));
+    for program in both_ways(&context, source, "").into_iter().chain(modules) {
         let image = context.image(
             CL_MEM_OBJECT_IMAGE2D,
             [CL_RGBA, CL_SIGNED_INT8],

@@ -27,9 +27,7 @@ pub fn refusal(context: &Context, module: &[u8]) -> Option<String> {
 fn each_fault_is_named() {
     let faults = [
         ("Physical64", "Physical32", "takes Physical64"),
-        ("OpCapability Int8", "OpCapability Pipes", "capability Pipes"),
-        ("OpenCL.std\"", "OpenCL.std\"\n%glsl = OpExtInstImport \"GLSL.std.450\"", "instruction set \"GLSL.std.450\""),
-        ("SPV_KHR_bit_instructions", "SPV_KHR_float_controls", "extension \"SPV_KHR_float_controls\""),
+        ("OpUnreachable", "!0x0001fff0", "unknown opcode 65520"),
         ("OpDecorate %tight CPacked", "OpMemberDecorate %tight 1 Offset 4", "decoration Offset"),
         ("OpDecorate %tight CPacked", "OpDecorate %row ArrayStride 16", "decoration ArrayStride"),
         ("OpDecorate %tight CPacked", "OpDecorate %put LinkageAttributes \"put\" !9", "operand 9 has no meaning"),

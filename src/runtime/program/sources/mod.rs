@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use self::matching::Matching;
-use self::search::Hints;
+use self::search::{Hints, MOST_BYTES_OF_FILE};
 use crate::ir::{Locator, OnDisk, SourceFile, Whereabouts};
+use crate::runtime::os::read_text;
 use crate::runtime::{Caller, Testing};
 
 thread_local! {
@@ -29,6 +30,22 @@ struct Unnamed {
 impl Locator for Unnamed {
     fn locate(&self, line: u32, column: u32) -> Option<OnDisk> {
         self.matching.get_or_init(|| Matching::new(&self.text, &search::candidates(&self.hints))).locate(line, column)
+    }
+}
+
+/// A file that debug information names.
+struct Named {
+    path: String,
+    text: OnceLock<Option<String>>,
+}
+
+impl Locator for Named {
+    fn locate(&self, line: u32, column: u32) -> Option<OnDisk> {
+        let is_source =
+            || std::fs::metadata(&self.path).is_ok_and(|file| file.is_file() && file.len() <= MOST_BYTES_OF_FILE);
+        let text = self.text.get_or_init(|| is_source().then(|| read_text(&self.path).ok())?);
+        let text = text.as_ref()?.lines().nth(line.checked_sub(1)? as usize)?.to_owned();
+        Some(OnDisk { path: Path::new(&self.path).canonicalize().ok()?.to_str()?.to_owned(), line, column, text })
     }
 }
 
@@ -60,6 +77,22 @@ pub fn attach(files: &mut [SourceFile], include_folders: &[String]) {
                 let hints = Hints { caller, folders: folders.collect::<Vec<PathBuf>>() };
                 Whereabouts(Some(Arc::new(Unnamed { text: text.clone(), hints, matching: OnceLock::new() })))
             }
+        };
+    }
+}
+
+/// Lets findings show the lines of the files that a SPIR-V module names without their text.
+pub fn attach_named(files: &mut [SourceFile]) {
+    let testing = Testing::get();
+    if !testing.names_places() || testing.sources.is_off {
+        return;
+    }
+    for index in 0..files.len() {
+        let SourceFile { name, text, trail, .. } = &files[index];
+        files[index].whereabouts = match trail {
+            Some(trail) => files[usize::from(trail.before)].whereabouts.clone(),
+            None if !text.is_empty() => continue,
+            None => Whereabouts(Some(Arc::new(Named { path: name.clone(), text: OnceLock::new() }))),
         };
     }
 }

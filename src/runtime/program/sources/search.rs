@@ -21,7 +21,7 @@ const MOST_ENTRIES_OF_FOLDER: usize = 4000;
 /// A tree with more is listed once for all the programs of a process.
 const MANY_ENTRIES: usize = 2000;
 const MOST_BYTES: u64 = 48 << 20;
-const MOST_BYTES_OF_FILE: u64 = 4 << 20;
+pub const MOST_BYTES_OF_FILE: u64 = 4 << 20;
 /// Opening a file costs as much as reading this.
 const LEAST_BYTES_OF_FILE: u64 = 8 << 10;
 const MOST_PACKAGES: usize = 4;
