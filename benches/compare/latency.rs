@@ -1,13 +1,23 @@
 //! What a small job costs: the first result of a process, the launches that follow, and memory.
 
+use std::ptr::{null, null_mut};
 use std::time::Instant;
 
-use crate::client::{Context, check, object};
+use crate::client::extensions::*;
+use crate::client::{CommandBuffer, Context, Kernel, Memory, check, create, device, object};
 use crate::driver::{Driver, Job, in_turns};
 use crate::launch::enqueue;
 use crate::table;
 
-const FIGURES: [&str; 4] = ["first result, ms", "blocking launch, us", "queued launch, us", "peak memory, MiB"];
+const FIGURES: [&str; 7] = [
+    "first result, ms",
+    "blocking launch, us",
+    "queued launch, us",
+    "replay of 1, us",
+    "replay of 50, us",
+    "USM allocation, us",
+    "peak memory, MiB",
+];
 const ROUNDS: usize = 3;
 const ITEMS: usize = 256;
 const LAUNCHES: u32 = 5000;
@@ -51,7 +61,44 @@ pub fn measure() -> Figures {
         start.elapsed().as_secs_f64() * 1e6 / f64::from(LAUNCHES)
     });
     assert_eq!(counts.read::<u32>(), [1 + 2 * LAUNCHES; ITEMS]);
-    [first_ms, blocking_us, queued_us, peak_mib()]
+    let peak = peak_mib();
+    let [alone_us, together_us] = [1, 50].map(|length| replayed_us(&context, &kernel, &counts, length));
+    [first_ms, blocking_us, queued_us, alone_us, together_us, allocation_us(&context), peak]
+}
+
+/// For each launch, of command buffers with `length` launches. It is a NaN for a driver that has none.
+fn replayed_us(context: &Context, kernel: &Kernel, counts: &Memory, length: u32) -> f64 {
+    if function_address("clUpdateMutableCommandsKHR").is_null() {
+        return f64::NAN;
+    }
+    let (recording, before) = (CommandBuffer::new(&context.queue, 0), counts.read::<u32>()[0]);
+    (0..length).for_each(|_| _ = recording.launch(kernel, ITEMS, &[]).unwrap());
+    recording.finalize();
+    let start = Instant::now();
+    for _ in 0..LAUNCHES / length {
+        // SAFETY: all lists are empty.
+        check(unsafe { clEnqueueCommandBufferKHR(0, null(), recording.raw, 0, null(), null_mut()) });
+    }
+    context.finish();
+    let time = start.elapsed();
+    assert_eq!(counts.read::<u32>(), [before + LAUNCHES; ITEMS]);
+    time.as_secs_f64() * 1e6 / f64::from(LAUNCHES)
+}
+
+/// With the blocking free that SYCL uses.
+fn allocation_us(context: &Context) -> f64 {
+    if function_address("clDeviceMemAllocINTEL").is_null() {
+        return f64::NAN;
+    }
+    let (device, start) = (device(), Instant::now());
+    for _ in 0..LAUNCHES {
+        // SAFETY: there is no list, and the memory is freed once.
+        unsafe {
+            let memory = create(|code| clDeviceMemAllocINTEL(context.raw, device, null(), 4 * ITEMS, 0, code));
+            check(clMemBlockingFreeINTEL(context.raw, memory.unwrap()));
+        }
+    }
+    start.elapsed().as_secs_f64() * 1e6 / f64::from(LAUNCHES)
 }
 
 fn peak_mib() -> f64 {

@@ -99,6 +99,18 @@ pub fn clEnqueueWriteBuffer(
     enqueue.submit(Command::transfer(CL_COMMAND_WRITE_BUFFER, transfer).blocking(blocking))
 }
 
+pub fn copy(
+    context: &Context,
+    src_buffer: Handle<Memory>,
+    dst_buffer: Handle<Memory>,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+) -> Result<Transfer> {
+    let (from, to) = (src_buffer.buffer_in(context, "src_buffer")?, dst_buffer.buffer_in(context, "dst_buffer")?);
+    Transfer::disjoint(from.span(src_offset, size)?, to.span(dst_offset, size)?)
+}
+
 pub fn clEnqueueCopyBuffer(
     queue: Handle<Queue>,
     src_buffer: Handle<Memory>,
@@ -111,9 +123,8 @@ pub fn clEnqueueCopyBuffer(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let (from, to) = (enqueue.buffer(src_buffer, "src_buffer")?, enqueue.buffer(dst_buffer, "dst_buffer")?);
-    let transfer = Transfer::disjoint(from.span(src_offset, size)?, to.span(dst_offset, size)?)?;
-    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER, transfer))
+    let copy = copy(&enqueue.queue.context, src_buffer, dst_buffer, src_offset, dst_offset, size)?;
+    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER, copy))
 }
 
 /// One side of a call on a rectangle. `prefix` is how the names of its arguments begin.
@@ -203,6 +214,31 @@ pub fn clEnqueueWriteBufferRect(
     enqueue.submit(Command::transfer(CL_COMMAND_WRITE_BUFFER_RECT, Transfer::new(from, to)).blocking(blocking))
 }
 
+pub fn copy_rectangle(
+    context: &Context,
+    src_buffer: Handle<Memory>,
+    dst_buffer: Handle<Memory>,
+    src_origin: In<usize>,
+    dst_origin: In<usize>,
+    region: In<usize>,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+) -> Result<Transfer> {
+    let (source, target) = (src_buffer.buffer_in(context, "src_buffer")?, dst_buffer.buffer_in(context, "dst_buffer")?);
+    let from = side("src_", src_origin, src_row_pitch, src_slice_pitch).in_buffer(&source, region)?;
+    let to = side("dst_", dst_origin, dst_row_pitch, dst_slice_pitch).in_buffer(&target, region)?;
+    ensure!(
+        !Arc::ptr_eq(&source, &target)
+            || from.pitches().row == to.pitches().row
+            || from.pitches().slice == to.pitches().slice,
+        CL_INVALID_VALUE,
+        "a copy within one buffer must have the same pitches on both sides"
+    );
+    Transfer::disjoint(from, to)
+}
+
 pub fn clEnqueueCopyBufferRect(
     queue: Handle<Queue>,
     src_buffer: Handle<Memory>,
@@ -219,17 +255,19 @@ pub fn clEnqueueCopyBufferRect(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let (source, target) = (enqueue.buffer(src_buffer, "src_buffer")?, enqueue.buffer(dst_buffer, "dst_buffer")?);
-    let from = side("src_", src_origin, src_row_pitch, src_slice_pitch).in_buffer(&source, region)?;
-    let to = side("dst_", dst_origin, dst_row_pitch, dst_slice_pitch).in_buffer(&target, region)?;
-    ensure!(
-        !Arc::ptr_eq(&source, &target)
-            || from.pitches().row == to.pitches().row
-            || from.pitches().slice == to.pitches().slice,
-        CL_INVALID_VALUE,
-        "a copy within one buffer must have the same pitches on both sides"
-    );
-    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER_RECT, Transfer::disjoint(from, to)?))
+    let copy = copy_rectangle(
+        &enqueue.queue.context,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
+    )?;
+    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER_RECT, copy))
 }
 
 /// The pattern of a fill, which starts at `position`.
@@ -244,6 +282,18 @@ pub fn checked_pattern<'call>(pattern: Untyped, size: usize, position: usize) ->
     pattern.bytes(size, "pattern")
 }
 
+pub fn fill(
+    context: &Context,
+    buffer: Handle<Memory>,
+    pattern: Untyped,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+) -> Result<Fill> {
+    let region = buffer.buffer_in(context, "buffer")?.span(offset, size)?;
+    Fill::new(region, checked_pattern(pattern, pattern_size, offset)?)
+}
+
 pub fn clEnqueueFillBuffer(
     queue: Handle<Queue>,
     buffer: Handle<Memory>,
@@ -256,8 +306,7 @@ pub fn clEnqueueFillBuffer(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let region = enqueue.buffer(buffer, "buffer")?.span(offset, size)?;
-    let fill = Fill::new(region, checked_pattern(pattern, pattern_size, offset)?)?;
+    let fill = fill(&enqueue.queue.context, buffer, pattern, pattern_size, offset, size)?;
     enqueue.submit(Command::new(CL_COMMAND_FILL_BUFFER, fill))
 }
 

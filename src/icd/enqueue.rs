@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::handle::Handle;
 use super::pointer::{In, Out};
-use crate::runtime::{Command, Error, Event, Memory, Queue, Region, Result, ensure};
+use crate::runtime::{Command, Context, Error, Event, Memory, Queue, Region, Result, ensure};
 
 pub type WaitList = In<Handle<Event>>;
 pub type EventOut = Out<Handle<Event>>;
@@ -21,7 +21,10 @@ pub struct Enqueue {
 
 impl Enqueue {
     pub fn new(queue: Handle<Queue>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result<Enqueue> {
-        let queue = queue.get("command_queue")?;
+        Enqueue::on(queue.get("command_queue")?, num_events, wait_list, event)
+    }
+
+    pub fn on(queue: Arc<Queue>, num_events: u32, wait_list: WaitList, event: EventOut) -> Result<Enqueue> {
         let wait_list: SmallVec<[Arc<Event>; 4]> = wait_list
             .objects(num_events, "event_wait_list")
             .map_err(|error| Error { code: cl::CL_INVALID_EVENT_WAIT_LIST, ..error })?;
@@ -31,19 +34,15 @@ impl Enqueue {
 
     /// The memory object of the argument called `name`.
     pub fn memory(&self, handle: Handle<Memory>, name: &str) -> Result<Arc<Memory>> {
-        let memory = handle.get(name)?;
-        self.queue.context.owns(&memory.context, name)?;
-        Ok(memory)
+        handle.memory_in(&self.queue.context, name)
     }
 
     pub fn buffer(&self, handle: Handle<Memory>, name: &str) -> Result<Arc<Memory>> {
-        self.memory(handle, name).and_then(|memory| memory.expect_buffer(name).map(|()| memory))
+        handle.buffer_in(&self.queue.context, name)
     }
 
     pub fn image(&self, handle: Handle<Memory>, name: &str) -> Result<Arc<Memory>> {
-        let memory = self.memory(handle, name)?;
-        memory.expect_image(name)?;
-        Ok(memory)
+        handle.image_in(&self.queue.context, name)
     }
 
     /// The host's side of a read or a write.
@@ -53,10 +52,15 @@ impl Enqueue {
 
     pub fn submit(self, command: Command) -> Result {
         let is_blocking = command.is_blocking;
-        let event = self.queue.enqueue(command, &self.wait_list);
-        if is_blocking {
-            event.wait()?;
-        }
+        self.submit_with(|queue, wait_list| {
+            let event = queue.enqueue(command, wait_list);
+            if is_blocking { event.wait().map(|()| event) } else { Ok(event) }
+        })
+    }
+
+    /// For what is more than one plain command.
+    pub fn submit_with(self, enqueue: impl FnOnce(&Arc<Queue>, &[Arc<Event>]) -> Result<Arc<Event>>) -> Result {
+        let event = enqueue(&self.queue, &self.wait_list)?;
         self.event.write_all(std::iter::once(event).map(Handle::give));
         Ok(())
     }
@@ -64,6 +68,23 @@ impl Enqueue {
     /// Submits the command of a mapping that has been recorded, and gives its address.
     pub fn submit_map(self, command: Command, memory: &Arc<Memory>, address: usize) -> Result<usize> {
         self.submit(command).map(|()| address).inspect_err(|_| _ = memory.unmap(address))
+    }
+}
+
+impl Handle<Memory> {
+    pub fn memory_in(self, context: &Context, name: &str) -> Result<Arc<Memory>> {
+        let memory = self.get(name)?;
+        context.owns(&memory.context, name).map(|()| memory)
+    }
+
+    pub fn buffer_in(self, context: &Context, name: &str) -> Result<Arc<Memory>> {
+        self.memory_in(context, name).and_then(|memory| memory.expect_buffer(name).map(|()| memory))
+    }
+
+    pub fn image_in(self, context: &Context, name: &str) -> Result<Arc<Memory>> {
+        let memory = self.memory_in(context, name)?;
+        memory.expect_image(name)?;
+        Ok(memory)
     }
 }
 

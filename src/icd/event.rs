@@ -57,7 +57,7 @@ pub fn clGetEventInfo(handle: Handle<Event>, name: u32, size: usize, out: Untype
     let answer = match name {
         CL_EVENT_COMMAND_QUEUE => value(event.queue.as_ref().map_or(Handle::NULL, Handle::of)),
         CL_EVENT_CONTEXT => value(Handle::of(&event.context)),
-        CL_EVENT_COMMAND_TYPE => value::<cl_command_type>(event.command_type),
+        CL_EVENT_COMMAND_TYPE => value::<cl_command_type>(event.reported_type()),
         CL_EVENT_COMMAND_EXECUTION_STATUS => value::<cl_int>(event.poll()),
         CL_EVENT_REFERENCE_COUNT => value::<cl_uint>(handle.references()),
         _ => return Err(query::unknown(name)),

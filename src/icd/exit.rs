@@ -1,7 +1,9 @@
 //! Tells the runtime that the process ends.
 
 use super::handle::{Object, held};
-use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler, Svm, lifecycle};
+use crate::runtime::{
+    CommandBuffer, Context, Event, Kernel, Memory, Program, Queue, Sampler, Semaphore, Svm, lifecycle,
+};
 
 /// Later than any `atexit` handler, and so after the destructors of the host's static objects.
 #[used]
@@ -21,6 +23,8 @@ extern "C" fn end() {
         count::<Program>,
         count::<Kernel>,
         count::<Event>,
+        count::<Semaphore>,
+        count::<CommandBuffer>,
         || ("USM allocation", Svm::unfreed_unified()),
     ];
     lifecycle::end(|| kinds.map(|count| count()).into());

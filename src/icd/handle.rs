@@ -14,8 +14,8 @@ use super::dispatch;
 use super::platform::Platform;
 use super::pointer::{FromC, In};
 use crate::runtime::{
-    Context, Device, Error, Event, Identity, Kernel, Memory, PerProcess, Program, Queue, Result, Sampler, lock,
-    sanitizer,
+    CommandBuffer, Context, Device, Dispatch, Error, Event, Identity, Kernel, Memory, PerProcess, Program, Queue,
+    Result, Sampler, Semaphore, lock, sanitizer,
 };
 
 /// Each chunk of slots is twice as large as the one before.
@@ -108,6 +108,9 @@ objects! {
     Program: CL_INVALID_PROGRAM, "program", |program| Some(program.context.clone());
     Kernel: CL_INVALID_KERNEL, "kernel", |kernel| Some(kernel.program.context.clone());
     Event: CL_INVALID_EVENT, "event", |event| Some(event.context.clone());
+    Semaphore: CL_INVALID_SEMAPHORE_KHR, "semaphore", |semaphore| Some(semaphore.context.clone());
+    CommandBuffer: CL_INVALID_COMMAND_BUFFER_KHR, "command buffer", |buffer| Some(buffer.queue.context.clone());
+    Dispatch: CL_INVALID_MUTABLE_COMMAND_KHR, "mutable command", |dispatch| dispatch.buffer.upgrade()?.context();
 }
 
 /// Any value that the host passes where it should pass a handle to a `T`.
@@ -223,7 +226,18 @@ pub fn context_of(address: usize) -> Option<Arc<Context>> {
     fn of<T: Object>(address: usize) -> Option<Arc<Context>> {
         Handle::<T>::at(address).find()?.context()
     }
-    let kinds = [of::<Context>, of::<Queue>, of::<Memory>, of::<Sampler>, of::<Program>, of::<Kernel>, of::<Event>];
+    let kinds = [
+        of::<Context>,
+        of::<Queue>,
+        of::<Memory>,
+        of::<Sampler>,
+        of::<Program>,
+        of::<Kernel>,
+        of::<Event>,
+        of::<Semaphore>,
+        of::<CommandBuffer>,
+        of::<Dispatch>,
+    ];
     kinds.into_iter().find_map(|context_of| context_of(address))
 }
 

@@ -230,6 +230,20 @@ pub fn clEnqueueWriteImage(
     enqueue.submit(Command::transfer(CL_COMMAND_WRITE_IMAGE, transfer).blocking(blocking))
 }
 
+pub fn copy(
+    context: &Context,
+    src_image: Handle<Memory>,
+    dst_image: Handle<Memory>,
+    src_origin: In<usize>,
+    dst_origin: In<usize>,
+    region: In<usize>,
+) -> Result<Transfer> {
+    let (from, to) = (src_image.image_in(context, "src_image")?, dst_image.image_in(context, "dst_image")?);
+    let format = |memory: &Memory| memory.image.map(|image| image.format);
+    ensure!(format(&from) == format(&to), CL_IMAGE_FORMAT_MISMATCH, "src_image and dst_image have different formats");
+    Transfer::disjoint(texels(&from, src_origin, region)?, texels(&to, dst_origin, region)?)
+}
+
 pub fn clEnqueueCopyImage(
     queue: Handle<Queue>,
     src_image: Handle<Memory>,
@@ -242,11 +256,8 @@ pub fn clEnqueueCopyImage(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let (from, to) = (enqueue.image(src_image, "src_image")?, enqueue.image(dst_image, "dst_image")?);
-    let format = |memory: &Memory| memory.image.map(|image| image.format);
-    ensure!(format(&from) == format(&to), CL_IMAGE_FORMAT_MISMATCH, "src_image and dst_image have different formats");
-    let transfer = Transfer::disjoint(texels(&from, src_origin, region)?, texels(&to, dst_origin, region)?)?;
-    enqueue.submit(Command::new(CL_COMMAND_COPY_IMAGE, transfer))
+    let copy = copy(&enqueue.queue.context, src_image, dst_image, src_origin, dst_origin, region)?;
+    enqueue.submit(Command::new(CL_COMMAND_COPY_IMAGE, copy))
 }
 
 /// The two sides of a copy between an image and a buffer, in that order.
@@ -265,6 +276,19 @@ fn image_and_buffer(
     Ok((texels, bytes))
 }
 
+pub fn copy_to_buffer(
+    context: &Context,
+    src_image: Handle<Memory>,
+    dst_buffer: Handle<Memory>,
+    src_origin: In<usize>,
+    region: In<usize>,
+    dst_offset: usize,
+) -> Result<Transfer> {
+    let (image, buffer) = (src_image.image_in(context, "src_image")?, dst_buffer.buffer_in(context, "dst_buffer")?);
+    let (from, to) = image_and_buffer(&image, &buffer, src_origin, region, dst_offset)?;
+    Ok(Transfer::new(from, to.writable()?))
+}
+
 pub fn clEnqueueCopyImageToBuffer(
     queue: Handle<Queue>,
     src_image: Handle<Memory>,
@@ -277,9 +301,21 @@ pub fn clEnqueueCopyImageToBuffer(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let (image, buffer) = (enqueue.image(src_image, "src_image")?, enqueue.buffer(dst_buffer, "dst_buffer")?);
-    let (from, to) = image_and_buffer(&image, &buffer, src_origin, region, dst_offset)?;
-    enqueue.submit(Command::new(CL_COMMAND_COPY_IMAGE_TO_BUFFER, Transfer::new(from, to.writable()?)))
+    let copy = copy_to_buffer(&enqueue.queue.context, src_image, dst_buffer, src_origin, region, dst_offset)?;
+    enqueue.submit(Command::new(CL_COMMAND_COPY_IMAGE_TO_BUFFER, copy))
+}
+
+pub fn copy_from_buffer(
+    context: &Context,
+    src_buffer: Handle<Memory>,
+    dst_image: Handle<Memory>,
+    src_offset: usize,
+    dst_origin: In<usize>,
+    region: In<usize>,
+) -> Result<Transfer> {
+    let (buffer, image) = (src_buffer.buffer_in(context, "src_buffer")?, dst_image.image_in(context, "dst_image")?);
+    let (to, from) = image_and_buffer(&image, &buffer, dst_origin, region, src_offset)?;
+    Ok(Transfer::new(from, to.writable()?))
 }
 
 pub fn clEnqueueCopyBufferToImage(
@@ -294,9 +330,27 @@ pub fn clEnqueueCopyBufferToImage(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let (buffer, image) = (enqueue.buffer(src_buffer, "src_buffer")?, enqueue.image(dst_image, "dst_image")?);
-    let (to, from) = image_and_buffer(&image, &buffer, dst_origin, region, src_offset)?;
-    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER_TO_IMAGE, Transfer::new(from, to.writable()?)))
+    let copy = copy_from_buffer(&enqueue.queue.context, src_buffer, dst_image, src_offset, dst_origin, region)?;
+    enqueue.submit(Command::new(CL_COMMAND_COPY_BUFFER_TO_IMAGE, copy))
+}
+
+pub fn fill(
+    context: &Context,
+    image: Handle<Memory>,
+    fill_color: Untyped,
+    origin: In<usize>,
+    region: In<usize>,
+) -> Result<Fill> {
+    let image = image.image_in(context, "image")?;
+    let format = image.expect_image("image")?.format;
+    // The colour of a depth image is a single float.
+    let colour = if format.order == CL_DEPTH {
+        fill_color.input().read().map(|depth| [depth; 4])
+    } else {
+        fill_color.input().read()
+    };
+    let texel = format.pack(colour.ok_or_else(|| error!(CL_INVALID_VALUE, "fill_color is NULL"))?);
+    Fill::new(texels(&image, origin, region)?, &texel)
 }
 
 pub fn clEnqueueFillImage(
@@ -310,16 +364,8 @@ pub fn clEnqueueFillImage(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let image = enqueue.image(image, "image")?;
-    let format = image.expect_image("image")?.format;
-    // The colour of a depth image is a single float.
-    let colour = if format.order == CL_DEPTH {
-        fill_color.input().read().map(|depth| [depth; 4])
-    } else {
-        fill_color.input().read()
-    };
-    let texel = format.pack(colour.ok_or_else(|| error!(CL_INVALID_VALUE, "fill_color is NULL"))?);
-    enqueue.submit(Command::new(CL_COMMAND_FILL_IMAGE, Fill::new(texels(&image, origin, region)?, &texel)?))
+    let fill = fill(&enqueue.queue.context, image, fill_color, origin, region)?;
+    enqueue.submit(Command::new(CL_COMMAND_FILL_IMAGE, fill))
 }
 
 pub fn clEnqueueMapImage(

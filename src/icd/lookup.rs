@@ -6,12 +6,13 @@ use std::ffi::{c_char, c_void};
 
 use opencl_sys as cl;
 
-use super::extensions::{DEVICE_ADDRESS, USM};
+use super::command_buffer::{self, launches, recording, transfers};
+use super::extensions::{COMMAND_BUFFER, DEVICE_ADDRESS, MUTABLE_DISPATCH, SEMAPHORE, USM};
 use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{FromC, Text};
 use super::shim::shim;
-use super::{device_address, dispatch, image_requirements, private, usm};
+use super::{device_address, dispatch, image_requirements, private, semaphore, usm};
 use crate::runtime::limits::has_api_extension as has;
 
 /// The library's only export.
@@ -93,6 +94,44 @@ fn outside_table(name: &str) -> Option<*mut c_void> {
         }
         "cl_ext_image_requirements_info" => image_requirements {
             clGetImageRequirementsInfoEXT: cl::clGetImageRequirementsInfoEXT_t,
+        }
+        COMMAND_BUFFER => command_buffer {
+            clCreateCommandBufferKHR: cl::clCreateCommandBufferKHR_t,
+            clRetainCommandBufferKHR: cl::clRetainCommandBufferKHR_t,
+            clReleaseCommandBufferKHR: cl::clReleaseCommandBufferKHR_t,
+            clFinalizeCommandBufferKHR: cl::clFinalizeCommandBufferKHR_t,
+            clEnqueueCommandBufferKHR: cl::clEnqueueCommandBufferKHR_t,
+            clGetCommandBufferInfoKHR: cl::clGetCommandBufferInfoKHR_t,
+        }
+        COMMAND_BUFFER => recording {
+            clCommandBarrierWithWaitListKHR: cl::clCommandBarrierWithWaitListKHR_t,
+        }
+        COMMAND_BUFFER => transfers {
+            clCommandCopyBufferKHR: cl::clCommandCopyBufferKHR_t,
+            clCommandCopyBufferRectKHR: cl::clCommandCopyBufferRectKHR_t,
+            clCommandCopyBufferToImageKHR: cl::clCommandCopyBufferToImageKHR_t,
+            clCommandCopyImageKHR: cl::clCommandCopyImageKHR_t,
+            clCommandCopyImageToBufferKHR: cl::clCommandCopyImageToBufferKHR_t,
+            clCommandFillBufferKHR: cl::clCommandFillBufferKHR_t,
+            clCommandFillImageKHR: cl::clCommandFillImageKHR_t,
+            clCommandSVMMemcpyKHR: cl::clCommandSVMMemcpyKHR_t,
+            clCommandSVMMemFillKHR: cl::clCommandSVMMemFillKHR_t,
+        }
+        COMMAND_BUFFER => launches {
+            clCommandNDRangeKernelKHR: cl::clCommandNDRangeKernelKHR_t,
+        }
+        MUTABLE_DISPATCH => launches {
+            clUpdateMutableCommandsKHR: cl::clUpdateMutableCommandsKHR_t,
+            clGetMutableCommandInfoKHR: cl::clGetMutableCommandInfoKHR_t,
+        }
+        SEMAPHORE => semaphore {
+            clCreateSemaphoreWithPropertiesKHR: cl::clCreateSemaphoreWithPropertiesKHR_t,
+            clRetainSemaphoreKHR: cl::clRetainSemaphoreKHR_t,
+            clReleaseSemaphoreKHR: cl::clReleaseSemaphoreKHR_t,
+            clEnqueueWaitSemaphoresKHR: cl::clEnqueueWaitSemaphoresKHR_t,
+            clEnqueueSignalSemaphoresKHR: cl::clEnqueueSignalSemaphoresKHR_t,
+            clGetSemaphoreHandleForTypeKHR: cl::clGetSemaphoreHandleForTypeKHR_t,
+            clGetSemaphoreInfoKHR: cl::clGetSemaphoreInfoKHR_t,
         }
         DEVICE_ADDRESS => device_address {
             clSetKernelArgDevicePointerEXT: cl::clSetKernelArgDevicePointerEXT_t,

@@ -8,6 +8,7 @@
 mod absent;
 mod buffer;
 mod builtin_info;
+mod command_buffer;
 mod context;
 mod device;
 mod device_address;
@@ -33,6 +34,7 @@ mod program;
 mod query;
 mod queue;
 mod sampler;
+mod semaphore;
 mod shim;
 mod svm;
 mod usm;

@@ -73,6 +73,7 @@ pub fn clGetPlatformInfo(
         CL_PLATFORM_EXTENSIONS => names(&extensions()),
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => names_and_versions(&extensions()),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => value::<cl_ulong>(limits::has_host_timer().into()),
+        CL_PLATFORM_SEMAPHORE_TYPES_KHR if let Some(types) = super::extensions::semaphore_types() => types,
         _ => return Err(query::unknown(name)),
     };
     answer.send(size, out, size_ret)

@@ -65,6 +65,11 @@ pub fn copy(context: &Context, dst_ptr: Untyped, src_ptr: Untyped, size: usize) 
     Transfer::disjoint(region(context, src_ptr, size, "src_ptr")?, region(context, dst_ptr, size, "dst_ptr")?)
 }
 
+pub fn fill(context: &Context, pointer: Untyped, pattern: Untyped, pattern_size: usize, size: usize) -> Result<Fill> {
+    let pattern = checked_pattern(pattern, pattern_size, pointer.address())?;
+    Fill::new(region(context, pointer, size, "the pointer to fill")?, pattern)
+}
+
 pub fn clEnqueueSVMFree(
     queue: Handle<Queue>,
     num_svm_pointers: u32,
@@ -119,9 +124,8 @@ pub fn clEnqueueSVMMemFill(
     event: EventOut,
 ) -> Result {
     let enqueue = svm_enqueue(queue, num_events, wait_list, event)?;
-    let pattern = checked_pattern(pattern, pattern_size, svm_ptr.address())?;
-    let region = region(&enqueue.queue.context, svm_ptr, size, "svm_ptr")?;
-    enqueue.submit(Command::fill(CL_COMMAND_SVM_MEMFILL, Fill::new(region, pattern)?))
+    let fill = fill(&enqueue.queue.context, svm_ptr, pattern, pattern_size, size)?;
+    enqueue.submit(Command::fill(CL_COMMAND_SVM_MEMFILL, fill))
 }
 
 pub fn clEnqueueSVMMap(

@@ -121,9 +121,8 @@ pub fn clEnqueueMemFillINTEL(
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    let pattern = super::buffer::checked_pattern(pattern, pattern_size, dst_ptr.address())?;
-    let region = svm::region(&enqueue.queue.context, dst_ptr, size, "dst_ptr")?;
-    enqueue.submit(Command::fill(CL_COMMAND_MEMFILL_INTEL, Fill::new(region, pattern)?))
+    let fill = svm::fill(&enqueue.queue.context, dst_ptr, pattern, pattern_size, size)?;
+    enqueue.submit(Command::fill(CL_COMMAND_MEMFILL_INTEL, fill))
 }
 
 pub fn clEnqueueMemsetINTEL(

@@ -1,5 +1,6 @@
 //! Devices, memory, programs and queues, as Rust types that know nothing of handles.
 
+mod command_buffer;
 mod device;
 mod error;
 mod identity;
@@ -16,6 +17,7 @@ mod schedule;
 mod settings;
 mod work;
 
+pub use command_buffer::{CommandBuffer, Dispatch, DispatchRequest, SyncPoint, Update};
 pub use device::{Device, Partition};
 pub use error::{Error, Result};
 pub(crate) use error::{ensure, error};
@@ -29,7 +31,7 @@ pub use program::{
     BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, NdRange, Program,
     ProgramBinary, translate_spirv,
 };
-pub use schedule::{Command, Event, Queue, copy_now, flush};
+pub use schedule::{Command, Event, Queue, Semaphore, copy_now, flush};
 pub use settings::{Request, Settings, Testing};
 pub use work::{HostCall, KernelSummary, Pace, Work};
 

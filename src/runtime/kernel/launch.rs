@@ -26,12 +26,25 @@ impl DeviceKernel<'_> {
         self.hold(&self.kernel.bindings()).map(drop)
     }
 
-    /// A launch with the arguments as they are now. A slow build is left to the pool, so that several go on at once.
+    /// A launch with the arguments as they are now.
     pub fn launch(self, kind: cl::cl_command_type, geometry: &NdRange, queue: &Queue) -> Result<Command> {
         let bindings = self.kernel.bindings();
         let held = self.hold(&bindings)?;
+        match self.admitted_range(geometry, &bindings, &held)? {
+            Some(range) => self.command(kind, range, &bindings, held, queue.has_rivals()),
+            None => Ok(Command::empty(kind)),
+        }
+    }
+
+    /// Checks that the device can take a launch. `None` if that has no work-items.
+    pub(super) fn admitted_range(
+        &self,
+        geometry: &NdRange,
+        bindings: &[Option<BoundArgument>],
+        held: &[Retained],
+    ) -> Result<Option<ir::Range>> {
         if geometry.global.contains(&0) {
-            return Ok(Command::empty(kind));
+            return Ok(None);
         }
         let name = &self.declaration().name;
         if let (None, Some(required)) = (geometry.local, self.declaration().required_group_size) {
@@ -42,7 +55,7 @@ impl DeviceKernel<'_> {
             );
         }
         let range = self.range(geometry)?;
-        let local_bytes = self.local_bytes_with(&bindings, range.local.iter().product());
+        let local_bytes = self.local_bytes_with(bindings, range.local.iter().product());
         let limit = limits::local_bytes_for(self.executable.code.resources(self.index).local_bytes);
         ensure!(
             local_bytes <= limit,
@@ -50,32 +63,45 @@ impl DeviceKernel<'_> {
             "the kernel '{name}' needs {local_bytes} bytes of local memory, but the device has {limit}"
         );
 
+        if let Some(profile) = limits::profile() {
+            self.admit(profile, held)?;
+        }
+        Ok(Some(range))
+    }
+
+    /// A slow build is left to the pool, so that several go on at once.
+    pub(super) fn command(
+        self,
+        kind: cl::cl_command_type,
+        range: ir::Range,
+        bindings: &[Option<BoundArgument>],
+        held: SmallVec<[Retained; 8]>,
+        has_rivals: bool,
+    ) -> Result<Command> {
         observe::consult(|observer| observer.requested(Request::Launch))
             .map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
-        if let Some(profile) = limits::profile() {
-            self.admit(profile, &held)?;
-        }
         if !self.executable.has_launched(self.index) {
             review_host_signals();
         }
         let may_defer = !Testing::get().watches_launches() && self.surely_fits(&range);
-        let declared = self.kernel.declarations().resolve(&queue.context);
-        let (users, has_rivals) = (declared.users(&queue.context, &held), queue.has_rivals());
+        let context = &self.kernel.program.context;
+        let declared = self.kernel.declarations().resolve(context);
+        let users = declared.users(context, &held);
         let unbuilt = Unbuilt { executable: self.executable, kernel: self.index, range, held, declared, has_rivals };
-        let code = unbuilt.code(&bindings, may_defer).inspect_err(|error| {
+        let code = unbuilt.code(bindings, may_defer).inspect_err(|error| {
             // Another driver would have failed the build, which is where a host looks.
             observe::notify(|observer| observer.command_failed(Some(unbuilt.name()), error, None));
         })?;
         let intent = unbuilt.intent(code.as_ref().and_then(|(_, monitor)| monitor.as_deref()));
         if let Some(code) = code {
             return Ok(Command {
-                work: Some(unbuilt.into_work(code, &bindings)?),
+                work: Some(unbuilt.into_work(code, bindings)?),
                 intent,
                 users,
                 ..Command::empty(kind)
             });
         }
-        let bindings = bindings.clone();
+        let bindings = bindings.to_vec();
         let (run, build) = DeferredRun::new(unbuilt.name().to_owned(), move || {
             let code = unbuilt.code(&bindings, false)?.expect("it was not allowed to defer");
             unbuilt.into_work(code, &bindings)
@@ -91,7 +117,7 @@ impl DeviceKernel<'_> {
             <= limits::WORKSPACE_BYTES as u64
     }
 
-    fn hold(&self, bindings: &[Option<BoundArgument>]) -> Result<SmallVec<[Retained; 8]>> {
+    pub(super) fn hold(&self, bindings: &[Option<BoundArgument>]) -> Result<SmallVec<[Retained; 8]>> {
         let mut held = SmallVec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unusable = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.kernel.describe(index));

@@ -7,7 +7,9 @@ mod deferred;
 mod launch;
 mod object;
 mod reach;
+mod recorded;
 mod run;
 mod test_run;
 
 pub use object::{ArgumentValue, DeviceKernel, Kernel};
+pub use recorded::RecordedLaunch;

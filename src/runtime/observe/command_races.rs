@@ -212,9 +212,10 @@ fn finding(mut records: [Arc<Record>; 2], clash: Clash) -> Option<Finding> {
         records.each_ref().map(|record| record.touch.mode.verb()),
     );
     let (cause, waiter) = if earlier == later { ("the earlier one", "the later") } else { (&*earlier, &*later) };
+    let link = if first.moment.is_in_replay_with(&second.moment) { "sync point" } else { "event" };
     let sentence = format!(
         "{} {verb} {part}{memory}, which {} {its_verb}, and nothing orders them{reason}. \
-         The event of {cause} is missing from the wait list of {waiter}",
+         The {link} of {cause} is missing from the wait list of {waiter}",
         second.moment.name(),
         first.moment.name(),
     );

@@ -3,14 +3,18 @@
 use super::DeviceProfile;
 
 /// The extensions that do not show in the language.
-pub const API_EXTENSIONS: [&str; 16] = [
+pub const API_EXTENSIONS: [&str; 20] = [
     "cl_khr_icd",
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
     "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
     "cl_khr_image2d_from_buffer",
+    "cl_khr_semaphore",
+    "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
@@ -31,6 +35,7 @@ impl DeviceProfile {
             "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,
             "cl_ext_image_requirements_info" => is_listed && self.image_pitch_alignment > 0,
             "cl_ext_image_from_buffer" => is_listed && self.has_api_extension("cl_ext_image_requirements_info"),
+            "cl_khr_command_buffer_mutable_dispatch" => is_listed && self.has_api_extension("cl_khr_command_buffer"),
             "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,
             _ => is_listed && (self.spirv_versions > 0 || !name.starts_with("cl_khr_spirv")),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
 
 use opencl_sys as cl;
 use smallvec::SmallVec;
@@ -23,7 +23,7 @@ pub struct Event {
     pub queue: Option<Arc<Queue>>,
     pub command_type: cl::cl_command_type,
     /// How many commands its queue had taken before.
-    position: u64,
+    pub(super) position: u64,
     /// Counts down from `CL_QUEUED` to `CL_COMPLETE` or an error, and changes only while `edges` is locked.
     status: AtomicI32,
     /// The events that it still waits for, and one more until it has been linked to them all.
@@ -43,6 +43,8 @@ pub struct Event {
     /// The calls that have set its callbacks.
     pub(super) callback_order: SyncPoint,
     promised: Promised,
+    /// If it is the one that the host gets for a command buffer: the event that starts that, where there is one.
+    pub(super) replay: OnceLock<Option<Arc<Event>>>,
 }
 
 /// An event's part in the order that OpenCL promises, if observers want to know.
@@ -122,6 +124,7 @@ impl Event {
             order: SyncPoint::default(),
             callback_order: SyncPoint::default(),
             promised,
+            replay: OnceLock::new(),
         });
         event.note_time(status);
         event
@@ -209,7 +212,13 @@ impl Event {
         ensure!(self.status() == cl::CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "event is not complete");
         self.show_status();
         self.reveal(cl::CL_COMPLETE);
-        Ok(self.times[status as usize].load(Relaxed))
+        let opening = self.replay.get().and_then(Option::as_deref).filter(|_| status != cl::CL_COMPLETE);
+        Ok(opening.unwrap_or(self).times[status as usize].load(Relaxed))
+    }
+
+    /// The type of its command, as the host knows it.
+    pub fn reported_type(&self) -> cl::cl_command_type {
+        self.replay.get().map_or(self.command_type, |_| cl::CL_COMMAND_COMMAND_BUFFER_KHR)
     }
 
     pub fn set_user_status(self: &Arc<Self>, status: i32) -> Result {
@@ -287,8 +296,8 @@ impl Event {
 
     fn inherit(&self, other: &Event, dependence: Dependence) {
         match (self.moment(), &other.promised) {
-            (Some(own), Promised::Command(its)) => own.inherit(its.known()),
-            (Some(own), Promised::User(gate)) => gate.known().into_iter().for_each(|known| own.inherit(known)),
+            (Some(own), Promised::Command(its)) => own.inherit(its),
+            (Some(own), Promised::User(gate)) => own.pass(gate),
             _ => {}
         }
         if dependence == Dependence::Success && other.status() < 0 {

@@ -17,8 +17,8 @@ use crate::runtime::observe::{self, Enqueued, observed};
 use crate::runtime::os::review_host_signals;
 use crate::runtime::sanitizer::SyncPoint;
 use crate::runtime::{
-    Context, Device, Error, Fill, HostCall, Identity, Intent, Result, Transfer, Users, Work, ensure, error, limits,
-    lock,
+    Caller, Context, Device, Error, Fill, HostCall, Identity, Intent, Result, Transfer, Users, Work, ensure, error,
+    limits, lock,
 };
 
 const HALTED: u64 = u64::MAX;
@@ -30,19 +30,19 @@ pub struct Queue {
     flags: AtomicU64,
     /// As the host gave them.
     pub properties: Vec<u64>,
-    order: Mutex<Sequence>,
+    pub(super) order: Mutex<Sequence>,
     /// The position of the first command that may still start: [`HALTED`] until the host has been told of a failure.
     first_live: AtomicU64,
     /// Its commands that have ended.
     pub(super) ended: SyncPoint,
     /// The order that OpenCL promises for its commands, if observers want to know.
-    promised: Option<Arc<QueueOrder>>,
+    pub(super) promised: Option<Arc<QueueOrder>>,
 }
 
 /// An event that has not ended is kept alive by what it waits for or by its job, so one that is gone has ended.
 #[derive(Default)]
-struct Sequence {
-    commands: u64,
+pub(super) struct Sequence {
+    pub commands: u64,
     /// What every later command waits for: the last barrier, which in order is every command.
     barrier: Weak<Event>,
     /// The commands since then.
@@ -98,6 +98,11 @@ impl Command {
         }
         let work = self.work.or_else(|| Some(Box::new(HostCall::new(|| {}))));
         Command { work, intent: Some(Box::new(intent())), ..self }
+    }
+
+    pub(super) fn label(&self, caller: &Caller) -> Label {
+        let kernel = self.work.as_ref().and_then(|work| work.kernel()).map(|kernel| kernel.name.to_owned());
+        Label { kind: self.kind, kernel, caller: caller.clone(), replay: None }
     }
 
     pub fn blocking(self, is_blocking: cl::cl_bool) -> Command {
@@ -172,52 +177,49 @@ impl Queue {
         let awaits_all = (is_barrier || command.kind == cl::CL_COMMAND_MARKER) && wait_list.is_empty();
 
         let mut order = lock(&self.order);
-        let position = order.commands;
+        // These come first, so that what they learn until they end is either inherited or part of the moment.
+        let earlier = order.predecessors(awaits_all);
         let moment = self.promised.as_ref().map(|promised| {
-            let kernel = command.work.as_ref().and_then(|work| work.kernel()).map(|kernel| kernel.name.to_owned());
-            let label = Label { kind: command.kind, kernel, caller: caller.clone() };
             let commands = wait_list.iter().filter_map(|awaited| awaited.moment());
-            promised.enqueue(label, awaits_all, commands, wait_list.iter().filter_map(|awaited| awaited.gate()))
+            let user_events = wait_list.iter().filter_map(|awaited| awaited.gate());
+            promised.enqueue(command.label(&caller), awaits_all, commands, user_events)
         });
-        let event = Event::of_command(self, command.kind, position, moment.clone());
-        order.commands += 1;
-        let mut earlier: SmallVec<[_; 1]> = unless_gone(&order.barrier).into_iter().collect();
-        if awaits_all {
-            earlier.extend(order.loose.drain(..).filter_map(|loose| unless_gone(&loose)));
-        }
-        if is_barrier || self.is_in_order() {
-            order.barrier = Arc::downgrade(&event);
-        } else {
-            order.add_loose(&event);
-        }
+        let event = Event::of_command(self, command.kind, order.commands, moment);
+        order.push(&event, is_barrier || self.is_in_order());
         drop(order);
 
-        command.users.iter().for_each(|users| users.add(Arc::downgrade(&event) as _, moment.clone()));
         earlier.iter().for_each(|earlier| event.depend_on(earlier, Dependence::Order));
         wait_list.iter().for_each(|awaited| event.depend_on(awaited, Dependence::Success));
-        if let Some(preparation) = command.preparation {
+        self.release(&event, command, caller);
+        event
+    }
+
+    /// Lets a command go whose event has been linked to all that it waits for.
+    pub(super) fn release(self: &Arc<Self>, event: &Arc<Event>, command: Command, caller: Caller) {
+        let (Command { kind, work, is_blocking, preparation, intent, users }, moment) =
+            (command, event.moment().cloned());
+        users.iter().for_each(|users| users.add(Arc::downgrade(event) as _, moment.clone()));
+        if let Some(preparation) = preparation {
             // In the command's position, it is work that a host which waits for the command may do.
-            let prepared = Event::of_command(self, command.kind, position, None);
+            let prepared = Event::of_command(self, kind, event.position, None);
             event.depend_on(&prepared, Dependence::Order);
             let last = std::mem::replace(&mut *lock(&preparation.strand.last), Arc::downgrade(&prepared));
             unless_gone(&last).iter().for_each(|last| prepared.depend_on(last, Dependence::Order));
             prepared.arm(Some(preparation.work), false);
         }
-        let Command { kind, work, is_blocking, intent, .. } = command;
         event.arm(work.map(|work| observed(work, Enqueued { kind, caller, is_blocking, moment, intent })), is_blocking);
-        event
     }
 
     /// Waits until all commands have ended. Those that the host has cancelled are no error.
     pub fn finish(&self) -> Result {
         let before = self.first_live.load(Acquire);
         let order = lock(&self.order);
-        let promised = self.promised.as_ref().map(|promised| promised.all());
         let pending: SmallVec<[_; 1]> =
             [&order.barrier].into_iter().chain(&order.loose).filter_map(unless_gone).collect();
+        let promised = self.promised.as_ref().map(|promised| promised.all());
         drop(order);
         let wait = || pending.iter().for_each(|event| event.await_end());
-        promised.map_or_else(wait, |all| all.await_with(wait));
+        promised.map_or_else(wait, |all| all.await_with(wait, pending.iter().filter_map(|event| event.moment())));
         self.ended.acquire();
         // Another thread may have been told meanwhile, and this one must be too.
         if before == HALTED || before != self.first_live.load(Acquire) { Err(self.report_loss()) } else { Ok(()) }
@@ -254,6 +256,20 @@ fn unless_gone(event: &Weak<Event>) -> Option<Arc<Event>> {
 }
 
 impl Sequence {
+    /// What a new command has to wait for, beside its wait list.
+    pub fn predecessors(&mut self, awaits_all: bool) -> SmallVec<[Arc<Event>; 1]> {
+        let mut earlier: SmallVec<_> = unless_gone(&self.barrier).into_iter().collect();
+        if awaits_all {
+            earlier.extend(self.loose.drain(..).filter_map(|loose| unless_gone(&loose)));
+        }
+        earlier
+    }
+
+    pub fn push(&mut self, event: &Arc<Event>, is_barrier: bool) {
+        self.commands += 1;
+        if is_barrier { self.barrier = Arc::downgrade(event) } else { self.add_loose(event) }
+    }
+
     fn add_loose(&mut self, event: &Arc<Event>) {
         if self.loose.len() == self.loose.capacity() {
             self.loose.retain(|loose| loose.strong_count() > 0);

@@ -187,3 +187,25 @@ fn threads_build_and_launch_on_one_queue_at_once() {
         }
     });
 }
+
+#[test]
+fn a_queue_changes_its_order_and_its_profiling() {
+    unsafe extern "system" {
+        fn clSetCommandQueueProperty(queue: cl_command_queue, flags: u64, enable: cl_bool, old: *mut u64) -> cl_int;
+    }
+    let (context, mut old) = (Context::new(), u64::MAX);
+    let (queue, both) = (context.queue.raw, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
+    let marker = |after: &[&Event]| enqueue!(clEnqueueMarkerWithWaitList(queue), after after).unwrap();
+    let end = |event: &Event| {
+        cl!(clGetEventProfilingInfo(event.raw, CL_PROFILING_COMMAND_END, 8, room(&mut 0u64), std::ptr::null_mut()))
+    };
+    let before = marker(&[]);
+    check(cl!(clSetCommandQueueProperty(queue, both, CL_TRUE, &mut old)));
+    let gate = context.user_event();
+    let (held, overtaking) = (marker(&[&gate]), marker(&[&before]));
+    assert_eq!((old, overtaking.wait(), held.status()), (0, CL_COMPLETE, CL_QUEUED));
+    gate.set(CL_COMPLETE);
+    check(cl!(clSetCommandQueueProperty(queue, both, CL_FALSE, &mut old)));
+    assert_eq!((old, end(&before), end(&held)), (both, CL_PROFILING_INFO_NOT_AVAILABLE, CL_SUCCESS));
+    assert_eq!(cl!(clSetCommandQueueProperty(queue, 1 << 9, CL_TRUE, &mut old)), CL_INVALID_VALUE);
+}

@@ -24,19 +24,23 @@ macro_rules! enqueue {
 }
 
 mod buffers;
+mod command_buffers;
 mod commands;
 mod devices;
 mod events;
 mod failures;
 mod images;
 mod kernels;
+mod memory_extensions;
 mod migration;
 mod objects;
 mod parent;
 mod process;
 mod programs;
 mod recent;
+mod semaphores;
 mod svm;
+mod usm;
 
 use std::ffi::c_void;
 use std::time::{Duration, Instant};

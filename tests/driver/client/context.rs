@@ -109,6 +109,28 @@ impl Context {
         Memory { object: Object::new(raw, clReleaseMemObject), queue: self.queue.clone() }
     }
 
+    /// A buffer of `cl_ext_buffer_device_address` with undefined contents, and its address.
+    pub fn addressed_buffer(&self, bytes: usize) -> (Memory, u64) {
+        unsafe extern "system" {
+            fn clCreateBufferWithProperties(
+                context: cl_context,
+                properties: *const u64,
+                flags: u64,
+                size: usize,
+                host: *mut c_void,
+                code: *mut cl_int,
+            ) -> cl_mem;
+        }
+        let list = [opencl_sys::CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0];
+        // SAFETY: the list ends with 0.
+        let raw =
+            create(|code| unsafe { clCreateBufferWithProperties(self.raw, list.as_ptr(), 0, bytes, null_mut(), code) });
+        let (buffer, name) = (self.adopt_memory(raw.unwrap()), opencl_sys::CL_MEM_DEVICE_ADDRESS_EXT);
+        // SAFETY: `query_list` gives room of the size that it says.
+        let addresses = query_list(|size, room, ret| unsafe { clGetMemObjectInfo(buffer.raw, name, size, room, ret) });
+        (buffer, addresses[0])
+    }
+
     pub fn buffer<T: Plain>(&self, contents: &[T]) -> Memory {
         let (size, data) = (size_of_val(contents), contents.as_ptr().cast_mut().cast());
         // SAFETY: the driver only reads the slice.

@@ -10,11 +10,14 @@
 //! ```
 
 mod context;
+pub mod extensions;
 mod kernel;
 mod loader;
 mod object;
+mod recording;
 
 pub use context::{Context, Event, Memory, Program, Queue, Sampler};
 pub use kernel::{Arg, Kernel, Range, input, local, object, output, run, scalar};
 pub use loader::{OTHER_VENDORS, command, device, platform, stdout_of};
 pub use object::{Object, Plain, bytes_of, check, create, query, query_list, query_text};
+pub use recording::{CommandBuffer, Recorded, Semaphore};

@@ -1,15 +1,16 @@
-//! The part of user events in the order.
+//! The part of user events in the order, and of those that stand for the signals of semaphores.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::Knowledge;
+use super::{Knowledge, Moment};
 use crate::runtime::{PerProcess, lock};
 
 pub struct Gate {
     number: u64,
     known: OnceLock<Arc<Knowledge>>,
+    signal: OnceLock<Arc<Moment>>,
 }
 
 /// The numbers of those that the host has not set.
@@ -25,13 +26,23 @@ impl Gate {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let number = COUNT.fetch_add(1, Ordering::Relaxed);
         lock(SHUT.get()).insert(number);
-        Gate { number, known: OnceLock::new() }
+        Gate { number, known: OnceLock::new(), signal: OnceLock::new() }
     }
 
     pub fn open(&self) {
         if self.known.set(Knowledge::current()).is_ok() {
             lock(SHUT.get()).remove(&self.number);
         }
+    }
+
+    /// What waits for the gate comes after this command too.
+    pub fn open_after(&self, signal: Arc<Moment>) {
+        _ = self.signal.set(signal);
+        self.open();
+    }
+
+    pub(super) fn signal(&self) -> Option<&Arc<Moment>> {
+        self.signal.get()
     }
 
     /// What the host knew when it set the event.

@@ -2,6 +2,7 @@
 //!
 //! One command comes before another if a path of queue orders and events leads from it to the other. It also does if
 //! the host has learnt of its end before enqueueing the other, or before setting a user event that the other waits for.
+//! A signal of a semaphore comes before its wait, which may have been enqueued first, so that order is added late.
 //! The host's threads count as one, because the driver cannot see how they tell each other.
 
 mod clock;
@@ -60,6 +61,8 @@ pub struct Label {
     pub kind: cl::cl_command_type,
     pub kernel: Option<String>,
     pub caller: Caller,
+    /// For a step of a command buffer, a number that its queue has for that replay alone.
+    pub replay: Option<u64>,
 }
 
 /// A command's place in the order.
@@ -74,14 +77,18 @@ pub struct Moment {
     gates: Gates,
     /// What the host knew when it let the command go. That is final once the command has started.
     known: Mutex<Arc<Knowledge>>,
+    /// What comes before it by way of semaphores. That is final then too.
+    late: Mutex<Clock>,
 }
 
 pub struct Commands(Clock);
 
 impl Commands {
-    pub fn await_with(self, wait: impl FnOnce()) {
+    /// `pending` are those of them that have not ended and that no other waits for.
+    pub fn await_with<'a>(mut self, wait: impl FnOnce(), pending: impl Iterator<Item = &'a Arc<Moment>>) {
         flushes::check_wait(&self.0);
         wait();
+        pending.for_each(|moment| self.0.join(&lock(&moment.late)));
         Knowledge::learn(&self.0);
     }
 }
@@ -131,7 +138,9 @@ impl QueueOrder {
         user_events: impl Iterator<Item = &'a Gate>,
     ) -> Arc<Moment> {
         let (known, mut sequence) = (Knowledge::current(), lock(&self.sequence));
-        let (position, follows_all) = (sequence.commands, awaits_all || self.is_in_order.load(Ordering::Relaxed));
+        // The steps of a command buffer keep the order that they were recorded in, whatever the queue is.
+        let is_in_order = self.is_in_order.load(Ordering::Relaxed) && label.replay.is_none();
+        let (position, follows_all) = (sequence.commands, awaits_all || is_in_order);
         let mut clock = if follows_all { sequence.all.clone() } else { sequence.barrier.clone() };
         awaited.clone().for_each(|awaited| clock.join(&awaited.clock));
         known.prune(&mut clock);
@@ -152,7 +161,8 @@ impl QueueOrder {
         }
         drop(sequence);
         let (queue, thread) = (self.clone(), flushes::this_thread());
-        let moment = Arc::new(Moment { label, queue, position, thread, clock, gates, known: Mutex::new(known) });
+        let (known, late) = (Mutex::new(known), Mutex::default());
+        let moment = Arc::new(Moment { label, queue, position, thread, clock, gates, known, late });
         awaited.for_each(|awaited| flushes::note_dependence(&moment, awaited));
         moment
     }
@@ -181,7 +191,12 @@ impl QueueOrder {
 impl Moment {
     /// For a command that has started.
     pub fn follows(&self, other: &Moment) -> bool {
-        self.clock.has(&other.queue, other.position) || lock(&self.known).has(other)
+        let has = |clock: &Clock| clock.has(&other.queue, other.position);
+        has(&self.clock) || lock(&self.known).has(other) || has(&lock(&self.late))
+    }
+
+    pub fn is_in_replay_with(&self, other: &Moment) -> bool {
+        self.label.replay.is_some() && self.label.replay == other.label.replay && Arc::ptr_eq(&self.queue, &other.queue)
     }
 
     /// Whether the host holds the command back with a user event, and so is free to go on using its memory.
@@ -193,8 +208,37 @@ impl Moment {
         lock(&self.known).clone()
     }
 
-    /// Takes over what the host knew when it let something go that this command waits for.
-    pub fn inherit(&self, known: Arc<Knowledge>) {
+    /// Takes over what has turned out to come before a command that this one waits for, and that has ended.
+    pub fn inherit(&self, awaited: &Moment) {
+        self.inherit_knowledge(awaited.known());
+        let late = lock(&awaited.late).clone();
+        self.add_late(late);
+    }
+
+    /// The same for a user event, or for the event that stands for a signal.
+    pub fn pass(&self, gate: &Gate) {
+        gate.known().into_iter().for_each(|known| self.inherit_knowledge(known));
+        if let Some(signal) = gate.signal() {
+            self.inherit(signal);
+            self.add_late(signal.clock.clone());
+        }
+    }
+
+    fn add_late(&self, mut earlier: Clock) {
+        self.known().prune(&mut earlier);
+        earlier.prune(&self.clock, |_| 0);
+        if earlier.queue_count() > 0 {
+            lock(&self.late).join(&earlier);
+            // For the commands that are enqueued when this one is gone.
+            let mut sequence = lock(&self.queue.sequence);
+            sequence.all.join(&earlier);
+            if self.label.kind == cl::CL_COMMAND_BARRIER {
+                sequence.barrier.join(&earlier);
+            }
+        }
+    }
+
+    fn inherit_knowledge(&self, known: Arc<Knowledge>) {
         let mut own = lock(&self.known);
         if known.version > own.version {
             *own = known;
@@ -209,18 +253,21 @@ impl Moment {
 
     /// The host is about to be told that the command has this status.
     pub fn show(&self, status: i32) {
-        if status <= cl::CL_COMPLETE {
-            Knowledge::learn(&self.clock);
-        } else if status == cl::CL_RUNNING {
-            Knowledge::learn(&self.clock.before(&self.queue, self.position));
-        }
+        let mut ended = match status {
+            ..=cl::CL_COMPLETE => self.clock.clone(),
+            cl::CL_RUNNING => self.clock.before(&self.queue, self.position),
+            _ => return,
+        };
+        ended.join(&lock(&self.late));
+        Knowledge::learn(&ended);
     }
 
     /// The command and its queue, in words.
     pub fn name(&self) -> String {
         let device = Some(self.queue.device).filter(|_| self.queue.has_other_devices);
         let device = device.map_or(String::new(), |device| format!(" on device {device}"));
-        format!("{} in queue {}{device}", self.label.name(), self.queue.number)
+        let origin = if self.label.replay.is_some() { " of a command buffer" } else { "" };
+        format!("{}{origin} in queue {}{device}", self.label.name(), self.queue.number)
     }
 }
 
@@ -240,7 +287,8 @@ impl Label {
 
     /// For a finding that stands elsewhere.
     pub fn notes(&self, relation: Relation) -> Vec<Note> {
-        self.caller.notes(relation, &format!("{} was enqueued", self.name()))
+        let deed = if self.replay.is_some() { "recorded" } else { "enqueued" };
+        self.caller.notes(relation, &format!("{} was {deed}", self.name()))
     }
 
     pub fn name(&self) -> String {
@@ -256,6 +304,9 @@ fn noun(kind: cl::cl_command_type) -> &'static str {
         cl::CL_COMMAND_NDRANGE_KERNEL | cl::CL_COMMAND_TASK => "launch",
         cl::CL_COMMAND_MARKER => "marker",
         cl::CL_COMMAND_BARRIER => "barrier",
+        cl::CL_COMMAND_COMMAND_BUFFER_KHR => "command buffer",
+        cl::CL_COMMAND_SEMAPHORE_SIGNAL_KHR => "signal",
+        cl::CL_COMMAND_SEMAPHORE_WAIT_KHR => "wait for a semaphore",
         cl::CL_COMMAND_MIGRATE_MEM_OBJECTS | cl::CL_COMMAND_SVM_MIGRATE_MEM | cl::CL_COMMAND_MIGRATEMEM_INTEL => {
             "migration"
         }

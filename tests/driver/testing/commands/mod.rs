@@ -5,8 +5,11 @@ mod cost;
 mod loading;
 mod mappings;
 mod order;
+mod recorded;
+mod semaphores;
 mod svm;
 mod transfers;
+mod usm;
 
 use std::ptr::{null, null_mut};
 
