@@ -64,7 +64,9 @@ type Operation = fn(&Arc<Queue>, &[Arc<Semaphore>], &[Arc<Event>]) -> Arc<Event>
 fn submit(enqueue: Enqueue, count: u32, sema_objects: In<Handle<Semaphore>>, operation: Operation) -> Result {
     let semaphores = sema_objects.nonempty_objects(count, "sema_objects")?;
     enqueue.submit_with(|queue, wait_list| {
-        for semaphore in &semaphores {
+        // Khronos's tests expect that a queue of a whole device can use the semaphores of its parts, in any context.
+        let is_of_part = |device: &Arc<Device>| device.is_part_of(&queue.device) && !Arc::ptr_eq(device, &queue.device);
+        for semaphore in semaphores.iter().filter(|semaphore| !is_of_part(&semaphore.device)) {
             let has_device = queue.device.is_part_of(&semaphore.device);
             ensure!(
                 has_device,

@@ -10,7 +10,7 @@ use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, value};
 use super::svm;
 use crate::runtime::{
-    ArgumentValue, Command, Context, Device, Fill, Kernel, Queue, Result, UsmKind, UsmRequest, ensure, error, sanitizer,
+    ArgumentValue, Command, Context, Device, Fill, Kernel, Queue, Result, UsmKind, UsmRequest, ensure, sanitizer,
 };
 
 fn allocate(
@@ -174,18 +174,16 @@ pub fn clEnqueueMigrateMemINTEL(
     hint(enqueue, CL_COMMAND_MIGRATEMEM_INTEL, ptr, size)
 }
 
+/// The extension defines no advice, and lets a device ignore what it does not know.
 pub fn clEnqueueMemAdviseINTEL(
     queue: Handle<Queue>,
     ptr: Untyped,
     size: usize,
-    advice: cl_mem_advice_intel,
+    _: cl_mem_advice_intel,
     num_events: u32,
     wait_list: WaitList,
     event: EventOut,
 ) -> Result {
     let enqueue = Enqueue::new(queue, num_events, wait_list, event)?;
-    if advice != 0 {
-        return Err(error!(CL_INVALID_VALUE, "advice is {advice:#x}, but the extension defines none besides 0"));
-    }
     hint(enqueue, CL_COMMAND_MEMADVISE_INTEL, ptr, size)
 }

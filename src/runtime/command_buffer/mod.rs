@@ -13,7 +13,7 @@ pub use self::dispatch::{Dispatch, DispatchRequest, Update};
 use self::graph::Graph;
 use crate::runtime::kernel::RecordedLaunch;
 use crate::runtime::schedule::{Step, Steps};
-use crate::runtime::{Command, Event, Fill, Identity, Queue, Region, Result, Transfer, ensure, error, lock};
+use crate::runtime::{Command, Error, Event, Fill, Identity, Queue, Region, Result, Transfer, ensure, error, lock};
 
 pub struct CommandBuffer {
     pub identity: Identity,
@@ -116,6 +116,6 @@ impl CommandBuffer {
     }
 }
 
-fn too_late() -> crate::runtime::Error {
+fn too_late() -> Error {
     error!(CL_INVALID_OPERATION, "command_buffer has been finalized")
 }

@@ -11,7 +11,11 @@ use super::heap::request_memory;
 use super::{Allocation, Svm, Users};
 use crate::check::{Permissions, Sharing};
 use crate::runtime::observe::{self, MemoryKind};
-use crate::runtime::{Device, Result, ensure, error, limits};
+use crate::runtime::os::Fenced;
+use crate::runtime::{Device, Error, Result, ensure, error, limits};
+
+/// The extension promises only that of the largest type, but SYCL programs ask for more, and other drivers give it.
+const MOST_ALIGNMENT: usize = 64 << 10;
 
 /// The allocations of all contexts that the host has not freed.
 static UNFREED: AtomicUsize = AtomicUsize::new(0);
@@ -61,10 +65,9 @@ impl UsmRequest {
 impl Svm {
     pub fn allocate_unified(&self, request: UsmRequest, size: usize, alignment: usize) -> Result<usize> {
         ensure!(
-            alignment == 0 || (alignment.is_power_of_two() && alignment <= limits::ALIGNMENT),
+            alignment == 0 || (alignment.is_power_of_two() && alignment <= MOST_ALIGNMENT),
             CL_INVALID_VALUE,
-            "alignment is {alignment}, but must be 0 or a power of two up to {}",
-            limits::ALIGNMENT
+            "alignment is {alignment}, but must be 0 or a power of two up to {MOST_ALIGNMENT}"
         );
         request.check_flags()?;
         ensure!(
@@ -76,8 +79,8 @@ impl Svm {
         let kind = MemoryKind::Svm(Permissions { sharing: Some(request.kind.sharing()), ..Permissions::default() });
         let code = if request.kind == UsmKind::Host { cl::CL_OUT_OF_HOST_MEMORY } else { cl::CL_OUT_OF_RESOURCES };
         let mut allocation = request_memory()
-            .and_then(|()| Allocation::for_device(size, limits::buffer_alignment(), kind))
-            .map_err(|error| crate::runtime::Error { code, ..error })?;
+            .and_then(|()| Allocation::for_device(size, alignment.max(limits::buffer_alignment()), kind))
+            .map_err(|error| Error { code, ..error })?;
         allocation.users = Some(Arc::default());
         allocation.blame(None, observe::caller());
         UNFREED.fetch_add(1, Ordering::Relaxed);
@@ -93,8 +96,10 @@ impl Svm {
         if is_blocking {
             allocation.users.iter().chain([self.indirect_users(kind)]).for_each(|users| users.wait());
         }
+        let caller = observe::caller();
+        allocation.blame(Some(Fenced::FreedUsm), caller.clone());
         drop(allocation);
-        self.remove(address, Some(observe::caller()))?;
+        self.remove(address, Some(caller))?;
         UNFREED.fetch_sub(1, Ordering::Relaxed);
         Ok(())
     }

@@ -207,12 +207,16 @@ fn finding(mut records: [Arc<Record>; 2], clash: Clash) -> Option<Finding> {
         Clash::Bytes(_) => (named.name_holder(), "", ""),
         Clash::Object => (named.name_holder(), "a part of ", ". It moves between devices as a whole"),
     };
-    let ([earlier, later], [its_verb, verb]) = (
-        records.each_ref().map(|record| record.moment.label.name()),
-        records.each_ref().map(|record| record.touch.mode.verb()),
-    );
-    let (cause, waiter) = if earlier == later { ("the earlier one", "the later") } else { (&*earlier, &*later) };
-    let link = if first.moment.is_in_replay_with(&second.moment) { "sync point" } else { "event" };
+    let (earlier, [its_verb, verb]) =
+        (first.moment.label.name(), records.each_ref().map(|record| record.touch.mode.verb()));
+    let is_one_replay = first.moment.is_in_replay_with(&second.moment);
+    // Only a whole command buffer has an event and a wait list.
+    let [cause, waiter] = records.each_ref().map(|record| match &record.moment.label {
+        label if label.replay.is_some() && !is_one_replay => "the command buffer".to_owned(),
+        label => label.name(),
+    });
+    let (cause, waiter) = if cause == waiter { ("the earlier one", "the later") } else { (&*cause, &*waiter) };
+    let link = if is_one_replay { "sync point" } else { "event" };
     let sentence = format!(
         "{} {verb} {part}{memory}, which {} {its_verb}, and nothing orders them{reason}. \
          The {link} of {cause} is missing from the wait list of {waiter}",

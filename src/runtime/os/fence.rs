@@ -5,7 +5,7 @@
 //!
 //! Protecting pages takes time for each of them, so the host's view of a large object opens in segments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -20,6 +20,9 @@ const MOST_FENCES: usize = 8192;
 /// An open segment between shut ones takes two more.
 const MOST_SEGMENTS: usize = 64;
 const LEAST_SEGMENT_BYTES: usize = 64 << 10;
+/// So many of the latest allocations of USM stay shut once they are freed. A launch that follows stored pointers opens
+/// every fence, and the checks remember thousands of such allocations.
+const MOST_FREED_USM: usize = 64;
 const SEGV_ACCERR: i32 = 2;
 
 /// What the handler of faults knows of a fence. It may take no lock.
@@ -41,6 +44,8 @@ static REGISTRY: PerProcess<Mutex<Registry>> = PerProcess::new(Mutex::default);
 struct Registry {
     by_end: BTreeMap<usize, (usize, Weak<Fence>)>,
     free_slots: Vec<usize>,
+    /// Oldest first.
+    freed_usm: VecDeque<Weak<Fence>>,
 }
 
 /// What lies behind a fence.
@@ -49,6 +54,7 @@ pub enum Fenced {
     Svm,
     FreedSvm,
     DeviceUsm,
+    FreedUsm,
     /// The host's view of a buffer or an image.
     Mapping,
 }
@@ -68,6 +74,8 @@ struct State {
     /// The host's call that has last taken its right away.
     caller: Caller,
     is_reported: bool,
+    /// Its pages are open for good, and its slot is no longer its own.
+    is_dismantled: bool,
 }
 
 /// Keeps some segments of some fences open.
@@ -101,8 +109,13 @@ impl Fence {
         let wanted = if contents == Fenced::Mapping { (end - start).div_ceil(MOST_SEGMENTS) } else { end - start };
         let segment_bytes = wanted.max(LEAST_SEGMENT_BYTES).next_multiple_of(page_bytes());
         let segments = (end - start).div_ceil(segment_bytes);
-        let state =
-            Mutex::new(State { openings: vec![1; segments], contents, caller: Caller::default(), is_reported: false });
+        let state = Mutex::new(State {
+            openings: vec![1; segments],
+            contents,
+            caller: Caller::default(),
+            is_reported: false,
+            is_dismantled: false,
+        });
         let fence = Arc::new(Fence { pages, addresses: start..start + bytes, slot, segment_bytes, state });
         registry.by_end.insert(end, (start, Arc::downgrade(&fence)));
         Some((fence.clone(), Opening(vec![(fence, 0..segments)])))
@@ -134,9 +147,32 @@ impl Fence {
     }
 
     /// Says what a later trespass is to be put down to.
-    pub fn blame(&self, contents: Option<Fenced>, caller: Caller) {
+    pub fn blame(self: &Arc<Self>, contents: Option<Fenced>, caller: Caller) {
         let mut state = lock(&self.state);
         (state.contents, state.caller) = (contents.unwrap_or(state.contents), caller);
+        drop(state);
+        if contents == Some(Fenced::FreedUsm) {
+            let mut registry = lock(REGISTRY.get());
+            registry.freed_usm.push_back(Arc::downgrade(self));
+            let oldest = (registry.freed_usm.len() > MOST_FREED_USM).then(|| registry.freed_usm.pop_front());
+            drop(registry);
+            oldest.flatten().and_then(|oldest| oldest.upgrade()).iter().for_each(|oldest| oldest.dismantle());
+        }
+    }
+
+    fn dismantle(&self) {
+        let mut state = lock(&self.state);
+        if !std::mem::replace(&mut state.is_dismantled, true) {
+            protect(self.pages.addresses(), true);
+            self.withdraw();
+        }
+    }
+
+    fn withdraw(&self) {
+        SLOTS[self.slot].end.store(0, Release);
+        let mut registry = lock(REGISTRY.get());
+        registry.by_end.remove(&self.pages.addresses().end);
+        registry.free_slots.push(self.slot);
     }
 
     /// Those that have happened since the last call.
@@ -155,10 +191,9 @@ impl Fence {
 
 impl Drop for Fence {
     fn drop(&mut self) {
-        SLOTS[self.slot].end.store(0, Release);
-        let mut registry = lock(REGISTRY.get());
-        registry.by_end.remove(&self.pages.addresses().end);
-        registry.free_slots.push(self.slot);
+        if !lock(&self.state).is_dismantled {
+            self.withdraw();
+        }
     }
 }
 
@@ -186,7 +221,7 @@ impl Drop for Opening {
         for (fence, segments) in &self.0 {
             let mut state = lock(&fence.state);
             state.openings[segments.clone()].iter_mut().for_each(|openings| *openings -= 1);
-            if SLOTS[fence.slot].touched.load(Acquire) == 0 {
+            if !state.is_dismantled && SLOTS[fence.slot].touched.load(Acquire) == 0 {
                 fence.protect_idle(&state, segments.clone(), false);
             }
         }

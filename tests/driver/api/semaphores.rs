@@ -5,7 +5,6 @@ use std::ptr::null;
 use cl_sys::*;
 use opencl_sys as ext;
 
-use super::*;
 use crate::client::extensions::*;
 use crate::client::*;
 

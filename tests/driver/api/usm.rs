@@ -36,8 +36,8 @@ fn commands_and_kernels_reach_each_kind() {
     let context = Context::new();
     let (queue, kernel) = (context.queue.raw, context.build(INCREMENT, "").kernel("k"));
     for kind in KINDS {
-        let (memory, mut contents) = (allocate(&context, kind, &[], 32, 64).unwrap(), [0; 8]);
-        assert!((memory as usize).is_multiple_of(128));
+        let (memory, mut contents) = (allocate(&context, kind, &[], 32, 4096).unwrap(), [0; 8]);
+        assert!((memory as usize).is_multiple_of(4096));
         let fill = enqueue!(clEnqueueMemFillINTEL(queue, memory, address(&5), 4, 32));
         let set = enqueue!(clEnqueueMemsetINTEL(queue, memory, 0x1ff, 4));
         let migration = enqueue!(clEnqueueMigrateMemINTEL(queue, memory, 32, 0));
@@ -102,7 +102,7 @@ fn wrong_use_gets_its_code() {
         enqueue!(clEnqueueMemsetINTEL(queue, inside, 0, 31)),
         enqueue!(clEnqueueMemcpyINTEL(queue, CL_TRUE, null_mut(), memory, 4)),
         enqueue!(clEnqueueMigrateMemINTEL(queue, memory, 4, 4)),
-        enqueue!(clEnqueueMemAdviseINTEL(queue, memory, 4, 1 << 30)),
+        enqueue!(clEnqueueMemAdviseINTEL(queue, memory, 33, 0)),
     ];
     assert_eq!(refused.map(Result::err), [Some(CL_INVALID_VALUE); 8]);
     assert_eq!(enqueue!(clEnqueueMemcpyINTEL(queue, CL_TRUE, inside, memory, 4)).err(), Some(CL_MEM_COPY_OVERLAP));

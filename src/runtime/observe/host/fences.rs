@@ -96,6 +96,9 @@ fn report_trespasses() {
                 "the host has touched byte {offset} of this device USM ({size} bytes), which only commands can reach. \
                  Copy it with clEnqueueMemcpyINTEL, or use a shared allocation"
             ),
+            Fenced::FreedUsm => {
+                format!("the host has touched byte {offset} of this device USM ({size} bytes) after freeing it")
+            }
             Fenced::Mapping => format!(
                 "the host has touched byte {offset} of this memory object ({size} bytes) through a mapping that it \
                  had unmapped, whose map it had not waited for, or that does not reach so far"

@@ -55,19 +55,18 @@ fn steps_race_unless_their_recording_orders_them() {
                     flush(&rig.queues[0]);
                     rig.consume(&rig.queues[1], &a, &[&event][usize::from(bug)..]);
                 },
-                "which the kernel 'fill' of a command buffer in queue 2 on device 0 writes",
+                "The event of the command buffer is missing from the wait list of the kernel 'twice'",
             ),
             (
                 "two replays",
                 |rig, bug| {
                     let (recording, a) = (CommandBuffer::new(&rig.queues[0], 0), rig.zeros());
                     record(rig, &recording, "fill", &[&a], &[]);
-                    recording.fill(&a, 1, BYTES, &[]).unwrap();
                     let first = replay(&recording, &rig.queues[0]);
                     recording.enqueue(&rig.queues[usize::from(bug)], &[]).unwrap();
                     first.wait();
                 },
-                "of a command buffer in queue 3",
+                "The event of the earlier one is missing from the wait list of the later",
             ),
         ],
     );

@@ -47,6 +47,16 @@ fn the_host_keeps_off_device_memory_declares_it_and_waits_before_freeing_it() {
                 TOUCHED,
             ),
             (
+                "a read after more frees than there are fences",
+                |rig, bug| {
+                    (0..9000).for_each(|_| check(cl!(clMemFreeINTEL(rig.context.raw, on_device(rig).cast()))));
+                    let memory = on_device(rig);
+                    check(cl!(clMemFreeINTEL(rig.context.raw, memory.cast())));
+                    bug.then(|| peek(memory));
+                },
+                "the host has touched byte 0 of this device USM (1024 bytes) after freeing it",
+            ),
+            (
                 "another kind",
                 |rig, bug| {
                     let memory = if bug { shared(rig) } else { on_device(rig) };
