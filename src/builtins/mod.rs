@@ -33,6 +33,7 @@ mod math;
 mod memmove;
 mod printf;
 mod relational;
+pub mod services;
 mod sub_group;
 mod synchronization;
 mod vector;

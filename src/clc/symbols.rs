@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::dialect::Form;
 use super::integer::Int128;
 use super::options::Options;
+use crate::builtins::services::{DEVICE_ENQUEUE, PIPES};
 use crate::builtins::{Element, Number};
 use crate::ir::{ImageAccess, ImageShape, Space};
 
@@ -88,6 +89,7 @@ pub enum Keyword {
     SameType,
     ConvertVector,
     Asm,
+    Pipe,
 }
 
 impl Keyword {
@@ -196,6 +198,14 @@ impl Keyword {
     }
 }
 
+/// The types whose values only the runtime can make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Handle {
+    Reservation,
+    Queue,
+    Event,
+}
+
 /// A type whose name is known as if by a `typedef` outside the program, which may therefore declare it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NamedType {
@@ -205,9 +215,26 @@ pub enum NamedType {
     Image(ImageShape),
     Sampler,
     Event,
+    Handle(Handle),
+    Range,
 }
 
 impl NamedType {
+    /// One that comes with an optional feature, and that feature.
+    fn optional(name: &str) -> Option<(NamedType, &'static str)> {
+        let ty = match name {
+            "reserve_id_t" => return Some((NamedType::Handle(Handle::Reservation), PIPES)),
+            "queue_t" => NamedType::Handle(Handle::Queue),
+            "clk_event_t" => NamedType::Handle(Handle::Event),
+            "ndrange_t" => NamedType::Range,
+            "kernel_enqueue_flags_t" | "clk_profiling_info" => {
+                NamedType::Number(Number { element: Element::Int, width: 1 })
+            }
+            _ => return None,
+        };
+        Some((ty, DEVICE_ENQUEUE))
+    }
+
     fn named(name: &str, version: u16) -> Option<NamedType> {
         if let Some(number) = number_named(name) {
             return Some(NamedType::Number(number));
@@ -265,6 +292,8 @@ pub struct Symbols<'a> {
     arena: &'a Bump,
     version: u16,
     has_int128: bool,
+    /// The optional features whose types have names.
+    features: [Option<&'static str>; 2],
     by_name: FxHashMap<&'a [u8], Symbol>,
     entries: Vec<(&'a str, Word)>,
 }
@@ -273,7 +302,8 @@ impl<'a> Symbols<'a> {
     pub fn new(arena: &'a Bump, options: &Options) -> Symbols<'a> {
         let (version, has_int128) = (options.usable_version(), !options.is_legacy);
         let by_name = FxHashMap::with_capacity_and_hasher(128, Default::default());
-        let mut symbols = Symbols { arena, version, has_int128, by_name, entries: Vec::with_capacity(128) };
+        let features = [PIPES, DEVICE_ENQUEUE].map(|feature| options.has_modern(feature).then_some(feature));
+        let mut symbols = Symbols { arena, version, has_int128, features, by_name, entries: Vec::with_capacity(128) };
         symbols.intern(b"");
         symbols
     }
@@ -289,7 +319,8 @@ impl<'a> Symbols<'a> {
         };
         let (name, symbol) = (&*self.arena.alloc_str(name), Symbol(self.entries.len() as u32));
         let keyword = Keyword::named(name, self.version).map(Word::Keyword);
-        let word = keyword.or_else(|| NamedType::named(name, self.version).map(Word::Type));
+        let optional = || NamedType::optional(name).filter(|ty| self.features.contains(&Some(ty.1))).map(|ty| ty.0);
+        let word = keyword.or_else(|| NamedType::named(name, self.version).or_else(optional).map(Word::Type));
         let word = word.filter(|word| {
             self.has_int128 || !matches!(word, Word::Keyword(Keyword::Int128) | Word::Type(NamedType::Int128(_)))
         });

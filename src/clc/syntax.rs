@@ -60,6 +60,16 @@ pub enum ExprKind<'a> {
     Selection(&'a Expr<'a>, &'a [(Option<&'a TypeName<'a>>, Expr<'a>)]),
     /// `({ .. })`, and where it ends.
     Statements(&'a [Stmt<'a>], Loc),
+    Block(&'a BlockLiteral<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub struct BlockLiteral<'a> {
+    /// The type of a function, or only that of its result.
+    pub header: TypeName<'a>,
+    /// It names no result, and `void` stands in for that.
+    pub infers_result: bool,
+    pub body: &'a [Stmt<'a>],
 }
 
 #[derive(Clone, Copy)]
@@ -155,6 +165,8 @@ pub struct Specifiers<'a> {
     pub storage: Option<Keyword>,
     pub is_inline: bool,
     pub is_kernel: bool,
+    /// The base type is that of its packets.
+    pub is_pipe: bool,
     /// Whether one of the attributes makes a vector of the base type.
     pub makes_vector: bool,
     pub attributes: &'a [Attribute<'a>],
@@ -170,6 +182,7 @@ impl<'a> Specifiers<'a> {
             storage: None,
             is_inline: false,
             is_kernel: false,
+            is_pipe: false,
             makes_vector: false,
             attributes: &[],
         }
@@ -180,6 +193,8 @@ impl<'a> Specifiers<'a> {
 #[derive(Clone, Copy)]
 pub enum Derivation<'a> {
     Pointer(Qualifiers),
+    /// `^`
+    Block,
     /// A parameter may have qualifiers in its brackets.
     Array(Option<&'a Expr<'a>>, Qualifiers),
     Function {

@@ -12,11 +12,12 @@ use super::integer::Integer;
 use super::token::Loc;
 use super::types::{Qualified, Qualifiers, Signature, Type};
 use crate::builtins::Overload;
+use crate::builtins::services::Service;
 use crate::ir::{self, Inlining, Linkage};
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
-        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
         entity_impl!($name);
     )*};
@@ -51,7 +52,29 @@ pub struct Function<'a> {
     /// The function of the same name that was declared before this one.
     pub previous_overload: Option<FunctionId>,
     pub kernel: Option<Kernel<'a>>,
+    /// For a block, how many of its first parameters take what it has captured.
+    pub captures: usize,
     pub body: Option<Body<'a>>,
+}
+
+impl<'a> Function<'a> {
+    pub fn new(name: &'a str, at: Loc, signature: &'a Signature<'a>, linkage: Linkage) -> Function<'a> {
+        Function {
+            name,
+            at,
+            signature,
+            linkage,
+            is_inline: false,
+            is_external: false,
+            is_fallback: false,
+            inlining: Inlining::Auto,
+            is_overloadable: false,
+            previous_overload: None,
+            kernel: None,
+            captures: 0,
+            body: None,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -91,6 +114,7 @@ pub struct Local<'a> {
     pub name: &'a str,
     pub at: Loc,
     pub ty: Qualified<'a>,
+    pub owner: Option<FunctionId>,
     pub is_addressed: bool,
     /// Whether it changes after its initialiser.
     pub is_written: bool,
@@ -161,6 +185,11 @@ pub enum Kind<'a> {
     Previous,
     Call(FunctionId, &'a [Node<'a>]),
     Builtin(OverloadId, &'a [Node<'a>]),
+    Service(Service, &'a [Node<'a>]),
+    /// One that concerns the kernel of this block, which has no index yet.
+    ChildService(FunctionId, Service, &'a [Node<'a>]),
+    /// The function of a block, and the values that it has captured.
+    Block(FunctionId, &'a [Node<'a>]),
     /// A pointer, which it also gives; another pointer or a `uchar`; and a number of bytes.
     Transfer(MemoryFunction, &'a [Node<'a>; 3]),
     /// Statements, then the value.

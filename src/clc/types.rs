@@ -5,8 +5,10 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use super::integer::{Int128, IntegerFormat};
+pub use super::symbols::Handle;
 use super::symbols::Symbol;
 pub use super::syntax::Qualifiers;
+use crate::builtins::services::RANGE_WORDS;
 use crate::builtins::{Element, Number, Pointee, Ty};
 use crate::ir::{self, ImageAccess, ImageShape, Space};
 
@@ -28,6 +30,13 @@ pub enum Type<'a> {
     Image(ImageShape, ImageAccess),
     Sampler,
     Event,
+    /// The type of its packets, and whether it is read or written.
+    Pipe(&'a Qualified<'a>, ImageAccess),
+    Handle(Handle),
+    /// `ndrange_t`, whose value is the words of a range.
+    Range,
+    /// It has no values at run time.
+    Block(&'a Signature<'a>),
 }
 
 /// The qualifiers of an array stand for those of its elements.
@@ -158,6 +167,10 @@ impl Qualifiers {
 impl<'a> Type<'a> {
     pub const BOOL: Type<'a> = Type::scalar(Element::Bool);
     pub const INT: Type<'a> = Type::scalar(Element::Int);
+    pub const UINT: Type<'a> = Type::scalar(Element::UInt);
+    pub const QUEUE: Type<'a> = Type::Handle(Handle::Queue);
+    pub const DEVICE_EVENT: Type<'a> = Type::Handle(Handle::Event);
+    pub const RESERVATION: Type<'a> = Type::Handle(Handle::Reservation);
     pub const LONG: Type<'a> = Type::scalar(Element::Long);
     pub const SIZE: Type<'a> = Type::scalar(Element::ULong);
 
@@ -215,9 +228,12 @@ impl<'a> Type<'a> {
             Type::Number(number) => return Some(number),
             Type::Int128(_) => return Some(Number { element: Element::ULong, width: 2 }),
             Type::Atomic(element) => element,
-            Type::Pointer(_) | Type::Image(..) | Type::Event => Element::ULong,
+            Type::Pointer(_) | Type::Image(..) | Type::Event | Type::Pipe(..) | Type::Handle(_) => Element::ULong,
+            Type::Range => return Some(Number { element: Element::ULong, width: RANGE_WORDS as u8 }),
             Type::Sampler => Element::UInt,
-            Type::Error | Type::Void | Type::Array(_) | Type::Record(_) | Type::Function(_) => return None,
+            Type::Error | Type::Void | Type::Array(_) | Type::Record(_) | Type::Function(_) | Type::Block(_) => {
+                return None;
+            }
         };
         Some(Number { element, width: 1 })
     }
@@ -235,6 +251,7 @@ impl<'a> Type<'a> {
     pub fn size(self) -> Option<u64> {
         match self {
             Type::Error => Some(1),
+            Type::Range => Some(8 * RANGE_WORDS as u64),
             Type::Array(array) => Some(array.length? * array.element.ty.size()?),
             Type::Record(record) => record.layout.get().map(|layout| layout.size),
             _ => self
@@ -252,6 +269,7 @@ impl<'a> Type<'a> {
         match self {
             Type::Array(array) => array.element.align(),
             Type::Record(record) => record.layout.get().map_or(1, |layout| layout.align),
+            Type::Range => 8,
             _ => self.stride() as u32,
         }
     }
@@ -404,6 +422,15 @@ impl fmt::Display for Type<'_> {
             Type::Image(shape, access) => Ty::Image { shape, access }.fmt(f),
             Type::Sampler => f.write_str("sampler_t"),
             Type::Event => f.write_str("event_t"),
+            Type::Pipe(packet, ImageAccess::ReadOnly) => write!(f, "read_only pipe {}", packet.ty),
+            Type::Pipe(packet, _) => write!(f, "write_only pipe {}", packet.ty),
+            Type::Handle(Handle::Reservation) => f.write_str("reserve_id_t"),
+            Type::Handle(Handle::Queue) => f.write_str("queue_t"),
+            Type::Handle(Handle::Event) => f.write_str("clk_event_t"),
+            Type::Range => f.write_str("ndrange_t"),
+            Type::Block(signature) => {
+                write!(f, "{} (^)({})", signature.result, list(signature.parameters.iter().copied()))
+            }
         }
     }
 }

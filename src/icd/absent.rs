@@ -3,13 +3,9 @@
 use std::sync::Arc;
 
 use super::handle::Handle;
-use super::pointer::{In, Out, Text, Untyped};
+use super::pointer::{In, Text};
 use super::program::devices;
-use crate::runtime::{Context, Device, Memory, Program, Result, error};
-
-pub fn clGetPipeInfo(_: Handle<Memory>, _: u32, _: usize, _: Untyped, _: Out<usize>) -> Result {
-    Err(error!(CL_INVALID_MEM_OBJECT, "pipe is not a pipe, because the device has none"))
-}
+use crate::runtime::{Context, Device, Program, Result, error};
 
 pub fn clCreateProgramWithBuiltInKernels(
     context: Handle<Context>,

@@ -16,11 +16,6 @@ use crate::spirv;
 /// No PCI vendor has it, and it is far from those that Khronos has handed out.
 const VENDOR_ID: u32 = 0x1_c4a7;
 
-/// The work-items of a group that fill the widest registers.
-pub fn preferred_group_multiple() -> usize {
-    limits::profile().map_or(16, |profile| profile.group_size.min(profile.sub_group_size.into()) as usize)
-}
-
 pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
     let device = handle.get("device")?;
     let topics = [
@@ -32,6 +27,8 @@ pub fn clGetDeviceInfo(handle: Handle<Device>, name: u32, size: usize, out: Unty
         languages,
         super::builtin_info::answer,
         super::extensions::answer,
+        super::pipe::device_info,
+        super::device_queue::device_info,
         absent_features,
     ];
     let answer = limits::profile().and_then(|profile| super::profile_info::answer(profile, name));
@@ -107,7 +104,7 @@ fn execution(name: u32) -> Option<Answer> {
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => value::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => value(limits::group_size() as usize),
         CL_DEVICE_MAX_WORK_GROUP_SIZES => list(&limits::group_sizes().map(|size| size as usize)),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(preferred_group_multiple()),
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(limits::preferred_group_multiple()),
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => flag(true),
         CL_DEVICE_MAX_PARAMETER_SIZE => value::<usize>(limits::PARAMETER_BYTES),
         CL_DEVICE_EXECUTION_CAPABILITIES => {
@@ -196,15 +193,18 @@ fn arithmetic(name: u32) -> Option<Answer> {
 
 fn languages(name: u32) -> Option<Answer> {
     let ils = limits::spirv_versions();
+    // The old queries name the latest version that has no optional features. Few GPUs have all of 2.0.
+    let whole @ [major, minor, _] = if limits::profile().is_some() { [1, 2, 0] } else { [2, 0, 0] };
     let addresses = |names: &[&CStr]| list(&names.iter().map(|name| name.as_ptr() as usize).collect::<Vec<_>>());
     Some(match name {
-        // This old query cannot name 3.0, and 2.0 would promise pipes and device-side enqueue.
-        CL_DEVICE_OPENCL_C_VERSION => text(format!("OpenCL C 1.2 {NAME}")),
-        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => value::<cl_version>(numeric_version([1, 2, 0])),
+        CL_DEVICE_OPENCL_C_VERSION => text(format!("OpenCL C {major}.{minor} {NAME}")),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => value::<cl_version>(numeric_version(whole)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
-            let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [3, 0, 0], [3, 1, 0]];
+            let versions = [[1, 0, 0], [1, 1, 0], [1, 2, 0], [2, 0, 0], [3, 0, 0], [3, 1, 0]];
             let versions = versions.map(|version| Capability { name: "OpenCL C", version });
-            names_and_versions(versions.iter().filter(|language| language.version <= platform::device_version()))
+            let has =
+                |version: [u32; 3]| version <= platform::device_version() && (version <= whole || version[0] >= 3);
+            names_and_versions(versions.iter().filter(|language| has(language.version)))
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
             names_and_versions(builtins::FEATURES.iter().filter(|feature| limits::has(feature.name)))
@@ -234,15 +234,6 @@ fn absent_features(name: u32) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_BUILT_IN_KERNELS => text(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => names_and_versions([]),
-        CL_DEVICE_PIPE_SUPPORT => flag(false),
-        CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => value::<cl_bitfield>(0),
-        CL_DEVICE_MAX_PIPE_ARGS
-        | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
-        | CL_DEVICE_PIPE_MAX_PACKET_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
-        | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
-        | CL_DEVICE_MAX_ON_DEVICE_QUEUES
-        | CL_DEVICE_MAX_ON_DEVICE_EVENTS => value::<cl_uint>(0),
         _ => return None,
     })
 }

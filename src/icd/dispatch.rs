@@ -7,10 +7,10 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use super::handle::Handle;
 use super::shim::{refusal, shim};
 use super::{
-    absent, buffer, context, device, device_info, event, exec_info, image, kernel, kernel_info, lookup, memory,
-    platform, program, queue, sampler, svm,
+    absent, buffer, context, device, device_info, device_queue, event, exec_info, image, kernel, kernel_info, lookup,
+    memory, pipe, platform, program, queue, sampler, svm,
 };
-use crate::runtime::{Context, Event, Kernel, Memory, Program, Queue, Sampler};
+use crate::runtime::{Context, Event, Kernel, Memory, Program, Sampler};
 
 /// A loader may call any slot, so none is empty.
 pub fn table() -> &'static cl_icd_dispatch {
@@ -113,7 +113,7 @@ pub fn table() -> &'static cl_icd_dispatch {
         clGetKernelSubGroupInfo: shim(kernel_info::clGetKernelSubGroupInfo),
         clRetainContext: shim(Handle::<Context>::retain),
         clReleaseContext: shim(Handle::<Context>::release),
-        clRetainCommandQueue: shim(Handle::<Queue>::retain),
+        clRetainCommandQueue: shim(queue::clRetainCommandQueue),
         clReleaseCommandQueue: shim(queue::clReleaseCommandQueue),
         clRetainMemObject: shim(Handle::<Memory>::retain),
         clReleaseMemObject: shim(Handle::<Memory>::release),
@@ -126,7 +126,9 @@ pub fn table() -> &'static cl_icd_dispatch {
         clRetainEvent: shim(Handle::<Event>::retain),
         clReleaseEvent: shim(Handle::<Event>::release),
         clCreateProgramWithBuiltInKernels: shim(absent::clCreateProgramWithBuiltInKernels),
-        clGetPipeInfo: shim(absent::clGetPipeInfo),
+        clSetDefaultDeviceCommandQueue: shim(device_queue::clSetDefaultDeviceCommandQueue),
+        clCreatePipe: shim(pipe::clCreatePipe),
+        clGetPipeInfo: shim(pipe::clGetPipeInfo),
         clSetCommandQueueProperty: shim(queue::clSetCommandQueueProperty),
         clCreateFromGLBuffer: refusal(),
         clCreateFromGLTexture2D: refusal(),
@@ -162,8 +164,6 @@ pub fn table() -> &'static cl_icd_dispatch {
         clEnqueueAcquireEGLObjectsKHR: refusal(),
         clEnqueueReleaseEGLObjectsKHR: refusal(),
         clCreateEventFromEGLSyncKHR: refusal(),
-        clCreatePipe: refusal(),
-        clSetDefaultDeviceCommandQueue: refusal(),
         clSetProgramReleaseCallback: refusal(),
     });
     &TABLE

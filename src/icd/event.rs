@@ -80,6 +80,6 @@ pub fn clGetEventProfilingInfo(
         CL_PROFILING_COMMAND_END | CL_PROFILING_COMMAND_COMPLETE => CL_COMPLETE,
         _ => return Err(query::unknown(name)),
     };
-    let time = event.time_of(status)?;
+    let time = if name == CL_PROFILING_COMMAND_END { event.own_end() } else { event.time_of(status) }?;
     value::<cl_ulong>(time - time % limits::timer_resolution()).send(size, out, size_ret)
 }

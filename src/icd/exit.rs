@@ -2,7 +2,7 @@
 
 use super::handle::{Object, held};
 use crate::runtime::{
-    CommandBuffer, Context, Event, Kernel, Memory, Program, Queue, Sampler, Semaphore, Svm, lifecycle,
+    CommandBuffer, Context, DeviceQueue, Event, Kernel, Memory, Program, Queue, Sampler, Semaphore, Svm, lifecycle,
 };
 
 /// Later than any `atexit` handler, and so after the destructors of the host's static objects.
@@ -18,6 +18,7 @@ extern "C" fn end() {
     let kinds = [
         count::<Context>,
         count::<Queue>,
+        count::<DeviceQueue>,
         count::<Memory>,
         count::<Sampler>,
         count::<Program>,

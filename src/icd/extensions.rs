@@ -4,6 +4,7 @@ use opencl_sys::*;
 
 use super::query::{Answer, list, value};
 use crate::builtins::Capability;
+use crate::builtins::services::DEVICE_ENQUEUE;
 use crate::ir::SUB_GROUP_SIZES;
 use crate::runtime::limits::{self, has_api_extension as has};
 use crate::runtime::{Result, ensure};
@@ -74,7 +75,8 @@ pub fn semaphore_types() -> Option<Answer> {
 
 fn command_buffer_capabilities() -> cl_bitfield {
     let simultaneous = if has(MUTABLE_DISPATCH) { CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR } else { 0 };
-    CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | simultaneous
+    let enqueue = if limits::has(DEVICE_ENQUEUE) { CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR } else { 0 };
+    CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | simultaneous | enqueue
 }
 
 /// The host and a device can do as much at once with USM as with SVM.

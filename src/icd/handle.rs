@@ -14,8 +14,8 @@ use super::dispatch;
 use super::platform::Platform;
 use super::pointer::{FromC, In};
 use crate::runtime::{
-    CommandBuffer, Context, Device, Dispatch, Error, Event, Identity, Kernel, Memory, PerProcess, Program, Queue,
-    Result, Sampler, Semaphore, lock, sanitizer,
+    CommandBuffer, Context, Device, DeviceQueue, Dispatch, Error, Event, Identity, Kernel, Memory, PerProcess, Program,
+    Queue, Result, Sampler, Semaphore, lock, sanitizer,
 };
 
 /// Each chunk of slots is twice as large as the one before.
@@ -103,6 +103,7 @@ objects! {
     Device: CL_INVALID_DEVICE, "device", |_| None;
     Context: CL_INVALID_CONTEXT, "context", |context| Some(context);
     Queue: CL_INVALID_COMMAND_QUEUE, "command-queue", |queue| Some(queue.context.clone());
+    DeviceQueue: CL_INVALID_DEVICE_QUEUE, "on-device queue", |queue| Some(queue.context.clone());
     Memory: CL_INVALID_MEM_OBJECT, "memory object", |memory| Some(memory.context.clone());
     Sampler: CL_INVALID_SAMPLER, "sampler", |sampler| Some(sampler.context.clone());
     Program: CL_INVALID_PROGRAM, "program", |program| Some(program.context.clone());
@@ -229,6 +230,7 @@ pub fn context_of(address: usize) -> Option<Arc<Context>> {
     let kinds = [
         of::<Context>,
         of::<Queue>,
+        of::<DeviceQueue>,
         of::<Memory>,
         of::<Sampler>,
         of::<Program>,

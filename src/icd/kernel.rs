@@ -9,7 +9,7 @@ use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
 use super::pointer::{In, Out, Text, Untyped};
 use super::svm::check_svm;
-use crate::ir::{ArgKind, Space};
+use crate::ir::{self, ArgKind, Space};
 use crate::runtime::{
     ArgumentValue, Command, Error, HostCall, Intent, Kernel, Memory, NdRange, Program, Queue, Result, Rule, Sampler,
     ensure, error, limits, sanitizer,
@@ -65,6 +65,16 @@ pub fn set_argument(kernel: &Kernel, index: usize, arg_size: usize, arg_value: U
     let handle = || arg_value.input::<usize>().read().unwrap_or(0);
     let sampler;
     let argument = match kind {
+        _ if kernel.parameter(index)?.handle == Some(ir::Handle::Queue) => ArgumentValue::Queue(
+            Handle::at(handle())
+                .find()
+                .ok_or_else(|| bad(CL_INVALID_DEVICE_QUEUE, "arg_value does not point to an on-device queue"))?,
+        ),
+        _ if kernel.parameter(index)?.is_pipe() => ArgumentValue::Object(
+            Handle::at(handle())
+                .find()
+                .ok_or_else(|| bad(CL_INVALID_MEM_OBJECT, "arg_value does not point to a pipe"))?,
+        ),
         ArgKind::Numbers { .. } | ArgKind::Aggregate { .. } => ArgumentValue::Bytes(
             arg_value.input().items(size).ok_or_else(|| bad(CL_INVALID_ARG_VALUE, "arg_value is NULL"))?,
         ),

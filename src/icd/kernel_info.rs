@@ -2,12 +2,11 @@
 
 use opencl_sys::*;
 
-use super::device_info::preferred_group_multiple;
 use super::extensions::has_required_sub_group_size;
 use super::handle::Handle;
 use super::pointer::{Out, Untyped};
 use super::query::{self, list, text, value};
-use crate::ir::{ArgKind, ImageAccess, Space};
+use crate::ir::{self, ArgKind, ImageAccess, Space};
 use crate::runtime::{Device, DeviceKernel, Error, Kernel, Result, ensure, error, limits};
 
 pub fn clGetKernelInfo(handle: Handle<Kernel>, name: u32, size: usize, out: Untyped, size_ret: Out<usize>) -> Result {
@@ -45,8 +44,11 @@ pub fn clGetKernelArgInfo(
             ArgKind::Image { access: ImageAccess::ReadOnly, .. } => CL_KERNEL_ARG_ACCESS_READ_ONLY,
             ArgKind::Image { access: ImageAccess::WriteOnly, .. } => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
             ArgKind::Image { access: ImageAccess::ReadWrite, .. } => CL_KERNEL_ARG_ACCESS_READ_WRITE,
+            _ if arg.handle == Some(ir::Handle::ReadPipe) => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+            _ if arg.handle == Some(ir::Handle::WritePipe) => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
             _ => CL_KERNEL_ARG_ACCESS_NONE,
         }),
+        CL_KERNEL_ARG_TYPE_QUALIFIER if arg.is_pipe() => value::<cl_bitfield>(CL_KERNEL_ARG_TYPE_PIPE.into()),
         CL_KERNEL_ARG_TYPE_QUALIFIER => {
             let qualifiers = [
                 (arg.is_const || arg.kind == ArgKind::Pointer(Space::Constant), CL_KERNEL_ARG_TYPE_CONST),
@@ -105,7 +107,7 @@ pub fn clGetKernelWorkGroupInfo(
         }
         CL_KERNEL_LOCAL_MEM_SIZE => value::<cl_ulong>(kernel.local_bytes()),
         CL_KERNEL_PRIVATE_MEM_SIZE => value::<cl_ulong>(kernel.private_bytes()),
-        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(preferred_group_multiple()),
+        CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => value::<usize>(limits::preferred_group_multiple()),
         // Code is made for each launch, so this is all that is known to lie outside registers.
         CL_KERNEL_SPILL_MEM_SIZE_INTEL if has_required_sub_group_size() => value::<cl_ulong>(kernel.private_bytes()),
         _ => return Err(query::unknown(name)),

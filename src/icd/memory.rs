@@ -1,4 +1,4 @@
-//! The calls that take buffers and images alike.
+//! The calls that take buffers, images and pipes alike.
 
 use opencl_sys::*;
 
@@ -26,6 +26,7 @@ pub fn clGetMemObjectInfo(
     let memory = handle.get("memobj")?;
     let host_address = memory.host_address();
     let answer = match name {
+        CL_MEM_TYPE if memory.pipe.is_some() => value::<cl_mem_object_type>(CL_MEM_OBJECT_PIPE),
         CL_MEM_TYPE => value::<cl_mem_object_type>(memory.image.map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind)),
         CL_MEM_FLAGS => value::<cl_mem_flags>(memory.flags.bits()),
         CL_MEM_SIZE => value::<usize>(memory.size()),

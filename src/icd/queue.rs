@@ -4,11 +4,27 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
+use super::device_queue::{self, on_device};
 use super::enqueue::{Enqueue, EventOut, WaitList};
 use super::handle::Handle;
 use super::pointer::{self, In, Out, Untyped};
 use super::query::{self, list, value};
-use crate::runtime::{Command, Context, Device, Queue, Result, ensure, error, flush, limits};
+use super::shim::Created;
+use crate::runtime::{Command, Context, Device, DeviceQueue, Queue, Result, ensure, error, flush, limits};
+
+pub enum AnyQueue {
+    OnHost(Arc<Queue>),
+    OnDevice(Arc<DeviceQueue>),
+}
+
+impl Created for AnyQueue {
+    fn into_pointer(self) -> *mut std::ffi::c_void {
+        match self {
+            AnyQueue::OnHost(queue) => queue.into_pointer(),
+            AnyQueue::OnDevice(queue) => queue.into_pointer(),
+        }
+    }
+}
 
 pub fn clCreateCommandQueue(context: Handle<Context>, device: Handle<Device>, properties: u64) -> Result<Arc<Queue>> {
     Queue::new(context.get("context")?, device.get("device")?, properties, Vec::new())
@@ -18,16 +34,24 @@ pub fn clCreateCommandQueueWithProperties(
     context: Handle<Context>,
     device: Handle<Device>,
     properties: In<cl_queue_properties>,
-) -> Result<Arc<Queue>> {
+) -> Result<AnyQueue> {
     let (context, device, list) = (context.get("context")?, device.get("device")?, properties.terminated(2));
     let pairs = pointer::properties(&list, CL_INVALID_VALUE)?;
     let flags = pairs.iter().find(|[name, _]| *name == u64::from(CL_QUEUE_PROPERTIES)).map_or(0, |[_, flags]| *flags);
-    let on_device = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    ensure!(flags & on_device != on_device, CL_INVALID_QUEUE_PROPERTIES, "the device has no on-device queues");
-    if let Some([name, _]) = pairs.iter().find(|[name, _]| *name != u64::from(CL_QUEUE_PROPERTIES)) {
-        return Err(error!(CL_INVALID_VALUE, "properties has {name:#x}, which is not a property of a host queue"));
+    let is_on_device = flags & CL_QUEUE_ON_DEVICE != 0;
+    let mut size = None;
+    for &[name, given] in pairs.iter().filter(|[name, _]| *name != u64::from(CL_QUEUE_PROPERTIES)) {
+        ensure!(
+            is_on_device && name == u64::from(CL_QUEUE_SIZE),
+            CL_INVALID_VALUE,
+            "properties has {name:#x}, which is not a property of this kind of queue"
+        );
+        size = Some(given);
     }
-    Queue::new(context, device, flags, list)
+    match is_on_device {
+        true => DeviceQueue::new(context, device, flags, size, list).map(AnyQueue::OnDevice),
+        false => Queue::new(context, device, flags, list).map(AnyQueue::OnHost),
+    }
 }
 
 pub fn clGetCommandQueueInfo(
@@ -37,6 +61,9 @@ pub fn clGetCommandQueueInfo(
     out: Untyped,
     size_ret: Out<usize>,
 ) -> Result {
+    if let Some(handle) = on_device(handle) {
+        return device_queue::info(handle, name)?.send(size, out, size_ret);
+    }
     let queue = handle.get("command_queue")?;
     let answer = match name {
         CL_QUEUE_CONTEXT => value(Handle::of(&queue.context)),
@@ -44,7 +71,7 @@ pub fn clGetCommandQueueInfo(
         CL_QUEUE_REFERENCE_COUNT => value::<cl_uint>(handle.references()),
         CL_QUEUE_PROPERTIES => value::<cl_command_queue_properties>(queue.flags()),
         CL_QUEUE_PROPERTIES_ARRAY => list::<cl_queue_properties>(&queue.properties),
-        CL_QUEUE_DEVICE_DEFAULT => value(Handle::<Queue>::NULL),
+        CL_QUEUE_DEVICE_DEFAULT => device_queue::default_of(&queue.context, &queue.device),
         CL_QUEUE_SIZE => return Err(error!(CL_INVALID_COMMAND_QUEUE, "only an on-device queue has a size")),
         _ => return Err(query::unknown(name)),
     };
@@ -69,7 +96,14 @@ pub fn clFlush(command_queue: Handle<Queue>) -> Result {
     Ok(())
 }
 
+pub fn clRetainCommandQueue(command_queue: Handle<Queue>) -> Result {
+    on_device(command_queue).map_or_else(|| command_queue.retain(), Handle::retain)
+}
+
 pub fn clReleaseCommandQueue(command_queue: Handle<Queue>) -> Result {
+    if let Some(handle) = on_device(command_queue) {
+        return handle.release();
+    }
     clFlush(command_queue)?;
     command_queue.release()
 }

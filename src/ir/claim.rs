@@ -21,6 +21,8 @@ pub enum Claim {
     Dead,
     /// `(members..)`: of the struct that has just been copied to global memory, something is set.
     Copied,
+    /// `(refusal)`: the runtime has done what the kernel asked, so this `I64` is zero.
+    Granted,
 
     /// A function starts that all work-items of a sub-group or of a work-group must reach together.
     Collective(Scope),
@@ -47,6 +49,8 @@ pub enum UniformOperand {
     Source,
     /// That of a rotation.
     Distance,
+    /// The pipe, and the number of packets or the reservation.
+    Reservation,
     /// How often a loop has gone round.
     Round,
     /// The bits of which each work-item takes its own.

@@ -210,6 +210,7 @@ fn append(module: Module, functions: &Fates<FuncId>, globals: &Fates<GlobalId>, 
     }
     for mut kernel in module.kernels.into_iter().filter(|kernel| functions[kernel.function].is_kept) {
         kernel.function = functions[kernel.function].id;
+        kernel.block = kernel.block.map(|block| globals[block].id);
         linked.kernels.push(kernel);
     }
     let shared = module.sharing.into_iter().filter(|&(id, _)| functions[id].is_kept);

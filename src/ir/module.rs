@@ -80,6 +80,8 @@ pub struct Kernel {
     pub uniform_groups: bool,
     /// The text of `CL_KERNEL_ATTRIBUTES`.
     pub attributes: String,
+    /// If it runs a block, the object by whose address other kernels enqueue it. The host does not see it then.
+    pub block: Option<GlobalId>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +93,26 @@ pub struct KernelArg {
     pub is_const: bool,
     pub is_restrict: bool,
     pub is_volatile: bool,
+    /// What it stands for, if it is an `I64` that the runtime makes from an object of the host's.
+    pub handle: Option<Handle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handle {
+    ReadPipe,
+    WritePipe,
+    Queue,
+}
+
+impl KernelArg {
+    pub fn new(name: impl Into<String>, kind: ArgKind) -> KernelArg {
+        let (name, type_name) = (name.into(), String::new());
+        KernelArg { name, type_name, kind, is_const: false, is_restrict: false, is_volatile: false, handle: None }
+    }
+
+    pub fn is_pipe(&self) -> bool {
+        matches!(self.handle, Some(Handle::ReadPipe | Handle::WritePipe))
+    }
 }
 
 /// What an argument is, and the parameters that it arrives in.

@@ -48,6 +48,7 @@ pub fn replay(snapshot: Snapshot) -> Result<String, Error> {
 
 fn without_arguments(function: FuncId) -> Kernel {
     Kernel {
+        block: None,
         name: String::new(),
         function,
         args: Vec::new(),

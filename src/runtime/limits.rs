@@ -146,3 +146,23 @@ pub fn allocation_bytes() -> usize {
 pub fn may_allocate(bytes: usize) -> bool {
     bytes > 0 && ((bytes <= SURE_ALLOCATION_BYTES && profile().is_none()) || bytes <= allocation_bytes())
 }
+
+/// The work-items of a group that fill the widest registers.
+pub fn preferred_group_multiple() -> usize {
+    profile().map_or(16, |profile| profile.group_size.min(profile.sub_group_size.into()) as usize)
+}
+
+/// A work-item has a private copy of the packet. A profile gets the least that OpenCL allows.
+pub fn pipe_packet_bytes() -> u32 {
+    profile().map_or(64 << 10, |_| 1024)
+}
+
+/// The preferred size and the greatest. A profile gets those of AMD's cards.
+pub fn device_queue_bytes() -> [u32; 2] {
+    profile().map_or([16 << 20, 64 << 20], |_| [256 << 10, 8 << 20])
+}
+
+/// How many events the kernels of one command may hold. A profile gets the least that OpenCL allows.
+pub fn device_events() -> u32 {
+    profile().map_or(1 << 20, |_| 1024)
+}

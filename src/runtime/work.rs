@@ -36,6 +36,11 @@ pub trait Work: Send + Sync {
 
     fn run(&self, tasks: Range<u64>) -> Result;
 
+    /// Called whenever all tasks have succeeded, with their time as for `conclude`. Says whether it has new ones.
+    fn next_round(&self, _busy: Option<Duration>) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Called once no task runs any more, with the time that all threads have spent, if it was measured.
     fn conclude(&self, _busy: Option<Duration>) {}
 

@@ -94,13 +94,18 @@ impl Translator<'_> {
                 halves.into_iter().map(|half| from_bfloat16(&mut self.b, half)).collect()
             }
             Op::ConvertPtrToU => {
-                let pointer = self.lanes(instruction, 1, ir::Type::is_ptr)?[0];
-                let address = self.b.bitcast(pointer, ir::Type::I64);
+                let pointer = self.operand(instruction)?;
+                let (Kind::Pointer(..) | Kind::Handle(_)) = pointer.ty.kind else {
+                    return Err("it takes a pointer".into());
+                };
+                let address = self.b.bitcast(pointer.parts[0], ir::Type::I64);
                 self.fit(&[address], ty)?
             }
             Op::ConvertUToPtr => {
                 let address = self.index(instruction, false)?;
-                smallvec![self.b.bitcast(address, ir::Type::PTR)]
+                smallvec![
+                    self.b.bitcast(address, if let Kind::Handle(_) = ty.kind { ir::Type::I64 } else { ir::Type::PTR })
+                ]
             }
             Op::GenericCastToPtrExplicit => {
                 let name = match self.pointee(ty)?.0 {
@@ -144,6 +149,7 @@ impl Translator<'_> {
         if matches!(ty.kind, Kind::Pointer(..))
             && let Ok((_, pointee)) = self.pointee(&operand.ty)
         {
+            self.body.literals.entry(operand.parts[0]).or_insert_with(|| pointee.clone());
             // A copy casts its pointers to bytes, and does better if it knows what they were.
             let known = self.body.origins.entry(operand.parts[0]).or_insert_with(|| pointee.clone());
             if pointee.is_aggregate() {

@@ -22,6 +22,8 @@ pub struct FunctionState {
     pub values: FxHashMap<Id, Operand>,
     /// What pointers pointed to before they were cast.
     pub origins: FxHashMap<Value, Type>,
+    /// The same before their first cast, which for a block is the type of its literal.
+    pub literals: FxHashMap<Value, Type>,
     /// The pointers that are derived from one that is decorated as volatile.
     pub volatile: FxHashSet<Id>,
     pub claims: Claims,
@@ -243,6 +245,7 @@ impl Translator<'_> {
             Op::AtomicStore | Op::AtomicFlagClear => _ = self.atomic(instruction)?,
             Op::GroupWaitEvents => self.wait_for_events(instruction)?,
             Op::SubgroupBlockWriteINTEL | Op::SubgroupImageBlockWriteINTEL => self.write_block(instruction)?,
+            op if super::services::is_effect(op) => _ = self.plain_service(instruction)?,
             _ => return Ok(false),
         }
         Ok(true)
@@ -266,6 +269,7 @@ impl Translator<'_> {
             Self::atomic_operation,
             Self::image_operation,
             Self::group_operation,
+            Self::service_operation,
             Self::sub_group_operation,
         ];
         match instruction.op {

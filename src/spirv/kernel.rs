@@ -9,7 +9,7 @@ use super::function::parameters;
 use super::translator::{Entity, Translator};
 use super::types::{Kind, TypeData};
 use crate::builtins::{Element, MAX_GROUP_SIZE, Number, Ty};
-use crate::ir::{ArgKind, FuncId, Kernel, KernelArg, Linkage, SUB_GROUP_SIZES, Space};
+use crate::ir::{ArgKind, FuncId, Handle, Kernel, KernelArg, Linkage, SUB_GROUP_SIZES, Space};
 
 impl Translator<'_> {
     /// `head` is what comes before the first function.
@@ -28,6 +28,9 @@ impl Translator<'_> {
         let written: FxHashMap<&str, &str> = strings.iter().filter_map(|text| text.rsplit_once('.')).collect();
         let mut kernels = Vec::new();
         for entry in head.iter().filter(|entry| entry.op == Op::EntryPoint) {
+            if self.is_block(entry) {
+                continue;
+            }
             let mut kernel = match self.kernel(entry, &modes, functions) {
                 Ok(kernel) => kernel,
                 Err(fault) => {
@@ -52,8 +55,16 @@ impl Translator<'_> {
                 .for_each(|(arg, qualifiers)| arg.is_const |= qualifiers.contains("const"));
             kernels.push(kernel);
         }
-        self.module.kernels = kernels;
+        self.module.kernels.extend(kernels);
         Ok(())
+    }
+
+    /// Compilers give each block that is enqueued an entry point, whose generic pointer no host could pass.
+    fn is_block(&self, entry: &Instruction) -> bool {
+        let Some(Ok((_, ty))) = entry.operands.get(1).map(|&id| self.function(id)) else { return false };
+        let Kind::Function(_, parameters) = &ty.kind else { return false };
+        !self.children.is_empty()
+            && parameters.first().is_some_and(|first| matches!(first.kind, Kind::Pointer(Space::Generic, _)))
     }
 
     fn kernel(
@@ -98,6 +109,7 @@ impl Translator<'_> {
             required_sub_group_count: None,
             uniform_groups: self.options.uniform_groups,
             attributes: String::new(),
+            block: None,
         }
     }
 
@@ -115,6 +127,10 @@ impl Translator<'_> {
             }
             Kind::Image(shape, access) => (ArgKind::Image { shape, access }, shape.type_name().into()),
             Kind::Sampler => (ArgKind::Sampler, "sampler_t".into()),
+            Kind::Handle(Some(handle)) => (
+                ArgKind::Numbers { ty: Element::ULong.ir(), count: 1 },
+                if handle == Handle::Queue { "queue_t" } else { "void" }.into(),
+            ),
             _ => return Err(format!("a kernel cannot take the type %{}", ty.id)),
         };
         let is_pointer = matches!(kind, ArgKind::Pointer(_));
@@ -125,6 +141,7 @@ impl Translator<'_> {
             is_const: is_pointer && notes.no_write || kind == ArgKind::Pointer(Space::Constant),
             is_restrict: is_pointer && notes.no_alias,
             is_volatile: is_pointer && notes.is_volatile,
+            handle: if let Kind::Handle(handle) = ty.kind { handle } else { None },
         })
     }
 

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::annotations::Annotations;
 use super::binary::{Binary, Id, Instruction};
+use super::block::BlockLayout;
 use super::constants::Constant;
 use super::debug::{DebugInfo, DebugSet};
 use super::function::FunctionState;
@@ -49,6 +50,8 @@ pub struct Translator<'t> {
     pub module: ir::Module,
     /// The constant aggregates that have been given a place in memory.
     pub tables: FxHashMap<Id, ir::GlobalId>,
+    /// The index of the kernel for each function that is enqueued, with the layout of its block.
+    pub children: FxHashMap<(Id, BlockLayout), usize>,
     pub local_initializers: Vec<LocalInitializer>,
     pub initializer_parts: u64,
     pub initialized_bytes: usize,
@@ -70,6 +73,7 @@ impl<'t> Translator<'t> {
             entities: FxHashMap::default(),
             module: ir::Module::default(),
             tables: FxHashMap::default(),
+            children: FxHashMap::default(),
             local_initializers: Vec::new(),
             initializer_parts: 0,
             initialized_bytes: 0,
@@ -176,6 +180,10 @@ impl<'t> Translator<'t> {
             | Op::TypePointer
             | Op::TypeFunction
             | Op::TypeEvent
+            | Op::TypePipe
+            | Op::TypeQueue
+            | Op::TypeReserveId
+            | Op::TypeDeviceEvent
             | Op::TypeForwardPointer => self.declare_type(instruction),
             Op::Variable => self.declare_variable(instruction),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR if self.is_commentary(instruction) => Ok(()),

@@ -41,6 +41,8 @@ pub enum Kind {
     /// Its values are those of an image and of a sampler.
     SampledImage(Type),
     Event,
+    /// A pipe or a queue, which a kernel may take, or else a reservation or a device event.
+    Handle(Option<ir::Handle>),
 }
 
 pub fn space(class: StorageClass) -> Result<Space> {
@@ -68,7 +70,7 @@ impl TypeData {
                 (ir::Type::PTR, 1)
             }
             Kind::Sampler => (ir::Type::I32, 1),
-            Kind::Event => (ir::Type::I64, 1),
+            Kind::Event | Kind::Handle(_) => (ir::Type::I64, 1),
         };
         std::iter::repeat_n(ty, count).chain(matches!(self.kind, Kind::SampledImage(_)).then_some(ir::Type::I32))
     }
@@ -78,6 +80,8 @@ impl TypeData {
         match self.kind {
             Kind::Number(number) => Ok(number.element.ir()),
             Kind::Pointer(..) => Ok(ir::Type::PTR),
+            // To LLVM they are pointers, which it casts.
+            Kind::Handle(_) => Ok(ir::Type::I64),
             _ => Err(format!("%{} is not the type of a number or of a pointer", self.id)),
         }
     }
@@ -201,6 +205,13 @@ impl Translator<'_> {
             Op::TypeImage => image(instruction)?,
             Op::TypeSampler => Kind::Sampler,
             Op::TypeSampledImage => Kind::SampledImage(self.ty(instruction.word()?)?),
+            Op::TypePipe => Kind::Handle(Some(match instruction.choice(AccessQualifier::from_u32)? {
+                AccessQualifier::ReadOnly => ir::Handle::ReadPipe,
+                AccessQualifier::WriteOnly => ir::Handle::WritePipe,
+                AccessQualifier::ReadWrite => return Err("a pipe is either read or written".into()),
+            })),
+            Op::TypeQueue => Kind::Handle(Some(ir::Handle::Queue)),
+            Op::TypeReserveId | Op::TypeDeviceEvent => Kind::Handle(None),
             _ => Kind::Event,
         };
         let ty = Rc::new(TypeData { narrow_bits, ..lay_out(id, kind, self.annotations.of(id).is_packed)? });

@@ -14,6 +14,7 @@ pub enum Kind {
     BarrierDivergence,
     AsyncCopy,
     DivisionByZero,
+    InvalidCall,
     CommandRace,
     HostAccess,
     Restrict,
@@ -32,7 +33,7 @@ pub enum Kind {
 
 impl Kind {
     /// Those that a user can ask for.
-    pub const CHECKS: [Kind; 15] = {
+    pub const CHECKS: [Kind; 16] = {
         use Kind::*;
         [
             OutOfBounds,
@@ -43,6 +44,7 @@ impl Kind {
             BarrierDivergence,
             AsyncCopy,
             DivisionByZero,
+            InvalidCall,
             CommandRace,
             HostAccess,
             Restrict,
@@ -74,6 +76,7 @@ impl Kind {
             Kind::BarrierDivergence => ("barrier-divergence", "A barrier that only some work-items of a group reach"),
             Kind::AsyncCopy => ("async-copy", "An asynchronous copy that is not waited for, or not made by all alike"),
             Kind::DivisionByZero => ("division-by-zero", "An integer division by zero whose result is used"),
+            Kind::InvalidCall => ("invalid-call", "A use of a pipe or of a device event that is undefined"),
             Kind::CommandRace => {
                 ("command-race", "Commands that nothing orders, of which one writes the other's bytes")
             }
@@ -81,7 +84,9 @@ impl Kind {
                 ("host-access", "Memory that the host uses while it is the device's, or fails to share")
             }
             Kind::Restrict => ("restrict", "Bytes that are written and reached by a restrict argument and by another"),
-            Kind::Api => ("api", "A host call that has failed, or an object that was never released"),
+            Kind::Api => {
+                ("api", "A host call or a device-side enqueue that has failed, or an object that was never released")
+            }
             Kind::Portability => ("portability", "A form beyond the standard, which other drivers may refuse"),
             Kind::Overflow => ("overflow", "An operation whose numbers are beyond what it is defined for"),
             Kind::Nan => ("nan", "An operation that makes a NaN or an infinity from finite values"),

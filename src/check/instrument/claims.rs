@@ -47,6 +47,10 @@ impl Instrumenter<'_> {
             }
             Claim::Declared | Claim::Alive | Claim::Dead => self.set_dead(args[0], claim == Claim::Dead),
             Claim::Copied => self.check_copied_struct(args),
+            Claim::Granted => {
+                let (is_refused, site) = (self.b.unequal(args[0], 0), self.site(SiteKind::Unknown));
+                self.call_monitor_if(is_refused, &calls::REFUSED, site, args);
+            }
             Claim::Shuffled | Claim::Shifted => self.taint_if_absent(args[0], args[1], claim == Claim::Shifted),
             _ if !self.kinds.has(Kind::BarrierDivergence) => {}
             // At a barrier that some may skip, work-items can meet that are in different rounds, with their own values.

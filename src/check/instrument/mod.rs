@@ -185,8 +185,7 @@ pub fn instrument(
 const NUMBERS: ArgKind = ArgKind::Numbers { ty: Type::I64, count: 4 };
 
 fn add_argument(b: &mut Builder, kernel: &mut Kernel, kind: ArgKind) -> Values {
-    let (name, type_name) = (String::new(), String::new());
-    kernel.args.push(KernelArg { name, type_name, kind, is_const: false, is_restrict: false, is_volatile: false });
+    kernel.args.push(KernelArg::new("", kind));
     let (ty, count) = if let ArgKind::Numbers { ty, count } = kind { (ty, count) } else { (Type::PTR, 1) };
     (0..count).map(|_| b.function.add_param(Function::ENTRY, ty)).collect()
 }

@@ -78,6 +78,7 @@ calls! {
     ACQUIRE => acquire,
     DIVERGED => diverged,
     DISAGREED => disagreed,
+    REFUSED => refused,
     COPY => copy,
     WAIT => wait,
 }

@@ -14,8 +14,8 @@ impl Meeting {
             (false, ..) => "in different rounds of a loop",
             (true, false, false) => "with different flags",
             (true, true, false) => "with different flags, or in different rounds of a loop",
-            (true, false, true) => "with different work-items to broadcast from",
-            (true, true, true) => "with different work-items to broadcast from, or in different rounds of a loop",
+            (true, false, true) => "with different operands",
+            (true, true, true) => "with different operands, or in different rounds of a loop",
         }
     }
 }
@@ -56,6 +56,7 @@ impl Monitor {
         let what = match self.site(at.site).kind {
             SiteKind::Uniform(UniformOperand::Source) => "the work-item to broadcast from",
             SiteKind::Uniform(UniformOperand::Distance) => "the distance of a rotation",
+            SiteKind::Uniform(UniformOperand::Reservation) => "each operand of a pipe function",
             _ => "the flags and the scope of a barrier",
         };
         self.report(Kind::BarrierDivergence, at, || {

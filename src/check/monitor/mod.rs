@@ -15,6 +15,7 @@ mod indirect;
 mod memory;
 mod names;
 mod races;
+mod services;
 mod values;
 
 use std::collections::BTreeMap;

@@ -7,8 +7,8 @@ use crate::builtins::Element;
 use crate::clc::dialect::Form;
 use crate::clc::syntax::{BaseType, Derivation, Tagged, TypeName};
 use crate::clc::token::Loc;
-use crate::clc::types::{Qualified, Type};
-use crate::ir::{ArgKind, KernelArg, Space};
+use crate::clc::types::{Handle, Qualified, Type};
+use crate::ir::{self, ArgKind, ImageAccess, KernelArg, Space};
 
 /// The types of all that an aggregate holds and that is no aggregate itself.
 fn innermost_members(whole: Qualified<'_>) -> Vec<Qualified<'_>> {
@@ -47,6 +47,7 @@ impl<'a> TypeChecker<'a, '_> {
             Type::Record(_) => Ok(ArgKind::Aggregate { size: ty.stride(), align: parameter.align() }),
             Type::Image(shape, access) => Ok(ArgKind::Image { shape, access }),
             Type::Sampler => Ok(ArgKind::Sampler),
+            Type::Pipe(..) | Type::Handle(Handle::Queue) => Ok(ArgKind::Numbers { ty: Element::ULong.ir(), count: 1 }),
             _ => Err(format!("a kernel cannot take '{ty}'")),
         };
         let kind = kind.map_err(|fault| self.reject(at, &[ty], fault)).ok()?;
@@ -58,6 +59,11 @@ impl<'a> TypeChecker<'a, '_> {
             is_const: pointee.is_some_and(Qualified::is_read_only),
             is_restrict: pointee.is_some() && parameter.qualifiers.is_restrict,
             is_volatile: pointee.is_some_and(|pointee| pointee.qualifiers.is_volatile),
+            handle: match ty {
+                Type::Pipe(_, ImageAccess::ReadOnly) => Some(ir::Handle::ReadPipe),
+                Type::Pipe(..) => Some(ir::Handle::WritePipe),
+                _ => matches!(ty, Type::Handle(_)).then_some(ir::Handle::Queue),
+            },
         })
     }
 
@@ -87,7 +93,7 @@ impl<'a> TypeChecker<'a, '_> {
     /// The type as it is written, with no qualifiers and with `uint` for `unsigned int`.
     fn argument_type_name(&self, written: &TypeName<'a>, ty: Type<'a>) -> String {
         let mut suffix = String::new();
-        let mut inner = ty;
+        let mut inner = if let Type::Pipe(packet, _) = ty { packet.ty } else { ty };
         for derivation in written.declarator.derivations.iter().rev() {
             match (derivation, inner) {
                 (Derivation::Pointer(_) | Derivation::Array(..), Type::Pointer(pointee)) => {

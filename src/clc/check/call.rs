@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::convert::{ConversionContext, can_reinterpret};
+use super::enqueue::enqueue_function;
 use super::overloads::OverloadChoice;
+use super::pipe::pipe_function;
 use super::shadowing::CallTarget;
 use super::{NameBinding, TypeChecker};
 use crate::builtins::{self, Dialect, Element, Fits, Number, Pointee, Ty};
@@ -31,7 +33,11 @@ impl<'a> TypeChecker<'a, '_> {
                 (symbol, meaning)
             }
             _ => {
-                let ty = self.expression(callee).ty;
+                let callee = self.expression(callee);
+                if let Type::Block(_) = callee.ty {
+                    return self.call_block(callee, &arguments, at);
+                }
+                let ty = callee.ty;
                 return self.reject(at, &[ty], format!("this is '{ty}', and not a function"));
             }
         };
@@ -52,6 +58,10 @@ impl<'a> TypeChecker<'a, '_> {
             self.call_builtin(name, &arguments, at)
         } else if let Some(intrinsic) = extensions::intrinsic(name) {
             self.call_intrinsic(name, intrinsic, &arguments, at)
+        } else if let Some(service) = pipe_function(name) {
+            self.call_pipe_function(name, service, &arguments, at)
+        } else if let Some(function) = enqueue_function(name) {
+            self.call_enqueue_function(name, function, &arguments, at)
         } else {
             self.undeclared(symbol, at)
         }

@@ -150,7 +150,7 @@ impl<'a> TypeChecker<'a, '_> {
             (_, Type::Atomic(_)) if from.is_scalar_number() && matches!(purpose, ConversionContext::Initializer) => {
                 None
             }
-            (_, Type::Pointer(_) | Type::Event) if is_null(value) => None,
+            (_, Type::Pointer(_) | Type::Event | Type::Handle(_)) if is_null(value) => None,
             (_, Type::Sampler) if from.is_integer() => None,
             (Type::Pointer(_), _) if to == Type::BOOL => None,
             (Type::Pointer(source), Type::Pointer(target)) if lies_within(source.space(), target.space()) => {
@@ -197,7 +197,7 @@ impl<'a> TypeChecker<'a, '_> {
                 lies_within(a.space(), b.space()) || lies_within(b.space(), a.space()) || is_null(value)
             }
             (Type::Pointer(_), other) | (other, Type::Pointer(_)) => {
-                other.is_integer() || to == Type::Void || to == Type::Event && is_null(value)
+                other.is_integer() || to == Type::Void || matches!(to, Type::Event | Type::Handle(_)) && is_null(value)
             }
             (_, Type::Record(record))
                 if record.is_union && record.fields().iter().any(|field| field.ty.ty == from) && !from.is_error() =>
@@ -206,6 +206,8 @@ impl<'a> TypeChecker<'a, '_> {
             }
             (_, Type::Sampler) => from == to || from.is_integer(),
             (_, Type::Event) => from == to || is_null(value),
+            // The macros for the null handles are such casts.
+            (_, Type::Handle(_)) => from == to || matches!(value.integer(), Some(0 | -1)),
             _ => from == to || to == Type::Void,
         };
         if allowed {

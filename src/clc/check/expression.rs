@@ -115,13 +115,20 @@ impl<'a> TypeChecker<'a, '_> {
             ExprKind::Offsetof(ty, designators) => self.offset_of(ty, designators, at),
             ExprKind::Selection(operand, choices) => self.selection(operand, choices, at),
             ExprKind::Statements(statements, end) => self.statement_expression(statements, at..end),
+            ExprKind::Block(literal) => self.block_literal(literal, at),
         }
     }
 
     fn name(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
         let text = self.text(symbol);
         match self.names.get(symbol).map(|(meaning, _)| meaning) {
-            Some(NameBinding::Local(local)) => self.place(Kind::Local(local), self.program.locals[local].ty, at),
+            Some(NameBinding::Local(local)) => self.local_place(local, at),
+            Some(NameBinding::Block(block, owner))
+                if owner.is_none_or(|owner| Some(owner) == self.context.function) =>
+            {
+                self.node(block.kind, block.ty, at)
+            }
+            Some(NameBinding::Block(..)) => self.error(at, format!("a block cannot capture the block '{text}'")),
             Some(NameBinding::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
             Some(NameBinding::Enumerator(constant)) => {
                 if self.names.is_outermost(symbol) {

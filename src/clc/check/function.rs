@@ -8,7 +8,8 @@ use crate::clc::dialect::Form;
 use crate::clc::extensions::AttributeKind;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{self, Name, TypeName};
-use crate::clc::tree::{Body, Function, FunctionId, Kernel};
+use crate::clc::token::Loc;
+use crate::clc::tree::{Body, Function, FunctionId, Kernel, LocalId};
 use crate::clc::types::{Signature, Type};
 use crate::ir::{Inlining, Linkage};
 
@@ -98,18 +99,9 @@ impl<'a> TypeChecker<'a, '_> {
             }
         }
         let id = self.program.functions.push(Function {
-            name: self.text(name.symbol),
-            at: name.at,
-            signature,
-            linkage: Linkage::Export,
-            is_inline: false,
-            is_external: false,
-            is_fallback: false,
-            inlining: Inlining::Auto,
             is_overloadable,
             previous_overload: last,
-            kernel: None,
-            body: None,
+            ..Function::new(self.text(name.symbol), name.at, signature, Linkage::Export)
         });
         self.overloads.add(self.text(name.symbol), signature.parameters, id);
         self.linked.insert(name.symbol, NameBinding::Function(id));
@@ -135,6 +127,20 @@ impl<'a> TypeChecker<'a, '_> {
         let result =
             if signature.result == Type::Void { Type::Void } else { self.object_type(signature.result, name.at) };
         self.context = FunctionContext::of_function(id, self.text(name.symbol), result, is_kernel);
+        let parameters = self.function_body(&declared, self.text(name.symbol), name.at, body);
+        let FunctionContext { statements, writes_memory, .. } = std::mem::take(&mut self.context);
+        self.program.functions[id].body = Some(Body { parameters, statements, writes_memory });
+        Some(())
+    }
+
+    /// Checks the statements of the function that the context is for, and gives its parameters.
+    pub(super) fn function_body(
+        &mut self,
+        declared: &Declared<'a>,
+        name: &str,
+        at: Loc,
+        body: &[syntax::Stmt<'a>],
+    ) -> Vec<LocalId> {
         let parameters = self.scoped(|this| {
             let parameters = declared.parameters.iter().map(|&(written, mut ty)| {
                 let (name, at) = (written.declarator.name, written.declarator.at);
@@ -149,9 +155,8 @@ impl<'a> TypeChecker<'a, '_> {
             parameters
         });
         self.check_gotos();
-        self.review_flow(name, if is_kernel { Type::Void } else { result });
-        let FunctionContext { statements, writes_memory, .. } = std::mem::take(&mut self.context);
-        self.program.functions[id].body = Some(Body { parameters, statements, writes_memory });
-        Some(())
+        let result = self.context.result.filter(|_| !self.context.is_kernel);
+        self.review_flow(name, at, result.unwrap_or(Type::Void));
+        parameters
     }
 }

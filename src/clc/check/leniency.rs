@@ -116,6 +116,9 @@ impl<'a> TypeChecker<'a, '_> {
             (Word::Type(NamedType::Number(number)), NameBinding::Type(new)) if new.ty == Type::Number(number) => {
                 Form::RepeatedBuiltinType
             }
+            (Word::Type(NamedType::Handle(_) | NamedType::Range), _) => {
+                return self.log.meet(name.at, Form::BuiltinRedefinition);
+            }
             (Word::Type(_), _) if self.is_modern() || !self.text(name.symbol).starts_with("memory_") => {
                 Form::RedefinedBuiltinType
             }

@@ -4,10 +4,12 @@ mod arguments;
 mod atomic;
 mod attributes;
 mod bits;
+mod block;
 mod call;
 mod common_type;
 mod convert;
 mod doubts;
+mod enqueue;
 mod enumeration;
 mod expression;
 mod function;
@@ -16,6 +18,7 @@ mod intrinsic;
 mod leniency;
 mod operators;
 mod overloads;
+mod pipe;
 mod place;
 mod record;
 mod shadowing;
@@ -55,6 +58,8 @@ enum NameBinding<'a> {
     Global(GlobalId),
     /// The last of its overloads.
     Function(FunctionId),
+    /// With the function whose automatic variable it is.
+    Block(Node<'a>, Option<FunctionId>),
 }
 
 struct TypeChecker<'a, 'c> {

@@ -95,6 +95,11 @@ impl<'a> TypeChecker<'a, '_> {
             (Operator::AmpAmp | Operator::PipePipe, ..) => {
                 self.logical(operator == Operator::PipePipe, left, right, at)
             }
+            (Operator::EqualEqual | Operator::BangEqual, ty @ Type::Handle(_), _)
+            | (Operator::EqualEqual | Operator::BangEqual, _, ty @ Type::Handle(_)) => {
+                let are_alike = [left, right].iter().all(|side| side.ty == ty || is_null(side));
+                are_alike.then(|| self.apply(operator, Type::LONG, left, right, at)).flatten().ok_or_else(Mismatch::new)
+            }
             (_, Type::Pointer(_), _) | (_, _, Type::Pointer(_)) => {
                 self.pointer_operation(operator, left, right, at).ok_or_else(Mismatch::new)
             }
@@ -245,6 +250,7 @@ impl<'a> TypeChecker<'a, '_> {
             (Type::Number(_) | Type::Int128(_), Type::Number(_) | Type::Int128(_)) => {
                 self.common_type(left, right, OperandUse::Arithmetic)
             }
+            (Type::Block(_) | Type::Pipe(..), _) => Err(Mismatch::new()),
             (a, b) if a == b => Ok(a),
             (Type::Void, _) | (_, Type::Void) => Ok(Type::Void),
             _ => self.common_pointer(left, right, at).ok_or_else(Mismatch::new),

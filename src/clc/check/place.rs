@@ -50,7 +50,7 @@ impl<'a> TypeChecker<'a, '_> {
         match (place.kind, place.place, place.ty) {
             (.., Type::Error) => self.poison(at),
             (Kind::Swizzle(..) | Kind::Component(..), ..) => self.error(at, "a component of a vector has no address"),
-            (_, None, _) | (.., Type::Image(..) | Type::Sampler) => {
+            (_, None, _) | (.., Type::Image(..) | Type::Sampler | Type::Pipe(..)) => {
                 self.error(at, format!("this value of type '{}' has no address", place.ty))
             }
             (.., ty) if ty.depth() > limits::TYPE_DEPTH => {
@@ -186,7 +186,13 @@ impl<'a> TypeChecker<'a, '_> {
             (.., None) => "a value, which is not stored anywhere",
             (
                 _,
-                ty @ (Type::Array(_) | Type::Image(..) | Type::Sampler | Type::Atomic(_) | Type::Void | Type::Error),
+                ty @ (Type::Array(_)
+                | Type::Image(..)
+                | Type::Sampler
+                | Type::Pipe(..)
+                | Type::Atomic(_)
+                | Type::Void
+                | Type::Error),
                 _,
             ) => {
                 return Some(format!("cannot assign to '{ty}'"));

@@ -89,7 +89,8 @@ impl<'a> TypeChecker<'a, '_> {
             let is_flexible =
                 matches!(ty.ty, Type::Array(Array { length: None, .. })) && index + 1 == count && !is_union;
             self.log.meet_if(is_flexible, *at, Form::FlexibleArray);
-            if matches!(ty.ty, Type::Image(..) | Type::Sampler | Type::Event) || ty.ty.size().is_none() && !is_flexible
+            if matches!(ty.ty, Type::Image(..) | Type::Sampler | Type::Event | Type::Pipe(..))
+                || ty.ty.size().is_none() && !is_flexible
             {
                 *ty = self.error(*at, format!("a member cannot have the type '{}'", ty.ty)).ty.into();
             } else if ty.qualifiers.space.take().is_some() {

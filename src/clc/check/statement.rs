@@ -6,6 +6,7 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
+use super::block::BlockContext;
 use super::convert::ConversionContext;
 use super::doubts::Doubts;
 use super::{NameBinding, TypeChecker};
@@ -26,8 +27,11 @@ pub struct FunctionContext<'a> {
     pub statements: Vec<Stmt<'a>>,
     pub writes_memory: bool,
     pub doubts: Doubts,
+    pub block: Option<BlockContext>,
+    /// How many block literals it has had.
+    pub blocks: u32,
     /// `None` at program scope.
-    result: Option<Type<'a>>,
+    pub result: Option<Type<'a>>,
     break_to: Option<Label>,
     continue_to: Option<Label>,
     switch: Option<Switch<'a>>,
@@ -94,7 +98,7 @@ impl<'a> TypeChecker<'a, '_> {
             return;
         }
         let locals = &self.program.locals;
-        let inside = (first..locals.len()).map(LocalId::new);
+        let inside = (first..locals.len()).map(LocalId::new).filter(|&id| locals[id].owner == self.context.function);
         self.context
             .statements
             .extend(inside.filter(|&id| locals[id].is_scoped && locals[id].is_addressed).map(Stmt::End));
@@ -321,8 +325,10 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     fn return_statement(&mut self, value: Option<&syntax::Expr<'a>>, at: Loc) {
+        let value = value.map(|value| self.full_expression(value, Self::rvalue));
+        self.infer_result(value.map_or(Type::Void, |value| value.ty), at);
         let (result, name) = (self.context.result.unwrap_or(Type::Error), self.context.name);
-        let value = match value.map(|value| self.full_expression(value, Self::rvalue)) {
+        let value = match value {
             Some(value) if result == Type::Void && value.ty != result => Some(self.reject(
                 value.at,
                 &[value.ty],

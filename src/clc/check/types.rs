@@ -4,6 +4,7 @@ use super::attributes::AttributeSet;
 use super::leniency::ConstantUse;
 use super::{NameBinding, TypeChecker};
 use crate::builtins::Element;
+use crate::builtins::services::DEVICE_ENQUEUE;
 use crate::clc::dialect::Form;
 use crate::clc::limits;
 use crate::clc::symbols::{Keyword, NamedType, Word};
@@ -92,14 +93,23 @@ impl<'a> TypeChecker<'a, '_> {
         if base.qualifiers.space.zip(specifiers.qualifiers.space).is_some_and(|(inner, outer)| inner != outer) {
             self.log.error(at, "a type can be in one address space only");
         }
+        if specifiers.is_pipe {
+            base = self.pipe_of(base, at).into();
+        }
         base.qualifiers = specifiers.qualifiers.union(base.qualifiers);
         match (base.ty, specifiers.access) {
+            (Type::Pipe(..), Some(ImageAccess::ReadWrite)) => {
+                self.log.error(at, "a pipe is either read_only or write_only");
+            }
+            (Type::Pipe(packet, _), Some(access)) => base.ty = Type::Pipe(packet, access),
             (Type::Image(..), Some(ImageAccess::ReadWrite)) if !self.is_modern() => {
                 self.log.error(at, "a read_write image needs -cl-std=CL2.0 or later");
             }
             (Type::Image(shape, _), Some(access)) => base.ty = Type::Image(shape, access),
             (ty, Some(_)) => {
-                base.ty = self.reject(at, &[ty], format!("only images have access qualifiers, and this is '{ty}'")).ty
+                base.ty = self
+                    .reject(at, &[ty], format!("only images and pipes have access qualifiers, and this is '{ty}'"))
+                    .ty
             }
             (_, None) => {}
         }
@@ -146,7 +156,7 @@ impl<'a> TypeChecker<'a, '_> {
             (Some((NameBinding::Type(ty), _)), _) => return *ty,
             (None, Word::Type(NamedType::Number(number))) => {
                 return Qualified {
-                    is_pointer_sized: self.text(name.symbol).ends_with("_t"),
+                    is_pointer_sized: number.element.ir().bits() == 64 && self.text(name.symbol).ends_with("_t"),
                     ..Type::Number(number).into()
                 };
             }
@@ -158,6 +168,8 @@ impl<'a> TypeChecker<'a, '_> {
             (None, Word::Type(NamedType::Image(shape))) => Type::Image(shape, ImageAccess::ReadOnly),
             (None, Word::Type(NamedType::Sampler)) => Type::Sampler,
             (None, Word::Type(NamedType::Event)) => Type::Event,
+            (None, Word::Type(NamedType::Handle(handle))) => Type::Handle(handle),
+            (None, Word::Type(NamedType::Range)) => Type::Range,
             _ if self.unknown_names.contains(&name.symbol) => Type::Error,
             _ => self.error(name.at, format!("'{}' is not the name of a type", self.text(name.symbol))).ty,
         };
@@ -179,8 +191,19 @@ impl<'a> TypeChecker<'a, '_> {
                     Type::Function(self.arena.alloc(Signature { parameters, result, variadic })).into()
                 }
                 (_, Type::Error) => ty,
+                (Derivation::Block, Type::Function(signature)) if !signature.variadic => {
+                    if self.require_feature("a block", DEVICE_ENQUEUE, at) {
+                        Type::Block(signature)
+                    } else {
+                        Type::Error
+                    }
+                    .into()
+                }
+                (Derivation::Block, _) => {
+                    self.error(at, "a block has the type of a function with a fixed number of arguments").ty.into()
+                }
                 (_, Type::Function(_)) => self.error(at, "OpenCL C has no pointers to functions").ty.into(),
-                (_, Type::Image(..) | Type::Sampler) => {
+                (_, Type::Image(..) | Type::Sampler | Type::Pipe(..) | Type::Block(_)) => {
                     self.error(at, format!("there can be no pointer to '{}' and no array of it", ty.ty)).ty.into()
                 }
                 (_, inner) if inner.depth() >= limits::TYPE_DEPTH => self.type_too_deep(at).into(),
@@ -243,11 +266,14 @@ impl<'a> TypeChecker<'a, '_> {
         }
     }
 
-    fn result_type(&mut self, result: Qualified<'a>, at: Loc) -> Type<'a> {
+    pub(super) fn result_type(&mut self, result: Qualified<'a>, at: Loc) -> Type<'a> {
         match result.ty {
-            Type::Array(_) | Type::Function(_) | Type::Image(..) | Type::Atomic(_) => {
-                self.error(at, format!("a function cannot return '{}'", result.ty)).ty
-            }
+            Type::Array(_)
+            | Type::Function(_)
+            | Type::Image(..)
+            | Type::Atomic(_)
+            | Type::Pipe(..)
+            | Type::Block(_) => self.error(at, format!("a function cannot return '{}'", result.ty)).ty,
             _ if result.space() != Space::Private => self.error(at, "the result of a function has no address space").ty,
             ty => {
                 self.log.meet_if(result.qualifiers.space.is_some(), at, Form::PrivateResult);
@@ -266,7 +292,7 @@ impl<'a> TypeChecker<'a, '_> {
             }
             match ty.ty {
                 Type::Void if list.len() == 1 && parameter.declarator.name.is_none() => break,
-                Type::Void | Type::Function(_) => {
+                Type::Void | Type::Function(_) | Type::Block(_) => {
                     ty.ty = self.error(at, format!("a parameter cannot have the type '{}'", ty.ty)).ty
                 }
                 Type::Array(array) => {
@@ -284,6 +310,7 @@ impl<'a> TypeChecker<'a, '_> {
                     self.log.meet_if(is_placed, at, Form::QualifiedImage);
                 }
                 Type::Error => ty.qualifiers.space = None,
+                Type::Pipe(..) if ty.space() == Space::Global => ty.qualifiers.space = None,
                 _ => self.review_half_object(ty.ty, at),
             }
             if ty.space() != Space::Private {

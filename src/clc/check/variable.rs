@@ -42,6 +42,10 @@ impl<'a> TypeChecker<'a, '_> {
             match (specifiers.storage, declared.ty.ty) {
                 (Some(Keyword::Typedef), _) => self.type_definition(name, &declared),
                 (_, Type::Function(signature)) => drop(self.declare_function(name, signature, &declared, false)),
+                (_, Type::Block(_)) => {
+                    self.block_variable(name, &declared, initializer.as_ref());
+                    continue;
+                }
                 _ => {
                     self.variable(name, &declared, initializer.as_ref());
                     continue;
@@ -129,6 +133,7 @@ impl<'a> TypeChecker<'a, '_> {
         let space = space_name(ty.space());
         Some(match (ty.ty, ty.space()) {
             (Type::Image(..), _) => "an image can only be a parameter".into(),
+            (Type::Pipe(..), _) => "a pipe can only be a parameter".into(),
             (Type::Event, Space::Global | Space::Constant | Space::Local)
             | (Type::Sampler, Space::Global | Space::Local) => {
                 format!("'{}' cannot be in the {space} address space", ty.ty)
@@ -155,6 +160,7 @@ impl<'a> TypeChecker<'a, '_> {
             name,
             at,
             ty,
+            owner: self.context.function,
             is_addressed: false,
             is_written: false,
             is_scoped: false,
@@ -163,7 +169,13 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     /// A new variable and its declaration. The value has its type.
-    fn variable_holding(&mut self, name: &'a str, ty: Qualified<'a>, value: Node<'a>, at: Loc) -> (LocalId, Stmt<'a>) {
+    pub(super) fn variable_holding(
+        &mut self,
+        name: &'a str,
+        ty: Qualified<'a>,
+        value: Node<'a>,
+        at: Loc,
+    ) -> (LocalId, Stmt<'a>) {
         let local = self.new_local(name, ty, at);
         self.program.locals[local].value = value.constant().filter(|_| ty.qualifiers.is_const);
         let initializer = Initializer { parts: self.arena.alloc([(0, value)]), has_gaps: false };

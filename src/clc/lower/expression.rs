@@ -146,6 +146,9 @@ impl<'a> Lowering<'a, '_> {
                 }
                 results
             }
+            Kind::Service(service, arguments) => self.service(service, None, arguments, node.at),
+            Kind::ChildService(block, service, arguments) => self.service(service, Some(block), arguments, node.at),
+            Kind::Block(..) => Values::new(),
             Kind::Statements(statements, value) => {
                 self.statements(statements);
                 self.values(value)

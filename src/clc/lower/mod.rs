@@ -4,6 +4,7 @@
 //! callee does not write, and returned through a pointer that comes before the other parameters.
 
 mod aggregate;
+mod child;
 mod expression;
 mod hazards;
 mod int128;
@@ -11,6 +12,8 @@ mod place;
 mod reach;
 mod statement;
 mod transfer;
+
+use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 
@@ -42,6 +45,8 @@ struct Lowering<'a, 'l> {
     /// What has an id in the module, but no body or no relocations yet.
     pending_functions: Vec<FunctionId>,
     pending_globals: Vec<GlobalId>,
+    /// The blocks that have a kernel, each with its index.
+    children: BTreeMap<FunctionId, usize>,
     locals: SecondaryMap<LocalId, Option<LocalStorage>>,
     blocks: SecondaryMap<Label, Option<Block>>,
     /// The function that is being written.
@@ -67,6 +72,7 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
         globals: SecondaryMap::new(),
         pending_functions: Vec::new(),
         pending_globals: Vec::new(),
+        children: BTreeMap::new(),
         locals: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
         b: Builder::new(ir::Function::new("", &[], &[])),
@@ -83,7 +89,7 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
             lowering.function(id);
         }
     }
-    let roots = lowering.pending_functions.clone();
+    let mut roots = lowering.pending_functions.clone();
     // The host can ask how much global memory a program's variables take, so even unused ones stay.
     for (id, global) in &program.globals {
         let takes_room = global.ty.space() == Space::Global
@@ -98,6 +104,7 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
     while let Some(id) = lowering.pending_globals.pop() {
         lowering.relocate(id);
     }
+    roots.extend(lowering.children.keys());
     lowering.check_reached(roots, log);
     (!log.has_errors()).then_some(lowering.module)
 }
@@ -150,6 +157,7 @@ impl<'a> Lowering<'a, '_> {
             required_sub_group_count: None,
             uniform_groups: options.uniform_groups || options.version() < 200,
             attributes: kernel.attributes.join(" "),
+            block: None,
         };
         self.module.kernels.push(kernel);
     }

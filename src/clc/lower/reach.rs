@@ -62,13 +62,14 @@ impl Lowering<'_, '_> {
         let remark =
             if is_stand_in { ", and CraneCL refuses even where the device's own compiler takes it" } else { "" };
         let mut visits = SecondaryMap::<_, Visit>::new();
-        roots.sort_by_key(|&root| functions[root].kernel.is_none());
+        let is_kernel = |id| functions[id].kernel.is_some() || self.children.contains_key(&id);
+        roots.sort_by_key(|&root| !is_kernel(root));
         for root in roots {
             if visits[root] != Visit::Never {
                 continue;
             }
             visits[root] = Visit::Running;
-            let (is_kernel, mut stack) = (functions[root].kernel.is_some(), vec![(root, self.steps[root].iter())]);
+            let (is_kernel, mut stack) = (is_kernel(root), vec![(root, self.steps[root].iter())]);
             while let Some((caller, remaining)) = stack.last_mut() {
                 let (id, at) = match remaining.next() {
                     Some(&(CallEdge::Call(id), at)) => (id, at),

@@ -51,6 +51,8 @@ pub struct Options {
     pub single_precision_constants: bool,
     pub uniform_groups: bool,
     pub kernel_arg_info: bool,
+    /// `-g`
+    pub debug_info: bool,
     pub no_warnings: bool,
     pub warnings_are_errors: bool,
     /// Nothing will be linked with this program, as in `clBuildProgram`, so what no kernel reaches is left out.
@@ -151,8 +153,9 @@ impl Options {
             "-cl-kernel-arg-info" => self.kernel_arg_info = true,
             "-w" => self.no_warnings = true,
             "-Werror" => self.warnings_are_errors = true,
-            // Division is always correctly rounded, and positions are always kept.
-            "-cl-fp32-correctly-rounded-divide-sqrt" | "-g" => {}
+            "-g" => self.debug_info = true,
+            // Division is always correctly rounded.
+            "-cl-fp32-correctly-rounded-divide-sqrt" => {}
             // Contraction is on anyway, types never decide what may alias, and optimising never changes a result.
             "-cl-mad-enable" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
             _ => return false,
@@ -178,6 +181,11 @@ impl Options {
     /// Whether a program may use it.
     pub fn has(&self, capability: &str) -> bool {
         self.lists(capability) || self.dialect.unlisted.cover(capability)
+    }
+
+    /// Whether a feature of OpenCL C 2.0 gives its words a meaning in this program.
+    pub fn has_modern(&self, feature: &str) -> bool {
+        self.usable_version() >= 200 && self.has(feature) && !self.is_legacy
     }
 
     /// The language version, as `__OPENCL_C_VERSION__` gives it.

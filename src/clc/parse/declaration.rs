@@ -6,7 +6,8 @@ use super::{NameKind, Parsed, Parser};
 use crate::clc::dialect::Form;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{
-    Attribute, Declaration, Declarator, Derivation, Designator, Initializer, Name, Qualifiers, Stmt, StmtKind, TypeName,
+    Attribute, BaseType, BlockLiteral, Declaration, Declarator, Derivation, Designator, Initializer, Name, Qualifiers,
+    Specifiers, Stmt, StmtKind, TypeName,
 };
 use crate::clc::token::{Kind, Loc};
 
@@ -70,6 +71,28 @@ impl<'a> Parser<'a, '_> {
         Ok(StmtKind::Declaration(self.keep(Declaration { specifiers, declarators })))
     }
 
+    /// `(type-name | '(' parameters ')')? block`, after the `^`.
+    pub(super) fn block_literal(&mut self) -> Parsed<&'a BlockLiteral<'a>> {
+        let infers_result = !self.starts_type(0);
+        let header = match infers_result {
+            true => TypeName {
+                specifiers: Specifiers::new(BaseType::Void, self.loc()),
+                declarator: self.declarator(false)?,
+            },
+            false => *self.type_name()?,
+        };
+        if header.declarator.name.is_some() || !self.sees(Kind::LeftBrace) {
+            return Err(self.expected("the '{' of a block"));
+        }
+        let body = self.scoped(|this| {
+            if let Some(Derivation::Function { parameters, .. }) = header.declarator.derivations.last() {
+                parameters.iter().for_each(|parameter| this.declare(parameter));
+            }
+            this.block()
+        })?;
+        Ok(self.keep(BlockLiteral { header, infers_result, body }))
+    }
+
     fn declare(&mut self, declared: &TypeName) {
         let role = match declared.specifiers.storage {
             Some(Keyword::Typedef) if self.is_vector(declared) => NameKind::VectorType,
@@ -107,14 +130,14 @@ impl<'a> Parser<'a, '_> {
         Ok(Declarator { at: parts.at, name: parts.name, derivations, attributes })
     }
 
-    /// `('*' qualifiers)* (name | '(' declarator ')')? ('[' size? ']' | '(' parameters ')')*`
+    /// `(('*' | '^') qualifiers)* (name | '(' declarator ')')? ('[' size? ']' | '(' parameters ')')*`
     fn declarator_parts(&mut self, needs_name: bool, parts: &mut PartialDeclarator<'a>) -> Parsed<()> {
         let mut pointers = SmallVec::<[Derivation; 2]>::new();
         self.attributes(&mut parts.attributes)?;
-        while self.accept(Kind::Star) {
-            let mut qualifiers = Qualifiers::default();
+        while matches!(self.peek(), Kind::Star | Kind::Caret) {
+            let (is_block, mut qualifiers) = (self.take().kind == Kind::Caret, Qualifiers::default());
             self.qualifiers(&mut qualifiers, &mut parts.attributes)?;
-            pointers.push(Derivation::Pointer(qualifiers));
+            pointers.push(if is_block { Derivation::Block } else { Derivation::Pointer(qualifiers) });
         }
         parts.at = self.loc();
         let starts_parameters = self.starts_type(1) || self.ahead(1).kind == Kind::RightParen;

@@ -194,6 +194,10 @@ impl<'a> Parser<'a, '_> {
         let at = self.loc();
         let kind = match self.peek() {
             Kind::Identifier if !self.starts_type(0) => ExprKind::Name(self.take().text),
+            Kind::Caret if matches!(self.ahead(1).kind, Kind::LeftBrace | Kind::LeftParen) || self.starts_type(1) => {
+                self.take();
+                ExprKind::Block(self.nested(Self::block_literal)?)
+            }
             Kind::Number => ExprKind::Number(self.take().text),
             Kind::Character => ExprKind::Character(self.take().text),
             Kind::String => ExprKind::String(self.string()?),

@@ -65,11 +65,13 @@ fn makes_vector(attributes: &[Attribute]) -> bool {
 impl<'a> Parser<'a, '_> {
     /// Whether the token at this distance can start a type name.
     pub(super) fn starts_type(&self, distance: usize) -> bool {
-        use Keyword::{Attribute, AutoType, Const, Enum, Restrict, Struct, Typeof, Union, Volatile};
+        use Keyword::{Attribute, AutoType, Const, Enum, Pipe, Restrict, Struct, Typeof, Union, Volatile};
         let token = self.ahead(distance);
         match token.kind {
             Kind::Identifier => self.role(token.text) != NameKind::Value,
-            Kind::Keyword(Struct | Union | Enum | Typeof | AutoType | Const | Volatile | Restrict | Attribute) => true,
+            Kind::Keyword(
+                Struct | Union | Enum | Typeof | AutoType | Const | Volatile | Restrict | Attribute | Pipe,
+            ) => true,
             Kind::Keyword(keyword) => is_type_word(keyword) || keyword.space().is_some() || keyword.access().is_some(),
             _ => false,
         }
@@ -117,6 +119,7 @@ impl<'a> Parser<'a, '_> {
                     base = Some(self.nested(|this| this.composite_type(keyword))?);
                     continue;
                 }
+                Kind::Keyword(Keyword::Pipe) => !std::mem::replace(&mut specifiers.is_pipe, true),
                 Kind::Keyword(Keyword::AutoType) => base.replace(BaseType::Inferred).is_none() && lacks_type,
                 Kind::Keyword(keyword) if is_type_word(keyword) => {
                     base.is_none() && words.add(keyword) && words.base().is_some()

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::macros::Special;
+use crate::builtins::services::{DEVICE_ENQUEUE, ENQUEUE_MACROS, PIPES};
 use crate::builtins::{self, EXTENSIONS, FEATURES};
 use crate::clc::options::{Options, VERSIONS, version_digits};
 
@@ -43,6 +44,7 @@ fn own_definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         "__OPENCL_VERSION__" => return number(options.device_version.unwrap_or(VERSIONS[VERSIONS.len() - 1])),
         "__IMAGE_SUPPORT__" if !options.has("__opencl_c_images") => return None,
         _ if !options.lists(name) => return None,
+        PIPES | DEVICE_ENQUEUE if options.is_legacy => return None,
         "__CRANECL__" | "__ENDIAN_LITTLE__" | "__IMAGE_SUPPORT__" | "__STDC__" | "FP_FAST_FMA" | "FP_FAST_FMAF" => "1",
         "__FAST_RELAXED_MATH__" if options.math.fast_relaxed => "1",
         "__STDC_VERSION__" => "199901L",
@@ -65,6 +67,13 @@ fn own_definition(name: &str, options: &Options) -> Option<Cow<'static, str>> {
         "NULL" => " ((void *)0)",
         "ATOMIC_VAR_INIT" if options.usable_version() >= 200 => "(value) (value)",
         "ATOMIC_FLAG_INIT" if options.usable_version() >= 200 => "0",
+        "CLK_NULL_RESERVE_ID" if options.has_modern(PIPES) => " ((reserve_id_t)-1)",
+        _ if name.starts_with("CL")
+            && options.has_modern(DEVICE_ENQUEUE)
+            && let Some((_, value)) = ENQUEUE_MACROS.iter().find(|known| known.0 == name) =>
+        {
+            return Some(format!(" {value}").into());
+        }
         "kernel_exec" | "__kernel_exec" => {
             "(size, type) __kernel __attribute__((work_group_size_hint(size, 1, 1), vec_type_hint(type)))"
         }

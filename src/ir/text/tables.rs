@@ -179,11 +179,12 @@ record! { Global {
     name, space, size;
     align = 1, linkage = Linkage::Internal, span = Span::default(), relocations = Vec::new(), bytes = Vec::new(),
 } }
-record! { KernelArg { name, kind; type_name = String::new(), is_const = false, is_restrict = false, is_volatile = false } }
+record! { KernelArg { name, kind; type_name = String::new(), is_const = false, is_restrict = false, is_volatile = false, handle = None } }
+variants! { Handle { ReadPipe, WritePipe, Queue } }
 record! { Kernel {
     name, function, args;
     required_group_size = None, required_sub_group_size = None, required_sub_group_count = None, uniform_groups = false,
-    attributes = String::new(),
+    attributes = String::new(), block = None,
 } }
 
 /// Trails and locators serve only findings, which no later stage makes.
@@ -217,10 +218,10 @@ pub struct Attributes {
 variants! {
     Claim {
         Subscript(length), Component(width), LocalId, Declared, Alive, Dead, Collective(scope),
-        Uniform(scope, operand), Shuffled, Shifted, Cluster, Full, Aligned(bytes), Copied
+        Uniform(scope, operand), Shuffled, Shifted, Cluster, Full, Aligned(bytes), Copied, Granted
     }
 }
-variants! { UniformOperand { Flags, Source, Distance, Round, Ballot, Block } }
+variants! { UniformOperand { Flags, Source, Distance, Round, Ballot, Block, Reservation } }
 
 record! { Attributes { ; linkage = Linkage::Internal, inlining = Inlining::Auto, pure = false, role = None } }
 

@@ -107,7 +107,7 @@ impl CommandBuffer {
                 Action::Barrier => Command::empty(cl::CL_COMMAND_MARKER),
                 Action::Copy(kind, from, to) => Command::transfer(*kind, Transfer::new(from.clone(), to.clone())),
                 Action::Fill(kind, fill) => Command::fill(*kind, fill.clone()),
-                Action::Launch(dispatch) => launches[dispatch.index].command(has_rivals)?,
+                Action::Launch(dispatch) => launches[dispatch.index].command(queue, has_rivals)?,
             };
             steps.push(Step { command, after: &node.after, caller: &node.caller });
         }

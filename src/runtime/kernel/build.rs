@@ -8,13 +8,14 @@ use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use super::declared::Declared;
+use super::family::{Estate, Family};
 use super::object::BoundArgument;
 use super::run::{KernelRun, Retained};
 use super::test_run::TestRun;
 use crate::check::Monitor;
 use crate::runtime::observe::{self, Compilation};
 use crate::runtime::os::StandardFloatMode;
-use crate::runtime::{Error, Executable, Memory, Result, Testing, Work, ensure, error, limits, on_large_stack};
+use crate::runtime::{DeviceQueue, Error, Executable, Result, Testing, Work, ensure, error, limits, on_large_stack};
 use crate::{ir, jit};
 
 pub struct Unbuilt {
@@ -25,6 +26,7 @@ pub struct Unbuilt {
     pub declared: Declared,
     /// It could race with another command.
     pub has_rivals: bool,
+    pub default_queue: Option<Arc<DeviceQueue>>,
 }
 
 /// It has a monitor if it has checks.
@@ -58,7 +60,23 @@ impl Unbuilt {
         Ok(code)
     }
 
-    pub fn into_work(self, (launch, monitor): Code, bindings: &[Option<BoundArgument>]) -> Result<Box<dyn Work>> {
+    pub fn into_work(self, code: Code, bindings: &[Option<BoundArgument>]) -> Result<Box<dyn Work>> {
+        if !self.executable.pace_model(self.kernel).makes_requests() {
+            return self.into_run(code, bindings);
+        }
+        let estate = Estate {
+            executable: self.executable.clone(),
+            held: self.held.iter().chain(&self.declared.held).cloned().collect(),
+            kinds: self.declared.kinds.to_vec(),
+            default_queue: self.default_queue.clone(),
+            has_rivals: self.has_rivals,
+        };
+        let kernel = self.kernel;
+        Ok(Box::new(Family::new(self.into_run(code, bindings)?, kernel, estate)))
+    }
+
+    /// The launch alone, whose requests nothing answers.
+    pub fn into_run(self, (launch, monitor): Code, bindings: &[Option<BoundArgument>]) -> Result<Box<dyn Work>> {
         let workspace_bytes = launch.scratch_bytes.saturating_add(launch.stack_bytes);
         ensure!(
             workspace_bytes <= limits::WORKSPACE_BYTES,
@@ -117,16 +135,15 @@ impl Unbuilt {
 fn argument<'a>((binding, held): (&'a BoundArgument, &'a Retained)) -> ir::Argument<'a> {
     let memory =
         |address, extent: Range<usize>| ir::Argument::Memory { address, extent: Some((extent.start, extent.end)) };
-    let extent = |buffer: &Memory| buffer.address()..buffer.address() + buffer.size();
-    match (binding, held) {
-        (BoundArgument::Bytes(bytes), _) => ir::Argument::Bytes(bytes),
-        (BoundArgument::Local(bytes), _) => ir::Argument::Local(*bytes),
-        (&BoundArgument::Address { address, .. }, Retained::Buffer(buffer)) => memory(address, extent(buffer)),
-        (_, Retained::Buffer(buffer)) => memory(buffer.address(), extent(buffer)),
-        (_, Retained::Image { descriptor, .. }) => ir::Argument::Image(descriptor.as_bytes()),
-        (&BoundArgument::Address { address, .. }, Retained::Svm(allocation)) => memory(address, allocation.addresses()),
-        (BoundArgument::Address { address: 0, .. } | BoundArgument::Object(_), _) => memory(0, 0..0),
-        (&BoundArgument::Address { address, .. }, _) => ir::Argument::Memory { address, extent: None },
+    match (binding, held, held.extent()) {
+        (BoundArgument::Bytes(bytes), ..) => ir::Argument::Bytes(bytes),
+        (BoundArgument::Pipe(_, handle) | BoundArgument::Queue(_, handle), ..) => ir::Argument::Bytes(handle),
+        (BoundArgument::Local(bytes), ..) => ir::Argument::Local(*bytes),
+        (_, Retained::Image { descriptor, .. }, _) => ir::Argument::Image(descriptor.as_bytes()),
+        (&BoundArgument::Address { address, .. }, _, Some(extent)) => memory(address, extent),
+        (_, _, Some(extent)) => memory(extent.start, extent),
+        (BoundArgument::Address { address: 0, .. } | BoundArgument::Object(_), ..) => memory(0, 0..0),
+        (&BoundArgument::Address { address, .. }, ..) => ir::Argument::Memory { address, extent: None },
     }
 }
 

@@ -40,6 +40,10 @@ impl Work for DeferredRun {
         self.built.get().expect("its build has ended").as_ref().map_err(Error::clone)?.run(tasks)
     }
 
+    fn next_round(&self, busy: Option<Duration>) -> Result<bool> {
+        self.work().map_or(Ok(false), |work| work.next_round(busy))
+    }
+
     fn conclude(&self, busy: Option<Duration>) {
         self.work().into_iter().for_each(|work| work.conclude(busy));
     }

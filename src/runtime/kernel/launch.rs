@@ -31,7 +31,7 @@ impl DeviceKernel<'_> {
         let bindings = self.kernel.bindings();
         let held = self.hold(&bindings)?;
         match self.admitted_range(geometry, &bindings, &held)? {
-            Some(range) => self.command(kind, range, &bindings, held, queue.has_rivals()),
+            Some(range) => self.command(kind, range, &bindings, held, queue, queue.has_rivals()),
             None => Ok(Command::empty(kind)),
         }
     }
@@ -76,6 +76,7 @@ impl DeviceKernel<'_> {
         range: ir::Range,
         bindings: &[Option<BoundArgument>],
         held: SmallVec<[Retained; 8]>,
+        queue: &Queue,
         has_rivals: bool,
     ) -> Result<Command> {
         observe::consult(|observer| observer.requested(Request::Launch))
@@ -87,7 +88,17 @@ impl DeviceKernel<'_> {
         let context = &self.kernel.program.context;
         let declared = self.kernel.declarations().resolve(context);
         let users = declared.users(context, &held);
-        let unbuilt = Unbuilt { executable: self.executable, kernel: self.index, range, held, declared, has_rivals };
+        let makes_requests = self.executable.pace_model(self.index).makes_requests();
+        let default_queue = makes_requests.then(|| context.default_queues.of(&queue.device)).flatten();
+        let unbuilt = Unbuilt {
+            executable: self.executable,
+            kernel: self.index,
+            range,
+            held,
+            declared,
+            has_rivals,
+            default_queue,
+        };
         let code = unbuilt.code(bindings, may_defer).inspect_err(|error| {
             // Another driver would have failed the build, which is where a host looks.
             observe::notify(|observer| observer.command_failed(Some(unbuilt.name()), error, None));
@@ -121,14 +132,12 @@ impl DeviceKernel<'_> {
         let mut held = SmallVec::new();
         for (index, binding) in bindings.iter().enumerate() {
             let unusable = |why| error!(CL_INVALID_KERNEL_ARGS, "{} {why}", self.kernel.describe(index));
+            let released = || unusable("has been released since it was set");
             held.push(match binding.as_ref().ok_or_else(|| unusable("has not been set"))? {
-                BoundArgument::Object(object) => {
-                    let object = object.upgrade().ok_or_else(|| unusable("has been released since it was set"))?;
-                    match object.image.map(|image| image.descriptor(object.address())) {
-                        Some(descriptor) => Retained::Image { object, descriptor: Box::new(descriptor) },
-                        None => Retained::Buffer(object),
-                    }
+                BoundArgument::Object(object) | BoundArgument::Pipe(object, _) => {
+                    Retained::of(object.upgrade().ok_or_else(released)?)
                 }
+                BoundArgument::Queue(queue, _) => Retained::Queue(queue.upgrade().ok_or_else(released)?),
                 BoundArgument::Address { address: 0, .. } => Retained::Nothing,
                 &BoundArgument::Address { address, must_be_svm } => {
                     let context = &self.kernel.program.context;

@@ -4,6 +4,7 @@ mod admission;
 mod build;
 mod declared;
 mod deferred;
+mod family;
 mod launch;
 mod object;
 mod reach;

@@ -10,7 +10,9 @@ use crate::check::LocalLayout;
 use crate::ir::{self, ArgKind, ImageAccess, Space};
 use crate::runtime::program::KernelDefinition;
 use crate::runtime::schedule::Strand;
-use crate::runtime::{Device, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, limits, lock};
+use crate::runtime::{
+    Device, DeviceQueue, Executable, Identity, Memory, Program, Result, Sampler, ensure, error, limits, lock,
+};
 
 pub struct Kernel {
     pub identity: Identity,
@@ -39,6 +41,7 @@ pub enum ArgumentValue<'a> {
     Address(usize),
     Local(usize),
     Sampler(&'a Sampler),
+    Queue(Arc<DeviceQueue>),
 }
 
 #[derive(Clone)]
@@ -51,6 +54,9 @@ pub(super) enum BoundArgument {
         must_be_svm: bool,
     },
     Local(u64),
+    /// These two have the handle that the kernel gets.
+    Pipe(Weak<Memory>, [u8; 8]),
+    Queue(Weak<DeviceQueue>, [u8; 8]),
 }
 
 impl Kernel {
@@ -127,9 +133,21 @@ impl Kernel {
             (ArgKind::Sampler, ArgumentValue::Sampler(sampler)) => {
                 BoundArgument::Bytes(sampler.bits.to_ne_bytes()[..].into())
             }
+            (_, ArgumentValue::Queue(queue)) => {
+                ensure!(
+                    Arc::ptr_eq(&queue.context, &self.program.context),
+                    CL_INVALID_DEVICE_QUEUE,
+                    "the queue for {} belongs to another context",
+                    self.describe(index)
+                );
+                BoundArgument::Queue(Arc::downgrade(&queue), queue.handle.to_ne_bytes())
+            }
             (kind, ArgumentValue::Object(object)) => {
                 self.check_object(index, kind, &object)?;
-                BoundArgument::Object(Arc::downgrade(&object))
+                match object.pipe {
+                    Some(_) => BoundArgument::Pipe(Arc::downgrade(&object), (index as u64 + 1).to_ne_bytes()),
+                    None => BoundArgument::Object(Arc::downgrade(&object)),
+                }
             }
             _ => return Err(error!(CL_INVALID_ARG_VALUE, "{} cannot take this kind of value", self.describe(index))),
         };
@@ -150,6 +168,14 @@ impl Kernel {
             CL_INVALID_MEM_OBJECT,
             "the object for {} belongs to another context",
             argument()
+        );
+        let is_pipe = self.declaration().args[index].is_pipe();
+        ensure!(
+            object.pipe.is_some() == is_pipe,
+            CL_INVALID_MEM_OBJECT,
+            "{} is {} pipe, unlike this memory object",
+            argument(),
+            if is_pipe { "a" } else { "no" }
         );
         ensure!(
             object.image.map(|image| image.shape) == shape,
@@ -192,13 +218,7 @@ impl DeviceKernel<'_> {
 
     /// For a group of so many `items`.
     pub(super) fn local_bytes_with(&self, bindings: &[Option<BoundArgument>], items: u64) -> u64 {
-        let resources = self.executable.code.resources(self.index);
-        let own = resources.local_bytes.saturating_add(resources.collective_bytes * (items + 1));
-        let size_of = |index: usize| if let Some(BoundArgument::Local(bytes)) = bindings[index] { bytes } else { 0 };
-        match limits::profile() {
-            Some(profile) => LocalLayout::new(self.declaration(), own, profile.reserved_bytes, size_of).bytes,
-            None => (0..bindings.len()).map(size_of).fold(own, u64::saturating_add),
-        }
+        local_bytes(&self.executable, self.index, bindings, items)
     }
 
     pub fn private_bytes(&self) -> u64 {
@@ -207,6 +227,21 @@ impl DeviceKernel<'_> {
 
     pub fn sub_group_size(&self) -> usize {
         self.executable.code.sub_group_size(self.index) as usize
+    }
+}
+
+pub(super) fn local_bytes(
+    executable: &Executable,
+    kernel: usize,
+    bindings: &[Option<BoundArgument>],
+    items: u64,
+) -> u64 {
+    let resources = executable.code.resources(kernel);
+    let own = resources.local_bytes.saturating_add(resources.collective_bytes * (items + 1));
+    let size_of = |index: usize| if let Some(BoundArgument::Local(bytes)) = bindings[index] { bytes } else { 0 };
+    match limits::profile() {
+        Some(profile) => LocalLayout::new(&executable.kernels()[kernel], own, profile.reserved_bytes, size_of).bytes,
+        None => (0..bindings.len()).map(size_of).fold(own, u64::saturating_add),
     }
 }
 

@@ -28,7 +28,15 @@ impl Unbuilt {
             .any(|(index, own)| all().any(|(other, its)| other != index && own.start < its.end && its.start < own.end))
     }
 
-    /// Also tells the monitor which memory the host has declared. `None` if no observer wants to know.
+    /// Tells the monitor which memory the host has declared.
+    pub fn confine(&self, monitor: &Monitor) {
+        if !limits::has_system_svm() {
+            let starts = self.declared.held.iter().filter_map(|held| Some(held.holder()?.addresses()?.start));
+            monitor.confine(starts.collect(), self.declared.kinds.iter().map(|kind| kind.sharing()).collect());
+        }
+    }
+
+    /// Also confines the monitor. `None` if no observer wants to know.
     pub fn intent(&self, monitor: Option<&Monitor>) -> Option<Box<Intent>> {
         if !observe::follows_commands() {
             return None;
@@ -37,12 +45,12 @@ impl Unbuilt {
         for holder in self.held.iter().chain(&self.declared.held).filter_map(Retained::holder) {
             Holder::addresses(&holder).into_iter().for_each(|whole| intent.may_use(&holder, whole.clone(), true));
         }
-        if let Some(monitor) = monitor.filter(|_| !limits::has_system_svm()) {
-            let starts = self.declared.held.iter().filter_map(|held| Some(held.holder()?.addresses()?.start));
-            monitor.confine(starts.collect(), self.declared.kinds.iter().map(|kind| kind.sharing()).collect());
-        }
+        monitor.into_iter().for_each(|monitor| self.confine(monitor));
         let may_stray = || limits::has_system_svm() || observe::has_fences() || !self.declared.kinds.is_empty();
-        let is_unbounded = monitor.map_or_else(may_stray, Monitor::may_reach_indirectly);
+        // What its children reach is not known yet.
+        let may_enqueue = self.executable.pace_model(self.kernel).makes_requests()
+            && self.executable.kernels().iter().any(|kernel| kernel.block.is_some());
+        let is_unbounded = monitor.filter(|_| !may_enqueue).map_or_else(may_stray, Monitor::may_reach_indirectly);
         Some(Box::new(if is_unbounded { intent.reaching_anywhere() } else { intent }))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use opencl_sys as cl;
 
 use crate::ir;
-use crate::runtime::{Command, Device, DeviceKernel, Executable, Kernel, NdRange, Result};
+use crate::runtime::{Command, Device, DeviceKernel, Executable, Kernel, NdRange, Queue, Result};
 
 pub struct RecordedLaunch {
     /// Nothing else has this object, so its arguments stay as they are.
@@ -38,11 +38,11 @@ impl RecordedLaunch {
         self.kernel.duplicate()
     }
 
-    pub fn command(&self, has_rivals: bool) -> Result<Command> {
+    pub fn command(&self, queue: &Queue, has_rivals: bool) -> Result<Command> {
         let Some(range) = self.range else { return Ok(Command::empty(cl::CL_COMMAND_NDRANGE_KERNEL)) };
         let kernel = DeviceKernel { kernel: &self.kernel, executable: self.executable.clone(), index: self.index };
         let bindings = self.kernel.bindings();
         let held = kernel.hold(&bindings)?;
-        kernel.command(cl::CL_COMMAND_NDRANGE_KERNEL, range, &bindings, held, has_rivals)
+        kernel.command(cl::CL_COMMAND_NDRANGE_KERNEL, range, &bindings, held, queue, has_rivals)
     }
 }

@@ -11,19 +11,40 @@ use crate::check::{ArgumentMemory, Finding, Holder, Kind, Relation, Trap};
 use crate::ir;
 use crate::runtime::os::{Fault, run_tasks};
 use crate::runtime::{
-    Allocation, Caller, Context, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error, limits,
+    Allocation, Caller, Context, DeviceQueue, Error, Executable, KernelSummary, Memory, Pace, Result, Work, error,
+    limits,
 };
 use crate::{builtins, jit};
 
 /// What a launch needs to stay alive until it has run.
+#[derive(Clone)]
 pub enum Retained {
     Nothing,
     Buffer(Arc<Memory>),
     Image { object: Arc<Memory>, descriptor: Box<Descriptor> },
     Svm(Arc<Allocation>),
+    Pipe(Arc<Memory>),
+    Queue(Arc<DeviceQueue>),
 }
 
 impl Retained {
+    pub fn of(object: Arc<Memory>) -> Retained {
+        match object.image.map(|image| image.descriptor(object.address())) {
+            Some(descriptor) => Retained::Image { object, descriptor: Box::new(descriptor) },
+            None if object.pipe.is_some() => Retained::Pipe(object),
+            None => Retained::Buffer(object),
+        }
+    }
+
+    /// The addresses that a pointer into it may reach.
+    pub fn extent(&self) -> Option<Range<usize>> {
+        match self {
+            Retained::Buffer(buffer) => Some(buffer.address()..buffer.address() + buffer.size()),
+            Retained::Svm(allocation) => Some(allocation.addresses()),
+            _ => None,
+        }
+    }
+
     /// The memory that a pointer of the host's leads into, if the driver knows it.
     pub fn at(context: &Context, address: usize) -> Option<Retained> {
         context.svm.find(address).map(Retained::Svm).or_else(|| context.addressed.find(address).map(Retained::Buffer))
@@ -31,7 +52,7 @@ impl Retained {
 
     pub fn target(&self) -> Option<ArgumentMemory> {
         match self {
-            Retained::Nothing => None,
+            Retained::Nothing | Retained::Pipe(_) | Retained::Queue(_) => None,
             Retained::Buffer(object) | Retained::Image { object, .. } => object.target(),
             Retained::Svm(allocation) => {
                 let shadow = allocation.shadow.clone()?;
@@ -44,8 +65,8 @@ impl Retained {
 
     pub fn holder(&self) -> Option<Holder> {
         match self {
-            Retained::Nothing => None,
-            Retained::Buffer(object) | Retained::Image { object, .. } => Some(object.holder()),
+            Retained::Nothing | Retained::Queue(_) => None,
+            Retained::Buffer(object) | Retained::Image { object, .. } | Retained::Pipe(object) => Some(object.holder()),
             Retained::Svm(allocation) => Some(allocation.holder()),
         }
     }

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::addressed::AddressedBuffers;
+use super::device_queue::DefaultQueues;
 use crate::runtime::observe::order::Queues;
 use crate::runtime::{Device, Identity, Result, Svm, ensure};
 
@@ -15,6 +16,7 @@ pub struct Context {
     /// As the host gave them.
     pub properties: Vec<isize>,
     pub svm: Svm,
+    pub default_queues: DefaultQueues,
     pub(in crate::runtime) addressed: AddressedBuffers,
     pub(in crate::runtime) queues: Queues,
     listener: Option<Listener>,
@@ -33,6 +35,7 @@ impl Context {
             devices: distinct,
             properties,
             svm: Svm::default(),
+            default_queues: DefaultQueues::default(),
             addressed: AddressedBuffers::default(),
             queues: Queues::default(),
             listener,

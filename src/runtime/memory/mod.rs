@@ -1,13 +1,16 @@
-//! A context and its memory: buffers, images, their samplers, and shared virtual memory. The device's memory is the
+//! A context and its memory: buffers, images, their samplers, pipes, shared virtual memory and device queues.
+//! The device's memory is the
 //! host's, so mapping moves nothing, unless it stands in for a GPU.
 
 mod addressed;
 mod backing;
 mod context;
+mod device_queue;
 mod flags;
 mod heap;
 mod image;
 mod object;
+mod pipe;
 mod region;
 mod sampler;
 mod slabs;
@@ -17,6 +20,7 @@ mod users;
 mod usm;
 
 pub use context::Context;
+pub use device_queue::{DeviceQueue, QueueRoom};
 pub use flags::{HostAccess, MemFlags};
 pub use heap::Allocation;
 pub use image::{Image, ImageRequest, check_format, image_formats, largest_image};

@@ -9,6 +9,7 @@ use opencl_sys as cl;
 use super::addressed::Listing;
 use super::backing::{Backing, TrackedMapping};
 use super::heap::request_memory;
+use super::pipe::Pipe;
 use super::{Allocation, Copier, HostAccess, Image, MemFlags, Pitches, Region, Transfer};
 use crate::check::Holder;
 use crate::runtime::observe::MemoryKind;
@@ -31,15 +32,15 @@ impl HostMemory {
     }
 }
 
-/// A buffer or an image.
+/// A buffer, an image or a pipe.
 pub struct Memory {
     pub identity: Identity,
     pub context: Arc<Context>,
     pub flags: MemFlags,
     /// As the host gave them.
     pub properties: Vec<u64>,
-    /// `None` for a buffer.
     pub image: Option<Image>,
+    pub pipe: Option<Box<Pipe>>,
     pub(super) backing: Option<Arc<Backing>>,
     pub(super) listing: Option<Box<Listing>>,
     pub(super) storage: Storage,
@@ -108,6 +109,7 @@ impl Memory {
             flags,
             properties: Vec::new(),
             image: None,
+            pipe: None,
             listing: None,
             storage,
             addresses: start..start + bytes,
@@ -188,11 +190,12 @@ impl Memory {
     /// Checks that this is a buffer, for the argument called `name`.
     pub fn expect_buffer(&self, name: &str) -> Result {
         ensure!(self.image.is_none(), CL_INVALID_MEM_OBJECT, "{name} is an image, not a buffer");
+        ensure!(self.pipe.is_none(), CL_INVALID_MEM_OBJECT, "{name} is a pipe, not a buffer");
         Ok(())
     }
 
     pub fn expect_image(&self, name: &str) -> Result<&Image> {
-        self.image.as_ref().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "{name} is a buffer, not an image"))
+        self.image.as_ref().ok_or_else(|| error!(CL_INVALID_MEM_OBJECT, "{name} is not an image"))
     }
 
     /// Consecutive bytes.

@@ -64,6 +64,10 @@ impl Work for ObservedWork {
         if self.command.is_abandoned.load(Ordering::Relaxed) { Ok(()) } else { self.command.work.run(tasks) }
     }
 
+    fn next_round(&self, busy: Option<Duration>) -> Result<bool> {
+        if self.command.is_abandoned.load(Ordering::Relaxed) { Ok(false) } else { self.command.work.next_round(busy) }
+    }
+
     fn conclude(&self, busy: Option<Duration>) {
         // It may have had no tasks.
         self.start();

@@ -26,7 +26,8 @@ pub struct KernelLocation {
 
 impl KernelLocation {
     fn find(instances: &Arc<Instances>, name: &str) -> Option<KernelLocation> {
-        let index = instances.first().kernels().iter().position(|kernel| kernel.name == name)?;
+        let index =
+            instances.first().kernels().iter().position(|kernel| kernel.name == name && kernel.block.is_none())?;
         Some(KernelLocation { instances: instances.clone(), index })
     }
 
@@ -78,7 +79,7 @@ impl Executables {
     /// Those of which kernel objects can be made.
     pub fn kernels(&self) -> impl Iterator<Item = KernelDefinition> {
         let declared = self.built().take(1).flat_map(|instances| instances.first().kernels());
-        declared.filter_map(|kernel| self.kernel(&kernel.name).ok())
+        declared.filter(|kernel| kernel.block.is_none()).filter_map(|kernel| self.kernel(&kernel.name).ok())
     }
 }
 

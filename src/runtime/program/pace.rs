@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use cranelift_entity::EntitySet;
 
+use crate::builtins::services::is_request;
 use crate::ir::{Cfg, FuncId, Module, Op};
 use crate::runtime::Pace;
 
@@ -24,6 +25,8 @@ pub struct PaceModel {
     can_poll: bool,
     /// It calls compiled Rust that does more than compute, as `printf` does.
     has_side_calls: bool,
+    /// It uses pipes or enqueues.
+    makes_requests: bool,
     /// How long some launches took when they last ran.
     records: [AtomicU64; 16],
     /// The nanoseconds that the latest launch took for each estimated instruction, as the bits of an `f64`.
@@ -42,6 +45,9 @@ impl PaceModel {
                     Op::Call(callee) if reached.insert(callee) => unvisited.push(callee),
                     Op::Atomic(_) => model.can_poll = true,
                     Op::Load(access) => model.can_poll |= access.volatile,
+                    Op::Host(host) if is_request(host) => {
+                        (model.makes_requests, model.has_side_calls, model.can_poll) = (true, true, true);
+                    }
                     Op::Host(host) => model.has_side_calls |= !host.pure,
                     _ => {}
                 }
@@ -53,6 +59,10 @@ impl PaceModel {
     /// Whether the values of its arguments can change how long it takes.
     pub fn depends_on_arguments(&self) -> bool {
         self.has_loops
+    }
+
+    pub fn makes_requests(&self) -> bool {
+        self.makes_requests
     }
 
     pub fn may_print(&self) -> bool {

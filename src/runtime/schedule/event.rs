@@ -36,6 +36,8 @@ pub struct Event {
     is_profiled: bool,
     /// When it reached each status, if so.
     times: [AtomicU64; 4],
+    /// When its own work-items ended, if it profiles and has had children.
+    end_of_parent: AtomicU64,
     edges: Mutex<Edges>,
     ended: Condvar,
     /// Its enqueue, and the work on it so far.
@@ -119,6 +121,7 @@ impl Event {
             has_failed_dependency: AtomicBool::new(false),
             is_lost: AtomicBool::new(false),
             times: Default::default(),
+            end_of_parent: AtomicU64::new(u64::MAX),
             edges: Mutex::default(),
             ended: Condvar::new(),
             order: SyncPoint::default(),
@@ -219,6 +222,17 @@ impl Event {
     /// The type of its command, as the host knows it.
     pub fn reported_type(&self) -> cl::cl_command_type {
         self.replay.get().map_or(self.command_type, |_| cl::CL_COMMAND_COMMAND_BUFFER_KHR)
+    }
+
+    /// When it ended, leaving out the kernels that it has enqueued.
+    pub fn own_end(&self) -> Result<u64> {
+        Ok(self.time_of(cl::CL_COMPLETE)?.min(self.end_of_parent.load(Relaxed)))
+    }
+
+    pub(super) fn note_end_of_parent(&self) {
+        if self.is_profiled {
+            self.end_of_parent.fetch_min(now(), Relaxed);
+        }
     }
 
     pub fn set_user_status(self: &Arc<Self>, status: i32) -> Result {

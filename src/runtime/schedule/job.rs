@@ -235,6 +235,14 @@ fn conclude(
     failure: Option<&Error>,
     continuation: &mut Continuation,
 ) {
+    let late_failure = match failure.map_or_else(|| Error::catch(|| work.next_round(busy)), |_| Ok(false)) {
+        Ok(true) => {
+            event.note_end_of_parent();
+            return continuation.jobs.push(Job::new(event.clone(), work));
+        }
+        outcome => outcome.err(),
+    };
+    let failure = failure.or(late_failure.as_ref());
     work.conclude(busy.filter(|_| failure.is_none()));
     if let Some(failure) = failure {
         let (kernel, crash) = work.kernel().map(|kernel| (kernel.name, kernel.crash)).unzip();

@@ -35,6 +35,7 @@ mod memory_extensions;
 mod migration;
 mod objects;
 mod parent;
+mod pipes;
 mod process;
 mod programs;
 mod recent;

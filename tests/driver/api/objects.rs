@@ -1,7 +1,7 @@
 //! The platform, devices, contexts and handles.
 
 use std::ffi::c_void;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::Mutex;
 
 use cl_sys::*;
@@ -129,16 +129,6 @@ fn a_device_splits_into_sub_devices_that_run_kernels() {
         kernel.enqueue(&Object::new(queue, clReleaseCommandQueue), 1 << 18, &[]).unwrap().wait();
         assert_eq!(buffer.read::<i32>(), vec![1; 1 << 18]);
     });
-}
-
-#[test]
-fn absent_features_are_refused_as_specified() {
-    let context = Context::new();
-    assert_eq!(create(|code| cl!(clCreatePipe(context.raw, 0, 4, 4, null(), code))), Err(CL_INVALID_OPERATION));
-    assert_eq!(cl!(clSetDefaultDeviceCommandQueue(context.raw, device(), context.queue.raw)), CL_INVALID_OPERATION);
-    let on_device = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0];
-    let queue = create(|code| cl!(clCreateCommandQueueWithProperties(context.raw, device(), on_device.as_ptr(), code)));
-    assert_eq!(queue, Err(CL_INVALID_QUEUE_PROPERTIES));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod atomics;
 mod blocks;
 mod common;
 mod conversions;
+mod enqueue;
 mod float_atomics;
 mod groups;
 mod images;
@@ -12,6 +13,7 @@ mod int128;
 mod integers;
 mod math;
 mod memory;
+mod pipes;
 mod precision;
 mod printf;
 mod relational;
@@ -19,7 +21,7 @@ mod scalar;
 mod sub_groups;
 
 use self::scalar::Scalar;
-use crate::client::{Arg, Context, Kernel, Range, input, output};
+use crate::client::{Arg, Context, Kernel, Program, Range, input, output};
 
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
 
@@ -78,4 +80,10 @@ fn operands(types: [Scalar; 3]) -> [Vec<u64>; 3] {
         let combined = (0..4096).map(|index| landmarks[index / step % landmarks.len()]);
         combined.chain((0..1024).map(|_| ty.random(&mut random))).collect()
     })
+}
+
+/// OpenCL C 2.0, as it is and through clang and SPIR-V.
+fn both_front_ends(context: &Context, source: &str) -> [Program; 2] {
+    let module = crate::toolchain::clang_spirv(source, "-cl-std=CL2.0");
+    [context.build(source, "-cl-std=CL2.0"), context.spirv(&module).unwrap().built("")]
 }

@@ -95,6 +95,24 @@ impl Context {
         new_queue(self.raw, device, 0)
     }
 
+    pub fn device_queue(&self, is_default: bool, bytes: Option<u64>) -> Queue {
+        let default = if is_default { CL_QUEUE_ON_DEVICE_DEFAULT } else { 0 };
+        let flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | default;
+        let size = bytes.map_or([0; 2], |bytes| [CL_QUEUE_SIZE.into(), bytes]);
+        let properties = [CL_QUEUE_PROPERTIES.into(), flags, size[0], size[1], 0];
+        // SAFETY: the list ends with a zero.
+        let raw =
+            create(|code| unsafe { clCreateCommandQueueWithProperties(self.raw, device(), properties.as_ptr(), code) });
+        Object::new(raw.unwrap(), clReleaseCommandQueue)
+    }
+
+    pub fn pipe(&self, packet_bytes: u32, packets: u32) -> Memory {
+        // SAFETY: there are no properties.
+        self.adopt_memory(
+            create(|code| unsafe { clCreatePipe(self.raw, 0, packet_bytes, packets, null(), code) }).unwrap(),
+        )
+    }
+
     pub fn finish(&self) {
         // SAFETY: it takes only a handle.
         check(unsafe { clFinish(self.queue.raw) });

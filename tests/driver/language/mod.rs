@@ -1,5 +1,6 @@
 //! OpenCL C.
 
+mod blocks;
 mod builds;
 mod diagnostics;
 mod growth;

@@ -57,6 +57,7 @@ programs! {
     // The LLVM translator has no form for several of these.
     intrinsics: "", false;
     generic: "-cl-std=CL2.0", true;
+    blocks: "-cl-std=CL2.0", true;
     leniency: "-w", false;
     // clang has `typeof` and `asm` only in its GNU modes.
     borrowed: "-w", false;

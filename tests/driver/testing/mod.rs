@@ -21,6 +21,7 @@ mod profiles;
 mod races;
 mod reports;
 mod saved_files;
+mod services;
 mod shaking;
 mod sources;
 mod thoroughness;

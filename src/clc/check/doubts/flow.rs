@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::clc::check::TypeChecker;
 use crate::clc::dialect::Form;
-use crate::clc::syntax::Name;
+use crate::clc::token::Loc;
 use crate::clc::tree::{Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
 
@@ -34,7 +34,7 @@ fn verdict(condition: Node) -> Option<bool> {
 
 impl<'a> TypeChecker<'a, '_> {
     /// The body of a function is complete.
-    pub(in crate::clc::check) fn review_flow(&mut self, name: Name, result: Type<'a>) {
+    pub(in crate::clc::check) fn review_flow(&mut self, name: &str, at: Loc, result: Type<'a>) {
         let statements = &self.context.statements;
         let may_lack_value =
             !matches!(result, Type::Void | Type::Error) && !matches!(statements.last(), Some(Stmt::Return(..)));
@@ -45,8 +45,8 @@ impl<'a> TypeChecker<'a, '_> {
         if may_lack_value && live[statements.len()] {
             let has_return = statements.iter().any(|statement| matches!(statement, Stmt::Return(..)));
             let fault = if has_return { "can reach its end without a 'return'" } else { "has no 'return'" };
-            let message = format!("'{}' should return '{result}', but {fault}", self.text(name.symbol));
-            self.log.meet_saying(name.at, Form::MissingReturn, message);
+            let message = format!("'{name}' should return '{result}', but {fault}");
+            self.log.meet_saying(at, Form::MissingReturn, message);
         }
         self.voice_doubts(|statement| live.get(statement) == Some(&true));
     }
