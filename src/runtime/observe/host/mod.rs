@@ -8,7 +8,7 @@
 //! | `deliveries` | The target of a transfer | It holds a pattern until the host has learnt of the end |
 //! | `replicas` | That of `CL_MEM_USE_HOST_PTR` | What a kernel reads must be as it was when last handed over |
 //! | `fences` | Mappings, coarse-grained SVM and device USM | The pages are shut while they are not mapped |
-//! | `frees` | SVM and USM | The host must know that its last users have ended |
+//! | `frees` | SVM and USM | The host must know that its last users have ended, and use it no more |
 
 mod deliveries;
 mod fences;

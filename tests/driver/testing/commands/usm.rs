@@ -57,6 +57,15 @@ fn the_host_keeps_off_device_memory_declares_it_and_waits_before_freeing_it() {
                 "the host has touched byte 0 of this device USM (1024 bytes) after freeing it",
             ),
             (
+                "a copy after the free",
+                |rig, bug| {
+                    let [memory, other] = [(); 2].map(|()| shared(rig));
+                    check(cl!(clMemFreeINTEL(rig.context.raw, if bug { memory } else { other }.cast())));
+                    copy(rig, &mut 0, memory.wrapping_add(1), 4);
+                },
+                "the copy in queue 1 on device 0 uses shared USM (1024 bytes) that has been freed",
+            ),
+            (
                 "another kind",
                 |rig, bug| {
                     let memory = if bug { shared(rig) } else { on_device(rig) };
