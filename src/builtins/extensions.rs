@@ -17,8 +17,6 @@ const fn feature(name: &'static str) -> Capability {
 }
 
 /// The extensions of the language, each of which is also a macro. The runtime adds those of the API.
-///
-/// `cl_khr_subgroups` is absent because it promises that sub-groups make progress independently.
 pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_byte_addressable_store"),
     extension("cl_khr_global_int32_base_atomics"),
@@ -35,6 +33,7 @@ pub const EXTENSIONS: &[Capability] = &[
     extension("cl_khr_extended_bit_ops"),
     Capability { name: "cl_khr_integer_dot_product", version: [2, 0, 0] },
     extension("cl_khr_kernel_clock"),
+    extension("cl_khr_subgroups"),
     extension("cl_khr_subgroup_ballot"),
     extension("cl_khr_subgroup_clustered_reduce"),
     extension("cl_khr_subgroup_extended_types"),

@@ -32,11 +32,6 @@ impl fmt::Debug for Overload {
 }
 
 impl Overload {
-    /// The first of its [`Overload::requirements`].
-    pub fn needs(&self) -> Option<&'static str> {
-        self.requirements().next()
-    }
-
     /// The extensions and features that it belongs to, where other overloads of its name do not.
     pub fn requirements(&self) -> impl Iterator<Item = &'static str> {
         let (name, element) = (self.builtin.name, self.generic.element);

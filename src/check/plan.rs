@@ -58,6 +58,11 @@ pub enum SiteKind {
     SubGroupFunction,
     /// An operand that must be the same in a sub-group.
     Uniform(UniformOperand),
+    /// The start of a sub-group's block, in memory or in an image, which must be a multiple of so many bytes.
+    Block {
+        bytes: u8,
+        is_pointer: bool,
+    },
     Subscript {
         length: u32,
         is_vector: bool,
@@ -97,11 +102,17 @@ pub enum ImageFault {
     IntegerCoordinates,
     FilteredIntegers,
     Wrapping,
+    WideTexels,
 }
 
 impl ImageFault {
-    pub const ALL: [ImageFault; 4] =
-        [ImageFault::Type, ImageFault::IntegerCoordinates, ImageFault::FilteredIntegers, ImageFault::Wrapping];
+    pub const ALL: [ImageFault; 5] = [
+        ImageFault::Type,
+        ImageFault::IntegerCoordinates,
+        ImageFault::FilteredIntegers,
+        ImageFault::Wrapping,
+        ImageFault::WideTexels,
+    ];
 }
 
 /// Why a value must be set.
@@ -152,9 +163,9 @@ pub enum HiddenArgument {
     Cells(usize),
 }
 
-/// A way in which the code uses an alias class of global memory, or an image.
+/// A way in which the code uses an alias class of global memory or of images.
 pub struct MarkedUse {
-    /// Images follow the objects, by argument.
+    /// The object that stands for the class.
     pub leader: usize,
     pub mode: Mode,
     /// The place behind each number that a mark can hold.

@@ -249,7 +249,9 @@ impl NamedType {
             "memory_order" | "memory_scope" => scalar(Element::UInt),
             "atomic_flag" if version >= 200 => Some(NamedType::Atomic(Element::Int)),
             _ => match name.strip_prefix("atomic_").filter(|_| version >= 200).and_then(number_named) {
-                Some(Number { element, width: 1 }) if element.ir().bits() >= 32 => Some(NamedType::Atomic(element)),
+                Some(Number { element, width: 1 }) if element.ir().bits() >= 32 || element.is_float() => {
+                    Some(NamedType::Atomic(element))
+                }
                 _ => ImageShape::ALL.into_iter().find(|shape| shape.type_name() == name).map(NamedType::Image),
             },
         }

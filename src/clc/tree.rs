@@ -255,6 +255,9 @@ pub enum Stmt<'a> {
     /// A variable whose address has been taken is out of scope, if it ever was in it.
     End(LocalId),
     Label(Label),
+    /// These two lie around a loop. The second has the label at its top.
+    EnterLoop,
+    LeaveLoop(Label),
     Goto(Label, Loc),
     /// Goes to the first label if the `bool` is true.
     Branch(Node<'a>, [Label; 2]),

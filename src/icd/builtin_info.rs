@@ -13,7 +13,7 @@ const HALF_FP_ATOMIC_CAPABILITIES: cl_device_info = 0x4233;
 pub fn answer(name: u32) -> Option<Answer> {
     Some(match name {
         CL_DEVICE_MAX_NUM_SUB_GROUPS => value::<cl_uint>(limits::GROUP_SIZE as u32 / jit::SUB_GROUP_SIZE),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => flag(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => flag(limits::has("cl_khr_subgroups")),
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES => value::<cl_device_integer_dot_product_capabilities>(
             CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
         ),

@@ -464,6 +464,12 @@ impl Op {
     }
 }
 
+impl AtomicOp {
+    pub fn is_float(self) -> bool {
+        matches!(self, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax)
+    }
+}
+
 impl Cond {
     /// For an order of integers: what holds of `b` and `a` exactly if this fails for `a` and `b`.
     pub fn opposite_when_swapped(self) -> Cond {

@@ -14,7 +14,7 @@ use super::edit::clone::compacted;
 use super::passes::inline::inline;
 use super::passes::queries::{self, Asked};
 use super::pipeline::canonicalise;
-use crate::ir::{Error, FuncId, Function, Inlining, Loops, Module, Op, Query};
+use crate::ir::{Access, Error, FuncId, Function, Inlining, Loops, Module, Op, Query};
 
 /// A function this small is no larger than a call of it.
 const TINY: usize = 32;
@@ -31,7 +31,7 @@ const MANY_CALLS: usize = 16;
 /// What a kernel does that ties it to its groups.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct GroupUsage {
-    /// It has barriers or local memory.
+    /// It has barriers or local memory, or its sub-groups may wait for each other.
     pub cooperates: bool,
     /// It asks about groups or local ids.
     pub knows_groups: bool,
@@ -176,6 +176,10 @@ fn group_usage(module: &Module, kernel: &Function) -> GroupUsage {
             _ => {}
         }
     }
+    // One sub-group may wait for another, which then has to be on its thread.
+    let has = |test: fn(Op) -> bool| kernel.placed().any(|value| test(kernel.op(value)));
+    group_usage.cooperates |= has(|op| op == Op::Query(Query::MaxSubGroupSize))
+        && has(|op| matches!(op, Op::Atomic(_) | Op::Call(_) | Op::Load(Access { volatile: true, .. })));
     group_usage
 }
 

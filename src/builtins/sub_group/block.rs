@@ -12,7 +12,7 @@ use crate::ir::ImageAccess::{ReadOnly, ReadWrite, WriteOnly};
 use crate::ir::ImageShape::D2;
 use crate::ir::{Claim, Scope, Space, UniformOperand};
 
-const SPACES: &[Space] = &[Space::Global, Space::Local];
+const SPACES: &[Space] = &[Space::Global, Space::Local, Space::Generic];
 const COORDINATES: Slot = Fixed(Int, 2);
 
 const READ: Builtin = Builtin::new("", Gen, &[Const(&SCALAR, SPACES)], Body::Whole(read));

@@ -35,6 +35,11 @@ impl Affine {
     }
 }
 
+/// Steps that are zero but for one axis.
+pub fn along(axis: usize, step: i64) -> [i64; 3] {
+    [0, 1, 2].map(|other| if other == axis { step } else { 0 })
+}
+
 /// The sizes of a launch, and the bits of its scalar arguments by their parameters.
 #[derive(Clone, PartialEq, Eq)]
 pub struct LaunchInputs {
@@ -65,14 +70,10 @@ pub struct Evaluator<'a> {
     known: FxHashMap<Value, Option<Affine>>,
 }
 
-fn sign_extended(bits: u64, width: u32) -> i64 {
-    (bits << (64 - width)) as i64 >> (64 - width)
-}
-
 impl<'a> Evaluator<'a> {
     pub fn new(function: &'a Function, inputs: &LaunchInputs) -> Evaluator<'a> {
         let given = |(&param, bits): (&Value, &Option<u64>)| {
-            (param, bits.map(|bits| Affine::of(sign_extended(bits, function.ty(param).bits()))))
+            (param, bits.map(|bits| Affine::of(function.ty(param).signed(bits))))
         };
         Evaluator {
             function,
@@ -129,9 +130,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn compute(&mut self, value: Value, depth: u32) -> Option<Affine> {
-        let (function, width) = (self.function, self.function.ty(value).bits());
+        let (function, ty) = (self.function, self.function.ty(value));
         match (function.op(value), function.args(value)) {
-            (Op::Const(bits), _) => Some(Affine::of(sign_extended(bits, width))),
+            (Op::Const(bits), _) => Some(Affine::of(ty.signed(bits))),
             (Op::Query(query), _) => self.query(query),
             (Op::Convert(Convert::Trunc), &[wide]) => self.integer(wide, depth),
             (Op::Convert(Convert::SExt), &[narrow]) => self.extended(narrow, true, depth),
@@ -140,14 +141,14 @@ impl<'a> Evaluator<'a> {
                 let (a, b) = (self.integer(a, depth)?, self.integer(b, depth)?);
                 match (binary, a.as_constant(), b.as_constant()) {
                     (_, Some(a), Some(b)) => {
-                        let (ty, bits) = (function.ty(value), [a, b].map(|n| n as u64 & u64::MAX >> (64 - width)));
-                        Some(Affine::of(sign_extended(evaluate(op, ty, ty, &bits)?, width)))
+                        let bits = [a, b].map(|n| n as u64 & ty.all_ones());
+                        Some(Affine::of(ty.signed(evaluate(op, ty, ty, &bits)?)))
                     }
                     (Binary::Add, ..) => a.plus(b, 1),
                     (Binary::Sub, ..) => a.plus(b, -1),
                     (Binary::Mul, Some(factor), _) => Affine::default().plus(b, factor),
                     (Binary::Mul, _, Some(factor)) => Affine::default().plus(a, factor),
-                    (Binary::Shl, _, Some(count)) => Affine::default().plus(a, 1 << (count as u32 % width)),
+                    (Binary::Shl, _, Some(count)) => Affine::default().plus(a, 1 << (count as u32 % ty.bits())),
                     _ => None,
                 }
             }
@@ -158,15 +159,14 @@ impl<'a> Evaluator<'a> {
     fn query(&self, query: Query) -> Option<Affine> {
         let Range { offset, global, local, .. } = self.range;
         let number = |numbers: [u64; 3], axis: u8| i64::try_from(numbers[usize::from(axis)]).ok();
-        let along = |axis: u8, step: i64| [0, 1, 2].map(|other| if other == axis { step } else { 0 });
         Some(match query {
             Query::GlobalId(axis) => Affine {
                 constant: number(offset, axis)?,
-                local: along(axis, 1),
-                group: along(axis, number(local, axis)?),
+                local: along(axis.into(), 1),
+                group: along(axis.into(), number(local, axis)?),
             },
-            Query::LocalId(axis) => Affine { local: along(axis, 1), ..Affine::default() },
-            Query::GroupId(axis) => Affine { group: along(axis, 1), ..Affine::default() },
+            Query::LocalId(axis) => Affine { local: along(axis.into(), 1), ..Affine::default() },
+            Query::GroupId(axis) => Affine { group: along(axis.into(), 1), ..Affine::default() },
             Query::GlobalSize(axis) => Affine::of(number(global, axis)?),
             Query::GlobalOffset(axis) => Affine::of(number(offset, axis)?),
             Query::LocalSize(axis) if number(global, axis)? % number(local, axis)? != 0 => return None,

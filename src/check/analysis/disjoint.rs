@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::affine::{Affine, Evaluator};
+use super::affine::{Affine, Evaluator, along};
 use crate::ir::{Block, Cfg, Cond, Exit, Function, Op, Value, Values};
 
 /// How many dominators of an access are searched for branches that bound its ids.
@@ -41,11 +41,10 @@ type IdBounds = [[Bounds; 3]; 3];
 
 /// The steps with which each of those ids appears in an affine function.
 fn steps_of(axis: usize, local_size: u64) -> [Affine; 3] {
-    let along = |step: u64| [0, 1, 2].map(|other| if other == axis { step as i64 } else { 0 });
     [(1, 0), (0, 1), (1, local_size)].map(|(local, group)| Affine {
         constant: 0,
-        local: along(local),
-        group: along(group),
+        local: along(axis, local),
+        group: along(axis, group as i64),
     })
 }
 

@@ -30,7 +30,9 @@ impl Divergence {
             Op::Call(callee) => matches!(module.functions[callee].role, Some(Role::WaitForCopies { .. })),
             op => matches!(op, Op::Barrier(_)),
         };
-        if !function.placed().any(|value| waits(value) || matches!(function.op(value), Op::SubGroup(_))) {
+        let meets =
+            |op| matches!(op, Op::SubGroup(_) | Op::Claim(Claim::Collective(_) | Claim::Uniform(Scope::SubGroup, _)));
+        if !function.placed().any(|value| waits(value) || meets(function.op(value))) {
             return divergence;
         }
         let (_, loops) = Loops::of(function);

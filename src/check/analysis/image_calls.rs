@@ -16,6 +16,8 @@ pub struct ImageCall<'a> {
     /// What the components of its colour are.
     pub is_float: bool,
     pub is_signed: bool,
+    /// Those of a work-item's share of a block, or else zero.
+    pub raw_bytes: u32,
 }
 
 impl<'a> ImageCall<'a> {
@@ -36,6 +38,7 @@ impl<'a> ImageCall<'a> {
             dimensions,
             is_float: !ty.is_int(),
             is_signed: texel.is_signed,
+            raw_bytes: texel.raw_bytes.into(),
         })
     }
 

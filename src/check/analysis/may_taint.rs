@@ -129,7 +129,7 @@ fn of_values(flat: &FlatKernel, points_to: &PointsTo, kinds: Kinds) -> Secondary
                 Some(Mark::UnsetMember) => MayTaint { is_carried: is_wanted, ..MayTaint::default() },
                 mark => original(mark == Some(Mark::Unset)),
             },
-            Op::SubGroup(SubGroupOp::Ballot) => MayTaint::default(),
+            Op::SubGroup(SubGroupOp::Ballot) => MayTaint { is_from_edge: false, ..all[args[0]].computed() },
             // C promotes narrow integers wherever it moves them, and masks set some bits of a word and copy the rest.
             Op::Convert(Convert::Bitcast | Convert::SExt | Convert::ZExt | Convert::Trunc) => all[args[0]],
             Op::Binary(Binary::And | Binary::Or) if args.iter().all(|&arg| !all[arg].is_original) => {

@@ -32,7 +32,7 @@ pub struct Rivals {
     /// Those that are not atomic.
     pub stores: usize,
     has_plain_reads: bool,
-    /// The narrowest of those that are.
+    /// The narrowest scope of the atomic accesses, and the widest there is if none is atomic.
     pub scope: Scope,
     /// The most that any of them tells.
     ticket: Ticket,

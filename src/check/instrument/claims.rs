@@ -52,7 +52,14 @@ impl Instrumenter<'_> {
                 self.call_monitor_if(is_refused, &calls::REFUSED, site, args);
             }
             Claim::Shuffled | Claim::Shifted => self.taint_if_absent(args[0], args[1], claim == Claim::Shifted),
+            Claim::Aligned(bytes) => self.check_block_alignment(args[0], bytes),
             _ if !self.kinds.has(Kind::BarrierDivergence) => {}
+            Claim::Cluster => self.check_cluster(args[0]),
+            Claim::Full => {
+                let (size, full) = (self.sub_group_size(), self.full_size());
+                let (is_partial, site) = (self.b.unequal(size, full), self.site(SiteKind::Unknown));
+                self.call_monitor_if(is_partial, &calls::PARTIAL_BLOCK, site, &[size, full]);
+            }
             // At a barrier that some may skip, work-items can meet that are in different rounds, with their own values.
             Claim::Uniform(scope, _)
                 if !self.divergence.may_differ(args[0])
@@ -73,7 +80,7 @@ impl Instrumenter<'_> {
                 self.claims.meeting.has_operands |= operand != UniformOperand::Round;
                 self.claims.agreed.push(args[0]);
             }
-            Claim::LocalId | Claim::Cluster | Claim::Full | Claim::Aligned(_) => {}
+            Claim::LocalId => {}
         }
     }
 
@@ -97,6 +104,38 @@ impl Instrumenter<'_> {
         });
     }
 
+    /// The start of an object counts as aligned, since other devices place it otherwise.
+    fn check_block_alignment(&mut self, start: Value, bytes: u8) {
+        if !self.kinds.has(Kind::Misaligned) {
+            return;
+        }
+        let is_pointer = self.b.ty(start).is_ptr();
+        let offset = match self.points_to.pointees[start] {
+            _ if !is_pointer => self.b.resize(start, Type::I64, true),
+            Pointee::Objects(_) => self.bounds_of(start).offset,
+            _ => self.b.bitcast(start, Type::I64),
+        };
+        let (excess, site) =
+            (self.b.and(offset, u32::from(bytes) - 1), self.site(SiteKind::Block { bytes, is_pointer }));
+        let is_misaligned = self.b.unequal(excess, 0);
+        self.call_monitor_if(is_misaligned, &calls::MISALIGNED_BLOCK, site, &[excess]);
+    }
+
+    fn check_cluster(&mut self, size: Value) {
+        let (size, full) = (self.b.resize(size, Type::I64, false), self.full_size());
+        // The divisors of a power of two are the powers of two up to it.
+        let (times, site) = (self.b.udiv(full, size), self.site(SiteKind::Unknown));
+        let covered = self.b.mul(times, size);
+        let is_wrong = self.b.unequal(covered, full);
+        self.call_monitor_if(is_wrong, &calls::BAD_CLUSTER, site, &[size, full]);
+    }
+
+    /// That of a full sub-group, as an `I64`.
+    fn full_size(&mut self) -> Value {
+        let full = self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]);
+        self.b.resize(full, Type::I64, false)
+    }
+
     /// Whether a work-item that exists is here too, unless all are.
     pub(super) fn is_present(&mut self, lane: Value) -> Option<Value> {
         let present = self.claims.may_lack_items.then(|| self.present())?;
@@ -111,28 +150,27 @@ impl Instrumenter<'_> {
         *self.claims.present.get_or_insert_with(|| self.b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I64, &[always]))
     }
 
-    /// The work-item's place in its sub-group, and the size of that, as `I64`s.
-    pub(super) fn place_in_sub_group(&mut self) -> (Value, Value) {
-        let full = self.b.emit(Op::Query(Query::MaxSubGroupSize), Type::I32, &[]);
-        let (full, (item, size)) = (self.b.resize(full, Type::I64, false), super::ids::place_in_group(&mut self.b));
+    /// That of this very sub-group, as an `I64`.
+    pub(super) fn sub_group_size(&mut self) -> Value {
+        let (full, (item, size)) = (self.full_size(), super::ids::place_in_group(&mut self.b));
         let lane = self.b.urem(item, full);
         let first = self.b.sub(item, lane);
         let rest = self.b.sub(size, first);
-        (lane, self.b.umin(rest, full))
+        self.b.umin(rest, full)
     }
 
     pub(super) fn check_whole_sub_group(&mut self, kind: SiteKind) {
         if !self.claims.may_lack_items {
             return;
         }
-        let (present, size) = (self.present(), self.place_in_sub_group().1);
+        let (present, size) = (self.present(), self.sub_group_size());
         let (count, site) = (self.b.popcount(present), self.site(kind));
         let diverges = self.b.unequal(count, size);
         self.call_monitor_if(diverges, &calls::DIVERGED, site, &[count, size, size]);
     }
 
     fn check_same_in_sub_group(&mut self, own: Value, operand: UniformOperand) {
-        let present = self.present();
+        let (own, present) = (self.b.bitcast(own, self.b.ty(own).as_int()), self.present());
         let first = self.b.ctz(present);
         let first = self.b.resize(first, Type::I32, false);
         let theirs = self.b.emit(Op::SubGroup(SubGroupOp::Shuffle), self.b.ty(own), &[own, first]);

@@ -1,6 +1,6 @@
 //! A work-item's time, which cells record, and the means by which a kernel can advance it.
 
-use super::ids::{global_linear_id, linear, query};
+use super::ids::{global_linear_id, linear, place_in_group, query};
 use crate::check::analysis::points_to::PointsTo;
 use crate::check::findings::Kinds;
 use crate::check::shadow::cell::{Synchronisation, TICK};
@@ -107,11 +107,11 @@ impl Clocks {
         let [zero, one] = [0, 1].map(|number| b.constant(Type::I64, number));
         let (mut number, mut item, mut items, mut size, mut last) = (global_linear_id(b), zero, one, one, zero);
         if has_groups {
-            let [groups, ids] = [Query::GroupId, Query::LocalId].map(|id| [0, 1, 2].map(|axis| query(b, id(axis))));
-            (number, item) = (linear(b, groups, Query::GroupCount), linear(b, ids, Query::LocalSize));
+            let groups = [0, 1, 2].map(|axis| query(b, Query::GroupId(axis)));
+            (number, (item, size)) = (linear(b, groups, Query::GroupCount), place_in_group(b));
             for axis in 0..3 {
-                let (full, own) = (query(b, Query::EnqueuedLocalSize(axis)), query(b, Query::LocalSize(axis)));
-                (items, size) = (b.mul(items, full), b.mul(size, own));
+                let full = query(b, Query::EnqueuedLocalSize(axis));
+                items = b.mul(items, full);
             }
             (number, last) = (b.mul(number, epochs), b.sub(epochs, 2));
         }

@@ -18,8 +18,8 @@ use crate::check::monitor::calls;
 use crate::check::plan::{Meeting, Purpose, SiteKind};
 use crate::check::shadow::cell::TICK;
 use crate::ir::{
-    Access, Atomic, AtomicOp, Builder, Emit, Function, MemoryOrder, Op, Ordering, SUB_GROUP_SIZES, Scope, Space,
-    SubGroupOp, Type, Value, Values, Var,
+    Access, Atomic, AtomicOp, Binary, Emit, Function, MemoryOrder, Op, Ordering, Scope, Space, SubGroupOp, Type, Value,
+    Values, Var,
 };
 
 impl Instrumenter<'_> {
@@ -134,7 +134,6 @@ impl Instrumenter<'_> {
 
     pub(super) fn sub_group_barrier(&mut self, value: Value) {
         self.keep(value);
-        let (lane, size) = self.place_in_sub_group();
         if self.kinds.concern_kernels() {
             self.check_whole_sub_group(SiteKind::SubGroupBarrier);
         }
@@ -142,7 +141,7 @@ impl Instrumenter<'_> {
             (self.plan.synchronisation, self.clocks.with_fences(self.clocks.last_ordering));
         for clock in self.clocks.flagged(ordering).filter(|_| synchronisation.has_ticks) {
             if synchronisation.has_releases {
-                self.catch_up(clock, lane, size);
+                self.catch_up(clock);
             }
             let tick = self.tick(clock);
             self.b.set(clock.met, tick);
@@ -153,19 +152,9 @@ impl Instrumenter<'_> {
     }
 
     /// Releases let the ticks of a sub-group drift apart. All take on the latest, as Lamport's clocks do.
-    fn catch_up(&mut self, clock: Clock, lane: Value, size: Value) {
-        let [lane, size] = [lane, size].map(|number| self.b.resize(number, Type::I32, false));
-        let shuffle =
-            |b: &mut Builder, value, from| b.emit(Op::SubGroup(SubGroupOp::Shuffle), Type::I64, &[value, from]);
+    fn catch_up(&mut self, clock: Clock) {
         let own = self.b.get(clock.tick);
-        let latest = (0..SUB_GROUP_SIZES[SUB_GROUP_SIZES.len() - 1].ilog2()).fold(own, |latest, level| {
-            let other = self.b.add(lane, 1u32 << level);
-            let (theirs, exists) = (shuffle(&mut self.b, latest, other), self.b.ult(other, size));
-            let theirs = self.b.select(exists, theirs, 0);
-            self.b.umax(latest, theirs)
-        });
-        let first = self.b.constant(Type::I32, 0);
-        let latest = shuffle(&mut self.b, latest, first);
+        let latest = self.b.emit(Op::SubGroup(SubGroupOp::Reduce(Binary::UMax)), Type::I64, &[own]);
         self.b.set(clock.tick, latest);
     }
 

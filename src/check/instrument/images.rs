@@ -10,6 +10,7 @@
 use std::mem::offset_of;
 
 use super::Instrumenter;
+use super::taint::ValueTaint;
 use crate::builtins::image::{Descriptor, Format, sampler};
 use crate::check::analysis::image_calls::ImageCall;
 use crate::check::findings::Kind;
@@ -42,8 +43,60 @@ impl Instrumenter<'_> {
         if arg.is_some_and(|arg| self.is_limited(arg, !writes, writes)) {
             self.call_monitor(&calls::CHECK_PERMISSIONS, site, &[number, zero]);
         }
+        let taints = match format {
+            _ if call.raw_bytes == 0 => self.check_texel(call, format, dimensions, number, site),
+            Some(format) => self.check_block(call, format, number, site),
+            None => None,
+        };
+        self.keep(call.instruction);
+        self.colours.extend(taints.map(|taints| (call.instruction, taints)));
+    }
 
-        let position = self.position(call);
+    /// A work-item's share of a block stands for the texels that start in it. It is unset if all of those are.
+    fn check_block(
+        &mut self,
+        call: ImageCall,
+        format: Format,
+        number: Value,
+        site: u32,
+    ) -> Option<[Option<ValueTaint>; 4]> {
+        let bytes = format.texel_bytes().unwrap_or(1) as u32;
+        if self.kinds.has(Kind::Access) && bytes > call.raw_bytes.max(4) {
+            let fault = self.b.number(Type::I32, ImageFault::WideTexels as u32);
+            self.call_monitor(&calls::MISUSED_IMAGE, site, &[number, fault]);
+        }
+        let (Position { indices, sizes }, zero) = (self.position(call), self.b.constant(Type::I32, 0));
+        let rounded = self.b.add(indices[0], bytes - 1);
+        let (first, back) = (self.b.ashr(rounded, bytes.ilog2()), self.b.neg(indices[0]));
+        let gap = self.b.and(back, bytes - 1);
+        let has_texel = self.b.ult(gap, call.raw_bytes);
+        let (unclamped, mut origins) = (ImageCall { sampler: call.sampler.and(Some(zero)), ..call }, Values::new());
+        for texel in 0..(call.raw_bytes / bytes).max(1) {
+            let x = self.b.add(first, texel);
+            // Devices find the edge in whole words, so with smaller texels a write past it may land anywhere.
+            if call.writes() && bytes < 4 && self.kinds.has(Kind::OutOfBounds) {
+                let is_beyond = self.b.uge(x, sizes[0]);
+                let is_wrong = self.b.and(is_beyond, has_texel);
+                let operands = [number, x, indices[1], zero, sizes[0], sizes[1], zero];
+                self.call_monitor_if(is_wrong, &calls::OUTSIDE_IMAGE, site, &operands);
+            }
+            let indices = Values::from_slice(&[self.b.select(has_texel, x, -1), indices[1]]);
+            let taints = self.access_texel(unclamped, format, &Position { indices, sizes: sizes.clone() }, site);
+            origins.extend(taints.into_iter().flatten().flatten().map(|taint| taint.origin));
+        }
+        let origin = origins.into_iter().reduce(|a, b| self.b.umin(a, b))?;
+        Some([Some(self.wholly(origin, Type::int(8 * call.raw_bytes))), None, None, None])
+    }
+
+    fn check_texel(
+        &mut self,
+        call: ImageCall,
+        format: Option<Format>,
+        dimensions: usize,
+        number: Value,
+        site: u32,
+    ) -> Option<[Option<ValueTaint>; 4]> {
+        let (position, zero) = (self.position(call), self.b.constant(Type::I32, 0));
         let is_outside = self.is_outside(&position, dimensions);
         if self.kinds.has(Kind::OutOfBounds) {
             let is_unguarded = self.addresses(call, sampler::ADDRESS_NONE);
@@ -57,10 +110,7 @@ impl Instrumenter<'_> {
             let is_wrong = self.b.unequal(fault, 0);
             self.call_monitor_if(is_wrong, &calls::MISUSED_IMAGE, site, &[number, fault]);
         }
-        match format {
-            Some(format) => self.access_texel(call, format, &position, site),
-            None => self.keep(call.instruction),
-        }
+        self.access_texel(call, format?, &position, site)
     }
 
     pub(super) fn image_field(&mut self, call: ImageCall, ty: Type, offset: usize) -> Value {

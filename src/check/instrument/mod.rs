@@ -301,10 +301,8 @@ impl Instrumenter<'_> {
                 Role::WaitForCopies { events } => self.wait(args[0], args[1], events),
             },
             (_, op) => {
-                match op {
-                    Op::Host(host) if !host.pure => self.require_set(args, Purpose::Argument),
-                    Op::SubGroup(SubGroupOp::Ballot) => self.require_set(args, Purpose::Argument),
-                    _ => {}
+                if matches!(op, Op::Host(host) if !host.pure) {
+                    self.require_set(args, Purpose::Argument);
                 }
                 self.keep(value);
                 self.derive_bounds(flat, value);

@@ -57,7 +57,7 @@ impl Instrumenter<'_> {
             .unwrap_or_else(|| ValueTaint { origin: self.b.constant(Type::I32, 0), bits: self.b.constant(ty, 0) })
     }
 
-    fn wholly(&mut self, origin: Value, ty: Type) -> ValueTaint {
+    pub(super) fn wholly(&mut self, origin: Value, ty: Type) -> ValueTaint {
         let is_tainted = self.b.unequal(origin, 0);
         ValueTaint { origin, bits: self.b.convert(Convert::SExt, is_tainted, bits_type(ty)) }
     }
@@ -169,6 +169,7 @@ impl Instrumenter<'_> {
                     }
                 }
             }
+            (Op::SubGroup(op), _) => self.combined(op, args, origin, ty),
             (Op::Convert(Convert::Bitcast) | Op::Unary(Unary::FNeg | Unary::FAbs), &[a]) => self.taint(a),
             (Op::Convert(how @ (Convert::ZExt | Convert::SExt)), &[a]) => {
                 let bits = self.taint(a).bits;
@@ -184,12 +185,34 @@ impl Instrumenter<'_> {
         });
     }
 
+    /// That of a ballot, a reduction or a scan, from the work-items whose operands go into the result.
+    fn combined(&mut self, op: SubGroupOp, args: &[Value], origin: Value, ty: Type) -> ValueTaint {
+        let (own, alike): (_, fn(Binary) -> SubGroupOp) = match op {
+            SubGroupOp::Reduce(own) => (Some(own), SubGroupOp::Reduce),
+            SubGroupOp::InclusiveScan(own) => (Some(own), SubGroupOp::InclusiveScan),
+            SubGroupOp::ExclusiveScan(own) => (Some(own), SubGroupOp::ExclusiveScan),
+            _ => (None, SubGroupOp::Reduce),
+        };
+        let bits = self.taint(args[0]).bits;
+        let mut gather =
+            |by, value| self.b.emit(Op::SubGroup(alike(by)), self.b.ty(value), &[&[value], &args[1..]].concat());
+        let origin = gather(Binary::UMax, origin);
+        match own {
+            None => ValueTaint { origin, bits: self.b.emit(Op::SubGroup(op), ty, &[bits]) },
+            Some(Binary::And | Binary::Or | Binary::Xor) => {
+                let bits = gather(Binary::Or, bits);
+                self.partly(origin, bits)
+            }
+            Some(_) => self.wholly(origin, ty),
+        }
+    }
+
     /// What a shuffle takes from a work-item that is not here means nothing, and nor does the taint that came with it.
     pub(super) fn taint_if_absent(&mut self, shuffle: Value, source: Value, is_shift: bool) {
         if !self.may_taint[shuffle].is_unset() {
             return;
         }
-        let (source, size) = (self.b.resize(source, Type::I64, false), self.place_in_sub_group().1);
+        let (source, size) = (self.b.resize(source, Type::I64, false), self.sub_group_size());
         let (exists, absent) = (self.b.ult(source, size), self.origin(TaintOrigin::Absent(self.b.span)));
         let is_there = self.is_present(source).map_or(exists, |is_here| self.b.and(is_here, exists));
         let beyond = if is_shift { self.origin(TaintOrigin::Edge(self.b.span)) } else { absent };

@@ -7,7 +7,7 @@ use std::mem::offset_of;
 use super::Instrumenter;
 use super::access::CheckedAccess;
 use super::images::Position;
-use super::taint::bits_type;
+use super::taint::{ValueTaint, bits_type};
 use crate::builtins::image::{Descriptor, Format, sampler};
 use crate::check::analysis::accesses::AccessRun;
 use crate::check::analysis::image_calls::ImageCall;
@@ -19,7 +19,14 @@ use crate::ir::{Access, Convert, Emit, Scope, Space, Type, Value, Values};
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 impl Instrumenter<'_> {
-    pub(super) fn access_texel(&mut self, call: ImageCall, format: Format, position: &Position, site: u32) {
+    /// Comes before the call, and gives the taints of the components that a read finds, if those are followed.
+    pub(super) fn access_texel(
+        &mut self,
+        call: ImageCall,
+        format: Format,
+        position: &Position,
+        site: u32,
+    ) -> Option<[Option<ValueTaint>; 4]> {
         let (flat, object, writes) = (&self.code.function, self.points_to.images[&call.descriptor], call.writes());
         let (class, bytes) = (self.points_to.objects[object].class, format.texel_bytes().unwrap_or(1) as u32);
         let channels: Values = format.written_components().filter_map(|at| call.colour.get(at).copied()).collect();
@@ -65,10 +72,9 @@ impl Instrumenter<'_> {
                 this.b.store(bounds.set_bits, bits, place(index));
             }
         });
-        self.keep(call.instruction);
-        if !writes && class.tracks_unset {
+        (!writes && class.tracks_unset).then(|| {
             let origin = self.origin_in_memory(class, Some(object), false);
-            let taints = format.channels_read().map(|source| {
+            format.channels_read().map(|source| {
                 let bits = self.b.load(word, bounds.set_bits, place(source? / in_word));
                 let bits = self.in_shadow(class, bits);
                 let bits = self.b.and(bits, mask(source?));
@@ -76,9 +82,8 @@ impl Instrumenter<'_> {
                 let is_unset = self.b.and(is_unset, is_inside);
                 let bits = self.b.convert(Convert::SExt, is_unset, Type::I32);
                 Some(self.partly(origin, bits))
-            });
-            self.colours.insert(call.instruction, taints);
-        }
+            })
+        })
     }
 
     /// Reports a result that is unset in its `first` component, and gives the values whose unset bits go into the image.

@@ -79,6 +79,9 @@ calls! {
     DIVERGED => diverged,
     DISAGREED => disagreed,
     REFUSED => refused,
+    BAD_CLUSTER => bad_cluster,
+    PARTIAL_BLOCK => partial_block,
+    MISALIGNED_BLOCK => misaligned_block,
     COPY => copy,
     WAIT => wait,
 }

@@ -57,11 +57,39 @@ impl Monitor {
             SiteKind::Uniform(UniformOperand::Source) => "the work-item to broadcast from",
             SiteKind::Uniform(UniformOperand::Distance) => "the distance of a rotation",
             SiteKind::Uniform(UniformOperand::Reservation) => "each operand of a pipe function",
+            SiteKind::Uniform(UniformOperand::Ballot) => "the mask of an inverse ballot",
+            SiteKind::Uniform(UniformOperand::Block) => "the start of a block",
             _ => "the flags and the scope of a barrier",
         };
         self.report(Kind::BarrierDivergence, at, || {
-            let (own, theirs) = (own as i32, theirs as i32);
-            format!("{what} must be the same in the whole sub-group, but one gives {own} and another {theirs}")
+            let difference = match self.site(at.site).kind {
+                SiteKind::Uniform(UniformOperand::Ballot) => format!("one gives {own:#x} and another {theirs:#x}"),
+                SiteKind::Uniform(UniformOperand::Block) => {
+                    format!("two differ by {}", (own.wrapping_sub(theirs) as i32).unsigned_abs())
+                }
+                _ => format!("one gives {} and another {}", own as i32, theirs as i32),
+            };
+            format!("{what} must be the same in the whole sub-group, but {difference}")
+        });
+    }
+
+    pub(super) fn bad_cluster(&self, at: Caller, [size, full]: [u64; 2]) {
+        self.report(Kind::BarrierDivergence, at, || {
+            format!("the size of a cluster is {size}, but must be a power of two up to the sub-group's {full}")
+        });
+    }
+
+    pub(super) fn partial_block(&self, at: Caller, [size, full]: [u64; 2]) {
+        self.report(Kind::BarrierDivergence, at, || {
+            format!("a block needs a full sub-group of {full} work-items, but this one has {size}")
+        });
+    }
+
+    pub(super) fn misaligned_block(&self, at: Caller, [excess]: [u64; 1]) {
+        let SiteKind::Block { bytes, is_pointer } = self.site(at.site).kind else { return };
+        self.report(Kind::Misaligned, at, || {
+            let (what, excess) = (if is_pointer { "address" } else { "x coordinate" }, count_of(excess, "byte"));
+            format!("the {what} of this block is {excess} past a multiple of {bytes}")
         });
     }
 

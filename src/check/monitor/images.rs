@@ -35,6 +35,7 @@ impl Monitor {
                 }
                 ImageFault::FilteredIntegers => "with CLK_FILTER_LINEAR, which cannot blend integers".into(),
                 ImageFault::Wrapping => "with a repeating sampler, which needs CLK_NORMALIZED_COORDS_TRUE".into(),
+                ImageFault::WideTexels => "as a block, which needs texels of at most 4 bytes".into(),
             };
             format!("{operation} in the image{} {reason}", self.name_argument(arg))
         });

@@ -158,7 +158,9 @@ impl<'a> TypeChecker<'a, '_> {
             dialect.version = dialect.version.max(200);
         }
         let overload = builtins::resolve(name, &call.1, dialect)?;
-        if let Some(needed) = overload.needs().filter(|needed| !self.options.has(needed) && !self.options.is_legacy) {
+        if let Some(needed) =
+            overload.requirements().find(|needed| !self.options.has(needed) && !self.options.is_legacy)
+        {
             return Err(format!("this '{name}' needs {needed}, which the device does not have"));
         }
         let id = self.program.overloads.push(overload);

@@ -185,7 +185,9 @@ impl<'a> TypeChecker<'a, '_> {
                 has(Element::Float) == has(Element::Double) && !is_vector && self.options.has("cl_khr_fp64");
             self.log.meet_if(is_ambiguous, at, Form::InexactNative);
         }
-        if !is_modern && name.contains("sub_group") {
+        // Intel's extension brings sub-groups to OpenCL C 1.2. The plain device has it too, but notes what is not portable.
+        let has_early = self.options.has("cl_intel_subgroups") && !self.options.dialect.takes(Form::EarlySubGroups);
+        if !is_modern && name.contains("sub_group") && !has_early {
             let is_basic = self.options.standard.is_none() && builtins::needs_of_call(name, 0).next().is_none();
             self.log.meet(at, if is_basic { Form::ImpliedSubGroups } else { Form::EarlySubGroups });
         }

@@ -203,6 +203,7 @@ impl<'a> TypeChecker<'a, '_> {
     fn loop_statement(&mut self, parts: &Loop<'a>, at: Loc) {
         let ([head, body, next, end], first_local) = (self.new_labels(), self.program.locals.len());
         parts.start.iter().for_each(|start| self.statement(start));
+        self.push(Stmt::EnterLoop);
         self.push(Stmt::Label(head));
         if let Some(condition) = parts.condition.as_ref().filter(|_| parts.tests_first) {
             self.branch(condition, [body, end]);
@@ -219,6 +220,7 @@ impl<'a> TypeChecker<'a, '_> {
             Some(condition) => self.branch(condition, [head, end]),
             None => self.push(Stmt::Goto(head, at)),
         }
+        self.push(Stmt::LeaveLoop(head));
         self.push(Stmt::Label(end));
         self.end_scopes(first_local);
     }

@@ -51,6 +51,8 @@ struct Lowering<'a, 'l> {
     blocks: SecondaryMap<Label, Option<Block>>,
     /// The function that is being written.
     b: Builder,
+    defining: ir::FuncId,
+    loops: Vec<ir::LoopStatement>,
     /// Where it puts a struct that it returns.
     result: Option<MemoryPlace>,
     /// The target of each assignment that is under way, with its place and its old value once that has been read.
@@ -76,6 +78,8 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
         locals: SecondaryMap::new(),
         blocks: SecondaryMap::new(),
         b: Builder::new(ir::Function::new("", &[], &[])),
+        defining: ir::FuncId::from_u32(0),
+        loops: Vec::new(),
         result: None,
         targets: Vec::new(),
         noted: Vec::new(),
@@ -105,6 +109,7 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
         lowering.relocate(id);
     }
     roots.extend(lowering.children.keys());
+    ir::keep_in_loops(&mut lowering.module, &lowering.loops);
     lowering.check_reached(roots, log);
     (!log.has_errors()).then_some(lowering.module)
 }
@@ -185,7 +190,7 @@ impl<'a> Lowering<'a, '_> {
     fn define_function(&mut self, id: FunctionId) {
         let (function, target) = (&self.program.functions[id], self.function(id));
         let Some(body) = &function.body else { return };
-        self.b = Builder::new(self.module.functions[target].clone());
+        (self.b, self.defining) = (Builder::new(self.module.functions[target].clone()), target);
         let parameters = self.b.function.params().to_vec();
         let mut parameters = parameters.into_iter();
         let result = function.signature.result;

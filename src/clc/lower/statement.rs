@@ -5,7 +5,7 @@ use super::reach::CallEdge;
 use crate::clc::limits::with_stack;
 use crate::clc::tree::{Case, Kind, Label, Node, Stmt};
 use crate::clc::types::Type;
-use crate::ir::{Binary, Block, Claim, Emit, Values};
+use crate::ir::{Binary, Block, Claim, Emit, LoopStatement, Values};
 
 impl<'a> Lowering<'a, '_> {
     pub(super) fn block(&mut self, label: Label) -> Block {
@@ -18,6 +18,7 @@ impl<'a> Lowering<'a, '_> {
     }
 
     pub(super) fn statements(&mut self, statements: &[Stmt<'a>]) {
+        let mut loop_starts = Vec::new();
         for statement in statements {
             match *statement {
                 Stmt::Evaluate(node) => self.effect(node),
@@ -33,6 +34,12 @@ impl<'a> Lowering<'a, '_> {
                 Stmt::Label(label) => {
                     let block = self.block(label);
                     self.fall_into(block);
+                }
+                Stmt::EnterLoop => loop_starts.push(self.b.function.insts.len()),
+                Stmt::LeaveLoop(label) => {
+                    let (header, end) = (self.block(label), self.b.function.insts.len());
+                    let values = loop_starts.pop().unwrap_or(end)..end;
+                    self.loops.push(LoopStatement { function: self.defining, header, values });
                 }
                 Stmt::Goto(label, at) => {
                     let block = self.block(label);

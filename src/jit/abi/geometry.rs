@@ -76,6 +76,11 @@ impl Geometry {
         Geometry { sizes, mode, sub_group_size, has_sub_groups: group_usage.has_sub_groups }
     }
 
+    /// Whether a task is one whole group.
+    pub fn has_groups(&self) -> bool {
+        self.mode != Mode::Tiles
+    }
+
     pub fn dimensions(&self) -> usize {
         self.sizes.dimensions as usize
     }

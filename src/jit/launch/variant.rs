@@ -154,7 +154,7 @@ impl Variant {
         threads: usize,
         card: Option<LocalLayout>,
     ) -> Result<Launch, Error> {
-        let Plan { shape, regions, frame_bytes, frame_align, item_cost, .. } = self.plan;
+        let Plan { shape, keeps_frames, frame_bytes, frame_align, item_cost, .. } = self.plan;
         let mut block = vec![0; layout.bytes as usize];
         let (tasks, tile) = self.geometry.tasks(range, shape, item_cost, threads);
         for (axis, at) in (0..3).zip(0..) {
@@ -166,7 +166,7 @@ impl Variant {
             Field::Tile(axis).write(&mut block, tile[at]);
         }
 
-        let frames = if regions > 1 { self.geometry.vectors_in_group(range, shape) } else { shape.copies.into() };
+        let frames = if keeps_frames { self.geometry.vectors_in_group(range, shape) } else { shape.copies.into() };
         let frames_start = (self.reserved + MARGIN).next_multiple_of(frame_align);
         let mut end = frames_start.saturating_add(frames.saturating_mul(frame_bytes)).min(MOST_SCRATCH) + MARGIN;
         Field::Frames.write(&mut block, frames_start);

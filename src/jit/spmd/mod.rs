@@ -22,12 +22,18 @@ use self::passes::{interior, interleave, lockstep, regions, regroup, turns};
 use self::reshape::reshape;
 use self::unit::Unit;
 use self::widen::frame::Frame;
-use self::widen::group::Group;
+use self::widen::group::{Built, Group};
 use super::abi::geometry::Geometry;
 use super::abi::parameters::Layout;
 use super::abi::shape::Shape;
 use crate::ir::Function;
 use crate::opt;
+use crate::opt::passes::inline::inline;
+
+/// The most private memory of a work-item that may give way to others. The largest group then fits the scratch memory.
+const MOST_TO_KEEP: u64 = 128 << 10;
+/// The most instructions that inlining the functions which poll may add to a kernel.
+const GROWTH_FOR_POLLS: usize = 100_000;
 
 /// What a launch needs to know about the code that was made for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,6 +48,8 @@ pub struct Plan {
     /// The private memory of one vector of items.
     pub frame_bytes: u64,
     pub frame_align: u64,
+    /// Each pass of a group has frames of its own.
+    pub keeps_frames: bool,
     /// About how many cycles one item takes.
     pub item_cost: f32,
     /// Its items may communicate in lock step, and that has decided the shape.
@@ -59,8 +67,11 @@ impl Unit<'_> {
         layout: &Layout,
         mut demands: Demands,
     ) -> Plan {
-        self.is_hot = demands.is_hot;
+        (self.is_hot, self.has_sub_groups) = (demands.is_hot, demands.sub_group.is_some());
         normalise(&mut kernel);
+        if geometry.has_groups() {
+            self.inline_polls(&mut kernel);
+        }
         let has_head_start = may_need_head_start(&kernel, &self.sharing, &self.context);
         // Even unrolling along rows would part the items whose counts differ.
         let within_item = (demands.is_hot && demands.most_lanes > 1 && !self.in_step)
@@ -90,10 +101,12 @@ impl Unit<'_> {
             self.fit_to_shape(body, geometry, shape);
             interleave::spread_addresses(body, &frame.elements, shape.items());
         }
-        let function =
-            Group { geometry, layout, shape, regions: &regions, schedules: &schedules, frame: &frame }.build(self);
+        let fits = regions.functions.len() > 1 || frame.bytes <= MOST_TO_KEEP * u64::from(shape.items());
+        let may_yield = geometry.has_groups() && has_item_loop && fits;
+        let Built { function, frame_bytes, keeps_frames } =
+            Group { geometry, layout, shape, regions: &regions, schedules: &schedules, frame: &frame, may_yield }
+                .build(self);
         self.functions.push(function);
-        let (frame_bytes, frame_align) = (frame.bytes, frame.align);
         Plan {
             shape,
             scalar_reason,
@@ -101,10 +114,27 @@ impl Unit<'_> {
             alternatives,
             regions: regions.functions.len(),
             frame_bytes,
-            frame_align,
+            frame_align: frame.align,
+            keeps_frames,
             item_cost,
             in_step: self.in_step,
             has_head_start,
+        }
+    }
+
+    /// Only the kernel's own code can give way. The kernel is normalised, and stays so.
+    fn inline_polls(&self, kernel: &mut Function) {
+        let (mut spare, mut has_changed) = (GROWTH_FOR_POLLS, false);
+        while inline(kernel, |_, callee, _| {
+            let body = self.observers.may_poll(callee).then(|| &self.sources[&callee])?;
+            spare = spare.checked_sub(body.size().max(1))?;
+            Some(Box::new(body.clone()))
+        }) {
+            has_changed = true;
+        }
+        if has_changed {
+            opt::clean(kernel, &self.context, true);
+            normalise(kernel);
         }
     }
 

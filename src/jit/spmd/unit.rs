@@ -37,6 +37,8 @@ pub struct Unit<'a> {
     pub(super) sharing: Sharing,
     /// Whether the items of a pass may rely on executing in step.
     pub(super) in_step: bool,
+    /// Whether each pass is a sub-group.
+    pub(super) has_sub_groups: bool,
     /// Whether the code is made for speed rather than for a short build.
     pub(super) is_hot: bool,
     /// Callees come before their callers.
@@ -86,6 +88,7 @@ impl<'a> Unit<'a> {
             observers: Observers::new(sources, &context, in_step),
             sharing: Sharing::new(sources),
             in_step,
+            has_sub_groups: false,
             is_hot: false,
             functions: PrimaryMap::new(),
             reserved,

@@ -7,6 +7,7 @@
 //! ```
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::{Block, Cfg, Function, Op, Type, Value, Var};
@@ -246,4 +247,27 @@ pub fn for_each_use(function: &Function, mut visit: impl FnMut(Value, Block)) {
         let operands = data.insts.iter().flat_map(|&value| function.args(value)).copied();
         operands.chain(data.exit.uses()).for_each(|value| visit(value, block));
     }
+}
+
+/// For each of these blocks, the values that are defined before it and used from it on.
+pub fn live_into(function: &Function, starts: &[Block]) -> Vec<Vec<Value>> {
+    let (cfg, homes) = (Cfg::new(function), homes(function));
+    let indices: FxHashMap<_, _> = starts.iter().enumerate().map(|(index, &block)| (block, index)).collect();
+    let mut uses = Vec::new();
+    for_each_use(function, |value, block| {
+        uses.extend(homes[value].is_some_and(|home| home != block).then_some((value, block)))
+    });
+    uses.sort_unstable();
+
+    let (mut live, mut visited) = (vec![Vec::new(); starts.len()], SecondaryMap::<Block, Option<Value>>::new());
+    for (value, block) in uses {
+        let mut work = vec![block];
+        while let Some(block) = work.pop() {
+            if homes[value] != Some(block) && visited[block].replace(value) != Some(value) {
+                indices.get(&block).into_iter().for_each(|&index| live[index].push(value));
+                work.extend(cfg.preds(block));
+            }
+        }
+    }
+    live
 }

@@ -30,6 +30,14 @@ const NEEDS: &[(&str, &str)] = &[
     ("__opencl_c_ext_fp64", "cl_khr_int64_extended_atomics"),
 ];
 
+/// A list with one of these extensions and with none of its features, whose names start in this way, has them all.
+const IMPLIES: &[(&str, &str)] = &[
+    ("cl_khr_subgroups", "__opencl_c_subgroups"),
+    ("cl_intel_subgroups", "__opencl_c_subgroups"),
+    ("cl_khr_kernel_clock", "__opencl_c_kernel_clock"),
+    ("cl_ext_float_atomics", "__opencl_c_ext_fp"),
+];
+
 /// The extensions and features of the language that CraneCL has.
 fn ours() -> impl Iterator<Item = &'static str> {
     EXTENSIONS.iter().chain(FEATURES).map(|capability| capability.name)
@@ -43,10 +51,13 @@ impl DeviceProfile {
     /// What follows from `only` and `without`.
     pub(super) fn find_absent(&self) -> Vec<&'static str> {
         // Older lists of extensions name no features, which then follow from the extensions.
+        let only = || self.only.iter().flatten();
         let is_implied = |name: &str| {
-            NEEDS.iter().any(|&(a, b)| {
-                a == name && NEEDS.contains(&(b, a)) && self.only.iter().flatten().any(|listed| listed == b)
-            })
+            let lists = |wanted| only().any(|listed| listed == wanted);
+            NEEDS.iter().any(|&(a, b)| a == name && NEEDS.contains(&(b, a)) && lists(b))
+                || IMPLIES.iter().any(|&(extension, start)| {
+                    name.starts_with(start) && lists(extension) && !only().any(|listed| listed.starts_with(start))
+                })
         };
         let is_listed = |name: &str| {
             self.only.as_ref().is_none_or(|only| only.iter().any(|listed| listed == name)) || is_implied(name)
@@ -59,6 +70,9 @@ impl DeviceProfile {
         for &(start, needed) in NEEDS {
             let is_gone = absent.contains(&needed);
             absent.extend(ours().filter(|name| is_gone && name.starts_with(start)));
+        }
+        if ours().all(|name| !name.starts_with("__opencl_c_kernel_clock") || absent.contains(&name)) {
+            absent.push("cl_khr_kernel_clock");
         }
         absent
     }

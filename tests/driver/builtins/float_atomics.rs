@@ -1,11 +1,10 @@
 //! Atomic operations on floating-point numbers.
 
-use super::precision::Precision::{self, Double, Float};
+use super::precision::Precision;
 use super::run;
 use super::scalar::Scalar::Real;
 use crate::client::{Range, input, output};
 
-const PRECISIONS: [Precision; 2] = [Float, Double];
 const ITEMS: usize = 1000;
 
 fn pack(precision: Precision, numbers: impl IntoIterator<Item = f64>) -> Vec<u8> {
@@ -18,7 +17,7 @@ fn unpack(precision: Precision, bytes: &[u8]) -> Vec<f64> {
 
 #[test]
 fn each_sum_sees_another_total_on_one_address_a_few_or_many() {
-    for precision in PRECISIONS {
+    for precision in Precision::ALL {
         let ty = precision.name();
         let source = format!(
             "kernel void k(global {ty} *found, global atomic_{ty} *totals, global const uint *bins) {{
@@ -66,7 +65,7 @@ fn each_addend_is_rounded_into_the_total_alone() {
 
 #[test]
 fn a_minimum_and_a_maximum_pass_over_nans_and_an_exchange_loses_nothing() {
-    for precision in PRECISIONS {
+    for precision in Precision::ALL {
         let ty = precision.name();
         let source = format!(
             "kernel void k(global {ty} *found, global atomic_{ty} *ends, global const {ty} *in) {{

@@ -3,9 +3,12 @@
 mod addresses;
 mod alignment;
 mod barriers;
+mod convergence;
+mod divergence;
 mod growth;
 mod ids;
 mod locks;
+mod progress;
 pub mod text;
 mod volatiles;
 mod within_item;

@@ -10,7 +10,7 @@ use crate::toolchain::clang_spirv;
 
 const BUGGY: &str = include_str!("buggy.cl");
 const CORRECT: &str = include_str!("correct.cl");
-const FROM_SPIRV: (&str, &str) = ("CRANECL_TEST_SPIRV", "1");
+pub const FROM_SPIRV: (&str, &str) = ("CRANECL_TEST_SPIRV", "1");
 
 fn kernel_name(line: &str) -> Option<&str> {
     Some(line.strip_prefix("KERNEL(")?.split_once(')')?.0)

@@ -24,6 +24,7 @@ mod saved_files;
 mod services;
 mod shaking;
 mod sources;
+mod sub_groups;
 mod thoroughness;
 mod threads;
 mod verdicts;

@@ -171,3 +171,66 @@ fn several_devices_share_a_context() {
     });
     host.run(&["--as", "gpu", "--devices", "3"]).passes();
 }
+
+#[test]
+fn optional_builtins_come_and_go_with_their_macros_and_queries() {
+    const CASES: [(&str, &str); 10] = [
+        ("cl_khr_subgroups", "sub_group_barrier(0);"),
+        ("cl_khr_subgroup_ballot", "sub_group_ballot(1);"),
+        ("cl_intel_subgroups", "intel_sub_group_shuffle(1, 0);"),
+        ("cl_intel_subgroups_short", "intel_sub_group_shuffle((short)1, 0);"),
+        ("cl_intel_subgroup_local_block_io", "intel_sub_group_block_read((local uint *)l);"),
+        ("cl_khr_work_group_uniform_arithmetic", "work_group_reduce_xor(1);"),
+        ("__opencl_c_kernel_clock_scope_sub_group", "clock_read_sub_group();"),
+        ("__opencl_c_ext_fp32_global_atomic_add", "atomic_fetch_sub_explicit(g, 1, 0, memory_scope_work_group);"),
+        ("__opencl_c_ext_fp32_local_atomic_min_max", "atomic_fetch_min_explicit(l, 1, 0, memory_scope_work_group);"),
+        ("__opencl_c_ext_fp16_global_atomic_load_store", "atomic_load((global atomic_half *)g);"),
+    ];
+    let host = host(|| {
+        let context = Context::new();
+        for (name, call) in CASES {
+            let builds = |source: String| context.source(source).build("-cl-std=CL3.0") == CL_SUCCESS;
+            let pragma = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable";
+            let exists =
+                builds(format!("{pragma}\nkernel void k(global atomic_float *g, local atomic_float *l) {{ {call} }}"));
+            assert!(!builds(format!("#ifndef {name}\n#error\n#endif")) || exists, "{name}");
+            print!("{}", u8::from(exists));
+        }
+        // Independent progress, the clocks, and the atomics on `float`, `double` and `half`.
+        for (name, size) in [(0x105d, 4), (0x1076, 8), (0x4231, 8), (0x4232, 8), (0x4233, 8)] {
+            let mut bits = 0_u64;
+            let code = cl!(clGetDeviceInfo(device(), name, size, (&raw mut bits).cast(), null_mut()));
+            print!(" {}", if code == CL_SUCCESS { format!("{bits:x}") } else { "-".into() });
+        }
+    });
+    assert_eq!(host.run(&[]).passes().stdout, "1111111111 1 7 70007 70007 70007");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (profile, expected) in [
+        ("gpu", "1100010110 1 - 70007 70007 0"),
+        ("nvidia", "0000000000 0 - - - -"),
+        ("amd", "1000000000 1 - - - -"),
+        ("mobile", "1100010111 1 - 70007 0 70007"),
+        ("without = ['__opencl_c_subgroups', 'cl_ext_float_atomics']", "0000010000 0 3 - - -"),
+        (
+            "without = ['cl_intel_subgroups_short', '__opencl_c_ext_fp32_global_atomic_add']",
+            "1110111011 1 7 70005 70007 70007",
+        ),
+        ("only = ['cl_intel_subgroups', 'cl_ext_float_atomics', 'cl_khr_kernel_clock']", "1010001110 0 7 70007 0 0"),
+    ] {
+        std::fs::write(&file, profile).unwrap();
+        let name = if profile.contains('=') { file.path().to_str().unwrap() } else { profile };
+        assert_eq!(host.run(&["--as", name]).passes().stdout, expected, "{profile}");
+    }
+}
+
+#[test]
+fn intel_s_extension_brings_sub_groups_to_the_first_version() {
+    let host = host(|| {
+        let program = Context::new().source("kernel void k(global int *p) { *p = get_sub_group_id(); }");
+        print!("{}", program.build("-cl-std=CL1.2") == CL_SUCCESS);
+    });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "only = ['cl_intel_subgroups']").unwrap();
+    let builds = ["gpu", file.path().to_str().unwrap()].map(|profile| host.run(&["--as", profile]).passes().stdout);
+    assert_eq!(builds, ["false", "true"]);
+}

@@ -26,6 +26,7 @@ pub struct Observers {
 struct Callee {
     observes: bool,
     waits: bool,
+    polls: bool,
     contribution: Contribution,
 }
 
@@ -41,7 +42,9 @@ impl Observers {
             let function = &sources[&id];
             callees(function).for_each(|callee| self.survey(sources, context, callee));
             let waits = !self.waits(function, context).is_empty();
-            let callee = Callee { observes: self.are_in(function), waits, contribution: self.contribution(function) };
+            let polls = !self.polls(function, context).is_empty() || callees(function).any(|it| self.may_poll(it));
+            let callee =
+                Callee { observes: self.are_in(function), waits, polls, contribution: self.contribution(function) };
             self.callees.insert(id, callee);
         }
     }
@@ -107,7 +110,32 @@ impl Observers {
         found.map(|index| loops.all[index].header).collect()
     }
 
+    /// Whether a function, or one that it calls, has a loop that [polls](Observers::polls).
+    pub fn may_poll(&self, callee: FuncId) -> bool {
+        self.callees[&callee].polls
+    }
+
+    /// The headers of a function's own loops whose exits hang on an observation, each with whether it seems to get on
+    /// without help. The function is normalised.
+    pub fn polls(&self, function: &Function, context: &Context) -> FxHashMap<Block, bool> {
+        let found = if self.are_in(function) { self.polling_loops(function, context) } else { Vec::new() };
+        if found.is_empty() {
+            return FxHashMap::default();
+        }
+        let progress = Progress::new(function, context);
+        let advances = |index| progress.of(index).advances(|id| self.callees[&id].contribution);
+        found.into_iter().map(|(index, header)| (header, advances(index))).collect()
+    }
+
     fn waiting_loops(&self, function: &Function, context: &Context) -> Vec<Block> {
+        match self.in_step {
+            true => self.polls(function, context).into_iter().filter(|poll| !poll.1).map(|poll| poll.0).collect(),
+            false => self.polling_loops(function, context).into_iter().map(|(_, header)| header).collect(),
+        }
+    }
+
+    /// The index and the header of each.
+    fn polling_loops(&self, function: &Function, context: &Context) -> Vec<(usize, Block)> {
         let cfg = Cfg::new(function);
         if !cfg.has_cycle() {
             return Vec::new();
@@ -134,13 +162,10 @@ impl Observers {
             })
         };
         let may_block = |&index: &usize| !is_lock_free(function, &cfg, &uniformity.loops, index);
-        let progress = self.in_step.then(|| Progress::new(function, context));
-        let advances = |index| progress.iter().any(|it| it.of(index).advances(|id| self.callees[&id].contribution));
         (0..uniformity.loops.all.len())
             .filter(may_block)
             .filter(waits)
-            .filter(|&index| !advances(index))
-            .map(|index| uniformity.loops.all[index].header)
+            .map(|index| (index, uniformity.loops.all[index].header))
             .collect()
     }
 }

@@ -87,7 +87,7 @@ pub fn cut(mut kernel: Function, context: &Context, observers: &Observers, shape
     barriers.sort_by_key(|&(before, _)| uniformity.loops.position(before));
 
     let costs = recompute_costs(&kernel, &uniformity);
-    let mut live = live_after(&kernel, &barriers);
+    let mut live = ssa::live_into(&kernel, &Vec::from_iter(barriers.iter().map(|&(_, after)| after)));
     let mut last_barrier = SecondaryMap::<Value, Option<usize>>::new();
     for (barrier, values) in live.iter_mut().enumerate() {
         *values = with_operands(&kernel, &costs, values, |value| last_barrier[value].replace(barrier) != Some(barrier));
@@ -181,29 +181,6 @@ fn end_blocks_at_barriers(kernel: &mut Function) -> Vec<(Block, Block)> {
         }
     }
     barriers
-}
-
-/// For each barrier, the values that are defined before it and used after it.
-fn live_after(kernel: &Function, barriers: &[(Block, Block)]) -> Vec<Vec<Value>> {
-    let (cfg, homes) = (Cfg::new(kernel), ssa::homes(kernel));
-    let resumes: FxHashMap<_, _> = barriers.iter().enumerate().map(|(index, &(_, after))| (after, index)).collect();
-    let mut uses = Vec::new();
-    ssa::for_each_use(kernel, |value, block| {
-        uses.extend(homes[value].is_some_and(|home| home != block).then_some((value, block)))
-    });
-    uses.sort_unstable();
-
-    let (mut live, mut visited) = (vec![Vec::new(); barriers.len()], SecondaryMap::<Block, Option<Value>>::new());
-    for (value, block) in uses {
-        let mut work = vec![block];
-        while let Some(block) = work.pop() {
-            if homes[value] != Some(block) && visited[block].replace(value) != Some(value) {
-                resumes.get(&block).into_iter().for_each(|&index| live[index].push(value));
-                work.extend(cfg.preds(block));
-            }
-        }
-    }
-    live
 }
 
 /// For the values that are better computed again than kept, how many instructions that takes.

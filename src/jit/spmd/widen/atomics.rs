@@ -11,15 +11,38 @@ use super::memory::{read, write};
 use crate::ir::{Atomic, AtomicOp, Binary, Builder, Edge, Emit, MemoryOrder, Op, Type, Value, WideOp};
 
 impl Widener<'_, '_> {
-    /// Lanes that have one address take one turn together. Where that is not known, it is tested.
+    /// A sub-group often leaves the operation to one work-item. The copies without a live lane then skip it.
     pub(super) fn atomic(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
+        let mask = self.masks[copy];
+        if !self.unit.has_sub_groups || self.copies() == 1 || self.is_full(mask) {
+            return self.atomic_in_copy(value, atomic, copy);
+        }
+        let (is_wanted, [perform, done]) = (self.b.any(mask), [(); 2].map(|()| self.b.new_block()));
+        let ty = self.vector_type(self.source.ty(value));
+        let (nothing, current) = (self.b.constant(ty, 0), self.b.block());
+        for block in [perform, done] {
+            self.b.function.blocks[block].cold = self.b.function.blocks[current].cold;
+        }
+        self.b.branch(is_wanted, perform, Edge::new(done, &[nothing]));
+        self.b.switch_to(perform);
+        let found = match self.atomic_in_copy(value, atomic, copy) {
+            Form::Vector(found) if self.use_counts[value] > 0 => found,
+            _ => nothing,
+        };
+        self.b.jump(Edge::new(done, &[found]));
+        self.b.switch_to(done);
+        Form::Vector(self.b.function.add_param(done, ty))
+    }
+
+    /// Lanes that have one address take one turn together. Where that is not known, it is tested.
+    fn atomic_in_copy(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
         let pointer = self.source.args(value)[0];
         if self.items() == 1 {
             let args: Vec<_> = self.source.args(value).iter().map(|&arg| self.scalar(arg, copy)).collect();
             return Form::Scalar(self.performer(value, atomic)(self.b, &args));
         }
-        if matches!(atomic.op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
-            return self.apart(value, atomic, copy);
+        if atomic.op.is_float() {
+            return self.float_atomic(value, atomic, copy);
         }
         let may_join = !matches!(atomic.op, AtomicOp::Load | AtomicOp::CompareExchange);
         match self.lane_step(pointer) {
@@ -43,12 +66,12 @@ impl Widener<'_, '_> {
         }
     }
 
-    fn performer(&self, value: Value, atomic: Atomic) -> impl Fn(&mut Builder, &[Value]) -> Value + use<> {
+    pub(super) fn performer(&self, value: Value, atomic: Atomic) -> impl Fn(&mut Builder, &[Value]) -> Value + use<> {
         let (is_ours, ty) = (self.is_in_scratch(self.source.args(value)[0], atomic.space), self.source.ty(value));
         move |b, args| if is_ours { unlocked(b, atomic.op, ty, args) } else { shared(b, atomic, ty, args) }
     }
 
-    fn apart(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
+    pub(super) fn apart(&mut self, value: Value, atomic: Atomic, copy: usize) -> Form {
         let ty = if self.use_counts[value] > 0 { self.source.ty(value) } else { Type::VOID };
         self.lane_by_lane(self.source.args(value), copy, self.masks[copy], ty, self.performer(value, atomic))
     }
@@ -175,7 +198,7 @@ fn unlocked(b: &mut Builder, op: AtomicOp, ty: Type, args: &[Value]) -> Value {
 /// An atomic operation that other threads may meet. One that would leave memory as it is only loads, so it takes no
 /// lock and lets them keep their copies of the cache line. A spin lock, or a maximum, is mostly in that case.
 fn shared(b: &mut Builder, atomic: Atomic, ty: Type, args: &[Value]) -> Value {
-    if ty == Type::I16 || matches!(atomic.op, AtomicOp::FAdd | AtomicOp::FMin | AtomicOp::FMax) {
+    if ty == Type::I16 || atomic.op.is_float() {
         return exchange_until_done(b, atomic, ty, args[0], |b, old| result(b, atomic.op, old, &args[1..]));
     }
     let may_look_first = match atomic.op {

@@ -1,12 +1,13 @@
 //! The function that a launch calls: a loop over tasks, around a loop over regions, around loops over work-items.
 //!
 //! All items finish a region before any starts the next, which is what a barrier asks. With one region they can share a
-//! frame, since each has ended before the next starts.
+//! frame, since each has ended before the next starts, unless they [give way](super::yields) to each other.
 
 use rustc_hash::FxHashMap;
 
 use super::frame::Frame;
-use super::{Surroundings, widen_region};
+use super::yields::{self, Coroutine, Rounds};
+use super::{Surroundings, Yielding, widen_region};
 use crate::ir::{Block, Builder, Edge, Emit, Exit, Function, Input, Op, Type, Value, Var, WideAccess, WideOp};
 use crate::jit::abi::cursor::Cursor;
 use crate::jit::abi::geometry::Geometry;
@@ -24,10 +25,29 @@ pub struct Group<'a> {
     /// One for each region.
     pub schedules: &'a [Schedule],
     pub frame: &'a Frame,
+    /// Whether a pass that polls is to give way to the others.
+    pub may_yield: bool,
+}
+
+pub struct Built {
+    pub function: Function,
+    /// Those of one copy, with its share of what a pass saves when it gives way.
+    pub frame_bytes: u64,
+    /// Each pass has frames of its own.
+    pub keeps_frames: bool,
+}
+
+/// What all regions share while they are written.
+struct Writing<'a, 'u> {
+    unit: &'a mut Unit<'u>,
+    outputs: Vec<Var>,
+    coroutines: Vec<Coroutine>,
+    /// [`Built::frame_bytes`], which is known only at the end.
+    frame_bytes: Var,
 }
 
 impl Group<'_> {
-    pub fn build(&self, unit: &mut Unit) -> Function {
+    pub fn build(&self, unit: &mut Unit) -> Built {
         let name = self.regions.functions[0].name.clone();
         let mut b = Builder::new(Function::new(name, &[Type::PTR, Type::PTR, Type::I64, Type::I64], &[]));
         let [first, end] = [2, 3].map(|index| b.function.params()[index]);
@@ -48,7 +68,7 @@ impl Group<'_> {
         b.switch_to(each_task);
         let [number, task @ ..] = [(); 4].map(|()| b.function.add_param(each_task, Type::I64));
         (0..axes).for_each(|axis| Cursor::mark_task(&mut b, axis, task[axis]));
-        self.run_regions(&mut b, unit);
+        let Writing { coroutines, frame_bytes: stride, .. } = self.run_regions(&mut b, unit);
 
         let (mut next, mut carry) = (vec![b.add(number, 1)], b.constant(Type::I64, 1));
         for axis in 0..3 {
@@ -65,14 +85,24 @@ impl Group<'_> {
         b.switch_to(done);
         b.ret(&[]);
         let mut function = b.finish();
+        let saved = if coroutines.is_empty() { 0 } else { yields::connect(&mut function, &coroutines) };
+        let frame_bytes =
+            self.frame.bytes + saved.div_ceil(self.shape.copies.into()).next_multiple_of(self.frame.align);
+        let bytes = function.constant(Type::I64, frame_bytes);
+        function.append(Function::ENTRY, Op::Set(stride), Type::VOID, &[bytes]);
         self.supply_inputs(&mut function, task);
-        function
+        if !coroutines.is_empty() {
+            yields::restructure(&mut function);
+        }
+        Built { function, frame_bytes, keeps_frames: self.regions.functions.len() > 1 || !coroutines.is_empty() }
     }
 
-    fn run_regions(&self, b: &mut Builder, unit: &mut Unit) {
+    fn run_regions<'a, 'u>(&self, b: &mut Builder, unit: &'a mut Unit<'u>) -> Writing<'a, 'u> {
         // A task needs nothing of the one before, so no output has to stay live around the loop over tasks.
         let undefined: Vec<_> = self.regions.outputs.iter().map(|&ty| b.undef(ty)).collect();
         let outputs: Vec<Var> = undefined.into_iter().map(|value| b.variable(value)).collect();
+        let mut writing =
+            Writing { unit, outputs: outputs.clone(), coroutines: Vec::new(), frame_bytes: b.declare(Type::I64) };
         let end = self.regions.functions.len();
         let starts: Vec<Block> = (0..=end).map(|_| b.new_block()).collect();
         b.jump(starts[0]);
@@ -86,7 +116,7 @@ impl Group<'_> {
                 _ => None,
             });
             let carried = carried.collect();
-            self.run_schedule(b, unit, schedule, &outputs, &carried);
+            self.run_schedule(b, &mut writing, schedule, &carried);
             // Every item names a successor, unless none was left to run.
             let (next, last) = (b.get(outputs[NEXT as usize]), successors.iter().copied().max().unwrap_or(end as u32));
             let cases: Vec<_> = successors
@@ -97,9 +127,10 @@ impl Group<'_> {
             b.switch(next, &cases, starts[last as usize]);
         }
         b.switch_to(starts[end]);
+        writing
     }
 
-    fn run_schedule(&self, b: &mut Builder, unit: &mut Unit, schedule: &Schedule, outputs: &[Var], carried: &Carried) {
+    fn run_schedule(&self, b: &mut Builder, writing: &mut Writing, schedule: &Schedule, carried: &Carried) {
         match schedule {
             Schedule::Branch(condition, ways) => {
                 let (condition, starts, done) =
@@ -107,32 +138,51 @@ impl Group<'_> {
                 b.branch(condition, starts[0], starts[1]);
                 for (start, way) in starts.into_iter().zip(&**ways) {
                     b.switch_to(start);
-                    self.run_schedule(b, unit, way, outputs, carried);
+                    self.run_schedule(b, writing, way, carried);
                     b.jump(done);
                 }
                 b.switch_to(done);
             }
             Schedule::Sweep(sweep) => {
                 let ends = sweep.ends.each_ref().map(|end| Some(end.as_ref()?.compute(b, carried)));
-                self.for_each_vector(b, ends, |b, item, frame_address| {
-                    let around =
-                        Surroundings { shape: self.shape, item, frame: self.frame, frame_address, outputs, carried };
-                    widen_region(b, unit, &around, &sweep.body);
-                });
+                self.run_passes(b, writing, &sweep.body, ends, carried);
                 for (index, value) in &sweep.outputs {
                     let value = value.compute(b, carried);
-                    b.set(outputs[*index as usize], value);
+                    b.set(writing.outputs[*index as usize], value);
                 }
             }
         }
     }
 
+    fn run_passes(
+        &self,
+        b: &mut Builder,
+        Writing { unit, outputs, coroutines, frame_bytes }: &mut Writing,
+        body: &Function,
+        early_ends: [Option<Value>; 3],
+        carried: &Carried,
+    ) {
+        let polls = if self.may_yield { unit.observers.polls(body, &unit.context) } else { FxHashMap::default() };
+        let rounds = (!polls.is_empty()).then(|| Rounds::open(b));
+        let stride = (self.regions.functions.len() > 1 || rounds.is_some()).then_some(*frame_bytes);
+        self.for_each_vector(b, early_ends, stride, |b, item, frame_address| {
+            let around = Surroundings { shape: self.shape, item, frame: self.frame, frame_address, outputs, carried };
+            let Some(rounds) = &rounds else { return widen_region(b, unit, &around, body, None) };
+            let area = b.offset(frame_address, self.frame.bytes, self.shape.copies.into());
+            let mut coroutine = Coroutine::open(b, rounds, area);
+            widen_region(b, unit, &around, body, Some(Yielding { coroutine: &mut coroutine, polls: &polls }));
+            coroutines.push(coroutine.close(b));
+        });
+        rounds.into_iter().for_each(|rounds| rounds.close(b));
+    }
+
     /// Runs `body` with the coordinates of each vector's first item, and the address of its frame. The items from
-    /// `early_ends` on may be left out.
+    /// `early_ends` on may be left out. Without `frame_bytes`, all share one frame.
     fn for_each_vector(
         &self,
         b: &mut Builder,
         early_ends: [Option<Value>; 3],
+        frame_bytes: Option<Var>,
         body: impl FnOnce(&mut Builder, [Value; 3], Value),
     ) {
         let (scratch, frames) = (b.input(Input::Scratch, Type::PTR), Field::Frames.read(b));
@@ -162,8 +212,9 @@ impl Group<'_> {
         }
         let frame_address = b.get(frame);
         body(b, item, frame_address);
-        if self.regions.functions.len() > 1 {
-            let following = b.offset(frame_address, self.frame.bytes, self.shape.copies.into());
+        if let Some(bytes) = frame_bytes {
+            let bytes = b.get(bytes);
+            let following = b.offset(frame_address, bytes, self.shape.copies.into());
             b.set(frame, following);
         }
         for (head, coordinate, step, end) in open.into_iter().rev() {

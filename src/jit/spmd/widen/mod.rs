@@ -25,12 +25,14 @@ mod predication;
 mod small;
 mod strided;
 mod sub_group;
+mod yields;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::frame::Frame;
+use self::yields::Coroutine;
 use super::analysis::advance::{Advances, advances};
 use super::analysis::streams::has_many_streams;
 use super::analysis::uniformity::{Steps, Uniformity};
@@ -54,6 +56,13 @@ pub struct Surroundings<'a> {
     pub frame_address: Value,
     pub outputs: &'a [Var],
     pub carried: &'a Carried,
+}
+
+/// Where a pass gives way to the others of its group.
+struct Yielding<'a> {
+    coroutine: &'a mut Coroutine,
+    /// The headers of the loops that poll, each with whether it seems to get on by itself.
+    polls: &'a FxHashMap<Block, bool>,
 }
 
 struct Widener<'a, 'u> {
@@ -81,11 +90,20 @@ struct Widener<'a, 'u> {
     elementwise: FxHashSet<Value>,
     /// Scratch memory that one instruction may use.
     spare: FxHashMap<usize, u64>,
+    /// Where the block in hand has put the values that it shuffles through memory.
+    spilled: FxHashMap<Value, Value>,
+    yielding: Option<Yielding<'a>>,
 }
 
 /// Writes a region at the builder's position, for lanes that are all live.
-pub fn widen_region(b: &mut Builder, unit: &mut Unit, around: &Surroundings, region: &Function) {
-    let mut widener = Widener::new(b, unit, around, region, &[]);
+fn widen_region<'a>(
+    b: &'a mut Builder,
+    unit: &'a mut Unit,
+    around: &'a Surroundings,
+    region: &'a Function,
+    yielding: Option<Yielding<'a>>,
+) {
+    let mut widener = Widener { yielding, ..Widener::new(b, unit, around, region, &[]) };
     let every = widener.full_mask();
     widener.body(std::iter::repeat_n(every, around.shape.copies.into()).collect());
 }
@@ -130,6 +148,8 @@ impl<'a, 'u> Widener<'a, 'u> {
             bundles: bundled::Bundles::default(),
             elementwise: FxHashSet::default(),
             spare: FxHashMap::default(),
+            spilled: FxHashMap::default(),
+            yielding: None,
         }
     }
 

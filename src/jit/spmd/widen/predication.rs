@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::forms::Form;
-use super::{PerCopy, Widener};
+use super::{PerCopy, Widener, Yielding};
 use crate::ir::{Binary, Block, Edge, Emit, Exit, Op, Type, Value};
 use crate::jit::spmd::analysis::equivalence::control_equivalents;
 use crate::jit::spmd::unit::Note;
@@ -64,6 +64,7 @@ impl Widener<'_, '_> {
             if data.cold && !self.may_be_idle {
                 self.b.mark_cold();
             }
+            self.spilled.clear();
             self.plan_bundles(block);
             data.insts.iter().for_each(|&value| self.instruction(value));
             self.b.span = data.exit_span;
@@ -71,6 +72,10 @@ impl Widener<'_, '_> {
                 Exit::Return(values) => {
                     results = values.to_vec();
                     self.b.jump(done);
+                }
+                Exit::Jump(back) if self.uniformity.loops.position(back.to) <= position => {
+                    let onward = self.follow(back, &waiting, &mut landings);
+                    self.repeat(back.to, onward);
                 }
                 exit => self.leave(exit, &waiting, &mut landings),
             }
@@ -146,11 +151,26 @@ impl Widener<'_, '_> {
         self.uniformity.waiting(block).to_vec().into_iter().map(|position| self.state(position, param)).collect()
     }
 
+    /// Sends all lanes of the block in hand along an edge, and gives the edge that control takes.
+    fn follow(&mut self, edge: &Edge, waiting: &[Parked], landings: &mut [Landing]) -> Edge {
+        let mut pending = waiting.to_vec();
+        self.park(edge, self.masks.clone(), !self.may_be_idle, &mut pending);
+        self.go_on(&pending, landings)
+    }
+
+    /// Goes round the loop with this header again. In one that polls, the pass may give way first.
+    fn repeat(&mut self, header: Block, back: Edge) {
+        match &mut self.yielding {
+            Some(Yielding { coroutine, polls }) if let Some(&advances) = polls.get(&header) => {
+                coroutine.repeat(self.b, back, advances)
+            }
+            _ => self.b.jump(back),
+        }
+    }
+
     fn leave(&mut self, exit: &Exit, waiting: &[Parked], landings: &mut [Landing]) {
         let follow = |this: &mut Self, edge: &Edge, landings: &mut [Landing]| {
-            let mut pending = waiting.to_vec();
-            this.park(edge, this.masks.clone(), !this.may_be_idle, &mut pending);
-            let onward = this.go_on(&pending, landings);
+            let onward = this.follow(edge, waiting, landings);
             this.b.jump(onward);
         };
         match exit {

@@ -28,18 +28,23 @@ pub fn combine(b: &mut Builder, op: Binary, earlier: Value, later: Value) -> Val
 }
 
 /// Gives each work-item the value of the one so many places before it, and the first ones `filling`.
-pub fn shifted(b: &mut Builder, vectors: &[Value], distance: usize, filling: Value) -> Vec<Value> {
+fn shifted(b: &mut Builder, vectors: &[Value], distance: usize, filling: Value) -> Vec<Value> {
     let lanes = usize::from(b.ty(filling).lanes);
     let before = |copy: usize, back| copy.checked_sub(back).map_or(filling, |copy| vectors[copy]);
     let shift = |copy| match (distance / lanes, distance % lanes) {
         (whole, 0) => before(copy, whole),
+        // The filling is the same in all lanes, so it can stay in place, and needs only a blend.
+        (whole, rest) if copy == whole => b.permute(filling, vectors[0], |lane| {
+            lane.checked_sub(rest as u64).map_or(lane, |source| lanes as u64 + source)
+        }),
+        (whole, _) if copy < whole => filling,
         (whole, rest) => b.permute(before(copy, whole + 1), before(copy, whole), |lane| lane + (lanes - rest) as u64),
     };
     (0..vectors.len()).map(shift).collect()
 }
 
 /// Each round doubles the run of predecessors that a value covers.
-pub fn inclusive_scan(b: &mut Builder, op: Binary, mut vectors: Vec<Value>, neutral: Value) -> Vec<Value> {
+fn inclusive_scan(b: &mut Builder, op: Binary, mut vectors: Vec<Value>, neutral: Value) -> Vec<Value> {
     let (ty, copies) = (b.ty(neutral), vectors.len());
     // Integers may be combined in any order, so a copy can take the total of those before it at once.
     let span = usize::from(ty.lanes) * if ty.is_float() { copies } else { 1 };
@@ -76,6 +81,18 @@ fn butterfly(b: &mut Builder, op: Binary, vectors: &[Value], distance: usize) ->
     (0..vectors.len()).map(round).collect()
 }
 
+/// A vector whose first lane has all work-items combined. The far pairs come first, since they halve the copies.
+pub fn total(b: &mut Builder, op: Binary, mut vectors: Vec<Value>) -> Value {
+    while vectors.len() > 1 {
+        let (lower, upper) = vectors.split_at(vectors.len() / 2);
+        vectors = lower.iter().zip(upper).map(|(&lower, &upper)| combine(b, op, lower, upper)).collect();
+    }
+    (0..b.ty(vectors[0]).lanes.ilog2()).rfold(vectors[0], |vector, level| {
+        let upper = b.permute(vector, vector, |lane| lane ^ 1 << level);
+        combine(b, op, vector, upper)
+    })
+}
+
 impl Widener<'_, '_> {
     pub(super) fn sub_group(&mut self, value: Value, op: SubGroupOp) {
         let (args, ty) = (self.source.args(value), self.source.ty(value));
@@ -91,7 +108,7 @@ impl Widener<'_, '_> {
             SubGroupOp::Shuffle => return self.shuffle(value),
             SubGroupOp::Reduce(op) if args.len() == 1 => {
                 let (operands, _) = self.operands(args[0], op);
-                let total = self.total(op, operands);
+                let total = total(self.b, op, operands);
                 let total = self.b.wide(WideOp::First, ty, &[total]);
                 return self.define(value, |_, _| Form::Scalar(total));
             }
@@ -102,8 +119,11 @@ impl Widener<'_, '_> {
             }
             SubGroupOp::ExclusiveScan(op) => {
                 let (operands, neutral) = self.operands(args[0], op);
-                let inclusive = inclusive_scan(self.b, op, operands, neutral);
-                shifted(self.b, &inclusive, 1, neutral)
+                let inclusive = inclusive_scan(self.b, op, operands.clone(), neutral);
+                match op {
+                    Binary::Add => inclusive.into_iter().zip(operands).map(|(sum, own)| self.b.sub(sum, own)).collect(),
+                    _ => shifted(self.b, &inclusive, 1, neutral),
+                }
             }
         };
         self.define(value, |_, copy| Form::Vector(vectors[copy]));
@@ -121,18 +141,6 @@ impl Widener<'_, '_> {
         (copies.map(operand).collect(), neutral)
     }
 
-    /// A vector whose first lane has all work-items combined. The far pairs come first, since they halve the copies.
-    fn total(&mut self, op: Binary, mut vectors: Vec<Value>) -> Value {
-        while vectors.len() > 1 {
-            let (lower, upper) = vectors.split_at(vectors.len() / 2);
-            vectors = lower.iter().zip(upper).map(|(&lower, &upper)| combine(self.b, op, lower, upper)).collect();
-        }
-        (0..self.lanes().ilog2()).rfold(vectors[0], |vector, level| {
-            let upper = self.b.permute(vector, vector, |lane| lane ^ 1 << level);
-            combine(self.b, op, vector, upper)
-        })
-    }
-
     /// A size that is a constant, as it should be, leaves only the rounds that it needs.
     fn reduce_clusters(&mut self, op: Binary, value: Value, size: Value) -> Vec<Value> {
         let (mut vectors, _) = self.operands(value, op);
@@ -147,20 +155,32 @@ impl Widener<'_, '_> {
     }
 
     /// Puts a value of all work-items into memory, in 32 or 64 bits each, and gives its address and the type there.
+    /// That serves all shuffles of it in one block, such as the broadcasts from each lane in a matrix product.
     fn spill_items(&mut self, value: Value) -> (Value, Type) {
-        let (area, ty) = (self.spare(1), self.vector_type(self.source.ty(value)));
-        let word = ty.with_scalar(if ty.bits() == 64 { Type::I64 } else { Type::I32 });
+        let ty = self.vector_type(self.source.ty(value));
+        let word = if ty.bits() >= 32 { ty } else { ty.with_scalar(Type::I32) };
+        if let Some(&area) = self.spilled.get(&value) {
+            return (area, word);
+        }
+        let bytes = u32::from(ty.lanes) * word.bytes();
+        let area = self.unit.reserve(u64::from(bytes) * self.copies() as u64, 64);
+        let area = self.scratch(area);
         for copy in 0..self.copies() {
             let vector = self.vector(value, copy);
-            let bits = self.b.bitcast(vector, ty.as_int());
-            let words = self.b.resize(bits, word, false);
-            write(self.b, area, (copy as u32 * u32::from(ty.lanes) * word.bytes()) as i32, words);
+            let words = self.with_bits(vector, word);
+            write(self.b, area, (copy as u32 * bytes) as i32, words);
         }
+        self.spilled.insert(value, area);
         (area, word)
     }
 
-    fn out_of_words(&mut self, words: Value, ty: Type) -> Value {
-        let bits = self.b.resize(words, ty.as_int(), false);
+    /// The same low bits in another type.
+    fn with_bits(&mut self, value: Value, ty: Type) -> Value {
+        if self.b.ty(value) == ty {
+            return value;
+        }
+        let bits = self.b.bitcast(value, self.b.ty(value).as_int());
+        let bits = self.b.resize(bits, ty.as_int(), false);
         self.b.bitcast(bits, ty)
     }
 
@@ -174,14 +194,13 @@ impl Widener<'_, '_> {
         let index = self.b.and(index, u32::from(self.lanes()) * self.copies() as u32 - 1);
         let address = element(self.b, area, index, word.lane());
         let word = read(self.b, word.lane(), address, 0);
-        self.out_of_words(word, ty)
+        self.with_bits(word, ty)
     }
 
     fn shuffle(&mut self, shuffle: Value) {
         let (args, lanes) = (self.source.args(shuffle), u32::from(self.lanes()));
         let ty = self.vector_type(self.source.ty(shuffle));
         let offered: Vec<_> = (0..self.copies()).map(|copy| self.vector(args[0], copy)).collect();
-        let mut spilled = None;
         self.define(shuffle, |this, copy| {
             if let Some(permuted) = this.permutation(&offered, args[1], copy) {
                 return Form::Vector(permuted);
@@ -191,10 +210,10 @@ impl Widener<'_, '_> {
             if ty.bits() <= 32 && offered.len() <= 2 {
                 return Form::Vector(this.choose_lanes(&offered, index));
             }
-            let (area, word) = *spilled.get_or_insert_with(|| this.spill_items(args[0]));
+            let (area, word) = this.spill_items(args[0]);
             let (every, place) = (this.full_mask(), place(word, 0));
             let words = this.b.wide(WideOp::Gather { place, scale: place.bytes }, word, &[area, index, every]);
-            Form::Vector(this.out_of_words(words, ty))
+            Form::Vector(this.with_bits(words, ty))
         });
     }
 

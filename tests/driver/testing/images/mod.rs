@@ -10,7 +10,12 @@ use crate::client::*;
 
 const KERNELS: &str = include_str!("kernels.cl");
 
-fn new_image(context: &Context, kind: cl_mem_object_type, order: u32, [width, height, layers]: [usize; 3]) -> Memory {
+pub fn new_image(
+    context: &Context,
+    kind: cl_mem_object_type,
+    order: u32,
+    [width, height, layers]: [usize; 3],
+) -> Memory {
     let format = cl_image_format { image_channel_order: order, image_channel_data_type: CL_FLOAT };
     // SAFETY: the struct holds only numbers and a handle, which may all be zero.
     let empty: cl_image_desc = unsafe { std::mem::zeroed() };
