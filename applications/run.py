@@ -44,6 +44,7 @@ APPLICATIONS = {
     "openmm": Application(pypi="openmm==8.6.1"),
     "clfft": Application(debian="libclfft2", pypi=PYOPENCL),
     "reikna": Application(pypi=f"{PYOPENCL} reikna==0.9.0"),
+    "dpnp": Application(pypi="dpnp==0.20.0 dpctl==0.22.1"),
     "mpi": Application(debian="openmpi-bin", pypi=f"{PYOPENCL} mpi4py==4.1.2"),
     "x264": Application(debian="x264"),
     "darktable": Application(debian="darktable"),
@@ -132,6 +133,9 @@ def vendors_folder(text: str) -> Path:
 def run_tests(folder: Path, selection: list[str], vendors: Path, home: Path) -> Outcome:
     """Prints what pytest has said if a test fails. A run that crashes or has no test counts as one failure."""
     variables = environment(vendors, home)
+    if "test_dpnp.py" in selection:
+        # Its wheels put the SYCL runtime there, with a loader that the other programs must not get.
+        variables["LD_LIBRARY_PATH"] = str(PYTHON.parents[1] / "lib")
     report = home / "report.xml"
     report.unlink(missing_ok=True)
     command = [str(PYTHON), "-m", "pytest", "--quiet", "--tb=short", f"--junitxml={report}", *selection]
