@@ -221,7 +221,10 @@ fn languages(name: u32) -> Option<Answer> {
             addresses(&[])
         }
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => addresses(spirv::INSTRUCTION_SETS),
-        CL_DEVICE_SPIRV_EXTENSIONS => addresses(spirv::EXTENSIONS),
+        CL_DEVICE_SPIRV_EXTENSIONS => {
+            let present = spirv::EXTENSIONS.iter().copied().filter(|name| spirv::has_extension(name, limits::absent()));
+            addresses(&present.collect::<Vec<_>>())
+        }
         CL_DEVICE_SPIRV_CAPABILITIES => {
             let present = spirv::CAPABILITIES.iter().filter(|&&known| spirv::has_capability(known, limits::absent()));
             list(&present.map(|&known| known as cl_uint).collect::<Vec<_>>())

@@ -12,7 +12,7 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{FromC, Text};
 use super::shim::shim;
-use super::{device_address, dispatch, image_requirements, private, semaphore, usm};
+use super::{device_address, dispatch, image_requirements, private, semaphore, usm, variable};
 use crate::runtime::limits::has_api_extension as has;
 
 /// The library's only export.
@@ -132,6 +132,11 @@ fn outside_table(name: &str) -> Option<*mut c_void> {
             clEnqueueSignalSemaphoresKHR: cl::clEnqueueSignalSemaphoresKHR_t,
             clGetSemaphoreHandleForTypeKHR: cl::clGetSemaphoreHandleForTypeKHR_t,
             clGetSemaphoreInfoKHR: cl::clGetSemaphoreInfoKHR_t,
+        }
+        "cl_intel_global_variable_access" => variable {
+            clEnqueueReadGlobalVariableINTEL: variable::TransferFn,
+            clEnqueueWriteGlobalVariableINTEL: variable::TransferFn,
+            clGetDeviceGlobalVariablePointerINTEL: variable::PointerFn,
         }
         DEVICE_ADDRESS => device_address {
             clSetKernelArgDevicePointerEXT: cl::clSetKernelArgDevicePointerEXT_t,

@@ -40,3 +40,4 @@ mod semaphore;
 mod shim;
 mod svm;
 mod usm;
+mod variable;

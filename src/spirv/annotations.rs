@@ -124,6 +124,16 @@ impl Annotations {
         self.of(id).linkage.as_ref().map_or(Linkage::Internal, |linkage| linkage.1)
     }
 
+    /// For a narrow integer, whose limits are not those of the number that holds it.
+    pub fn drop_limits(&mut self, id: Id) -> Result<()> {
+        match self.notes.get_mut(&id) {
+            Some(notes) if notes.saturates => return Err("only an integer of 8, 16, 32 or 64 bits can saturate".into()),
+            Some(notes) => notes.no_signed_wrap = false,
+            None => {}
+        }
+        Ok(())
+    }
+
     pub fn set_conversion(&mut self, id: Id, saturates: bool, rounding: Option<Rounding>) {
         if saturates || rounding.is_some() {
             let notes = self.notes.entry(id).or_default();

@@ -49,7 +49,14 @@ fn predicate(op: Op) -> Option<(Class, Predicate)> {
         b.or(below, above)
     }
     Some(match op {
-        Op::IEqual => (INT, Builder::equal),
+        // LLVM's back end also tests with it whether a compare-and-exchange of floats has succeeded.
+        Op::IEqual => (
+            |ty| ty.is_int() || ty.is_float(),
+            |b, x, y| {
+                let [x, y] = [x, y].map(|value| b.bitcast(value, b.ty(value).as_int()));
+                b.equal(x, y)
+            },
+        ),
         Op::INotEqual => (INT, Builder::unequal),
         Op::ULessThan => (INT, Builder::ult),
         Op::ULessThanEqual => (INT, Builder::ule),

@@ -86,6 +86,11 @@ impl Binary {
         self.words[1].to_be_bytes()[2]
     }
 
+    /// Whether its header names LLVM's own back end as the tool that has made it.
+    pub(super) fn is_from_llvm_back_end(&self) -> bool {
+        self.words[2] >> 16 == 43
+    }
+
     /// The bytes that `clSetProgramSpecializationConstant` must give for the constant with this `SpecId`.
     pub fn specialisation_size(&self, id: u32) -> Option<usize> {
         self.specialisation_sizes.get(&id).copied()

@@ -140,8 +140,9 @@ fn needs(capability: Capability) -> &'static [&'static str] {
         GroupNonUniformShuffleRelative => &["cl_khr_subgroup_shuffle_relative"],
         GroupNonUniformRotateKHR => &["cl_khr_subgroup_rotate"],
         GroupUniformArithmeticKHR => &["cl_khr_work_group_uniform_arithmetic"],
-        SubgroupShuffleINTEL | SubgroupBufferBlockIOINTEL => &["cl_intel_subgroups"],
-        SubgroupImageBlockIOINTEL => &["cl_intel_subgroups", "__opencl_c_images"],
+        // DPC++ writes these for any device, with `cl_intel_subgroups` or without.
+        SubgroupShuffleINTEL | SubgroupBufferBlockIOINTEL => &["__opencl_c_subgroups"],
+        SubgroupImageBlockIOINTEL => &["__opencl_c_subgroups", "__opencl_c_images"],
         AtomicFloat16AddEXT | AtomicFloat16MinMaxEXT => &[FLOAT_ATOMICS, "cl_khr_fp16"],
         AtomicFloat32AddEXT | AtomicFloat32MinMaxEXT => &[FLOAT_ATOMICS],
         AtomicFloat64AddEXT | AtomicFloat64MinMaxEXT => &[FLOAT_ATOMICS, "cl_khr_fp64"],

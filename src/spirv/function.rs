@@ -254,6 +254,9 @@ impl Translator<'_> {
     /// An instruction that has a result, after its type and its id.
     pub(super) fn computation(&mut self, ty: &Type, id: Id, instruction: &mut Instruction) -> Result<Values> {
         self.body.op = Some(instruction.op);
+        if ty.narrow_bits.is_some() {
+            self.annotations.drop_limits(id)?;
+        }
         let parts = self.operation(ty, id, instruction)?;
         Ok(self.cut_down(ty, parts))
     }

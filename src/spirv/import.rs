@@ -5,11 +5,15 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::intrinsic::Intrinsic;
+use super::llvm::LlvmIntrinsic;
 use super::mangling::{self, Parameter};
 use super::translator::Translator;
 use super::types::{Kind, Type};
 use crate::builtins::{self, Number, Overload, Pointee, Ty};
 use crate::ir::{self, Builder, Emit, FuncId, Inlining, Linkage, Sharing, Value, Values};
+
+/// No builtin's mangled name comes near it.
+const LONGEST_NAME: usize = 512;
 
 #[derive(Default)]
 pub struct Imports {
@@ -54,7 +58,7 @@ impl Translator<'_> {
             // The definition that DPC++ adds is for devices that cannot stop a kernel, and says nothing by default.
             "__devicelib_assert_fail" => Some(Intrinsic::FailedAssertion),
             _ if *linkage == Linkage::Import => Intrinsic::named(name),
-            _ => None,
+            _ => LlvmIntrinsic::defined_as(name).map(Intrinsic::Llvm),
         };
         self.imports.intrinsics.extend(intrinsic.map(|intrinsic| (function, Rc::new(intrinsic))));
     }
@@ -63,7 +67,8 @@ impl Translator<'_> {
     /// may still give its own. Orders, scopes and flags count only if they are constant, so each set of constant
     /// arguments gets a function to itself.
     pub(super) fn supplied_builtin(&mut self, import: FuncId, types: &[Type], arguments: &[Value]) -> Option<FuncId> {
-        if self.module.functions[import].linkage != Linkage::Import {
+        let ir::Function { name, linkage, .. } = &self.module.functions[import];
+        if *linkage != Linkage::Import || name.len() > LONGEST_NAME {
             return None;
         }
         let constant = |&value: &Value| self.b.function.as_const(value).filter(|_| self.b.ty(value) == ir::Type::I32);

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::binary::{Id, Instruction};
 use super::group::takes_group_operation;
+use super::llvm::LlvmIntrinsic;
 use super::translator::Translator;
 use super::types::Type;
 use super::{Result, built_in, mangling};
@@ -26,33 +27,8 @@ pub enum Intrinsic {
     Library(Std),
     /// With a dimension, if its name has one.
     BuiltIn(BuiltIn, Option<u32>),
-    /// A builtin of OpenCL C, on so many of the arguments, which may be signed.
-    Llvm {
-        name: &'static str,
-        arguments: usize,
-        is_signed: bool,
-    },
+    Llvm(LlvmIntrinsic),
 }
-
-/// Those of LLVM's intrinsics that are builtins.
-const LLVM: [(&str, &str, usize, bool); 16] = [
-    ("abs", "abs", 1, true),
-    ("bitreverse", "bit_reverse", 1, false),
-    ("ctlz", "clz", 1, false),
-    ("ctpop", "popcount", 1, false),
-    ("cttz", "ctz", 1, false),
-    ("maxnum", "fmax", 2, true),
-    ("minnum", "fmin", 2, true),
-    ("roundeven", "rint", 1, true),
-    ("sadd.sat", "add_sat", 2, true),
-    ("smax", "max", 2, true),
-    ("smin", "min", 2, true),
-    ("ssub.sat", "sub_sat", 2, true),
-    ("uadd.sat", "add_sat", 2, false),
-    ("umax", "max", 2, false),
-    ("umin", "min", 2, false),
-    ("usub.sat", "sub_sat", 2, false),
-];
 
 fn by_name<T: Debug>(from_u32: fn(u32) -> Option<T>) -> FxHashMap<String, T> {
     (0..=u16::MAX.into()).filter_map(from_u32).map(|item| (format!("{item:?}"), item)).collect()
@@ -63,9 +39,8 @@ static LIBRARY: LazyLock<FxHashMap<String, Std>> = LazyLock::new(|| by_name(Std:
 
 impl Intrinsic {
     pub fn named(symbol: &str) -> Option<Intrinsic> {
-        if let Some((stem, _type)) = symbol.strip_prefix("llvm.").and_then(|rest| rest.rsplit_once('.')) {
-            let (_, name, arguments, is_signed) = LLVM.into_iter().find(|row| row.0 == stem)?;
-            return Some(Intrinsic::Llvm { name, arguments, is_signed });
+        if let Some(intrinsic) = symbol.strip_prefix("llvm.").and_then(LlvmIntrinsic::named) {
+            return Some(Intrinsic::Llvm(intrinsic));
         }
         let whole = mangling::split(symbol).map_or(symbol, |(name, _)| name);
         if let Some(built_in) = whole.strip_prefix(built_in::PREFIX).and_then(built_in::named) {
@@ -142,12 +117,7 @@ impl Translator<'_> {
                 };
                 self.fit(&parts, ty)
             }
-            Intrinsic::Llvm { name, arguments, is_signed } => {
-                self.body.op = Some(Op::ExtInst);
-                let arguments =
-                    self.arguments(operands.get(..arguments).ok_or("it has too few operands")?, is_signed)?;
-                self.call_for(ty, name, &arguments)
-            }
+            Intrinsic::Llvm(intrinsic) => self.llvm_intrinsic(intrinsic, ty, &mut { *call }),
         }
     }
 

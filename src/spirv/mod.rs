@@ -25,6 +25,7 @@ mod intrinsic;
 mod kernel;
 mod library;
 mod limits;
+mod llvm;
 mod local_initializer;
 mod mangling;
 mod memory;

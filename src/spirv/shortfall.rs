@@ -45,6 +45,13 @@ impl Shortfall {
         }
     }
 
+    /// Takes a group of decorations and its targets, which are unusable if it is.
+    pub fn spread(&mut self, ids: &[Id]) {
+        if let Some(fault) = ids.first().and_then(|group| self.unusable.get(group)).cloned() {
+            self.unusable.extend(ids.iter().map(|&target| (target, fault.clone())));
+        }
+    }
+
     /// Fails if an id is unusable.
     pub fn check(&self, id: Id) -> Result<()> {
         match self.unusable.get(&id) {

@@ -72,7 +72,11 @@ impl Translator<'_> {
     }
 
     pub(super) fn barrier(&mut self, instruction: &mut Instruction) -> Result<()> {
-        let waits_for = if instruction.op == Op::ControlBarrier { Some(self.scope(instruction)?) } else { None };
+        let waits_for = match (instruction.op == Op::ControlBarrier).then(|| self.scope(instruction)).transpose()? {
+            // It puts the memory scope of `work_group_barrier` there too.
+            Some(Scope::Device | Scope::AllDevices) if self.is_from_llvm_back_end => Some(Scope::WorkGroup),
+            scope => scope,
+        };
         if let Some(group) = waits_for {
             self.claim_uniform_flags(group, instruction);
         }

@@ -56,6 +56,7 @@ pub struct Translator<'t> {
     pub initializer_parts: u64,
     pub initialized_bytes: usize,
     pub has_narrow_integers: bool,
+    pub is_from_llvm_back_end: bool,
     pub shortfall: Shortfall,
     pub imports: Imports,
     pub debug: DebugInfo<'t>,
@@ -78,6 +79,7 @@ impl<'t> Translator<'t> {
             initializer_parts: 0,
             initialized_bytes: 0,
             has_narrow_integers: false,
+            is_from_llvm_back_end: false,
             shortfall: Shortfall::default(),
             imports: Imports::default(),
             debug: DebugInfo::default(),
@@ -93,6 +95,7 @@ impl<'t> Translator<'t> {
         if !head.iter().any(|instruction| instruction.op == Op::MemoryModel) {
             return Err("the SPIR-V module has no OpMemoryModel".into());
         }
+        self.is_from_llvm_back_end = binary.is_from_llvm_back_end();
         self.index_debug_info(&instructions);
         head.iter().try_for_each(|instruction| self.declare(instruction))?;
 
@@ -165,7 +168,12 @@ impl<'t> Translator<'t> {
             Op::Source => self.source(instruction),
             Op::Line | Op::NoLine => self.line(instruction),
             Op::DecorateId if self.options.is_legacy => Ok(()),
-            _ if instruction.is_annotation() => self.annotations.add(instruction, !self.shortfall.is_empty()),
+            _ if instruction.is_annotation() => {
+                if instruction.op == Op::GroupDecorate {
+                    self.shortfall.spread(instruction.operands);
+                }
+                self.annotations.add(instruction, !self.shortfall.is_empty())
+            }
             Op::TypeVoid
             | Op::TypeBool
             | Op::TypeInt

@@ -19,7 +19,7 @@ use crate::check::analysis::points_to::{Pointee, Root};
 use crate::check::findings::Kind;
 use crate::check::monitor::calls;
 use crate::check::plan::{Purpose, SiteKind};
-use crate::ir::{AtomicOp, Block, Edge, Emit, Function, Op, Space, Type, Value, Values};
+use crate::ir::{AtomicOp, Block, Edge, Emit, FAILED_ASSERTION_ADDRESS, Function, Op, Space, Type, Value, Values};
 use crate::opt::analysis::low_bits::zeros_of;
 
 /// An access that is being checked.
@@ -75,7 +75,8 @@ impl Instrumenter<'_> {
             );
         }
         self.before_atomic(flat, run);
-        if source == Pointee::Descriptor || !self.kinds.concern_kernels() {
+        let is_meant_to_fault = flat.as_const(run.pointer) == Some(FAILED_ASSERTION_ADDRESS as u64);
+        if source == Pointee::Descriptor || is_meant_to_fault || !self.kinds.concern_kernels() {
             run.members.iter().for_each(|&member| self.keep(member));
             return self.after_atomic(flat, run);
         }

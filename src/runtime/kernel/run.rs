@@ -112,7 +112,10 @@ impl KernelRun {
 
     /// Gives the error for the host, and keeps the first fault as a finding.
     pub fn fail(&self, fault: Fault) -> Error {
-        let action = trap_of(fault).map_or_else(|| fault.action(), Trap::action);
+        let action = match fault.address {
+            Some(ir::FAILED_ASSERTION_ADDRESS) => "has failed an assertion".into(),
+            _ => trap_of(fault).map_or_else(|| fault.action(), Trap::action),
+        };
         let finding = self.finding(Kind::Fault, fault, format!("the kernel {action}"));
         let place = if finding.place.line > 0 { format!("{}: ", finding.place) } else { String::new() };
         _ = self.crash.set(Box::new(finding));

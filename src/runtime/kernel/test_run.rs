@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::run::{KernelRun, trap_of};
 use crate::check::{Kind, Monitor, Touch};
+use crate::ir::FAILED_ASSERTION_ADDRESS;
 use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
 use crate::runtime::schedule::Permutation;
 use crate::runtime::{Caller, KernelSummary, Pace, Result, Testing, Work, error, observe};
@@ -51,7 +52,7 @@ impl TestRun {
                 fault,
                 format!("the kernel is still running after {} s, and is stopped", limit.as_secs_f64()),
             ),
-            None if trap_of(fault).is_some() => {}
+            None if trap_of(fault).is_some() || fault.address == Some(FAILED_ASSERTION_ADDRESS) => {}
             None if is_first && fault.is_memory_fault && Testing::get().checks.has(Kind::OutOfBounds) => {
                 self.report(Kind::OutOfBounds, fault, format!("the kernel has {}", fault.action()));
             }

@@ -22,7 +22,7 @@ const CODES: &[(i32, &str)] = named_codes!(
     CL_INVALID_WORK_GROUP_SIZE CL_INVALID_WORK_ITEM_SIZE CL_INVALID_GLOBAL_OFFSET CL_INVALID_EVENT_WAIT_LIST
     CL_INVALID_EVENT CL_INVALID_OPERATION CL_INVALID_BUFFER_SIZE CL_INVALID_GLOBAL_WORK_SIZE CL_INVALID_PROPERTY
     CL_INVALID_IMAGE_DESCRIPTOR CL_INVALID_COMPILER_OPTIONS CL_INVALID_LINKER_OPTIONS
-    CL_INVALID_DEVICE_PARTITION_COUNT CL_INVALID_SPEC_ID CL_INVALID_COMMAND_BUFFER_KHR
+    CL_INVALID_DEVICE_PARTITION_COUNT CL_INVALID_SPEC_ID CL_INVALID_KERNEL_DEFINITION CL_INVALID_COMMAND_BUFFER_KHR
     CL_INVALID_SYNC_POINT_WAIT_LIST_KHR CL_INVALID_MUTABLE_COMMAND_KHR CL_INVALID_SEMAPHORE_KHR
 );
 
@@ -38,7 +38,10 @@ impl Observer for ApiNotes {
     }
 
     fn objects_leaked(&self, counts: &[(&str, usize)]) {
-        let leaks = counts.iter().filter(|&&(_, count)| count > 0);
+        // DPC++'s runtime keeps some objects for good. Its users can release only what they allocate.
+        let is_under_sycl = std::fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.contains("/libsycl."));
+        let is_the_programs = |noun: &str| noun.starts_with("USM") || !is_under_sycl;
+        let leaks = counts.iter().filter(|&&(noun, count)| count > 0 && is_the_programs(noun));
         let leaks: Vec<_> =
             leaks.map(|&(noun, count)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" })).collect();
         if !leaks.is_empty() {

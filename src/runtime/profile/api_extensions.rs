@@ -3,7 +3,7 @@
 use super::DeviceProfile;
 
 /// The extensions that do not show in the language.
-pub const API_EXTENSIONS: [&str; 20] = [
+pub const API_EXTENSIONS: [&str; 22] = [
     "cl_khr_icd",
     "cl_khr_command_buffer",
     "cl_khr_command_buffer_mutable_dispatch",
@@ -23,6 +23,8 @@ pub const API_EXTENSIONS: [&str; 20] = [
     "cl_ext_image_from_buffer",
     "cl_ext_image_requirements_info",
     "cl_ext_immutable_memory_objects",
+    "cl_intel_global_variable_access",
+    "cl_intel_spirv_subgroups",
     "cl_intel_unified_shared_memory",
 ];
 
@@ -36,6 +38,8 @@ impl DeviceProfile {
             "cl_ext_image_requirements_info" => is_listed && self.image_pitch_alignment > 0,
             "cl_ext_image_from_buffer" => is_listed && self.has_api_extension("cl_ext_image_requirements_info"),
             "cl_khr_command_buffer_mutable_dispatch" => is_listed && self.has_api_extension("cl_khr_command_buffer"),
+            "cl_intel_global_variable_access" => is_listed && self.has("__opencl_c_program_scope_global_variables"),
+            "cl_intel_spirv_subgroups" => is_listed && self.spirv_versions > 0 && self.has("cl_intel_subgroups"),
             "cl_khr_il_program" | "cl_khr_expect_assume" => is_listed && self.spirv_versions > 0,
             _ => is_listed && (self.spirv_versions > 0 || !name.starts_with("cl_khr_spirv")),
         }

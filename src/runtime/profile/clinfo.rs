@@ -121,7 +121,8 @@ impl Dump<'_> {
             "images" => *self.get("IMAGE_SUPPORT") == true,
             same @ ("fp64" | "3d_image_writes") => extensions.contains(&format!("cl_khr_{same}")),
             "subgroups" if extensions.contains("_subgroups") => true,
-            _ => features.contains(&format!("\"{name}\"")) || is_second,
+            _ if features.contains(&format!("\"{name}\"")) => true,
+            other => is_second && !other.starts_with("ext_fp") && !other.starts_with("kernel_clock"),
         };
         let features = FEATURES.iter().map(|feature| feature.name).filter(|name| has_feature(name));
         let non_uniform = self.get("NON_UNIFORM_WORK_GROUP_SUPPORT").as_bool().unwrap_or(is_second);

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use super::instances::Instances;
 use crate::ir;
-use crate::runtime::{Device, Result, ensure, error};
+use crate::runtime::{Context, Device, Result, ensure, error};
 
 /// What each device of a program has been built to, at one moment. `None` stands for a build that gave no executable.
-pub struct Executables(pub(super) Vec<(Arc<Device>, Option<Arc<Instances>>)>);
+pub struct Executables {
+    pub(super) context: Arc<Context>,
+    pub(super) builds: Vec<(Arc<Device>, Option<Arc<Instances>>)>,
+}
 
 /// A kernel that takes the same arguments on all devices that have an executable.
 #[derive(Clone)]
@@ -42,14 +45,18 @@ impl KernelLocation {
 
 impl Executables {
     fn built(&self) -> impl Iterator<Item = &Arc<Instances>> {
-        self.0.iter().filter_map(|(_, instances)| instances.as_ref())
+        self.builds.iter().filter_map(|(_, instances)| instances.as_ref())
     }
 
     pub fn kernel(&self, name: &str) -> Result<KernelDefinition> {
         let sample = self.built().find_map(|instances| KernelLocation::find(instances, name));
         let sample = sample.ok_or_else(|| {
             match self.built().flat_map(|instances| &instances.first().withheld).find(|kernel| kernel.name == name) {
-                Some(kernel) => error!(CL_INVALID_KERNEL_DEFINITION, "{kernel}"),
+                Some(kernel) => {
+                    // Hardly any host reads the log of a build that has succeeded.
+                    self.context.alert(&kernel.to_string());
+                    error!(CL_INVALID_KERNEL_DEFINITION, "the kernel '{name}' needs what the device lacks")
+                }
                 None => error!(CL_INVALID_KERNEL_NAME, "program has no kernel named {name:?}"),
             }
         })?;
@@ -67,13 +74,14 @@ impl Executables {
             );
             Ok(own)
         };
-        let devices = self.0.iter().map(|(device, own)| Ok((device.clone(), own.as_ref().map(locate).transpose()?)));
+        let devices =
+            self.builds.iter().map(|(device, own)| Ok((device.clone(), own.as_ref().map(locate).transpose()?)));
         Ok(KernelDefinition { devices: devices.collect::<Result<_>>()?, sample })
     }
 
     /// A sub-device that has no build of its own runs its parent's.
     pub(super) fn on(&self, device: &Device) -> Option<&Arc<Instances>> {
-        device.nearest(&self.0, |(own, _)| Some(own))?.1.as_ref()
+        device.nearest(&self.builds, |(own, _)| Some(own))?.1.as_ref()
     }
 
     /// Those of which kernel objects can be made.

@@ -284,7 +284,7 @@ impl Program {
             state.builds.used().map(|(device, own)| (device.clone(), own.executable().cloned())).collect();
         let has_any = all.iter().any(|(_, executable)| executable.is_some());
         ensure!(has_any, CL_INVALID_PROGRAM_EXECUTABLE, "program has not been built successfully");
-        Ok(Executables(all))
+        Ok(Executables { context: self.context.clone(), builds: all })
     }
 
     /// Whether the host, which has asked, is told about the arguments of its kernels.

@@ -49,8 +49,9 @@ fn a_module_may_declare_all_that_the_spirv_queries_list() {
         Context::new().spirv(&module).is_ok_and(|program| program.compile("", &[]) == CL_SUCCESS)
     };
     assert!(builds(&capabilities));
-    let pipes = spirv::Capability::Pipes as u32;
-    assert!(!capabilities.contains(&pipes) && !builds(&[&capabilities[..], &[pipes]].concat()));
+    // Another one fails only the kernels that need it.
+    let geometry = spirv::Capability::Geometry as u32;
+    assert!(!capabilities.contains(&geometry) && builds(&[&capabilities[..], &[geometry]].concat()));
 }
 
 #[test]

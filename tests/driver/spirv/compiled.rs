@@ -144,3 +144,38 @@ fn spirv_links_with_source() {
         assert_eq!(out, [133]);
     }
 }
+
+#[test]
+fn the_translators_own_functions_mean_what_llvms_intrinsics_do() {
+    let source = "kernel void k(global uint4 *all) {
+        uint4 x = all[get_global_id(0)];
+        uint n = x.z & 31, product;
+        uint overflows = __builtin_umul_overflow(x.x, x.y, &product);
+        all[get_global_id(0)] = (uint4)(product, overflows, n ? x.x << n | x.y >> (32 - n) : x.x, __builtin_rotateleft32(x.x, x.z));
+    }";
+    let module = translated(source, "-O2", "-all");
+    assert!(["umul_with_overflow", "fshl"].iter().all(|name| String::from_utf8_lossy(&module).contains(name)));
+    let mut rows = [[3_u32, 5, 0, 0], [0, 9, 32, 0], [1 << 16, 1 << 16, 7, 0], [0xffff, 0x1_0001, 31, 0]];
+    let wanted = rows.map(|[x, y, n, _]| {
+        let (product, overflows) = x.overflowing_mul(y);
+        [product, overflows.into(), ((u64::from(x) << 32 | u64::from(y)) << (n % 32) >> 32) as u32, x.rotate_left(n)]
+    });
+    Context::new().spirv(&module).unwrap().built("").kernel("k").run(4, [output(&mut rows)]);
+    assert_eq!(rows, wanted);
+}
+
+#[test]
+fn the_liberties_of_llvms_back_end_are_taken() {
+    let source = "kernel void k(global float *all) {
+        size_t id = get_local_id(0);
+        float expected = 2;
+        bool is_swapped = atomic_compare_exchange_strong((global atomic_float *)all + id, &expected, 10);
+        all[4 + id] = is_swapped;
+        work_group_barrier(CLK_GLOBAL_MEM_FENCE, memory_scope_device);
+        all[8 + id] = all[3 - id];
+    }";
+    let mut all = [[1.0_f32, 2.0, 3.0, 4.0], [0.0; 4], [0.0; 4]];
+    let program = Context::new().spirv(&back_end_spirv(source, "-cl-std=CL2.0 -O2")).unwrap().built("");
+    program.kernel("k").run(Range::new([4]).local([4]), [output(&mut all)]);
+    assert_eq!(all[1..], [[0.0, 1.0, 0.0, 0.0], [4.0, 3.0, 10.0, 1.0]]);
+}

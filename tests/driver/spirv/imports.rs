@@ -178,6 +178,7 @@ fn instructions_and_intrinsics_may_be_calls() {
         ("_Z17__spirv_ocl_s_maxll", "%long %long %long", "%x %id", [5, 1, 2]),
         ("_Z17__spirv_ocl_u_maxmm", "%long %long %long", "%x %id", [5, -5, 2]),
         ("llvm.usub.sat.i64", "%long %long %long", "%x %id", [5, -6, 0]),
+        ("llvm.fshr.i64", "%long %long %long %long", "%id %x %id", [5, -3, i64::MIN]),
         ("llvm.smin.i64", "%long %long %long", "%x %id", [0, -5, 1]),
     ];
     for (name, types, arguments, wanted) in cases {

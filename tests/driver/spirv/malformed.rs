@@ -4,7 +4,7 @@ use cl_sys::*;
 
 use super::assembled::INSTRUCTIONS;
 use crate::client::Context;
-use crate::toolchain::{assemble_spirv, clang_spirv};
+use crate::toolchain::{assemble_spirv, back_end_spirv, clang_spirv, translated};
 
 /// Why the module is refused, if it is.
 pub fn refusal(context: &Context, module: &[u8]) -> Option<String> {
@@ -60,10 +60,20 @@ fn each_fault_is_named() {
 
 #[test]
 fn damaged_modules_build_or_are_refused() {
-    let modules = [assemble_spirv(INSTRUCTIONS), clang_spirv(include_str!("modules/builtins.cl"), "-cl-std=CL2.0")];
+    let (builtins, groups) = (include_str!("modules/builtins.cl"), include_str!("modules/groups.cl"));
+    let modules = [
+        assemble_spirv(INSTRUCTIONS),
+        assemble_spirv(&format!(
+            "OpCapability !5844\n{}",
+            INSTRUCTIONS.replace("OpTypeInt 8 0", "OpTypeInt 8 0\n%odd = OpTypeInt 24 0")
+        )),
+        clang_spirv(builtins, "-cl-std=CL2.0"),
+        back_end_spirv(builtins, "-cl-std=CL2.0 -O2"),
+        translated(groups, "-cl-std=CL2.0 -Xclang -cl-ext=+all -DDECLARE -O2 -g", "+all"),
+    ];
     let mut random = fastrand::Rng::with_seed(3);
     for round in 0..crate::rounds(600) {
-        let mut words = modules[usize::from(round % 4 == 0)].as_chunks::<4>().0.to_vec();
+        let mut words = modules[[0, 1, 0, 1, 0, 2, 3, 4][round % 8]].as_chunks::<4>().0.to_vec();
         let [target, source] = [(); 2].map(|()| random.usize(..words.len()));
         match random.u8(..8) {
             0 => words.truncate(target.max(1)),

@@ -11,3 +11,4 @@ mod malformed;
 mod sub_groups;
 mod template;
 mod unknown;
+mod variables;

@@ -4,19 +4,25 @@ use std::ffi::CString;
 
 use cl_sys::*;
 
+use super::malformed::refusal;
 use super::template::{Template, mapped};
-use crate::client::{Context, Program, create, query_text};
+use crate::client::{Context, Program, create, query_text, stdout_of};
 
 const DOUBLE: &str = "%y = OpIAdd %long %x %x";
 
 /// A declaration, what the message calls it, and a use of it: more of the head, declarations, and instructions.
-const CASES: [(&str, &str, [&str; 3]); 8] = [
+const CASES: [(&str, &str, [&str; 3]); 9] = [
     (
         "OpCapability GroupNonUniformQuad",
         "capability GroupNonUniformQuad",
         ["", "", "%a = OpGroupNonUniformQuadSwap %int %3i %1i %0i"],
     ),
     ("OpCapability !60000", "capability 60000", ["", "", "!0x0002fff0 %1i"]),
+    (
+        "OpCapability !60000",
+        "capability 60000",
+        ["OpDecorate %g !60001\n%g = OpDecorationGroup\nOpGroupDecorate %g %helper", "", ""],
+    ),
     ("OpCapability !60000", "capability 60000", ["OpDecorate %a !60001", "", "%a = OpIAdd %int %1i %1i"]),
     (
         "OpCapability !60000",
@@ -114,4 +120,30 @@ fn a_link_carries_the_need_to_other_modules() {
     let (linked, code) = context.link("", &parts.each_ref());
     assert_eq!((code, kernel_names(&linked)), (CL_SUCCESS, "free;k".into()));
     assert!(linked.log().lines().any(|line| line.contains("'far'") && line.contains(name)), "{}", linked.log());
+}
+
+#[test]
+fn what_a_profile_takes_away_fails_the_whole_build() {
+    let cases = [
+        ("cl_khr_subgroup_ballot", "GroupNonUniformBallot"),
+        ("cl_khr_subgroup_non_uniform_vote", "GroupNonUniformVote"),
+        ("cl_khr_subgroup_non_uniform_arithmetic", "GroupNonUniformArithmetic"),
+        ("cl_khr_subgroup_clustered_reduce", "GroupNonUniformClustered"),
+        ("cl_khr_work_group_uniform_arithmetic", "GroupUniformArithmeticKHR"),
+        ("cl_ext_float_atomics", "AtomicFloat32AddEXT"),
+        ("cl_khr_kernel_clock", "ShaderClockKHR"),
+    ];
+    let refusals = || {
+        let refusal =
+            |(_, capability)| refusal(&Context::new(), &module(&format!("OpCapability {capability}"), [""; 3], DOUBLE));
+        cases.map(refusal)
+    };
+    let profile = concat!(env!("CARGO_TARGET_TMPDIR"), "/without-group-extensions.toml");
+    std::fs::write(profile, format!("base = \"gpu\"\nwithout = {:?}", cases.map(|case| case.0))).unwrap();
+    let logs = stdout_of(&[("CRANECL_DEVICE", profile)], || println!("{:?}", refusals()));
+    assert!(
+        cases.iter().all(|(_, capability)| logs.contains(&format!("does not have the capability {capability}"))),
+        "{logs}"
+    );
+    assert_eq!(refusals(), [const { None }; 7]);
 }

@@ -5,6 +5,7 @@ mod carried;
 mod chains;
 mod claims;
 mod commands;
+mod debug_info;
 mod dialects;
 #[cfg(target_arch = "x86_64")]
 mod emulated;

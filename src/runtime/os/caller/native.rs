@@ -156,12 +156,20 @@ impl Call {
         Some(call)
     }
 
+    /// DPC++'s runtime, or what its headers have added to the program.
+    fn is_of_sycl(&self, frame: &Frame) -> bool {
+        ["/libsycl.", "/libur_"].iter().any(|part| self.object.contains(part))
+            || frame.file.contains("/include/sycl/")
+            || frame.function.as_ref().is_some_and(|name| name.starts_with("sycl::"))
+    }
+
     fn frames(&self, symbols: Option<&Vec<Frame>>) -> Vec<Frame> {
         let is_program = !self.object.ends_with(".so") && !self.object.contains(".so.");
         let complete = |mut frame: Frame| {
             let is_binding =
                 ["/CL/cl", "/CL/opencl", "/usr/include/c++/", "/rustc/"].iter().any(|part| frame.file.contains(part))
-                    || frame.function.as_ref().is_some_and(|name| name.starts_with("cl::"));
+                    || frame.function.as_ref().is_some_and(|name| name.starts_with("cl::"))
+                    || self.is_of_sycl(&frame);
             let is_installed = ["/usr/", "/.cargo/"].iter().any(|part| frame.file.contains(part));
             let has_source = frame.file.starts_with('/') && frame.line > 0;
             frame.owner = match () {
