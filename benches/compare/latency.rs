@@ -3,8 +3,10 @@
 use std::ptr::{null, null_mut};
 use std::time::Instant;
 
+use cl_sys::clGetDeviceInfo;
+
 use crate::client::extensions::*;
-use crate::client::{CommandBuffer, Context, Kernel, Memory, check, create, device, object};
+use crate::client::{CommandBuffer, Context, Kernel, Memory, bytes_of, check, create, device, object, query_list};
 use crate::driver::{Driver, Job, in_turns};
 use crate::launch::enqueue;
 use crate::table;
@@ -66,9 +68,20 @@ pub fn measure() -> Figures {
     [first_ms, blocking_us, queued_us, alone_us, together_us, allocation_us(&context), peak]
 }
 
+/// Earlier revisions of this provisional extension have other rules for the same calls.
+fn has_current_command_buffers() -> bool {
+    let name = opencl_sys::CL_DEVICE_EXTENSIONS_WITH_VERSION;
+    // SAFETY: `query_list` gives room of the size that it says.
+    let all: Vec<[u32; 17]> = query_list(|size, room, ret| unsafe { clGetDeviceInfo(device(), name, size, room, ret) });
+    all.iter().any(|[version, name @ ..]| {
+        *version >= opencl_sys::make_version(0, 9, 5)
+            && bytes_of(name).starts_with(b"cl_khr_command_buffer_mutable_dispatch\0")
+    })
+}
+
 /// For each launch, of command buffers with `length` launches. It is a NaN for a driver that has none.
 fn replayed_us(context: &Context, kernel: &Kernel, counts: &Memory, length: u32) -> f64 {
-    if function_address("clUpdateMutableCommandsKHR").is_null() {
+    if !has_current_command_buffers() {
         return f64::NAN;
     }
     let (recording, before) = (CommandBuffer::new(&context.queue, 0), counts.read::<u32>()[0]);
