@@ -86,7 +86,7 @@ impl Unbuilt {
             limits::WORKSPACE_BYTES
         );
         let Unbuilt { executable, kernel, range, mut held, declared, .. } = self;
-        held.extend(declared.held);
+        declared.held.into_iter().for_each(|declared| held.push(declared));
         let model = executable.pace_model(kernel);
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { bindings } else { &[] });
         let pace = model.pace(launch.instructions(), fingerprint);

@@ -25,7 +25,14 @@ pub struct Declared {
 }
 
 impl Declarations {
+    /// Most kernels have none, and every launch asks.
+    #[inline]
     pub(super) fn resolve(&self, context: &Context) -> Declared {
+        let has_pointers = self.svm.len() + self.usm.len() + self.device_addresses.len() > 0;
+        if has_pointers || self.indirect.contains(&true) { self.look_up(context) } else { Declared::default() }
+    }
+
+    fn look_up(&self, context: &Context) -> Declared {
         let pointers = self.svm.iter().chain(&self.usm).chain(&self.device_addresses);
         Declared {
             held: pointers.filter_map(|&address| Retained::at(context, address)).collect(),
@@ -36,14 +43,16 @@ impl Declarations {
 
 impl Declared {
     /// The lists that a launch with these arguments must join.
+    #[inline]
     pub fn users(&self, context: &Context, arguments: &[Retained]) -> SmallVec<[Arc<Users>; 2]> {
         let mut users = SmallVec::new();
-        users.extend(self.kinds.iter().map(|&kind| context.svm.indirect_users(kind).clone()));
+        self.kinds.iter().for_each(|&kind| users.push(context.svm.indirect_users(kind).clone()));
         if self.kinds.len() < UsmKind::ALL.len() {
-            users.extend(arguments.iter().chain(&self.held).filter_map(|held| match held {
-                Retained::Svm(allocation) => allocation.users.clone(),
-                _ => None,
-            }));
+            for held in arguments.iter().chain(&self.held) {
+                if let Retained::Svm(allocation) = held {
+                    users.extend(allocation.users.clone());
+                }
+            }
         }
         users
     }

@@ -37,6 +37,7 @@ impl DeviceKernel<'_> {
     }
 
     /// Checks that the device can take a launch. `None` if that has no work-items.
+    #[inline(always)]
     pub(super) fn admitted_range(
         &self,
         geometry: &NdRange,
@@ -70,6 +71,7 @@ impl DeviceKernel<'_> {
     }
 
     /// A slow build is left to the pool, so that several go on at once.
+    #[inline(always)]
     pub(super) fn command(
         self,
         kind: cl::cl_command_type,

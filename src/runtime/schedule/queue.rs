@@ -195,6 +195,7 @@ impl Queue {
     }
 
     /// Lets a command go whose event has been linked to all that it waits for.
+    #[inline(always)]
     pub(super) fn release(self: &Arc<Self>, event: &Arc<Event>, command: Command, caller: Caller) {
         let (Command { kind, work, is_blocking, preparation, intent, users }, moment) =
             (command, event.moment().cloned());
@@ -257,6 +258,7 @@ fn unless_gone(event: &Weak<Event>) -> Option<Arc<Event>> {
 
 impl Sequence {
     /// What a new command has to wait for, beside its wait list.
+    #[inline]
     pub fn predecessors(&mut self, awaits_all: bool) -> SmallVec<[Arc<Event>; 1]> {
         let mut earlier: SmallVec<_> = unless_gone(&self.barrier).into_iter().collect();
         if awaits_all {
