@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::analysis::calls::{
     MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable, too_large, uses_local_memory,
 };
+use super::analysis::spinning::has_spin;
 use super::context::Context;
 use super::edit::clone::compacted;
 use super::passes::inline::inline;
@@ -142,7 +143,7 @@ impl CallGraph {
         }
         let size = kernel.size() + called.values().map(Function::size).sum::<usize>();
         Ok(CallGraph {
-            group_usage: group_usage(module, &kernel),
+            group_usage: group_usage(module, &kernel, &called),
             weight: weights[root],
             size,
             kernel,
@@ -163,7 +164,7 @@ impl Summary {
     }
 }
 
-fn group_usage(module: &Module, kernel: &Function) -> GroupUsage {
+fn group_usage(module: &Module, kernel: &Function, called: &FxHashMap<FuncId, Function>) -> GroupUsage {
     let mut group_usage = GroupUsage { cooperates: uses_local_memory(module, kernel), ..GroupUsage::default() };
     for value in kernel.placed() {
         match kernel.op(value) {
@@ -180,6 +181,7 @@ fn group_usage(module: &Module, kernel: &Function) -> GroupUsage {
     let has = |test: fn(Op) -> bool| kernel.placed().any(|value| test(kernel.op(value)));
     group_usage.cooperates |= has(|op| op == Op::Query(Query::MaxSubGroupSize))
         && has(|op| matches!(op, Op::Atomic(_) | Op::Call(_) | Op::Load(Access { volatile: true, .. })));
+    group_usage.cooperates = group_usage.cooperates || called.values().chain([kernel]).any(has_spin);
     group_usage
 }
 

@@ -8,3 +8,4 @@ pub mod induction;
 pub mod loop_ends;
 pub mod low_bits;
 pub mod ranges;
+pub mod spinning;

@@ -160,7 +160,7 @@ fn unsigned_numbers_have_their_own_order() {
         ("(short)intel_G_reduce_max(x)", |view| view.all().max_by_key(|&x| x as u16)),
         ("(short)intel_G_scan_exclusive_min(x)", |view| view.before().min_by_key(|&x| x as u16).or(Some(-1))),
     ];
-    check(Unsigned(16), 16, cases);
+    check(Unsigned(16), 4, cases);
 }
 
 #[test]

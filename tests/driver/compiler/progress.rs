@@ -77,3 +77,21 @@ fn a_whole_sub_group_may_poll_and_vote() {
     kernel.run(Range::new([128]).local([128]), [output(&mut out), output(&mut [0; 128])]);
     assert_eq!(out, std::array::from_fn(|id| (4 - id as i32 / 32) * (id as i32 % 32 + 1)));
 }
+
+#[test]
+fn a_kernel_that_knows_only_global_ids_may_spin_on_a_flag() {
+    for read in ["atomic_load((global atomic_int *)flag)", "*flag", "atomic_add(flag, 0)"] {
+        let source = format!(
+            "kernel void k(global int *out, volatile global int *flags) {{
+                int id = get_global_id(0);
+                volatile global int *flag = flags + id / 128;
+                if (id % 128 == 127) atomic_xchg(flag, id);
+                if (id % 128 < 32) while (!{read}) {{}}
+                if (id % 128 < 32) out[id] = *flag;
+            }}"
+        );
+        let (kernel, mut out) = (Context::new().build(&source, "-cl-std=CL3.0").kernel("k"), [0; 512]);
+        kernel.run(Range::new([512]).local([128]), [output(&mut out), output(&mut [0; 4])]);
+        assert_eq!(out, std::array::from_fn(|id| if id % 128 < 32 { id as i32 | 127 } else { 0 }));
+    }
+}
