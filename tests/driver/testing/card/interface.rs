@@ -142,7 +142,7 @@ fn a_value_that_cannot_hold_is_never_replaced_in_silence() {
     for (text, complaint) in [
         ("\nbuffer_alignment = 192", "in line 2, `buffer_alignment` must be a power of two"),
         ("private_memory = '2 GiB'", "in line 1, `private_memory` must be at most"),
-        ("spirv = 1.6", "in line 1, `spirv` must be one of 1.0"),
+        ("spirv = 1.7", "in line 1, `spirv` must be one of 1.0"),
         ("unenforced = ['speed']", "in line 1, `unenforced` must be a list with some of \"alignment\""),
         (
             "queries.CL_DEVICE_LOCAL_MEM_SIZE = 1",
