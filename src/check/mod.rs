@@ -17,6 +17,7 @@
 
 mod analysis;
 mod coverage;
+pub mod efficiency;
 mod findings;
 mod flatten;
 mod footprint;

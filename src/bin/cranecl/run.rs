@@ -26,7 +26,7 @@ pub struct Arguments {
 
 /// Ends as the program does, unless that succeeds in spite of an error.
 pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
-    if let Err(complaints) = testing.export(reports.need_coverage()) {
+    if let Err(complaints) = testing.export(reports.need_coverage() || reports.need_efficiency()) {
         return Ok(refuse(&complaints));
     }
     let vendors = vendors(&library::path()?)?;

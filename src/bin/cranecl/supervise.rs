@@ -106,6 +106,8 @@ impl<'a> Supervisor<'a> {
                 Ok(Entry::Suppression(line)) => _ = self.used_suppressions.insert(line),
                 Ok(Entry::Census(change)) => self.census.add(&change),
                 Ok(Entry::Coverage(file)) => self.record.coverage.add(file),
+                Ok(Entry::Efficiency(file)) => self.record.efficiency.add(file),
+                Ok(Entry::Uncounted(kernel)) => _ = self.record.efficiency.uncounted.insert(kernel),
                 Ok(Entry::Activity(activity)) => self.record.activities.push(activity),
                 Err(error) => self.lose_entries(error),
             }
@@ -125,6 +127,7 @@ impl<'a> Supervisor<'a> {
 fn topics(testing: &Testing, reports: &reports::Options) -> String {
     let wanted = [
         ("coverage", reports.need_coverage() || testing.has_coverage),
+        ("efficiency", reports.need_efficiency() || testing.has_efficiency),
         ("timeline", reports.need_timeline() || testing.has_timeline),
     ];
     let topics = Vec::from_iter(wanted.into_iter().filter_map(|(topic, is_wanted)| is_wanted.then_some(topic)));

@@ -6,6 +6,7 @@ use std::io::Write;
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, Census};
+use crate::check::efficiency::{FileEfficiency, Uncounted};
 use crate::check::{FileCoverage, Finding};
 use crate::runtime::Testing;
 
@@ -17,6 +18,8 @@ pub enum Entry {
     Suppression(u32),
     Census(Census),
     Coverage(FileCoverage),
+    Efficiency(FileEfficiency),
+    Uncounted(Uncounted),
     Activity(Activity),
 }
 

@@ -80,6 +80,7 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
         failures: variable("CRANECL_FAIL", failures::parse, complaints).unwrap_or_default(),
         timeout: variable("CRANECL_TIMEOUT", seconds, complaints),
         has_coverage: record.has_coverage,
+        has_efficiency: record.has_efficiency,
         has_timeline: record.has_timeline,
         journal: journal(record.is_optional, complaints),
     };
@@ -90,6 +91,7 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
 #[derive(Default)]
 struct Recording {
     has_coverage: bool,
+    has_efficiency: bool,
     has_timeline: bool,
     /// It has asked for no tests, so a process that outlives it or runs as another user goes on without the journal.
     is_optional: bool,
@@ -98,9 +100,10 @@ struct Recording {
 fn record(list: &str) -> Result<Recording, String> {
     list.split(',').try_fold(Recording::default(), |record, word| match word {
         "coverage" => Ok(Recording { has_coverage: true, ..record }),
+        "efficiency" => Ok(Recording { has_efficiency: true, ..record }),
         "timeline" => Ok(Recording { has_timeline: true, ..record }),
         "optional" => Ok(Recording { is_optional: true, ..record }),
-        _ => Err("it must be a list of coverage, timeline or optional".into()),
+        _ => Err("it must be a list of coverage, efficiency, timeline or optional".into()),
     })
 }
 

@@ -27,6 +27,7 @@ pub struct Testing {
     pub timeout: Option<Duration>,
     /// What `cranecl run` wants in its journal besides findings.
     pub has_coverage: bool,
+    pub has_efficiency: bool,
     pub has_timeline: bool,
     pub journal: Option<PathBuf>,
 }
@@ -52,7 +53,7 @@ impl Testing {
 
     /// Whether the user has asked for anything that names places in the program, and may cost a little time.
     pub fn names_places(&self) -> bool {
-        !self.checks.is_empty() || self.has_coverage || self.timeout.is_some()
+        !self.checks.is_empty() || self.has_coverage || self.has_efficiency || self.timeout.is_some()
     }
 
     /// A sentence for each suppression of something that was looked for, whose line is not among those `used`.
@@ -67,7 +68,7 @@ impl Testing {
     }
 
     pub fn instruments(&self) -> bool {
-        self.checks.concern_kernels() || self.has_coverage
+        self.checks.concern_kernels() || self.has_coverage || self.has_efficiency
     }
 
     /// Whether launches run in any other way than they do for speed.

@@ -1,5 +1,6 @@
 //! What `cranecl run` reports at its end. A program's names and text stay text in each format.
 
+mod efficiency;
 mod lcov;
 mod sarif;
 mod timeline;
@@ -21,6 +22,9 @@ pub struct Options {
     /// Write line and branch coverage of kernel source as lcov
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
+    /// Count what a GPU would waste in each line and print the costliest, and with =FILE write all counts as JSON
+    #[arg(long, value_name = "FILE", num_args = 0..=1, require_equals = true)]
+    efficiency: Option<Option<PathBuf>>,
     /// Write builds, transfers and launches as a timeline for Perfetto
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -34,20 +38,25 @@ pub struct Options {
 pub struct Record {
     pub findings: Findings,
     pub coverage: lcov::Coverage,
+    pub efficiency: efficiency::Efficiency,
     pub activities: Vec<Activity>,
 }
 
 impl Options {
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.report, &self.coverage, &self.trace].into_iter().flatten()
+        [&self.report, &self.coverage, &self.trace].into_iter().chain(&self.efficiency).flatten()
     }
 
     pub fn are_wanted(&self) -> bool {
-        self.summary || self.files().next().is_some()
+        self.summary || self.efficiency.is_some() || self.files().next().is_some()
     }
 
     pub fn need_coverage(&self) -> bool {
         self.coverage.is_some()
+    }
+
+    pub fn need_efficiency(&self) -> bool {
+        self.efficiency.is_some()
     }
 
     pub fn need_timeline(&self) -> bool {
@@ -59,12 +68,14 @@ impl Options {
         self.files().try_for_each(|path| write_file(path, |_| Ok(())))
     }
 
-    pub fn write(&self, Record { findings, coverage, mut activities }: Record) -> Result<()> {
+    pub fn write(&self, Record { findings, coverage, efficiency, mut activities }: Record) -> Result<()> {
         activities.sort_by_key(|activity| activity.nanoseconds.start);
         let times = if self.summary { timeline::summary(&activities) } else { String::new() };
-        _ = io::stderr().write_all((times + &findings.summary()).as_bytes());
+        let costs = if self.efficiency.is_some() { efficiency.summary() } else { String::new() };
+        _ = io::stderr().write_all((times + &costs + &findings.summary()).as_bytes());
         self.report.iter().try_for_each(|path| write_file(path, |file| sarif::write(file, findings.all())))?;
         self.coverage.iter().try_for_each(|path| write_file(path, |file| coverage.write(file, path)))?;
+        self.efficiency.iter().flatten().try_for_each(|path| write_file(path, |file| efficiency.write(file)))?;
         self.trace.iter().try_for_each(|path| write_file(path, |file| timeline::write(file, &activities)))
     }
 }
