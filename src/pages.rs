@@ -1,5 +1,6 @@
 //! Memory that comes straight from the operating system, and so lies apart from the host's heap.
 
+use std::io;
 use std::ops::Range;
 
 pub fn page_bytes() -> usize {
@@ -55,5 +56,26 @@ impl Drop for Pages {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours, and whoever took addresses from it held on to it meanwhile.
         unsafe { libc::munmap(self.mapped.start as *mut _, self.mapped.len()) };
+    }
+}
+
+/// Pages of machine code. They are writable until they are filled, and executable from then on.
+pub struct CodePages(Pages);
+
+impl CodePages {
+    /// Linux cleans the instruction cache for a page that becomes executable for the first time.
+    pub fn new(code: &[u8]) -> io::Result<CodePages> {
+        let pages = Pages::new(code.len(), 1, 0).ok_or_else(io::Error::last_os_error)?;
+        let start = pages.usable.start as *mut u8;
+        // SAFETY: the pages are ours, writable, and as long as the code.
+        let refused = unsafe {
+            start.copy_from_nonoverlapping(code.as_ptr(), code.len());
+            libc::mprotect(start.cast(), code.len(), libc::PROT_READ | libc::PROT_EXEC) != 0
+        };
+        if refused { Err(io::Error::last_os_error()) } else { Ok(CodePages(pages)) }
+    }
+
+    pub fn start(&self) -> usize {
+        self.0.usable.start
     }
 }

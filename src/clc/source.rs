@@ -13,6 +13,8 @@ const EXPANDED: u32 = 1 << 31;
 const MOST_EXPANDED: usize = 1 << 20;
 /// The rest of the numbers of files are left to calls, and to the other modules of a link.
 const MOST_TRAILS: usize = 4096;
+/// A debugger cannot list a line to which `#line` gives a higher number.
+const MOST_LISTED_LINES: usize = 1 << 20;
 const MOST_STEPS: usize = 32;
 
 /// A byte of any file: the files lie one after another in one range of numbers.
@@ -149,6 +151,26 @@ impl<'a> Sources<'a> {
     pub fn ignore(&mut self, pos: Pos, kind: &str) {
         let Location { name, line, .. } = self.locate(pos);
         self.names[name].ignored.push((line, kind.to_owned()));
+    }
+
+    /// For each name that `#line` has given, the lines that bear it, each at its number.
+    pub fn renumbered_texts(&self) -> Vec<(String, String)> {
+        let mut texts = BTreeMap::<&str, BTreeMap<usize, &[u8]>>::new();
+        for file in &self.files {
+            let starts = file.renumbered.keys().next().and_then(|&first| file.lines.get(first..)).unwrap_or_default();
+            for &start in starts.iter().filter(|&&start| (start as usize) < file.text.bytes.len()) {
+                let location = self.locate(Pos(file.text.start.0 + start));
+                // The directive that ends a run of lines has the number of the line that goes on with it.
+                texts.entry(self.name(&location)).or_default().insert(location.line as usize, location.line_text);
+            }
+        }
+        let joined = |lines: BTreeMap<usize, &[u8]>| {
+            let last = lines.range(..=MOST_LISTED_LINES).next_back().map_or(0, |(&last, _)| last);
+            let line =
+                |number| String::from_utf8_lossy(lines.get(&number).map_or(&[][..], |text| text.trim_ascii_end()));
+            (1..=last).map(|number| line(number) + "\n").collect()
+        };
+        texts.into_iter().map(|(name, lines)| (name.to_owned(), joined(lines))).collect()
     }
 
     /// What the `file` of a span is an index into.

@@ -1,8 +1,7 @@
 //! The checked program. Every conversion is explicit, constants are folded, and control flow is labels and jumps.
 
-use std::collections::BTreeMap;
-
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
@@ -23,7 +22,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(FunctionId, GlobalId, LocalId, OverloadId, Label);
+ids!(FunctionId, GlobalId, LocalId, OverloadId, Label, ScopeId);
 
 #[derive(Default)]
 pub struct Program<'a> {
@@ -31,8 +30,21 @@ pub struct Program<'a> {
     pub globals: PrimaryMap<GlobalId, Global<'a>>,
     pub locals: PrimaryMap<LocalId, Local<'a>>,
     pub overloads: PrimaryMap<OverloadId, Overload>,
+    /// Those inside functions, if the source is to be described.
+    pub scopes: PrimaryMap<ScopeId, Scope>,
+    /// The globals that are declared outside them, on the same condition.
+    pub variables: BTreeSet<GlobalId>,
     /// The operation behind the bits of a folded constant, if hazards are marked.
     pub unfolded: RefCell<FxHashMap<*const u64, Node<'a>>>,
+}
+
+/// The variables that a block or a statement declares.
+#[derive(Default)]
+pub struct Scope {
+    /// `None` for the body of a function.
+    pub parent: Option<ScopeId>,
+    pub locals: Vec<LocalId>,
+    pub globals: Vec<GlobalId>,
 }
 
 pub struct Function<'a> {
@@ -250,6 +262,8 @@ pub struct Case {
 
 #[derive(Clone, Copy)]
 pub enum Stmt<'a> {
+    /// A place where a debugger can stop, before what follows runs.
+    Stop(Loc, ScopeId),
     Evaluate(Node<'a>),
     Declare(LocalId, Option<Initializer<'a>>),
     /// A variable whose address has been taken is out of scope, if it ever was in it.

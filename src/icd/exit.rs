@@ -28,5 +28,6 @@ extern "C" fn end() {
         count::<CommandBuffer>,
         || ("USM allocation", Svm::unfreed_unified()),
     ];
+    crate::debug::remove_copies();
     lifecycle::end(|| kinds.map(|count| count()).into());
 }

@@ -6,6 +6,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
+use super::debug::DebugUnit;
 use super::{FuncId, Function, Global, GlobalId, Linkage, Module, Op, Sharing, SourceFile, Span};
 
 /// The error has one sentence on each line.
@@ -187,6 +188,7 @@ fn move_files(module: &mut Module, files: &mut Vec<SourceFile>) {
     }
     files.append(&mut module.files);
     module.globals.values_mut().for_each(|global| shift(&mut global.span));
+    module.debug_units.iter_mut().flat_map(DebugUnit::spans_mut).for_each(shift);
     for function in module.functions.values_mut() {
         shift(&mut function.span);
         function.insts.values_mut().for_each(|inst| shift(&mut inst.span));
@@ -218,6 +220,13 @@ fn append(module: Module, functions: &Fates<FuncId>, globals: &Fates<GlobalId>, 
     let unsupported = module.unsupported.into_iter().filter(|&(id, _)| functions[id].is_kept);
     linked.unsupported.extend(unsupported.map(|(id, reason)| (functions[id].id, reason)));
     linked.host_variables.extend(module.host_variables.into_iter().map(|(id, variable)| (globals[id].id, variable)));
+    for mut unit in module.debug_units {
+        unit.subprograms.retain(|subprogram| functions[subprogram.function].is_kept);
+        unit.subprograms.iter_mut().for_each(|subprogram| subprogram.function = functions[subprogram.function].id);
+        unit.variables.retain(|&(global, _)| globals[global].is_kept);
+        unit.variables.iter_mut().for_each(|(global, _)| *global = globals[*global].id);
+        linked.debug_units.push(unit);
+    }
     for (name, function) in module.library {
         linked.library.entry(name).or_insert(functions[function].id);
     }

@@ -9,6 +9,7 @@ mod cfg;
 mod claim;
 mod components;
 mod convergence;
+pub mod debug;
 mod emit;
 pub mod eval;
 mod function;

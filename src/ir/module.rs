@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 
+use super::debug::DebugUnit;
 use super::{FuncId, Function, GlobalId, Linkage, SourceFile, Space, Span, Type};
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,8 @@ pub struct Module {
     pub unsupported: FxHashMap<FuncId, String>,
     /// The variables that the host knows by a name of their own.
     pub host_variables: FxHashMap<GlobalId, HostVariable>,
+    /// Empty unless it is to be debugged.
+    pub debug_units: Vec<DebugUnit>,
 }
 
 #[derive(Clone, Debug)]

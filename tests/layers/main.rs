@@ -14,6 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["runtime"],
     &["jit"],
     &["check"],
+    &["debug"],
     &["opt"],
     &["clc", "spirv"],
     &["builtins"],

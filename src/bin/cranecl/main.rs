@@ -5,6 +5,7 @@ extern crate carry;
 mod build;
 mod child;
 mod client;
+mod debug;
 mod demo;
 mod doctor;
 mod driver;
@@ -37,6 +38,8 @@ enum Command {
     Demo,
     /// Run a program with CraneCL as its only OpenCL platform
     Run(Box<run::Arguments>),
+    /// Run a program under gdb, which can then step through its kernels
+    Debug(Box<debug::Arguments>),
     /// Check an OpenCL C or SPIR-V file, and show its code
     Build(build::Arguments),
     /// Register the driver for the active conda or virtual environment, or else for the system
@@ -65,7 +68,8 @@ fn main() -> ExitCode {
     }
     let outcome = match command {
         Command::Demo => demo::run(),
-        Command::Run(arguments) => run::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments.options, &arguments.command),
+        Command::Debug(arguments) => debug::run(*arguments),
         Command::Build(arguments) => build::run(arguments),
         Command::Install(arguments) => install::install(&arguments),
         Command::Uninstall(arguments) => install::uninstall(&arguments),

@@ -14,18 +14,25 @@ use crate::supervise::Supervisor;
 use crate::{Result, files, library, probe, refuse, reports, runtimes, testing};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+#[group(skip)]
+pub struct Options {
     #[command(flatten)]
-    testing: testing::Options,
+    pub testing: testing::Options,
     #[command(flatten)]
     reports: reports::Options,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub options: Options,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
-    command: Vec<OsString>,
+    pub command: Vec<OsString>,
 }
 
 /// Ends as the program does, unless that succeeds in spite of an error.
-pub fn run(Arguments { testing, reports, command }: &Arguments) -> Result {
+pub fn run(Options { testing, reports }: &Options, command: &[OsString]) -> Result {
     if let Err(complaints) = testing.export(reports.need_coverage() || reports.need_efficiency()) {
         return Ok(refuse(&complaints));
     }

@@ -4,7 +4,7 @@
 //! the run whatever the program makes of it.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
@@ -43,6 +43,9 @@ impl<'a> Supervisor<'a> {
         let journal = files::in_own_folder("journals", |folder| {
             Ok(NamedTempFile::new_in(folder).map_err(|error| format!("cannot make a journal: {error}"))?)
         })?;
+        if testing.debugs {
+            fs::create_dir(Testing::folder_beside(journal.path()))?;
+        }
         program.env("CRANECL_JOURNAL", journal.path()).env("CRANECL_RECORD", topics(testing, reports));
         Ok(Supervisor {
             testing,
@@ -70,6 +73,7 @@ impl<'a> Supervisor<'a> {
                 break status;
             }
         };
+        _ = fs::remove_dir_all(Testing::folder_beside(self.journal.get_ref().path()));
         let is_checked = self.testing.checks.concern_kernels();
         if is_checked && !self.journal.get_ref().path().exists() {
             self.lose_entries("the program has deleted it");

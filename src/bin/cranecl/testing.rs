@@ -7,7 +7,7 @@ use cranecl::runtime::{DeviceProfile, Settings};
 pub struct Options {
     /// Find bugs in kernels: all kinds, or a list such as out-of-bounds,data-race or all,no-uninitialised
     #[arg(long, value_name = "KINDS", num_args = 0..=1, default_missing_value = "all")]
-    check: Option<String>,
+    pub check: Option<String>,
     /// Let a checked run pass that launches no kernel
     #[arg(long)]
     allow_empty: bool,
@@ -32,6 +32,9 @@ pub struct Options {
     /// Stop a kernel that has run for this long, and name its line
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<String>,
+    /// Build every kernel so that a debugger can step through it
+    #[arg(long)]
+    pub debug: bool,
 }
 
 /// The program may change its working directory.
@@ -45,7 +48,7 @@ impl Options {
         let inherited = inherited.filter(|_| self.sources.is_empty()).unwrap_or_default();
         let mut folders: Vec<_> =
             self.sources.iter().map(String::as_str).chain(inherited.split_terminator(':')).collect();
-        folders.extend((has_coverage || self.check.is_some() || self.timeout.is_some()).then_some("."));
+        folders.extend((has_coverage || self.check.is_some() || self.timeout.is_some() || self.debug).then_some("."));
         match folders.contains(&"off") {
             true => Some("off".into()),
             false => folders.into_iter().map(absolute).reduce(|list, folder| list + ":" + &folder),
@@ -71,6 +74,7 @@ impl Options {
             ("--shuffle", "CRANECL_SHUFFLE", self.shuffle.clone()),
             ("--fail", "CRANECL_FAIL", (!self.fail.is_empty()).then(|| self.fail.join(","))),
             ("--timeout", "CRANECL_TIMEOUT", self.timeout.clone()),
+            ("--debug", "CRANECL_DEBUG", self.debug.then(|| "1".to_owned())),
         ];
         let is_missing = |folder: &&String| *folder != "off" && !std::path::Path::new(folder).is_dir();
         let missing = self.sources.iter().filter(is_missing);

@@ -30,6 +30,7 @@ use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
 use crate::builtins::HAZARD;
+use crate::debug;
 use crate::ir::{Emit, Error, Exit, FuncId, Function, Loops, Module, Op, Step, StepKind, Trails, Type, folded};
 use crate::opt::analysis::calls::{MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable};
 use crate::opt::edit::rewrite::rewrite;
@@ -139,6 +140,8 @@ fn mark(function: &mut Function) {
             b.set(var, unset);
             Some(value)
         }
+        // The checks must know where each value comes from, so a debugger cannot change one.
+        (Op::Host(host), &[.., kept]) if debug::is_reload(host) => Some(kept),
         _ => None,
     });
 }

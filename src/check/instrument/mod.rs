@@ -48,6 +48,7 @@ use super::analysis::points_to::PointsTo;
 use super::analysis::rivals::RaceAnalysis;
 use super::findings::Kinds;
 use super::plan::{CheckPlan, CheckSite, HiddenArgument, Purpose, SiteKind, TaintOrigin};
+use crate::debug;
 use crate::ir::{
     ArgKind, Atomic, AtomicOp, Block, Builder, Emit, Error, Exit, FuncId, Function, Global, Kernel, KernelArg, Linkage,
     MemoryOrder, Module, Op, Role, Scope, Space, Span, SubGroupOp, Type, Value, Values,
@@ -301,7 +302,7 @@ impl Instrumenter<'_> {
                 Role::WaitForCopies { events } => self.wait(args[0], args[1], events),
             },
             (_, op) => {
-                if matches!(op, Op::Host(host) if !host.pure) {
+                if matches!(op, Op::Host(host) if !host.pure && !debug::is_hook(host)) {
                     self.require_set(args, Purpose::Argument);
                 }
                 self.keep(value);

@@ -88,6 +88,8 @@ pub struct Setup {
     pub has_lock_step: bool,
     /// Whether an address lies in or around the private and local memory of the calling thread.
     pub is_in_scratch: fn(usize) -> bool,
+    /// Learns of a finding as a work-item first meets it, with that one's global id.
+    pub on_finding: fn(&Finding, [u64; 3]),
 }
 
 /// Serves one launch, and must outlive its last task.
@@ -204,6 +206,8 @@ impl Monitor {
                 let mut finding =
                     remark.into_iter().fold(finding, |finding, remark| finding.with_other(files, other, remark));
                 finding.notes.extend(history());
+                let ids = coordinates(item, self.range.global);
+                (self.setup.on_finding)(&finding, [0, 1, 2].map(|axis| ids[axis] + self.range.offset[axis]));
                 finding
             }));
             findings.len() - 1

@@ -23,6 +23,7 @@ mod place;
 mod record;
 mod shadowing;
 mod statement;
+mod stops;
 mod types;
 mod variable;
 
@@ -164,7 +165,9 @@ impl<'a> TypeChecker<'a, '_> {
     fn scoped<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
         self.names.open();
         self.tags.open();
+        self.enter_noted_scope();
         let result = part(self);
+        self.leave_noted_scope();
         self.tags.close();
         self.names.close();
         result
@@ -197,6 +200,7 @@ impl<'a> TypeChecker<'a, '_> {
                 );
             }
         }
+        self.note_in_scope(meaning);
         self.names.define(name.symbol, (meaning, name.at));
     }
 

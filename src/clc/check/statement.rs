@@ -15,7 +15,7 @@ use crate::clc::integer::Integer;
 use crate::clc::symbols::Symbol;
 use crate::clc::syntax::{self, ExprKind, Indices, Loop, Name, StmtKind, TypeOrExpr};
 use crate::clc::token::Loc;
-use crate::clc::tree::{Case, FunctionId, Kind, Label, LocalId, Node, Stmt};
+use crate::clc::tree::{Case, FunctionId, Kind, Label, LocalId, Node, ScopeId, Stmt};
 use crate::clc::types::Type;
 
 /// What is known about the function that is being checked.
@@ -30,6 +30,8 @@ pub struct FunctionContext<'a> {
     pub block: Option<BlockContext>,
     /// How many block literals it has had.
     pub blocks: u32,
+    /// The innermost, if the source is to be described.
+    pub scope: Option<ScopeId>,
     /// `None` at program scope.
     pub result: Option<Type<'a>>,
     break_to: Option<Label>,
@@ -105,6 +107,7 @@ impl<'a> TypeChecker<'a, '_> {
     }
 
     pub(super) fn statement(&mut self, statement: &syntax::Stmt<'a>) {
+        self.stop_before(statement);
         self.nested(statement.at, |this| this.dispatch_statement(statement));
     }
 
@@ -202,10 +205,12 @@ impl<'a> TypeChecker<'a, '_> {
 
     fn loop_statement(&mut self, parts: &Loop<'a>, at: Loc) {
         let ([head, body, next, end], first_local) = (self.new_labels(), self.program.locals.len());
+        self.stop_at(at);
         parts.start.iter().for_each(|start| self.statement(start));
         self.push(Stmt::EnterLoop);
         self.push(Stmt::Label(head));
         if let Some(condition) = parts.condition.as_ref().filter(|_| parts.tests_first) {
+            self.stop_at(condition.at);
             self.branch(condition, [body, end]);
             self.push(Stmt::Label(body));
         }
@@ -215,9 +220,15 @@ impl<'a> TypeChecker<'a, '_> {
         (self.context.continue_to, self.context.break_to) = outer;
         self.push(Stmt::Label(next));
         self.end_scopes(first_in_body);
-        parts.step.iter().for_each(|step| _ = self.evaluate(step));
+        if let Some(step) = &parts.step {
+            self.stop_at(step.at);
+            self.evaluate(step);
+        }
         match parts.condition.as_ref().filter(|_| !parts.tests_first) {
-            Some(condition) => self.branch(condition, [head, end]),
+            Some(condition) => {
+                self.stop_at(condition.at);
+                self.branch(condition, [head, end]);
+            }
             None => self.push(Stmt::Goto(head, at)),
         }
         self.push(Stmt::LeaveLoop(head));

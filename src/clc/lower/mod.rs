@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod child;
+mod describe;
 mod expression;
 mod hazards;
 mod int128;
@@ -17,13 +18,15 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 
+use self::describe::Description;
 use self::place::{LocalStorage, MemoryPlace, ValuePlace};
 use self::reach::CallEdge;
 use super::diagnostics::Diagnostics;
 use super::options::Options;
 use super::source::Sources;
+use super::symbols::Symbols;
 use super::token::{Loc, PragmaSetting, Token};
-use super::tree::{Body, Function, FunctionId, GlobalId, Label, LocalId, Node, Program};
+use super::tree::{Body, Function, FunctionId, GlobalId, Label, LocalId, Node, Program, Stmt};
 use super::types::{self, Signature, Type};
 use crate::ir::{self, Block, Builder, Emit, Linkage, Sharing, Space, Span, Value, Values};
 
@@ -32,6 +35,7 @@ pub struct LoweringInput<'a, 'l> {
     pub program: &'l Program<'a>,
     pub options: &'l Options,
     pub tokens: &'l [Token],
+    pub symbols: &'l Symbols<'a>,
     pub sources: &'l Sources<'a>,
     pub contract: &'l PragmaSetting<bool>,
 }
@@ -60,6 +64,7 @@ struct Lowering<'a, 'l> {
     /// The steps of the function that is being written, and those that each finished one can reach.
     noted: Vec<(Block, CallEdge, Loc)>,
     steps: SecondaryMap<FunctionId, Vec<(CallEdge, Loc)>>,
+    description: Description<'a>,
 }
 
 /// Lowers the kernels, what other programs may link to, and all that those reach. The caller adds the files.
@@ -84,6 +89,7 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
         targets: Vec::new(),
         noted: Vec::new(),
         steps: SecondaryMap::new(),
+        description: Description::default(),
     };
     let is_exported = |linkage| linkage != Linkage::Internal && !input.options.whole_program;
     for (id, function) in program.functions.iter().filter(|(_, function)| function.body.is_some()) {
@@ -111,6 +117,9 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
     roots.extend(lowering.children.keys());
     ir::keep_in_loops(&mut lowering.module, &lowering.loops);
     lowering.check_reached(roots, log);
+    if input.options.describes_source {
+        lowering.module.debug_units = vec![lowering.finish_description()];
+    }
     (!log.has_errors()).then_some(lowering.module)
 }
 
@@ -205,6 +214,10 @@ impl<'a> Lowering<'a, '_> {
         self.statements(&body.statements);
         let missing: Values = self.b.function.results.clone().into_iter().map(|ty| self.b.undef(ty)).collect();
         self.b.ret(&missing);
+        // The source has a stop before each `return`, so this is a body that stands in for a builtin.
+        if self.input.options.describes_source && !matches!(body.statements[..], [Stmt::Return(..)]) {
+            self.describe_function(id, body);
+        }
         self.prune(id);
         std::mem::swap(&mut self.module.functions[target], &mut self.b.function);
     }

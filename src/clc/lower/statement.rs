@@ -21,6 +21,7 @@ impl<'a> Lowering<'a, '_> {
         let mut loop_starts = Vec::new();
         for statement in statements {
             match *statement {
+                Stmt::Stop(at, scope) => self.stop(at, scope),
                 Stmt::Evaluate(node) => self.effect(node),
                 Stmt::Declare(local, Some(initializer)) => {
                     self.claim_life(local, Claim::Alive);

@@ -53,6 +53,10 @@ pub struct Options {
     pub kernel_arg_info: bool,
     /// `-g`
     pub debug_info: bool,
+    /// `-cl-opt-disable`
+    pub disables_optimisation: bool,
+    /// The module describes the source for a debugger. No option sets it.
+    pub describes_source: bool,
     pub no_warnings: bool,
     pub warnings_are_errors: bool,
     /// Nothing will be linked with this program, as in `clBuildProgram`, so what no kernel reaches is left out.
@@ -157,7 +161,8 @@ impl Options {
             // Division is always correctly rounded.
             "-cl-fp32-correctly-rounded-divide-sqrt" => {}
             // Contraction is on anyway, types never decide what may alias, and optimising never changes a result.
-            "-cl-mad-enable" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
+            "-cl-opt-disable" => self.disables_optimisation = true,
+            "-cl-mad-enable" | "-cl-strict-aliasing" => {}
             _ => return false,
         }
         true

@@ -130,6 +130,18 @@ impl<'a> Preprocessor<'a, '_> {
         self.set_meaning(name.text, MacroState::Macro(new));
     }
 
+    /// What follows `#define` in each macro without parameters that the program has now.
+    pub(super) fn own_definitions(&self) -> Vec<String> {
+        let definition = |entry: &MacroEntry| match entry.meaning {
+            MacroState::Macro(Macro { parameters: None, origin: Some(name), body, pastes: false, .. }) => {
+                let words = [name].into_iter().chain(*body).map(|token| token.spelling(&self.symbols));
+                Some(words.collect::<Vec<_>>().join(" "))
+            }
+            _ => None,
+        };
+        self.macros.iter().filter_map(definition).collect()
+    }
+
     fn parse_macro(&mut self, origin: Option<Token>, mut rest: &[Token]) -> Option<&'a Macro<'a>> {
         let mut names = Vec::new();
         let (mut parameters, mut variadic) = (None, false);

@@ -47,6 +47,8 @@ pub struct Preprocessed<'a> {
     pub sources: Sources<'a>,
     pub pragmas: Pragmas,
     pub includes: Includes,
+    /// For a debugger, if the options ask for that.
+    pub macros: Vec<String>,
     /// False if an error ended the work early, so that the tokens are not worth parsing.
     pub complete: bool,
 }
@@ -119,8 +121,17 @@ pub fn preprocess<'a>(
     preprocessor.run();
     preprocessor.settle_contested_words();
     preprocessor.settle_hints();
+    let macros = if options.describes_source { preprocessor.own_definitions() } else { Vec::new() };
     let Preprocessor { output, symbols, sources, pragmas, loader, stopped, .. } = preprocessor;
-    Preprocessed { tokens: output, symbols, sources, pragmas, includes: loader.into_includes(), complete: !stopped }
+    Preprocessed {
+        tokens: output,
+        symbols,
+        sources,
+        pragmas,
+        includes: loader.into_includes(),
+        macros,
+        complete: !stopped,
+    }
 }
 
 impl Preprocessor<'_, '_> {

@@ -59,18 +59,25 @@ pub struct Checker {
 }
 
 impl Checker {
-    /// `is_in_scratch` says whether an address lies in or around the private and local memory of the calling thread.
+    /// The functions are those of the [`Setup`].
     pub fn new(
         program: &Program,
         kinds: Kinds,
         has_coverage: bool,
         is_in_scratch: fn(usize) -> bool,
+        on_finding: fn(&Finding, [u64; 3]),
     ) -> Result<Checker, Error> {
         let module = program.module();
         let variables = VariableShadows::new(module, |id| program.address_of(id))?;
         Ok(Checker {
             coverage: has_coverage.then(|| CoverageCounters::new(module)),
-            setup: Arc::new(Setup { kinds, variables, has_lock_step: program.has_lock_step(), is_in_scratch }),
+            setup: Arc::new(Setup {
+                kinds,
+                variables,
+                has_lock_step: program.has_lock_step(),
+                is_in_scratch,
+                on_finding,
+            }),
             kernels: module.kernels.iter().map(|_| CheckedKernel::default()).collect(),
         })
     }

@@ -64,6 +64,11 @@ impl Launch {
         self.variant.geometry.items_at(range, self.variant.plan.shape, cursor)
     }
 
+    /// The addresses of its machine code, and what keeps that there.
+    pub fn code(&self) -> (std::ops::Range<usize>, Arc<dyn Send + Sync>) {
+        (self.variant.code.extent.clone(), self.variant.clone())
+    }
+
     /// The source position of the machine instruction at `address`, if that is part of this launch's code.
     pub fn locate(&self, address: usize) -> Option<Span> {
         self.variant.code.locate(address)

@@ -91,6 +91,7 @@ impl Unbuilt {
         let fingerprint = fingerprint(&range, if model.depends_on_arguments() { bindings } else { &[] });
         let pace = model.pace(launch.instructions(), fingerprint);
         let checked_files = monitor.as_deref().map(Monitor::files);
+        let is_watched = Testing::get().watches_launches() || executable.debuggee.is_some();
         let (crash, caller) = Default::default();
         let run = KernelRun {
             launch,
@@ -104,7 +105,7 @@ impl Unbuilt {
             checked_files,
             _held: held,
         };
-        Ok(if Testing::get().watches_launches() { Box::new(TestRun::new(run, monitor)) } else { Box::new(run) })
+        Ok(if is_watched { Box::new(TestRun::new(run, monitor)) } else { Box::new(run) })
     }
 
     fn prepare(&self, arguments: &[ir::Argument], may_defer: bool) -> std::result::Result<Option<Code>, ir::Error> {

@@ -110,13 +110,13 @@ impl KernelRun {
         finding
     }
 
+    pub fn crash_finding(&self, fault: Fault) -> Finding {
+        self.finding(Kind::Fault, fault, format!("the kernel {}", action_of(fault)))
+    }
+
     /// Gives the error for the host, and keeps the first fault as a finding.
     pub fn fail(&self, fault: Fault) -> Error {
-        let action = match fault.address {
-            Some(ir::FAILED_ASSERTION_ADDRESS) => "has failed an assertion".into(),
-            _ => trap_of(fault).map_or_else(|| fault.action(), Trap::action),
-        };
-        let finding = self.finding(Kind::Fault, fault, format!("the kernel {action}"));
+        let (action, finding) = (action_of(fault), self.crash_finding(fault));
         let place = if finding.place.line > 0 { format!("{}: ", finding.place) } else { String::new() };
         _ = self.crash.set(Box::new(finding));
         let (name, items) = (self.name(), self.name_items(fault));
@@ -127,6 +127,13 @@ impl KernelRun {
 /// The guard that has made the fault, if one has.
 pub fn trap_of(fault: Fault) -> Option<Trap> {
     fault.address.filter(|_| limits::profile().is_some()).and_then(Trap::at)
+}
+
+fn action_of(fault: Fault) -> String {
+    match fault.address {
+        Some(ir::FAILED_ASSERTION_ADDRESS) => "has failed an assertion".into(),
+        _ => trap_of(fault).map_or_else(|| fault.action(), Trap::action),
+    }
 }
 
 fn name_items(ids: &[RangeInclusive<u64>]) -> String {

@@ -1,10 +1,11 @@
-//! A launch on the test device: with checks, in a shuffled order, or against the clock.
+//! A launch on the test device: with checks, in a shuffled order, against the clock, or for a debugger.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::debugged;
 use super::run::{KernelRun, trap_of};
 use crate::check::{Kind, Monitor, Touch};
 use crate::ir::FAILED_ASSERTION_ADDRESS;
@@ -36,7 +37,13 @@ impl TestRun {
         }
     }
 
+    /// Only one thread can run groups in the same order every time.
+    fn is_sequential(&self) -> bool {
+        Testing::get().shuffle.is_some() || self.run.executable.debuggee.is_some()
+    }
+
     fn run_as_asked(&self, tasks: Range<u64>) -> Result {
+        let tasks = if self.is_sequential() { 0..self.run.tasks() } else { tasks };
         let Some(seed) = Testing::get().shuffle else { return self.run_in_order(tasks) };
         Permutation::new(self.run.tasks(), seed).try_for_each(|group| self.run_in_order(group..group + 1))
     }
@@ -44,7 +51,7 @@ impl TestRun {
     fn run_in_order(&self, tasks: Range<u64>) -> Result {
         let limit = Testing::get().timeout;
         let left = limit.map(|limit| limit.saturating_sub(self.start.get_or_init(Instant::now).elapsed()));
-        let Some(fault) = run_tasks(&self.run.launch, tasks, left)? else { return Ok(()) };
+        let Some(fault) = self.run_tasks(tasks, left)? else { return Ok(()) };
         let is_first = !self.has_failed.swap(true, Ordering::Relaxed);
         match limit.filter(|_| fault.is_overdue) {
             Some(limit) if is_first => self.report(
@@ -61,6 +68,13 @@ impl TestRun {
         Err(self.run.fail(fault))
     }
 
+    fn run_tasks(&self, tasks: Range<u64>, limit: Option<Duration>) -> Result<Option<Fault>> {
+        match &self.run.executable.debuggee {
+            Some(debuggee) => debugged::run_tasks(&self.run, debuggee, tasks, limit),
+            None => run_tasks(&self.run.launch, tasks, limit),
+        }
+    }
+
     fn report(&self, kind: Kind, fault: Fault, sentence: String) {
         let finding = self.run.finding(kind, fault, sentence);
         observe::notify(|observer| observer.finding_made(&finding));
@@ -68,9 +82,8 @@ impl TestRun {
 }
 
 impl Work for TestRun {
-    /// Only one thread can run groups in the same order every time.
     fn tasks(&self) -> u64 {
-        if Testing::get().shuffle.is_some() { 1 } else { self.run.tasks() }
+        if self.is_sequential() { 1 } else { self.run.tasks() }
     }
 
     fn pace(&self) -> Pace {

@@ -31,4 +31,4 @@ pub use pressure::{ResidentLimit, memory_limit};
 pub use process::PerProcess;
 pub use text_file::read_text;
 pub use thread::{is_driver_thread, start_thread};
-pub use workspace::{is_in_scratch, on_large_stack, prepare_workspace, run_tasks};
+pub use workspace::{is_in_scratch, on_large_stack, prepare_workspace, run_tasks, run_tasks_on, stack_bytes};

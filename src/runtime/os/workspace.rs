@@ -53,7 +53,7 @@ impl Workspace {
 
     /// Gives the addresses of the stack and of the scratch memory.
     fn fit(&mut self, launch: &Launch) -> Result<(Range<usize>, Range<usize>, &'static KernelThread)> {
-        let stack = reserve(&mut self.stack, launch.stack_bytes + SPARE_STACK_BYTES)?.addresses();
+        let stack = reserve(&mut self.stack, stack_bytes(launch))?.addresses();
         let scratch = reserve(&mut self.scratch, launch.scratch_bytes + 2 * margin())?.addresses();
         Ok((stack, scratch, self.thread.get_or_insert_with(KernelThread::take)))
     }
@@ -86,10 +86,27 @@ pub fn prepare_workspace(launch: &Launch) {
     Workspace::lend(|workspace| _ = workspace.fit(launch));
 }
 
+pub fn stack_bytes(launch: &Launch) -> usize {
+    launch.stack_bytes + SPARE_STACK_BYTES
+}
+
 /// Runs some tasks of a launch on this thread, and gives the fault that ended them, if one did.
 pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) -> Result<Option<Fault>> {
+    // SAFETY: there is no other stack.
+    unsafe { run_tasks_on(None, launch, tasks, limit) }
+}
+
+/// # Safety
+/// The other stack must be the caller's alone, aligned, and have [`stack_bytes`].
+pub unsafe fn run_tasks_on(
+    other_stack: Option<Range<usize>>,
+    launch: &Launch,
+    tasks: Range<u64>,
+    limit: Option<Duration>,
+) -> Result<Option<Fault>> {
     Workspace::lend(|workspace| {
         let (stack, scratch, thread) = workspace.fit(launch)?;
+        let stack = other_stack.unwrap_or(stack);
         SCRATCH.set((scratch.start - GUARD_BYTES, scratch.end + GUARD_BYTES));
         let scratch = scratch.start + margin();
         let refusal = || error!(CL_OUT_OF_HOST_MEMORY, "the system refused a timer");
@@ -97,7 +114,7 @@ pub fn run_tasks(launch: &Launch, tasks: Range<u64>, limit: Option<Duration>) ->
         let _faults = admit_faults(limit.is_some());
         let _alarm = limit.map(|limit| Alarm::set(limit).ok_or_else(refusal)).transpose()?;
         let _mode = StandardFloatMode::enter();
-        // SAFETY: both areas have just been reserved, and the workspace is borrowed.
+        // SAFETY: both areas have just been reserved or are vouched for, and the workspace is borrowed.
         Ok(unsafe { thread.run(launch, tasks, stack.start..stack.end - SLACK_BYTES, scratch) }.err())
     })
 }

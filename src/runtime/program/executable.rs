@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use super::pace::PaceModel;
 use super::withheld::{WithheldKernel, withhold};
+use crate::check::Finding;
+use crate::debug::{self, Debuggee};
 use crate::ir::{self, Space};
 use crate::jit::{self, Checker};
 use crate::runtime::os::is_in_scratch;
@@ -12,6 +14,7 @@ use crate::runtime::{Device, DeviceProfile, Settings, observe};
 pub struct Executable {
     pub code: jit::Program,
     pub checker: Option<Checker>,
+    pub debuggee: Option<Debuggee>,
     pub withheld: Vec<WithheldKernel>,
     paces: Vec<OnceLock<PaceModel>>,
 }
@@ -29,6 +32,7 @@ impl Drop for Executable {
 impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {
+        debug::instrument(&mut module);
         let withheld = withhold(&mut module)?;
         Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
         let executable = Executable::of_admitted(module, withheld)?;
@@ -45,19 +49,24 @@ impl Executable {
     fn of_admitted(module: ir::Module, withheld: Vec<WithheldKernel>) -> Result<Executable, String> {
         let paces = module.kernels.iter().map(|_| OnceLock::new()).collect();
         let Settings { jit, dump, cache, testing, .. } = Settings::get();
-        let code = jit::Program::new(module, *jit)?
+        let is_debugged = !module.debug_units.is_empty();
+        let options = if is_debugged { jit::Options { lanes: 1, keeps_groups: true, ..*jit } } else { *jit };
+        let code = jit::Program::new(module, options)?
             .guarded_by(testing.profile.as_ref().map(DeviceProfile::guards).unwrap_or_default())
             .for_threads(Device::thread_count())
-            .cached_in(cache.clone())
+            .cached_in(cache.clone().filter(|_| !is_debugged))
             .watched_by(dump.clone().map(jit::dump_to));
         let checker = testing
             .instruments()
-            .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch))
+            .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch, halt_at))
             .transpose()?;
         if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
             coverage.outline().iter().for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));
         }
-        Ok(Executable { code, checker, withheld, paces })
+        let debuggee = is_debugged
+            .then(|| Debuggee::new(code.module(), |id| code.address_of(id), testing.temporary_folder()))
+            .transpose()?;
+        Ok(Executable { code, checker, debuggee, withheld, paces })
     }
 
     /// For the build log.
@@ -89,4 +98,8 @@ impl Executable {
     pub(in crate::runtime) fn pace_model(&self, kernel: usize) -> &PaceModel {
         self.paces[kernel].get_or_init(|| PaceModel::of(self.code.module(), self.kernels()[kernel].function))
     }
+}
+
+fn halt_at(finding: &Finding, global_id: [u64; 3]) {
+    debug::halt(Some(global_id), || (!observe::is_suppressed(finding)).then(|| finding.clone().on_disk().to_string()));
 }

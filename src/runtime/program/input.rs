@@ -6,7 +6,7 @@ use super::artifact::logged;
 use super::{portability, sources};
 use crate::runtime::profile::native_dialect;
 use crate::runtime::{Testing, limits};
-use crate::{clc, diagnostic, ir, spirv};
+use crate::{clc, debug, diagnostic, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProgramInput {
@@ -99,7 +99,7 @@ impl ProgramInput {
 /// Lets findings lead to the source's files, and makes those about the source itself.
 fn observed(mut output: clc::Output, options: &clc::Options) -> clc::Output {
     if let Some(module) = &mut output.module {
-        sources::attach(&mut module.files, &options.include_directories);
+        sources::attach(module, &options.include_directories);
         portability::note_source(&output.leniencies, &module.files);
     }
     output
@@ -140,6 +140,8 @@ pub fn parse_stored_options(text: &str) -> Result<clc::Options, String> {
 pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
     let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
     options.traces_macros = Testing::get().checks.concern_kernels();
+    options.describes_source =
+        Testing::get().debugs || options.debug_info && (options.disables_optimisation || debug::is_debugger_attached());
     options.marks_hazards = Testing::get().checks.concern_hazards();
     options.single_precision_constants |= !limits::has("cl_khr_fp64");
     if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {

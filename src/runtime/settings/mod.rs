@@ -79,6 +79,7 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
         shuffle: variable("CRANECL_SHUFFLE", seed, complaints),
         failures: variable("CRANECL_FAIL", failures::parse, complaints).unwrap_or_default(),
         timeout: variable("CRANECL_TIMEOUT", seconds, complaints),
+        debugs: variable("CRANECL_DEBUG", switch, complaints).unwrap_or(false),
         has_coverage: record.has_coverage,
         has_efficiency: record.has_efficiency,
         has_timeline: record.has_timeline,

@@ -25,6 +25,8 @@ pub struct Testing {
     pub shuffle: Option<u64>,
     pub failures: Vec<(Request, u64)>,
     pub timeout: Option<Duration>,
+    /// Every program is built for a debugger.
+    pub debugs: bool,
     /// What `cranecl run` wants in its journal besides findings.
     pub has_coverage: bool,
     pub has_efficiency: bool,
@@ -46,6 +48,16 @@ impl Testing {
         self.journal.as_deref().map(open_to_append)
     }
 
+    /// A supervisor that has made the one beside its journal removes that, even if a debugger kills the process.
+    pub fn temporary_folder(&self) -> PathBuf {
+        let supervised = self.journal.as_deref().map(Testing::folder_beside);
+        supervised.filter(|folder| folder.is_dir()).unwrap_or_else(std::env::temp_dir)
+    }
+
+    pub fn folder_beside(journal: &Path) -> PathBuf {
+        journal.with_added_extension("files")
+    }
+
     /// Whether an error on the device fails the process, or the run that it belongs to.
     pub fn judges(&self) -> bool {
         self.journal.is_some() || !self.checks.is_empty() || self.timeout.is_some()
@@ -53,7 +65,7 @@ impl Testing {
 
     /// Whether the user has asked for anything that names places in the program, and may cost a little time.
     pub fn names_places(&self) -> bool {
-        !self.checks.is_empty() || self.has_coverage || self.has_efficiency || self.timeout.is_some()
+        !self.checks.is_empty() || self.has_coverage || self.has_efficiency || self.timeout.is_some() || self.debugs
     }
 
     /// A sentence for each suppression of something that was looked for, whose line is not among those `used`.

@@ -3,7 +3,6 @@
 
 mod assembler;
 mod emit;
-mod executable;
 mod machine;
 mod narrow_moves;
 mod opcodes;
@@ -75,7 +74,7 @@ pub fn compile(
 /// Takes an image of this back end's.
 pub fn load(mut image: Image, globals: usize) -> Result<Code, Error> {
     image.link(globals);
-    let memory = executable::Executable::new(&image.bytes).map_err(|error| describe(&error))?;
+    let memory = crate::pages::CodePages::new(&image.bytes).map_err(|error| describe(&error))?;
     // SAFETY: the linked bytes have just been put there.
     Ok(unsafe { Code::placed(image, memory.start(), Box::new(memory)) })
 }

@@ -181,7 +181,7 @@ impl Work for Family {
     fn tasks(&self) -> u64 {
         match self.children().last() {
             None => self.root.tasks(),
-            Some(_) if Testing::get().shuffle.is_some() => 1,
+            Some(_) if Testing::get().shuffle.is_some() || self.estate.executable.debuggee.is_some() => 1,
             Some(last) => last.tasks.end,
         }
     }
@@ -203,6 +203,8 @@ impl Work for Family {
         } else if let Some(seed) = Testing::get().shuffle {
             return Permutation::new(children.len() as u64, seed)
                 .try_for_each(|index| run_whole(&children[index as usize]));
+        } else if self.estate.executable.debuggee.is_some() {
+            return children.iter().try_for_each(run_whole);
         }
         let first = children.partition_point(|child| child.tasks.end <= tasks.start);
         children[first..].iter().take_while(|child| child.tasks.start < tasks.end).try_for_each(|child| {

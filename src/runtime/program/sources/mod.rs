@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use self::matching::Matching;
 use self::search::{Hints, MOST_BYTES_OF_FILE};
-use crate::ir::{Locator, OnDisk, SourceFile, Whereabouts};
+use crate::ir::{Locator, Module, OnDisk, SourceFile, Whereabouts};
 use crate::runtime::os::read_text;
 use crate::runtime::{Caller, Testing};
 
@@ -59,9 +59,9 @@ pub fn building_for<T>(caller: &Caller, build: impl FnOnce() -> T) -> T {
 }
 
 /// Gives a locator to each text that is not known as a file. What follows a `#line` has no text, and keeps its name.
-pub fn attach(files: &mut [SourceFile], include_folders: &[String]) {
+pub fn attach(Module { files, debug_units, .. }: &mut Module, include_folders: &[String]) {
     let testing = Testing::get();
-    if !testing.names_places() || testing.sources.is_off {
+    if !testing.names_places() && debug_units.is_empty() || testing.sources.is_off {
         return;
     }
     for index in 0..files.len() {

@@ -1,0 +1,30 @@
+//! Runs a launch so that a debugger can follow it.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::run::KernelRun;
+use crate::debug::{self, Debuggee};
+use crate::runtime::os::{Fault, run_tasks_on, stack_bytes};
+use crate::runtime::{Result, error};
+
+pub fn run_tasks(
+    run: &KernelRun,
+    debuggee: &Debuggee,
+    tasks: Range<u64>,
+    limit: Option<Duration>,
+) -> Result<Option<Fault>> {
+    let (code, owner) = run.launch.code();
+    debuggee.introduce(code, owner).map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
+    let session = debuggee.session(run.range, run.executable.code.sub_group_size(run.kernel), stack_bytes(&run.launch));
+    let mut session =
+        session.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused the stacks of a group"))?;
+    // The time at a breakpoint is not the kernel's.
+    let limit = limit.filter(|_| !debug::is_debugger_attached());
+    session.run(|stack| {
+        // SAFETY: the session has lent the stack, and it has the size that was asked for.
+        let fault = unsafe { run_tasks_on(Some(stack), &run.launch, tasks, limit) }?;
+        debug::halt(None, || fault.map(|fault| run.crash_finding(fault).on_disk().to_string()));
+        Ok(fault)
+    })
+}
