@@ -57,6 +57,10 @@ impl Overload {
         self.builtin.name.starts_with("atom")
     }
 
+    pub fn is_of_intel_sub_groups(&self) -> bool {
+        self.builtin.extension.is_some_and(|name| name.starts_with("cl_intel_subgroup"))
+    }
+
     /// Writes the call, and gives one value for each component of the result.
     pub fn emit(&self, module: &mut Module, builder: &mut Builder, args: &[Values]) -> Values {
         Code::write(module, builder, self.dialect, |code| {

@@ -136,6 +136,7 @@ impl<'a> Lowering<'a, '_> {
             Kind::Previous => self.previous(node.at),
             Kind::Call(callee, arguments) => self.call(callee, None, arguments, node.at),
             Kind::Builtin(overload, arguments) => {
+                self.has_intel_sub_groups |= self.program.overloads[overload].is_of_intel_sub_groups();
                 let is_atomic = self.program.overloads[overload].is_atomic();
                 let arguments: SmallVec<[Values; 4]> =
                     arguments.iter().map(|argument| self.argument(argument, is_atomic)).collect();

@@ -57,6 +57,7 @@ struct Lowering<'a, 'l> {
     b: Builder,
     defining: ir::FuncId,
     loops: Vec<ir::LoopStatement>,
+    has_intel_sub_groups: bool,
     /// Where it puts a struct that it returns.
     result: Option<MemoryPlace>,
     /// The target of each assignment that is under way, with its place and its old value once that has been read.
@@ -85,6 +86,7 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
         b: Builder::new(ir::Function::new("", &[], &[])),
         defining: ir::FuncId::from_u32(0),
         loops: Vec::new(),
+        has_intel_sub_groups: false,
         result: None,
         targets: Vec::new(),
         noted: Vec::new(),
@@ -116,11 +118,22 @@ pub fn lower(input: &LoweringInput, log: &mut Diagnostics) -> Option<ir::Module>
     }
     roots.extend(lowering.children.keys());
     ir::keep_in_loops(&mut lowering.module, &lowering.loops);
+    if lowering.has_intel_sub_groups {
+        lowering.module.kernels.iter_mut().for_each(make_rows_sub_groups);
+    }
     lowering.check_reached(roots, log);
     if input.options.describes_source {
         lowering.module.debug_units = vec![lowering.finish_description()];
     }
     (!log.has_errors()).then_some(lowering.module)
+}
+
+/// Code for Intel's extension is often older than the attribute that asks for a size of sub-groups. It requires a group
+/// with short rows, and takes each row for a sub-group. No size is promised, so other code is right with this one too.
+fn make_rows_sub_groups(kernel: &mut ir::Kernel) {
+    if let Some([row @ (8 | 16), ..]) = kernel.required_group_size {
+        kernel.required_sub_group_size.get_or_insert(row as u32);
+    }
 }
 
 fn linkage(function: &Function, options: &Options) -> (Linkage, Option<Sharing>) {

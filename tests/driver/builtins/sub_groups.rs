@@ -187,3 +187,24 @@ fn a_sum_of_floats_pairs_the_far_work_items_first_on_every_back_end() {
     }
     assert_eq!(sums, [values[0]; 32]);
 }
+
+#[test]
+fn short_rows_are_the_sub_groups_of_code_for_intels_extension() {
+    for (attribute, shuffle, row, size) in [
+        ("", "intel_sub_group_shuffle", 8, 8),
+        ("", "intel_sub_group_shuffle", 16, 16),
+        ("", "intel_sub_group_shuffle", 12, 32),
+        ("", "sub_group_shuffle", 8, 32),
+        ("intel_reqd_sub_group_size(16)", "intel_sub_group_shuffle", 8, 16),
+    ] {
+        let source = format!(
+            "__attribute__((reqd_work_group_size({row}, 8, 1), {attribute})) kernel void k(global int *out) {{
+                int id = get_local_id(1) * {row} + get_local_id(0);
+                out[id] = {shuffle}(id, 1) + 1000 * get_max_sub_group_size();
+            }}"
+        );
+        let mut out = vec![0; row * 8];
+        run(&source, Range::new([row, 8]).local([row, 8]), [output(&mut out)]);
+        assert_eq!(out, Vec::from_iter((0..row as i32 * 8).map(|id| id / size * size + 1 + 1000 * size)), "{source}");
+    }
+}
