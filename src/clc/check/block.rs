@@ -14,9 +14,16 @@ use crate::builtins::services::DEVICE_ENQUEUE;
 use crate::clc::symbols::Keyword;
 use crate::clc::syntax::{self, BlockLiteral, Name};
 use crate::clc::token::Loc;
-use crate::clc::tree::{Body, Function, Kind, Local, LocalId, Node};
+use crate::clc::tree::{Body, Function, Global, GlobalId, Kind, Local, LocalId, Node};
 use crate::clc::types::{Qualified, Qualifiers, Signature, Type};
-use crate::ir::Linkage;
+use crate::ir::{Linkage, Space};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Variable {
+    Private(LocalId),
+    /// In any other address space.
+    Shared(GlobalId),
+}
 
 /// What is known about the literal that is being checked.
 #[derive(Default)]
@@ -24,8 +31,8 @@ pub struct BlockContext {
     /// The variables from this one on are its own.
     first_local: usize,
     /// Each variable from outside, with the parameter that takes its value.
-    captures: Vec<(LocalId, LocalId)>,
-    parameters: FxHashMap<LocalId, LocalId>,
+    captures: Vec<(Variable, LocalId)>,
+    parameters: FxHashMap<Variable, LocalId>,
     /// Its first `return` will decide the type of its result.
     pub lacks_result: bool,
     pub infers_result: bool,
@@ -43,12 +50,21 @@ impl<'a> TypeChecker<'a, '_> {
         false
     }
 
-    /// A variable by its name. A block sees a constant copy of one from outside, or a pointer to an array.
-    pub(super) fn local_place(&mut self, id: LocalId, at: Loc) -> Node<'a> {
-        let Local { name, ty, value, at: declared_at, .. } = self.program.locals[id];
-        let Some(block) = self.context.block.as_ref().filter(|block| id.index() < block.first_local) else {
-            return self.place(Kind::Local(id), ty, at);
+    /// A variable by its name. A block sees a constant copy of one in the private or local memory of the function
+    /// around it, or a pointer to an array.
+    pub(super) fn variable_place(&mut self, id: Variable, at: Loc) -> Node<'a> {
+        let block = self.context.block.as_ref();
+        let (kind, name, ty, value, declared_at, block) = match id {
+            Variable::Private(id) => {
+                let Local { name, ty, value, at, .. } = self.program.locals[id];
+                (Kind::Local(id), name, ty, value, at, block.filter(|block| id.index() < block.first_local))
+            }
+            Variable::Shared(id) => {
+                let Global { name, ty, at, .. } = self.program.globals[id];
+                (Kind::Global(id), name, ty, None, at, block.filter(|_| ty.space() == Space::Local))
+            }
         };
+        let Some(block) = block else { return self.place(kind, ty, at) };
         let is_array = matches!(ty.ty, Type::Array(_));
         let copy = block.parameters.get(&id).copied().unwrap_or_else(|| {
             let qualifiers = Qualifiers { is_const: true, ..Qualifiers::default() };
@@ -101,7 +117,7 @@ impl<'a> TypeChecker<'a, '_> {
         function.signature = self.arena.alloc(Signature { parameters: types, result, variadic: false });
         function.captures = captures.len();
         function.body = Some(Body { parameters, statements, writes_memory });
-        let capture = |(outside, _)| match self.local_place(outside, at) {
+        let capture = |(outside, _)| match self.variable_place(outside, at) {
             array if matches!(array.ty, Type::Array(_)) => self.address_of(array, at),
             place => self.value(place),
         };

@@ -1,5 +1,6 @@
 //! Expressions: names and literals, and the dispatch to the rules for each operator.
 
+use super::block::Variable;
 use super::convert::are_compatible;
 use super::initializer::CurrentObject;
 use super::leniency::ConstantUse;
@@ -122,14 +123,14 @@ impl<'a> TypeChecker<'a, '_> {
     fn name(&mut self, symbol: Symbol, at: Loc) -> Node<'a> {
         let text = self.text(symbol);
         match self.names.get(symbol).map(|(meaning, _)| meaning) {
-            Some(NameBinding::Local(local)) => self.local_place(local, at),
+            Some(NameBinding::Local(local)) => self.variable_place(Variable::Private(local), at),
             Some(NameBinding::Block(block, owner))
                 if owner.is_none_or(|owner| Some(owner) == self.context.function) =>
             {
                 self.node(block.kind, block.ty, at)
             }
             Some(NameBinding::Block(..)) => self.error(at, format!("a block cannot capture the block '{text}'")),
-            Some(NameBinding::Global(global)) => self.place(Kind::Global(global), self.program.globals[global].ty, at),
+            Some(NameBinding::Global(global)) => self.variable_place(Variable::Shared(global), at),
             Some(NameBinding::Enumerator(constant)) => {
                 if self.names.is_outermost(symbol) {
                     self.review_enumerator(text, at);

@@ -169,3 +169,21 @@ fn a_child_reads_an_image_that_it_has_captured() {
     context.build(source, "-cl-std=CL2.0").kernel("k").run(1, [object(&image), object(&sampler), output(&mut out)]);
     assert_eq!(out, [5, 6, 7, 7]);
 }
+
+#[test]
+fn a_block_captures_a_variable_in_local_memory_as_a_copy() {
+    let source = "kernel void k(global int *out) {
+            local int shared;
+            shared = 4;
+            int (^peek)(void) = ^{ return shared; };
+            enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{
+                enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(1), ^{ out[2] = shared; });
+            });
+            shared = 5;
+            out[0] = peek(), out[1] = shared;
+        }";
+    let (context, mut out) = (Context::new(), [0; 3]);
+    let _default = context.device_queue(true, None);
+    context.build(source, "-cl-std=CL2.0").kernel("k").run(1, [output(&mut out)]);
+    assert_eq!(out, [4, 5, 4]);
+}
