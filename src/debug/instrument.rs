@@ -113,6 +113,7 @@ fn report_exits(function: &mut Function, ids: GlobalIds, subprogram: &Subprogram
     for block in b.function.blocks.keys() {
         let data = &b.function.blocks[block];
         let results = match &data.exit {
+            Exit::Return(_) if subprogram.result.is_none() => Vec::new(),
             Exit::Return(values) => subprogram.result_place.into_iter().chain(values.iter().copied()).collect(),
             // Blocks that nothing reaches have been emptied.
             Exit::Unreachable if !data.insts.is_empty() => Vec::new(),

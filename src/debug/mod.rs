@@ -31,10 +31,10 @@ pub use self::instrument::instrument;
 use self::proxy::Proxy;
 use self::registry::Registration;
 pub use self::registry::is_debugger_attached;
-pub use self::session::{Session, halt};
+pub use self::session::{LaunchShape, Session, halt};
 use self::sources::SourcePaths;
 pub use self::sources::remove_copies;
-use crate::ir::{self, Error, GlobalId, Module};
+use crate::ir::{Error, GlobalId, Module};
 use crate::lock;
 
 /// How many variants of a program's kernels the debugger knows at a time.
@@ -83,8 +83,8 @@ impl Debuggee {
         Ok(())
     }
 
-    /// For a launch whose code needs a stack of this size.
-    pub fn session(&self, range: ir::Range, sub_group_size: u32, stack_bytes: usize) -> Option<Session<'_>> {
-        Session::new(&self.proxy, &self.current, range, sub_group_size, stack_bytes)
+    /// `None` if the system refuses memory.
+    pub fn session(&self, launch: LaunchShape) -> Option<Session<'_>> {
+        Session::new(&self.proxy, &self.current, launch)
     }
 }

@@ -5,7 +5,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use super::{Builder, Emit, FuncId, GlobalId, HostFn, Op, Span, Type, Value, Var};
+use super::{Builder, Emit, FuncId, Function, GlobalId, HostFn, Op, Span, Type, Value, Var};
 
 /// `(statement: I32)`: the statement with this index in its [`Subprogram`] is about to run.
 pub static STATEMENT: HostFn = {
@@ -135,7 +135,9 @@ impl DebugUnit {
     pub fn size_of(&self, ty: TypeId) -> u64 {
         match self.types[ty] {
             SourceType::Number { bytes, .. } => bytes.into(),
-            SourceType::Vector { element, count } => self.size_of(element) * u64::from(count).next_power_of_two(),
+            SourceType::Vector { element, count } => {
+                self.size_of(element).saturating_mul(u64::from(count).next_power_of_two())
+            }
             SourceType::Pointer(_) => 8,
             SourceType::Array { element, length } => self.size_of(element).saturating_mul(length.unwrap_or(0)),
             SourceType::Record { size, .. } => size.unwrap_or(0),
@@ -154,6 +156,18 @@ impl DebugUnit {
         self.subprograms.iter_mut().flat_map(|Subprogram { start, end, statements, .. }| {
             statements.iter_mut().map(|statement| &mut statement.span).chain([start, end])
         })
+    }
+}
+
+impl Function {
+    /// Gives the statements with these indices the indices from 0 on.
+    pub fn renumber_statements(&mut self, order: &[usize]) {
+        let mut new = vec![0; order.len()];
+        (0..).zip(order).for_each(|(index, &old)| new[old] = index);
+        for mark in Vec::from_iter(self.placed().filter(|&value| self.op(value) == Op::Host(&STATEMENT))) {
+            let old = self.as_const(self.args(mark)[0]).unwrap_or(0);
+            self.insts[mark].args[0] = self.constant(Type::I32, new[old as usize]);
+        }
     }
 }
 

@@ -93,13 +93,13 @@ impl Translator<'_> {
                 self.annotations.name(id)
             ));
         }
-        if has_body && let Err(fault) = self.write_function(function, &ty, instructions) {
+        if has_body && let Err(fault) = self.write_function(id, function, &ty, instructions) {
             return self.abandon_function(function, fault);
         }
         Ok(())
     }
 
-    fn write_function(&mut self, function: FuncId, ty: &TypeData, instructions: &[Instruction]) -> Result<()> {
+    fn write_function(&mut self, id: Id, function: FuncId, ty: &TypeData, instructions: &[Instruction]) -> Result<()> {
         self.debug.enter_function();
         (self.b, self.body) = (Builder::new(self.module.functions[function].clone()), FunctionState::default());
         self.body.claims = Claims::new(self.is_unoptimised(&parameters(instructions), instructions));
@@ -108,6 +108,8 @@ impl Translator<'_> {
         let (inside, end) = instructions.split_at(instructions.len() - 1);
         self.blocks(inside)?;
         self.instructions(end)?;
+        let result = self.body.result.as_ref().map_or((None, 0), |(ty, place)| (*place, ty.size));
+        self.describe_function(id, function, result);
         std::mem::swap(&mut self.module.functions[function], &mut self.b.function);
         Ok(())
     }
@@ -200,6 +202,7 @@ impl Translator<'_> {
             _ => self.settle_span(),
         }
         self.body.op = Some(instruction.op);
+        self.mark_statement(instruction.op);
         match (instruction.op, self.body.current) {
             (Op::Nop, _) | (Op::FunctionParameter | Op::FunctionEnd, None) => Ok(()),
             (Op::Label, None) => {

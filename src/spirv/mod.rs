@@ -57,6 +57,8 @@ pub struct Options {
     pub marks_hazards: bool,
     /// Inlined code keeps the calls through which it is reached.
     pub traces_calls: bool,
+    /// The module describes the source for a debugger.
+    pub describes_source: bool,
 }
 
 /// `specialisations` has the bits of a constant, zero-extended, for some `SpecId`s. The last for an id counts.

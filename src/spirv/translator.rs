@@ -119,6 +119,7 @@ impl<'t> Translator<'t> {
             }
         }
         order.iter().try_for_each(|&id| self.define_function(id, functions[&id]))?;
+        self.finish_description();
         self.add_kernels(head, &functions)?;
         self.keep_link_once_functions();
         self.initialize_local_memory()?;

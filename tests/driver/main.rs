@@ -7,6 +7,7 @@ mod back_ends;
 mod builtins;
 pub mod client;
 mod compiler;
+mod debugger;
 mod guest;
 mod language;
 mod random;

@@ -53,8 +53,6 @@ pub struct Options {
     pub kernel_arg_info: bool,
     /// `-g`
     pub debug_info: bool,
-    /// `-cl-opt-disable`
-    pub disables_optimisation: bool,
     /// The module describes the source for a debugger. No option sets it.
     pub describes_source: bool,
     pub no_warnings: bool,
@@ -161,8 +159,7 @@ impl Options {
             // Division is always correctly rounded.
             "-cl-fp32-correctly-rounded-divide-sqrt" => {}
             // Contraction is on anyway, types never decide what may alias, and optimising never changes a result.
-            "-cl-opt-disable" => self.disables_optimisation = true,
-            "-cl-mad-enable" | "-cl-strict-aliasing" => {}
+            "-cl-mad-enable" | "-cl-strict-aliasing" | "-cl-opt-disable" => {}
             _ => return false,
         }
         true

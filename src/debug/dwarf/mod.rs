@@ -104,7 +104,6 @@ pub fn of_proxy(
         let own_macros = AttributeValue::DebugMacinfoRef(gimli::DebugMacinfoOffset(macros.len()));
         let top = tree.0.root();
         tree.set(top, [(dw::DW_AT_language, AttributeValue::Language(language)), (dw::DW_AT_macro_info, own_macros)]);
-        write_macros(&mut macros, unit)?;
         ids::describe_variable(&mut tree);
         let types = TypeEntries::new(&mut tree, unit);
         for &(id, ty) in unit.variables.iter().filter(|&&(id, _)| module.globals[id].space != Space::Local) {
@@ -114,6 +113,7 @@ pub fn of_proxy(
         for (subprogram, function) in unit.subprograms.iter().zip(functions) {
             subprogram::describe(&mut tree, &types, subprogram, function, |span| sources.place(&module.files, span));
         }
+        write_macros(&mut macros, unit, tree.0.line_program.files().count() as u64)?;
         dwarf.units.add(tree.0);
     }
     let mut sections = write(dwarf, &unwind::of_proxy(proxy))?;
@@ -129,14 +129,21 @@ pub fn of_kernel_code(code: Range<usize>, current: usize) -> Result<Sections> {
     write(dwarf, &unwind::of_kernel_code(code, current))
 }
 
-/// As if the command line had defined them, so that they hold in every file of the unit.
-fn write_macros(section: &mut impl Writer, unit: &DebugUnit) -> Result<()> {
+/// As if the command line had defined them and the first file included all others, so that they hold in each.
+fn write_macros(section: &mut impl Writer, unit: &DebugUnit, files: u64) -> Result<()> {
     for definition in ids::macros().chain(unit.macros.iter().cloned()) {
         // A name is followed by a space even if nothing else follows.
         let definition = without_nul(&(definition + " "));
         section.write(&[&[dw::DW_MACINFO_define.0, 0], &definition[..], &[0]].concat())?;
     }
-    section.write(&[dw::DW_MACINFO_start_file.0, 0, 1, dw::DW_MACINFO_end_file.0, 0])
+    section.write(&[dw::DW_MACINFO_start_file.0, 0, 1])?;
+    for file in 2..=files {
+        section.write_u8(dw::DW_MACINFO_start_file.0)?;
+        // The line that includes it, and its number.
+        [file, file].into_iter().try_for_each(|number| section.write_uleb128(number))?;
+        section.write_u8(dw::DW_MACINFO_end_file.0)?;
+    }
+    section.write(&[dw::DW_MACINFO_end_file.0, 0])
 }
 
 fn write(mut dwarf: Dwarf, frames: &FrameTable) -> Result<Sections> {

@@ -4,6 +4,7 @@ use crate::ir::debug::{DebugUnit, Encoding, SourceType, Subprogram, TypeId};
 
 /// No convention returns more in registers.
 const MOST_BYTES: u64 = 32;
+const MOST_PARTS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Scalar {
@@ -34,10 +35,12 @@ impl ResultShape {
 
 fn scalars(unit: &DebugUnit, whole: TypeId) -> Vec<Scalar> {
     let (mut scalars, mut pending) = (Vec::new(), vec![(whole, 0)]);
-    while let Some((ty, offset)) = pending.pop() {
+    // A struct in a damaged module may hold itself.
+    for _ in 0..MOST_PARTS {
+        let Some((ty, offset)) = pending.pop() else { break };
         let bytes = unit.size_of(ty);
         match unit.types[ty] {
-            _ if bytes == 0 || offset + bytes > MOST_BYTES => {}
+            _ if bytes == 0 || bytes.saturating_add(offset) > MOST_BYTES => {}
             SourceType::Number { encoding, .. } => {
                 scalars.push(Scalar { offset, bytes, is_float: encoding == Encoding::Float });
             }
@@ -47,7 +50,7 @@ fn scalars(unit: &DebugUnit, whole: TypeId) -> Vec<Scalar> {
                 pending.extend(distances.map(|distance| (element, offset + distance)));
             }
             SourceType::Record { ref members, .. } => {
-                pending.extend(members.iter().map(|member| (member.ty, offset + member.offset)));
+                pending.extend(members.iter().map(|member| (member.ty, member.offset.saturating_add(offset))));
             }
             SourceType::Alias { of, .. } => pending.push((of, offset)),
         }

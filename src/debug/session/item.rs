@@ -1,5 +1,7 @@
 //! The proxy of one work-item, which follows what that reports.
 
+use std::io::Write;
+
 use super::ids::Ids;
 use crate::debug::frame::Field;
 use crate::debug::proxy::{Context, Order, Proxy, ProxyFunction, Stub, arch};
@@ -11,22 +13,19 @@ pub struct Item<'a> {
     pub ids: Ids,
     proxy: &'a Proxy,
     stack_end: usize,
+    /// The kernel's code never reads its variables back from the frames.
+    is_read_only: bool,
     /// From the kernel inwards, each with the stub that it has reached.
     frames: Vec<(&'a ProxyFunction, Stub)>,
-    /// A proxy never returns from its kernel, but starts it again for another work-item. So a step goes on to that one.
+    /// A proxy does not return from its kernel, but starts it again for another work-item. So a step goes on to that.
     pub has_ended: bool,
 }
 
 impl<'a> Item<'a> {
     /// The stack must be its alone, and hold a frame of each function.
-    pub(super) fn new(proxy: &'a Proxy, stack_end: usize) -> Item<'a> {
+    pub(super) fn new(proxy: &'a Proxy, stack_end: usize, is_read_only: bool) -> Item<'a> {
         let context = proxy.new_context(stack_end);
-        Item { context, ids: Ids::default(), proxy, stack_end, frames: Vec::new(), has_ended: true }
-    }
-
-    /// For one whose work-item has been dropped halfway.
-    pub(super) fn abandon(&mut self) {
-        *self = Item::new(self.proxy, self.stack_end);
+        Item { context, ids: Ids::default(), proxy, stack_end, is_read_only, frames: Vec::new(), has_ended: true }
     }
 
     fn stub(&self) -> Stub {
@@ -43,15 +42,33 @@ impl<'a> Item<'a> {
     fn go_to(&mut self, stub: Stub) {
         if let Some((_, reached)) = self.frames.last_mut() {
             *reached = stub;
-            self.carry_out(Order { target: stub.0, ..Order::default() });
+            self.show(stub.0);
+        }
+    }
+
+    /// Goes to a place where the debugger may stop.
+    fn show(&mut self, target: usize) {
+        let (start, bytes) = (self.context.stack_pointer as *mut u8, self.stack_end - self.context.stack_pointer);
+        // SAFETY: these are its frames, on a stack that was zeroed, and the proxy does not run while they are borrowed.
+        let frames = || unsafe { std::slice::from_raw_parts_mut(start, bytes) };
+        let before = self.is_read_only.then(|| frames().to_vec());
+        self.carry_out(Order { target, ..Order::default() });
+        if let Some(before) = before.filter(|before| before != frames()) {
+            frames().copy_from_slice(&before);
+            let sentence = "CraneCL: a kernel with checks or counters ignores a change of a scalar or a vector";
+            _ = writeln!(std::io::stderr(), "{sentence}");
         }
     }
 
     pub fn enter(&mut self, function: usize) {
         let callee = &self.proxy.functions[function];
-        if std::mem::take(&mut self.has_ended) && !self.frames.is_empty() {
-            self.frames[0].1 = callee.first_line();
-            return self.carry_out(Order { target: callee.first_line().yields_again(), ..Order::default() });
+        match &mut self.frames[..] {
+            _ if !std::mem::take(&mut self.has_ended) => {}
+            [(outermost, stub)] if std::ptr::eq(*outermost, callee) => {
+                *stub = callee.first_line();
+                return self.carry_out(Order { target: callee.first_line().yields_again(), ..Order::default() });
+            }
+            _ => (self.context, self.frames) = (self.proxy.new_context(self.stack_end), Vec::new()),
         }
         let target = self.stub().calls();
         self.frames.push((callee, callee.first_line()));
@@ -112,6 +129,6 @@ impl<'a> Item<'a> {
 
     /// Stops the debugger in the statement that it has reached.
     pub fn trap(&mut self) {
-        self.carry_out(Order { target: self.stub().traps(), ..Order::default() });
+        self.show(self.stub().traps());
     }
 }

@@ -26,6 +26,16 @@ thread_local! {
     static RUNNING: Cell<*mut ()> = const { Cell::new(std::ptr::null_mut()) };
 }
 
+/// What a session has to know of its launch.
+pub struct LaunchShape {
+    pub range: ir::Range,
+    pub sub_group_size: u32,
+    /// What the kernel's code needs.
+    pub stack_bytes: usize,
+    /// By the checks, which take out the calls that reload variables.
+    pub is_instrumented: bool,
+}
+
 pub struct Session<'a> {
     range: ir::Range,
     sub_group_size: u64,
@@ -46,23 +56,17 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    /// `None` if the system refuses memory.
-    pub(super) fn new(
-        proxy: &'a Proxy,
-        current: &'a AtomicUsize,
-        range: ir::Range,
-        sub_group_size: u32,
-        kernel_stack_bytes: usize,
-    ) -> Option<Session<'a>> {
+    pub(super) fn new(proxy: &'a Proxy, current: &'a AtomicUsize, launch: LaunchShape) -> Option<Session<'a>> {
+        let LaunchShape { range, sub_group_size, stack_bytes, is_instrumented } = launch;
         let frames: usize = proxy.functions.iter().map(|function| function.layout.bytes as usize + 16).sum();
         let (count, each) = (range.local.iter().product::<u64>() as usize, frames + SPARE_BYTES);
-        let kernel_stack_bytes = kernel_stack_bytes.next_multiple_of(16);
+        let kernel_stack_bytes = stack_bytes.next_multiple_of(16);
         let stacks = Pages::new(kernel_stack_bytes + count * each, 1, GUARD_BYTES)?;
         let start = stacks.addresses().start + kernel_stack_bytes;
         Some(Session {
             range,
             sub_group_size: sub_group_size.into(),
-            items: (1..=count).map(|number| Item::new(proxy, start + number * each)).collect(),
+            items: (1..=count).map(|number| Item::new(proxy, start + number * each, is_instrumented)).collect(),
             live: FxHashMap::default(),
             idle: VecDeque::new(),
             never_run: 0,
@@ -89,9 +93,10 @@ impl<'a> Session<'a> {
 
     fn start(&mut self, global_id: [u64; 3]) -> Option<usize> {
         let ids = Ids::new(global_id, &self.range, self.sub_group_size);
+        // A check may have dropped some work-items of the last group halfway.
         if ids.group() != self.items[self.latest].ids.group() {
             for (_, index) in self.live.drain() {
-                self.items[index].abandon();
+                self.items[index].has_ended = true;
                 self.idle.push_back(index);
             }
         }

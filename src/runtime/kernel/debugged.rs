@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::run::KernelRun;
-use crate::debug::{self, Debuggee};
+use crate::debug::{self, Debuggee, LaunchShape};
 use crate::runtime::os::{Fault, run_tasks_on, stack_bytes};
 use crate::runtime::{Result, error};
 
@@ -16,7 +16,12 @@ pub fn run_tasks(
 ) -> Result<Option<Fault>> {
     let (code, owner) = run.launch.code();
     debuggee.introduce(code, owner).map_err(|reason| error!(CL_OUT_OF_RESOURCES, "{reason}"))?;
-    let session = debuggee.session(run.range, run.executable.code.sub_group_size(run.kernel), stack_bytes(&run.launch));
+    let session = debuggee.session(LaunchShape {
+        range: run.range,
+        sub_group_size: run.executable.code.sub_group_size(run.kernel),
+        stack_bytes: stack_bytes(&run.launch),
+        is_instrumented: run.executable.checker.is_some(),
+    });
     let mut session =
         session.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused the stacks of a group"))?;
     // The time at a breakpoint is not the kernel's.

@@ -118,6 +118,7 @@ pub fn translate_spirv(
         is_legacy: options.is_legacy,
         marks_hazards: options.marks_hazards,
         traces_calls: options.traces_macros,
+        describes_source: options.describes_source,
     };
     let mut module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
     limits::profile().into_iter().try_for_each(|profile| profile.admit_spirv(&module))?;
@@ -140,8 +141,7 @@ pub fn parse_stored_options(text: &str) -> Result<clc::Options, String> {
 pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
     let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
     options.traces_macros = Testing::get().checks.concern_kernels();
-    options.describes_source =
-        Testing::get().debugs || options.debug_info && (options.disables_optimisation || debug::is_debugger_attached());
+    options.describes_source = Testing::get().debugs || options.debug_info && debug::is_debugger_attached();
     options.marks_hazards = Testing::get().checks.concern_hazards();
     options.single_precision_constants |= !limits::has("cl_khr_fp64");
     if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {

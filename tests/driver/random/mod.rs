@@ -42,7 +42,8 @@ fn through_clang(case: &Case) -> Vec<u8> {
     case.run(&Context::new().spirv(&clang_spirv(&case.source, "-fwrapv")).unwrap().built(""))
 }
 
-/// Each back end runs one item at a time, as it likes, and hot in some shape. The best one also takes each contender.
+/// Each back end runs one item at a time, as it likes, and hot in some shape. The best one also takes each contender,
+/// and builds for a debugger.
 fn settings() -> Vec<[(&'static str, String); 2]> {
     let mut settings = Vec::new();
     for (number, backend) in (first_seed()..).zip(Backend::ALL).filter(|(_, backend)| backend.is_supported()) {
@@ -51,6 +52,7 @@ fn settings() -> Vec<[(&'static str, String); 2]> {
         let choices = ["1", "16"].map(|lanes| ("CRANECL_LANES", lanes.into())).into_iter().chain(shapes);
         settings.extend(choices.map(|choice| [("CRANECL_BACKEND", backend.name().into()), choice]));
     }
+    settings.push([("CRANECL_BACKEND", "auto".into()), ("CRANECL_DEBUG", "1".into())]);
     settings
 }
 

@@ -1,13 +1,17 @@
 //! Where instructions stand in the source: `OpLine`, and the lines, scopes and inlined calls of debug information.
 //!
 //! The sets of debug information share their opcodes and nearly all their layouts. They are read only as far as
-//! positions and names need them, and an instruction that makes no sense is passed over.
+//! positions, names and a debugger need them, and an instruction that makes no sense is passed over.
+
+mod describe;
+mod types;
 
 use std::rc::Rc;
 
 use ::spirv::{NonsemanticShaderDebuginfo100Op as Debug, Op};
 use rustc_hash::FxHashMap;
 
+use self::describe::Description;
 use super::Result;
 use super::binary::{Id, Instruction};
 use super::translator::{Entity, Translator};
@@ -17,6 +21,9 @@ use crate::ir::{self, SourceFile, Span, Step, StepKind, Trail, folded};
 const MOST_DEPTH: usize = 256;
 /// The checks need the other numbers of files for trails of their own.
 const MOST_FILES_FOR_TRAILS: usize = 1 << 14;
+
+/// The opcode of `DebugTypeSubrange` as DPC++ writes it. Its operands are the two bounds and the length.
+const SUBRANGE: u32 = 201;
 
 /// The folders of the headers that come with the compilers for SYCL, HIP and C++.
 const SYSTEM_FOLDERS: [&str; 10] = [
@@ -59,6 +66,14 @@ struct Record<'m> {
     operands: &'m [u32],
 }
 
+impl Record<'_> {
+    /// That of a `DebugInlinedAt`, with the call through which it has been inlined in turn.
+    fn calling_scope(self) -> Option<(Id, Option<Id>)> {
+        let rest = self.operands.get(if self.set == DebugSet::NonSemantic200 { 2.. } else { 1.. })?;
+        Some((*rest.first()?, rest.get(1).copied()))
+    }
+}
+
 #[derive(Default)]
 pub struct DebugInfo<'m> {
     sets: FxHashMap<Id, DebugSet>,
@@ -76,11 +91,15 @@ pub struct DebugInfo<'m> {
     /// With the call through which its function has been inlined.
     scope: Option<(Id, Option<Id>)>,
     has_moved: bool,
+    /// The constant that gives the length of each `DebugTypeSubrange`.
+    subranges: FxHashMap<Id, Id>,
+    description: Description,
 }
 
 impl<'t> DebugInfo<'t> {
     pub fn enter_function(&mut self) {
         (self.line, self.scope, self.has_moved) = (Span::default(), None, true);
+        self.description.enter_function();
     }
 
     /// An instance of a template stands for its function.
@@ -123,6 +142,9 @@ impl<'t> Translator<'t> {
                     if !matches!(record.op, Debug::DebugLine | Debug::DebugScope | Debug::DebugValue) {
                         self.debug.records.insert(id, record);
                     }
+                }
+                Op::ExtInst if let &[_, id, set, SUBRANGE, _, _, length, ..] = instruction.operands => {
+                    self.debug.subranges.extend(self.debug.sets.contains_key(&set).then_some((id, length)));
                 }
                 _ => {}
             }
@@ -203,7 +225,10 @@ impl<'t> Translator<'t> {
             (Debug::DebugNoLine, _) => self.debug.line = Span::default(),
             (Debug::DebugScope, [scope, call @ ..]) => self.debug.scope = Some((*scope, call.first().copied())),
             (Debug::DebugNoScope, _) => self.debug.scope = None,
-            (Debug::DebugDeclare, &[variable, pointer, ..]) => _ = self.name_variable(variable, pointer),
+            (Debug::DebugDeclare, &[variable, pointer, ..]) => {
+                self.name_variable(variable, pointer);
+                self.describe_variable(variable, pointer);
+            }
             _ => return,
         }
         self.debug.has_moved = true;
@@ -228,13 +253,17 @@ impl<'t> Translator<'t> {
     }
 
     /// A scope and those around it, up to its function.
-    fn scopes(&self, innermost: Id) -> impl Iterator<Item = Record<'t>> {
-        let outer = |record: &Record| match record.op {
-            Debug::DebugLexicalBlock => self.debug.scope(*record.operands.get(3)?),
-            Debug::DebugLexicalBlockDiscriminator => self.debug.scope(*record.operands.get(2)?),
+    fn scope_ids(&self, innermost: Id) -> impl Iterator<Item = Id> {
+        let outer = |&id: &Id| match self.debug.scope(id)? {
+            Record { op: Debug::DebugLexicalBlock, operands, .. } => operands.get(3).copied(),
+            Record { op: Debug::DebugLexicalBlockDiscriminator, operands, .. } => operands.get(2).copied(),
             _ => None,
         };
-        std::iter::successors(self.debug.scope(innermost), outer).take(MOST_DEPTH)
+        std::iter::successors(Some(innermost), outer).take(MOST_DEPTH)
+    }
+
+    fn scopes(&self, innermost: Id) -> impl Iterator<Item = Record<'t>> {
+        self.scope_ids(innermost).map_while(|id| self.debug.scope(id))
     }
 
     fn scope_start(&mut self, scope: Id) -> Option<Span> {
@@ -276,11 +305,8 @@ impl<'t> Translator<'t> {
             return Some(known);
         }
         let record = *self.debug.records.get(&call).filter(|record| record.op == Debug::DebugInlinedAt)?;
-        let (column, rest) = match record.set {
-            DebugSet::NonSemantic200 => (self.number(record, 1)?, record.operands.get(2..)?),
-            _ => (0, record.operands.get(1..)?),
-        };
-        let (scope, outer) = (*rest.first()?, rest.get(1).copied());
+        let column = if record.set == DebugSet::NonSemantic200 { self.number(record, 1)? } else { 0 };
+        let (scope, outer) = record.calling_scope()?;
         let caller = self.debug.scope(scope)?;
         let source = *caller.operands.get(if caller.op == Debug::DebugFunction { 2 } else { 0 })?;
         let own = span(self.source_file(source)?, self.number(record, 0)?, column);
