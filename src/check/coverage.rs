@@ -11,13 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::analysis::marks::Mark;
+use super::places::{Places, digest};
 use crate::ir::{
-    Binary, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Inst, Linkage, Loops, Module, OnDisk, Op, SourceFile,
-    Span, Type, without_trail,
+    Binary, Block, Builder, Cfg, Emit, Exit, FuncId, Function, Inst, Linkage, Loops, Module, Op, SourceFile, Span, Type,
 };
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::ssa;
@@ -55,51 +54,6 @@ pub struct CoverageCounters {
 
 type Points = BTreeMap<(u32, CoveragePoint), BTreeSet<usize>>;
 
-/// Where each span of a module counts: in the file on disk that has its text, if one is known.
-struct Places {
-    files: Vec<SourceFile>,
-    spans: FxHashMap<Span, Span>,
-}
-
-impl Places {
-    fn new(module: &Module) -> Places {
-        let mut places = Places { files: module.files.clone(), spans: FxHashMap::default() };
-        for function in module.functions.values() {
-            let exits = function.blocks.values().map(|block| block.exit_span);
-            for span in function.insts.values().map(|inst| inst.span).chain(exits).chain([function.span]) {
-                if !places.spans.contains_key(&span) {
-                    let place = places.on_disk(span, module.files.len()).unwrap_or(without_trail(&module.files, span));
-                    places.spans.insert(span, place);
-                }
-            }
-        }
-        places
-    }
-
-    /// Files on disk are listed from `first` on.
-    fn on_disk(&mut self, span: Span, first: usize) -> Option<Span> {
-        let whereabouts = &self.files[..first].get(usize::from(span.file))?.whereabouts;
-        let OnDisk { path, line, column, .. } = whereabouts.of(span.line, span.column.into())?;
-        let number = self.files[first..].iter().position(|file| file.name == path).unwrap_or_else(|| {
-            self.files.push(SourceFile::new(path, "".into()));
-            self.files.len() - first - 1
-        });
-        Some(Span { file: u16::try_from(first + number).ok()?, line, column: column.try_into().unwrap_or(u16::MAX) })
-    }
-
-    fn line(&self, span: Span) -> (u16, u32) {
-        (self.spans[&span].file, self.spans[&span].line)
-    }
-}
-
-/// What follows the last function counts for nothing. pyopencl appends a random line there.
-fn digest(SourceFile { name, text, .. }: &SourceFile) -> String {
-    let is_idle = |line: &&str| line.is_empty() || line.ends_with(';') && !line.contains(['(', ')', '}']);
-    let idle: usize = text.split_inclusive('\n').rev().take_while(|line| is_idle(&line.trim())).map(str::len).sum();
-    let end = Some(text.len() - idle).filter(|&end| text[..end].trim_end().ends_with('}')).unwrap_or(text.len());
-    blake3::hash(format!("{name}\0{}", text[..end].trim_end()).as_bytes()).to_hex()[..12].to_owned()
-}
-
 fn condition(function: &Function, block: Block) -> Option<crate::ir::Value> {
     let data = &function.blocks[block];
     if let (&Exit::Branch(condition, _), false) = (&data.exit, data.is_implicit) { Some(condition) } else { None }
@@ -107,11 +61,11 @@ fn condition(function: &Function, block: Block) -> Option<crate::ir::Value> {
 
 /// Where a block's code stands. A jump or a return may have just the position of whatever came before it, so it
 /// counts only in a line that has no other code.
-fn lines(function: &Function, block: Block, busy: &BTreeSet<(u16, u32)>, places: &Places) -> BTreeSet<(u16, u32)> {
+fn lines(function: &Function, block: Block, busy: &BTreeSet<(u16, u32)>, places: &mut Places) -> BTreeSet<(u16, u32)> {
     let data = &function.blocks[block];
     let is_declaration = |inst: &Inst| matches!(inst.op, Op::Set(_)) && function.op(inst.args[0]) == Op::Undef;
     let insts = data.insts.iter().map(|&value| &function.insts[value]).filter(|inst| !is_declaration(inst));
-    let line = |span: Span| places.line(span);
+    let mut line = |span: Span| places.line(span);
     let exit = Some(line(data.exit_span)).filter(|exit| condition(function, block).is_some() || !busy.contains(exit));
     insts.map(|inst| line(inst.span)).chain(exit).filter(|&(_, line)| line > 0).collect()
 }
@@ -168,11 +122,11 @@ impl CoverageCounters {
     pub fn new(module: &Module) -> CoverageCounters {
         let library: BTreeSet<_> = module.library.values().copied().collect();
         let (mut starts, mut total) = (SecondaryMap::new(), 0);
-        let places = Places::new(module);
-        let (mut files, mut branches) = (vec![Points::new(); places.files.len()], Vec::new());
+        let mut places = Places::new(&module.files);
+        let (mut files, mut branches) = (BTreeMap::<u16, Points>::new(), Vec::new());
         let mut add = |(file, line): (u16, u32), point, counter| {
-            if let Some(points) = files.get_mut(usize::from(file)).filter(|_| line > 0) {
-                points.entry((line, point)).or_default().insert(counter);
+            if line > 0 {
+                files.entry(file).or_default().entry((line, point)).or_default().insert(counter);
             }
         };
         for (id, function) in &module.functions {
@@ -192,12 +146,11 @@ impl CoverageCounters {
             let busy = spans.map(|span| places.line(span)).chain([heading]).collect();
             for block in Cfg::new(function).order {
                 let counter = total + COUNTERS * block.index();
-                lines(function, block, &busy, &places)
+                lines(function, block, &busy, &mut places)
                     .into_iter()
                     .for_each(|line| add(line, CoveragePoint::Line, counter));
-                branches.extend(
-                    condition(function, block).map(|_| (places.spans[&function.blocks[block].exit_span], counter)),
-                );
+                branches
+                    .extend(condition(function, block).map(|_| (places.of(function.blocks[block].exit_span), counter)));
             }
             total += COUNTERS * function.blocks.len();
         }
@@ -208,7 +161,7 @@ impl CoverageCounters {
                 add((span.file, span.line), CoveragePoint::Branch(number, false), counter + 2);
             }
         }
-        let files = places.files.iter().zip(files).filter(|(_, points)| !points.is_empty());
+        let files = files.into_iter().filter_map(|(file, points)| Some((places.files.get(usize::from(file))?, points)));
         CoverageCounters {
             starts,
             counters: (0..total).map(|_| AtomicU64::new(0)).collect(),

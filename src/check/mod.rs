@@ -12,8 +12,8 @@
 //!
 //! Nothing is skipped in silence: what cannot be checked is a finding of the kind [`Kind::Unchecked`].
 //!
-//! Imports point down this list: `instrument`, `monitor`, `footprint`, `plan`, `flatten`, `guards`, `coverage`, `analysis`, `shadow`,
-//! `findings`.
+//! Imports point down this list: `instrument`, `monitor`, `footprint`, `plan`, `flatten`, `guards`, `efficiency`,
+//! `coverage`, `places`, `analysis`, `shadow`, `findings`.
 
 mod analysis;
 mod coverage;
@@ -24,6 +24,7 @@ mod footprint;
 mod guards;
 mod instrument;
 mod monitor;
+mod places;
 mod plan;
 mod shadow;
 

@@ -10,7 +10,7 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use cranecl::runtime::Testing;
-use cranecl::runtime::observe::journal::Entry;
+use cranecl::runtime::observe::journal::{self, Entry};
 use cranecl::runtime::observe::{Census, Count, Spelling};
 use tempfile::NamedTempFile;
 
@@ -43,7 +43,7 @@ impl<'a> Supervisor<'a> {
         let journal = files::in_own_folder("journals", |folder| {
             Ok(NamedTempFile::new_in(folder).map_err(|error| format!("cannot make a journal: {error}"))?)
         })?;
-        if testing.debugs {
+        if testing.debugs || testing.has_efficiency || reports.need_efficiency() {
             fs::create_dir(Testing::folder_beside(journal.path()))?;
         }
         program.env("CRANECL_JOURNAL", journal.path()).env("CRANECL_RECORD", topics(testing, reports));
@@ -73,6 +73,12 @@ impl<'a> Supervisor<'a> {
                 break status;
             }
         };
+        for sheet in journal::sheets(self.journal.get_ref().path()) {
+            match sheet {
+                Ok(line) => self.take(&line),
+                Err(error) => self.lose_entries(error),
+            }
+        }
         _ = fs::remove_dir_all(Testing::folder_beside(self.journal.get_ref().path()));
         let is_checked = self.testing.checks.concern_kernels();
         if is_checked && !self.journal.get_ref().path().exists() {
@@ -98,25 +104,29 @@ impl<'a> Supervisor<'a> {
     fn catch_up(&mut self) -> Result<()> {
         while self.journal.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
             let line = std::mem::take(&mut self.line);
-            if let Some(Err(error)) = self.outer_journal.as_mut().map(|outer| outer.write_all(&line)) {
-                self.lose_entries(error);
-            }
-            match serde_json::from_slice(&line) {
-                Ok(Entry::Finding(finding)) => {
-                    if let Some(new) = self.record.findings.add(finding) {
-                        _ = io::stderr().write_all(new.to_string().as_bytes());
-                    }
-                }
-                Ok(Entry::Suppression(line)) => _ = self.used_suppressions.insert(line),
-                Ok(Entry::Census(change)) => self.census.add(&change),
-                Ok(Entry::Coverage(file)) => self.record.coverage.add(file),
-                Ok(Entry::Efficiency(file)) => self.record.efficiency.add(file),
-                Ok(Entry::Uncounted(kernel)) => _ = self.record.efficiency.uncounted.insert(kernel),
-                Ok(Entry::Activity(activity)) => self.record.activities.push(activity),
-                Err(error) => self.lose_entries(error),
-            }
+            self.take(&line);
         }
         Ok(())
+    }
+
+    fn take(&mut self, line: &[u8]) {
+        if let Some(Err(error)) = self.outer_journal.as_mut().map(|outer| outer.write_all(line)) {
+            self.lose_entries(error);
+        }
+        match serde_json::from_slice(line) {
+            Ok(Entry::Finding(finding)) => {
+                if let Some(new) = self.record.findings.add(finding) {
+                    _ = io::stderr().write_all(new.to_string().as_bytes());
+                }
+            }
+            Ok(Entry::Suppression(line)) => _ = self.used_suppressions.insert(line),
+            Ok(Entry::Census(change)) => self.census.add(&change),
+            Ok(Entry::Coverage(file)) => self.record.coverage.add(file),
+            Ok(Entry::Efficiency(file)) => self.record.efficiency.add(file),
+            Ok(Entry::Uncounted(kernel)) => _ = self.record.efficiency.uncounted.insert(kernel),
+            Ok(Entry::Activity(activity)) => self.record.activities.push(activity),
+            Err(error) => self.lose_entries(error),
+        }
     }
 
     /// Any of them may have been an error.

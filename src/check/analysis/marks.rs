@@ -22,6 +22,10 @@ pub enum Mark {
     UnsetMember,
     /// `(value)`: it has been read as a member of such a struct.
     Member,
+    /// `(number)`: a block of the source whose lanes are counted.
+    Block,
+    /// `(site, condition, pointer?, offset?)`: counts the lanes for which the condition holds, and their addresses.
+    Probe,
 }
 
 const fn stand_in(name: &'static str) -> HostFn {
@@ -31,7 +35,7 @@ const fn stand_in(name: &'static str) -> HostFn {
     HostFn { name, call: nothing, pure: false }
 }
 
-static STAND_INS: [(Mark, HostFn); 9] = [
+static STAND_INS: [(Mark, HostFn); 11] = [
     (Mark::Unset, stand_in("mark.unset")),
     (Mark::Fresh, stand_in("mark.fresh")),
     (Mark::Decision, stand_in("mark.decision")),
@@ -41,6 +45,8 @@ static STAND_INS: [(Mark, HostFn); 9] = [
     (Mark::Hazard, stand_in("mark.hazard")),
     (Mark::UnsetMember, stand_in("mark.unset_member")),
     (Mark::Member, stand_in("mark.member")),
+    (Mark::Block, stand_in("mark.block")),
+    (Mark::Probe, stand_in("mark.probe")),
 ];
 
 impl Mark {

@@ -4,6 +4,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::diagnostic::demangled;
+
 /// Defines a struct whose fields add up one by one.
 macro_rules! sums {
     ($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $ty:ty,)* }) => {
@@ -61,7 +63,7 @@ sums! {
         runs: u64,
         active: u64,
         idle: u64,
-        /// Those of the idle lanes that had no work-item, because a work-group ends within their sub-group.
+        /// An estimate of the idle lanes that had no work-item, from those that the kernel has started with.
         vacant: u64,
     }
 }
@@ -100,4 +102,12 @@ pub struct Uncounted {
     pub kernel: String,
     /// It follows the kernel's name.
     pub sentence: String,
+}
+
+impl Uncounted {
+    /// For a kernel that is not counted at all.
+    pub fn because(kernel: &str, reason: &str) -> Uncounted {
+        let kernel = demangled(kernel).unwrap_or_else(|| kernel.to_owned());
+        Uncounted { kernel, sentence: format!("is not counted, because {reason}") }
+    }
 }

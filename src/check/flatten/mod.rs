@@ -29,6 +29,7 @@ use super::analysis::contexts::CallingContexts;
 use super::analysis::flat::FlatKernel;
 use super::analysis::marks::Mark;
 use super::coverage::{self, CoverageCounters};
+use super::efficiency::Planner;
 use crate::builtins::HAZARD;
 use crate::debug;
 use crate::ir::{Emit, Error, Exit, FuncId, Function, Loops, Module, Op, Step, StepKind, Trails, Type, folded};
@@ -47,15 +48,24 @@ const TINY: usize = 16;
 /// How deeply pointers to private objects are followed through other private objects.
 const MOST_ROUNDS: usize = 6;
 
-pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters>) -> Result<FlatKernel, Error> {
+pub fn flatten(
+    module: &Module,
+    root: FuncId,
+    coverage: Option<&CoverageCounters>,
+    mut planner: Option<&mut Planner>,
+) -> Result<FlatKernel, Error> {
     let (mut functions, mut whole_sizes) = (Vec::new(), SecondaryMap::<FuncId, usize>::new());
     let mut waits = SecondaryMap::<FuncId, bool>::new();
+    let library: FxHashSet<_> = module.library.values().copied().collect();
     for id in reachable(module, root)? {
         let source = &module.functions[id];
         if id != root && (source.pure || source.role.is_some()) {
             continue;
         }
         let mut function = source.clone();
+        if let Some(planner) = planner.as_mut().filter(|_| !library.contains(&id)) {
+            planner.mark_blocks(&mut function, id == root);
+        }
         if let Some(coverage) = coverage {
             coverage.mark(id, &mut function);
         }
@@ -75,8 +85,6 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
     }
 
     let sites = count_sites(functions.iter().map(|(_, function)| function));
-    // Builtins take their place in the source from each call.
-    let library: FxHashSet<_> = module.library.values().copied().collect();
     let (mut bodies, mut subroutines) = (FxHashMap::<FuncId, Rc<Function>>::default(), FxHashMap::default());
     let mut trails = Trails::default();
     let mut through_call = |callee: &Function, at, span| {
@@ -88,13 +96,16 @@ pub fn flatten(module: &Module, root: FuncId, coverage: Option<&CoverageCounters
         inline_all(&mut function, &bodies, &mut through_call)?;
         if id == root {
             rounds::claim_rounds(&mut function);
+            planner.iter_mut().for_each(|planner| planner.place_probes(&mut function, true));
         }
         if id == root && coverage.is_some() {
             coverage::count_loops_privately(&mut function);
         }
-        let (size, function) = (function.size(), clone::compacted(&function));
+        let (size, mut function) = (function.size(), clone::compacted(&function));
         let multiplies = whole_sizes[root] > MOST_WHOLE && size > TINY && size * sites[id].saturating_sub(1) > GROWTH;
+        // Builtins take their place in the source from each call.
         if multiplies && !library.contains(&id) && can_stay_a_call(module, &function) {
+            planner.iter_mut().for_each(|planner| planner.place_probes(&mut function, false));
             subroutines.insert(id, function);
         } else {
             bodies.insert(id, Rc::new(function));

@@ -46,6 +46,7 @@ use super::analysis::marks::Mark;
 use super::analysis::may_taint::{MayTaint, may_taint};
 use super::analysis::points_to::PointsTo;
 use super::analysis::rivals::RaceAnalysis;
+use super::efficiency::probe;
 use super::findings::Kinds;
 use super::plan::{CheckPlan, CheckSite, HiddenArgument, Purpose, SiteKind, TaintOrigin};
 use crate::debug;
@@ -166,6 +167,9 @@ pub fn instrument(
         environment,
         results: FxHashMap::default(),
     };
+    if flat.placed().any(|value| Mark::of(flat, value) == Some(Mark::Probe)) {
+        probe::gather_sub_groups(&mut pass.b);
+    }
     let local_shadows = pass.bind_objects();
     pass.declare_dead_flags();
     pass.fill_table();
@@ -282,6 +286,7 @@ impl Instrumenter<'_> {
             }
             (Some(Mark::Decision), _) => self.require_set(args, Purpose::Branch),
             (Some(Mark::Count), _) => self.count(args[0], args[1], args[2]),
+            (Some(Mark::Probe), _) => probe::lower(&mut self.b, flat, args),
             (Some(Mark::Hazard), _) => self.hazard(args),
             (Some(Mark::Whole), _) => self.check_whole(flat, args),
             (_, Op::Claim(claim)) => self.claim(flat, claim, args),

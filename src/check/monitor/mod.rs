@@ -24,6 +24,7 @@ use std::sync::{Arc, Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::blind_spots::BlindSpot;
+use super::efficiency::{LaunchCounters, Uncounted};
 use super::findings::{Finding, Kind, Kinds, Note, is_ignored};
 use super::plan::{CheckPlan, CheckSite};
 use super::shadow::allocation::ArgumentMemory;
@@ -94,6 +95,8 @@ pub struct Setup {
 
 /// Serves one launch, and must outlive its last task.
 pub struct Monitor {
+    /// If efficiency is counted: what takes the counts, or why there are none.
+    pub counters: Option<Result<LaunchCounters, Uncounted>>,
     plan: Arc<CheckPlan>,
     setup: Arc<Setup>,
     range: Range,
@@ -130,6 +133,7 @@ impl Monitor {
         let order = Mutex::new(happens_before::HappensBefore::new(plan.synchronisation.has_epochs));
         let (chunks, carriage, tally, copies, tracer) = Default::default();
         Monitor {
+            counters: None,
             plan,
             setup,
             range,

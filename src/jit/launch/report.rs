@@ -1,4 +1,4 @@
-//! Says which shape a kernel got, and which of its lines are slow in it.
+//! Says which shape a kernel got, and which of its lines are slow in it. That is about the CPU alone.
 
 use std::fmt::Write;
 
@@ -60,6 +60,9 @@ pub fn describe(module: &Module, kernel: &Kernel, backend: Backend, variant: &Va
         };
         writeln!(text, "  {}:{}:{}: {what}", file.escape_debug(), span.line, span.column)
             .expect("a string takes any text");
+    }
+    if variant.notes.iter().any(|(span, _)| span.line != 0) {
+        text += "  These are the CPU's lanes, and a GPU's differ. `cranecl run --efficiency` counts for a GPU.\n";
     }
     text
 }

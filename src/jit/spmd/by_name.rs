@@ -38,7 +38,7 @@ impl Unit<'_> {
             "nests" => rows::unroll_nests(&mut kernel, &self.context),
             "joins" => joins::bound_copies(&mut kernel, &self.context, &self.observers),
             "regions" => return Some(regions::cut(kernel, &self.context, &self.observers, Some(shape)).functions),
-            "turns" => turns::take_turns(&mut kernel, |region| self.observers.waits(region, &self.context)),
+            "turns" => turns::take_turns(&mut kernel, |region| self.observers.waits(region, &self.context), false),
             "pin" => pin::pin_shared_accesses(&mut kernel, &self.sharing, &self.context),
             "regroup" => {
                 let waits = self.observers.waits(&kernel, &self.context);

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::analysis::communication::may_communicate;
 use self::analysis::head_start::may_need_head_start;
 pub use self::analysis::sharing::Sharing;
+pub use self::analysis::uniformity::nests_too_deeply;
 use self::cost::choice::{Choice, Demands, ScalarReason, choose};
 use self::passes::normalise::normalise;
 use self::passes::slp::subwords;
@@ -26,6 +27,7 @@ use self::widen::group::{Built, Group};
 use super::abi::geometry::Geometry;
 use super::abi::parameters::Layout;
 use super::abi::shape::Shape;
+use crate::check::efficiency::probe::has_probes;
 use crate::ir::Function;
 use crate::opt;
 use crate::opt::passes::inline::inline;
@@ -68,13 +70,14 @@ impl Unit<'_> {
         mut demands: Demands,
     ) -> Plan {
         (self.is_hot, self.has_sub_groups) = (demands.is_hot, demands.sub_group.is_some());
+        self.is_counted = self.has_sub_groups && has_probes(&kernel);
         normalise(&mut kernel);
         if geometry.has_groups() {
             self.inline_polls(&mut kernel);
         }
         let has_head_start = may_need_head_start(&kernel, &self.sharing, &self.context);
         // Even unrolling along rows would part the items whose counts differ.
-        let within_item = (demands.is_hot && demands.most_lanes > 1 && !self.in_step)
+        let within_item = (demands.is_hot && demands.most_lanes > 1 && !self.in_step && !self.is_counted)
             .then(|| reshape(&mut kernel, &self.context, self.target, geometry, &mut demands))
             .flatten();
         let mut regions = regions::cut(kernel, &self.context, &self.observers, demands.shape);
@@ -84,7 +87,7 @@ impl Unit<'_> {
                 if self.in_step {
                     regroup::end_turns_early(region, &waits(region), &self.sharing, &self.context);
                 }
-                turns::take_turns(region, waits);
+                turns::take_turns(region, waits, self.is_counted);
             }
         }
         let usages = self.summaries.usages(&regions.functions);
@@ -139,7 +142,8 @@ impl Unit<'_> {
     }
 
     fn fit_to_shape(&self, body: &mut Function, geometry: &Geometry, shape: Shape) {
-        if shape.items() > 1 {
+        // A GPU retries with all lanes that have failed, and so must counted code.
+        if shape.items() > 1 && !self.is_counted {
             turns::take_turns_to_retry(body);
         }
         if shape.lanes > 1 && self.target.has_packed() && subwords::pack(body) {

@@ -39,6 +39,10 @@ pub struct Unit<'a> {
     pub(super) in_step: bool,
     /// Whether each pass is a sub-group.
     pub(super) has_sub_groups: bool,
+    /// Whether it has probes, which must see the lanes of each sub-group together.
+    pub(super) is_counted: bool,
+    /// Where all of them put their arguments.
+    pub(super) probe_arguments: Option<u64>,
     /// Whether the code is made for speed rather than for a short build.
     pub(super) is_hot: bool,
     /// Callees come before their callers.
@@ -89,6 +93,8 @@ impl<'a> Unit<'a> {
             sharing: Sharing::new(sources),
             in_step,
             has_sub_groups: false,
+            is_counted: false,
+            probe_arguments: None,
             is_hot: false,
             functions: PrimaryMap::new(),
             reserved,

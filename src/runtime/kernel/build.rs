@@ -13,6 +13,7 @@ use super::object::BoundArgument;
 use super::run::{KernelRun, Retained};
 use super::test_run::TestRun;
 use crate::check::Monitor;
+use crate::check::efficiency::Uncounted;
 use crate::runtime::observe::{self, Compilation};
 use crate::runtime::os::StandardFloatMode;
 use crate::runtime::{DeviceQueue, Error, Executable, Result, Testing, Work, ensure, error, limits, on_large_stack};
@@ -114,6 +115,7 @@ impl Unbuilt {
             match checker.prepare(code, self.kernel, &self.range, arguments, self.targets()) {
                 Ok((launch, monitor)) => return Ok(Some((launch, Some(monitor)))),
                 Err(reason) => {
+                    observe::notify(|observer| observer.kernel_uncounted(&Uncounted::because(self.name(), &reason)));
                     checker
                         .unchecked_launch(code, self.kernel, &reason)
                         .iter()

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::debugged;
 use super::run::{KernelRun, trap_of};
+use crate::check::efficiency::{LaunchCounters, Uncounted};
 use crate::check::{Kind, Monitor, Touch};
 use crate::ir::FAILED_ASSERTION_ADDRESS;
 use crate::runtime::os::{Fault, ResidentLimit, memory_limit, run_tasks};
@@ -69,10 +70,25 @@ impl TestRun {
     }
 
     fn run_tasks(&self, tasks: Range<u64>, limit: Option<Duration>) -> Result<Option<Fault>> {
-        match &self.run.executable.debuggee {
-            Some(debuggee) => debugged::run_tasks(&self.run, debuggee, tasks, limit),
-            None => run_tasks(&self.run.launch, tasks, limit),
+        match (&self.run.executable.debuggee, self.counters()) {
+            (Some(debuggee), _) => debugged::run_tasks(&self.run, debuggee, tasks, limit),
+            (None, Some(Ok(counters))) => counters.count(|| run_tasks(&self.run.launch, tasks, limit)),
+            (None, _) => run_tasks(&self.run.launch, tasks, limit),
         }
+    }
+
+    fn counters(&self) -> Option<&std::result::Result<LaunchCounters, Uncounted>> {
+        self.monitor.as_ref()?.counters.as_ref()
+    }
+
+    fn report_efficiency(&self) {
+        let (files, uncounted) = match self.counters() {
+            Some(Ok(counters)) => counters.take(),
+            Some(Err(uncounted)) => (Vec::new(), Some(uncounted.clone())),
+            None => return,
+        };
+        files.iter().for_each(|file| observe::notify(|observer| observer.efficiency_counted(file)));
+        uncounted.iter().for_each(|kernel| observe::notify(|observer| observer.kernel_uncounted(kernel)));
     }
 
     fn report(&self, kind: Kind, fault: Fault, sentence: String) {
@@ -113,6 +129,7 @@ impl Work for TestRun {
         coverage
             .flat_map(|coverage| coverage.take())
             .for_each(|file| observe::notify(|observer| observer.coverage_counted(&file)));
+        self.report_efficiency();
     }
 
     fn footprint(&self) -> Vec<Touch> {

@@ -8,6 +8,7 @@ mod census;
 mod command;
 mod command_races;
 mod counter;
+mod efficiency;
 mod failures;
 mod findings;
 mod host;
@@ -49,6 +50,7 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
         (testing.checks.has(Kind::Api), &api::ApiNotes),
         (testing.judges() || testing.instruments(), &reporter::Reporter),
         (testing.judges(), &counter::Counter),
+        (testing.has_efficiency, &efficiency::EfficiencyKeeper),
         (testing.has_timeline, &timeline::Timeline),
     ];
     all.into_iter().filter_map(|(is_on, observer)| is_on.then_some(observer)).collect()

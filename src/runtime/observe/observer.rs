@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use super::order::{Knowledge, Moment};
+use crate::check::efficiency::{FileEfficiency, Uncounted};
 use crate::check::{FileCoverage, Finding, Holder, Mapped, Permissions, Shadow, Touch};
 use crate::runtime::{Caller, Error, Intent, Request, Work};
 
@@ -89,6 +90,11 @@ pub trait Observer: Sync {
     fn finding_made(&self, finding: &Finding) {}
 
     fn coverage_counted(&self, file: &FileCoverage) {}
+
+    /// The lines are those of one launch.
+    fn efficiency_counted(&self, file: &FileEfficiency) {}
+
+    fn kernel_uncounted(&self, uncounted: &Uncounted) {}
 }
 
 #[derive(Clone, Copy)]

@@ -6,10 +6,11 @@ use super::capabilities::first_unknown;
 use super::dialect::read_dialect;
 use super::field::Field;
 use super::{DeviceProfile, native};
+use crate::check::efficiency::MemoryGeometry;
 
 const KEYS: &str = "base, name, vendor, vendor_id, version, compute_units, group_size, group_sizes, \
-    kernel_group_size, non_uniform_groups, sub_group_size, lock_step, local_memory, large_local_memory, \
-    constant_memory, reserved_bytes, private_memory, global_variable_size, global_memory, allocation_size, \
+    kernel_group_size, non_uniform_groups, sub_group_size, lock_step, sector_size, banks, bank_width, \
+    local_memory, large_local_memory, constant_memory, reserved_bytes, private_memory, global_variable_size, global_memory, allocation_size, \
     buffer_alignment, svm, parameter_size, constant_arguments, read_images, write_images, read_write_images, \
     samplers, image_2d_size, image_3d_size, image_layers, image_buffer_size, image_pitch_alignment, \
     image_base_alignment, out_of_order_queues, timer_resolution, host_timer, spirv, dialect, unenforced, queries, \
@@ -109,6 +110,18 @@ impl DeviceProfile {
                     None => field.choices(&SVM_KINDS)?.into_iter().fold(0, |all, kind| all | kind),
                 }
             }
+            _ => return self.set_geometry(field),
+        }
+        Ok(())
+    }
+
+    fn set_geometry(&mut self, field: &Field) -> Result<(), String> {
+        let up_to = |number, most: u32| Ok::<_, String>(field.power_of_two(field.up_to(number, most.into())?)? as u32);
+        let geometry = &mut self.geometry;
+        match field.key.as_str() {
+            "sector_size" => geometry.sector_size = up_to(field.bytes(4)?, MemoryGeometry::MOST_SECTOR_SIZE)?,
+            "banks" => geometry.banks = up_to(field.count(1)?, MemoryGeometry::MOST_BANKS)?,
+            "bank_width" => geometry.bank_width = up_to(field.bytes(4)?, MemoryGeometry::MOST_BANK_WIDTH)?,
             _ => return self.set_images(field),
         }
         Ok(())

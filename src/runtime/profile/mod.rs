@@ -25,6 +25,7 @@ pub use self::dialect::native_dialect;
 pub use self::keys::Rule;
 pub use self::queries::Number;
 use crate::check::Guards;
+use crate::check::efficiency::MemoryGeometry;
 use crate::clc::Dialect;
 
 /// `docs/testing.md` says what each key means.
@@ -43,6 +44,7 @@ pub struct DeviceProfile {
     pub sub_group_size: u32,
     /// The items of each run of `sub_group_size` linear local ids execute in step.
     pub lock_step: bool,
+    pub geometry: MemoryGeometry,
 
     pub local_memory: u64,
     /// The local memory of a kernel whose own variables need more than `local_memory`, or 0.

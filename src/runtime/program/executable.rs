@@ -56,9 +56,11 @@ impl Executable {
             .for_threads(Device::thread_count())
             .cached_in(cache.clone().filter(|_| !is_debugged))
             .watched_by(dump.clone().map(jit::dump_to));
+        let geometry = testing.profile.as_ref().map(|profile| profile.geometry).unwrap_or_default();
+        let efficiency = testing.has_efficiency.then_some(geometry);
         let checker = testing
             .instruments()
-            .then(|| Checker::new(&code, testing.checks, testing.has_coverage, is_in_scratch, halt_at))
+            .then(|| Checker::new(&code, testing.checks, testing.has_coverage, efficiency, is_in_scratch, halt_at))
             .transpose()?;
         if let Some(coverage) = checker.as_ref().and_then(|checker| checker.coverage.as_ref()) {
             coverage.outline().iter().for_each(|file| observe::notify(|observer| observer.coverage_counted(file)));

@@ -7,6 +7,7 @@ mod claims;
 mod commands;
 mod debug_info;
 mod dialects;
+mod efficiency;
 #[cfg(target_arch = "x86_64")]
 mod emulated;
 mod footprint;

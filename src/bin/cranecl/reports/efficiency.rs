@@ -73,6 +73,10 @@ impl Line {
         total
     }
 
+    fn lanes(&self) -> impl Iterator<Item = (&String, Lanes)> {
+        self.kernels.iter().map(|(kernel, counts)| (kernel, counts.lanes))
+    }
+
     fn wastes(&self) -> impl Iterator<Item = Waste> {
         let Counts { global_loads, global_stores, local_loads, local_stores, atomics, lanes } = self.total();
         let all = [
@@ -167,18 +171,18 @@ impl File {
     fn costs(&self, digest: &str) -> Vec<Cost> {
         let mut costs = Vec::<Cost>::new();
         // The cost of the line before, if its lanes were idle.
-        let mut idle_before = None::<(usize, Lanes)>;
+        let mut idle_before = None::<(usize, &Line)>;
         for (&number, line) in &self.lines {
-            let (before, lanes) = (idle_before.take(), line.total().lanes);
+            let before = idle_before.take();
             for Waste { kind, amount, sentence, remedy } in line.wastes() {
                 if kind == Kind::IdleLanes {
-                    if let Some((index, _)) = before.filter(|&(_, earlier)| earlier == lanes) {
+                    if let Some((index, _)) = before.filter(|&(_, earlier)| earlier.lanes().eq(line.lanes())) {
                         let cost = &mut costs[index];
                         (cost.lines, cost.waste) = (*cost.lines.start()..=number, cost.waste + amount);
                         idle_before = before;
                         continue;
                     }
-                    idle_before = Some((costs.len(), lanes));
+                    idle_before = Some((costs.len(), line));
                 }
                 let kernels = line.kernels.keys().cloned().collect();
                 let (digest, lines) = (digest.to_owned(), number..=number);
@@ -220,7 +224,8 @@ impl Efficiency {
         let (costs, mut text) = (self.costs(), String::new());
         for Cost { digest, lines, kernels, kind, sentence, remedy, .. } in costs.iter().take(MOST_SHOWN) {
             let (file, first) = (&self.files[digest], *lines.start());
-            let extent = if *lines.end() > first { format!(" up to line {}", lines.end()) } else { String::new() };
+            let extent =
+                if *lines.end() > first { format!(", here and up to line {}", lines.end()) } else { String::new() };
             let heading = format!("{}:{first}: note: {sentence}{extent} [{}]", file.name, kind.name());
             text += &format!("{}\n", printable(&heading));
             text.extend(file.source_line(first).map(|line| format!("{first:5} | {}\n", printable(&line))));

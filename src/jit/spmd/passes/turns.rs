@@ -16,6 +16,7 @@
 use rustc_hash::FxHashSet;
 
 use super::normalise::normalise;
+use crate::check::efficiency::probe::announce_turns;
 use crate::ir::{Block, Builder, Edge, Emit, Exit, Function, Input, Loops, Op, SubGroupOp, Type, Var};
 use crate::jit::spmd::analysis::synchronisation::Observers;
 use crate::opt;
@@ -24,7 +25,7 @@ use crate::opt::edit::rewrite::rewrite;
 use crate::opt::edit::ssa;
 
 /// The region is normalised, and stays so. `waits` are the blocks at which an item may wait for another.
-pub fn take_turns(region: &mut Function, waits: impl Fn(&Function) -> FxHashSet<Block>) {
+pub fn take_turns(region: &mut Function, waits: impl Fn(&Function) -> FxHashSet<Block>, is_counted: bool) {
     if waits(region).is_empty() {
         return;
     }
@@ -40,7 +41,7 @@ pub fn take_turns(region: &mut Function, waits: impl Fn(&Function) -> FxHashSet<
     let waits = waits(region);
     ssa::use_variables_only(region);
     let stretches: Vec<_> = stretches(region, &waits).into_iter().map(|stretch| stretch.detach(region)).collect();
-    serialise_all(region, &stretches);
+    serialise_all(region, &stretches, is_counted);
 }
 
 /// The region is normalised, and stays so. A pass has no more lanes than a ballot has bits.
@@ -59,12 +60,12 @@ pub fn take_turns_to_retry(region: &mut Function) {
         loops.enclosing(loops.all[index].header).filter(|&around| is_alone(around)).last() == Some(index)
     });
     let stretches: Vec<_> = outermost.map(|index| loops.blocks(index).iter().copied().collect()).collect();
-    serialise_all(region, &stretches);
+    serialise_all(region, &stretches, false);
 }
 
-fn serialise_all(region: &mut Function, stretches: &[FxHashSet<Block>]) {
+fn serialise_all(region: &mut Function, stretches: &[FxHashSet<Block>], is_counted: bool) {
     let mut b = Builder::take(region);
-    stretches.iter().for_each(|stretch| serialise(&mut b, stretch));
+    stretches.iter().for_each(|stretch| serialise(&mut b, stretch, is_counted));
     *region = b.finish();
     ssa::construct(region);
     opt::checked(region, "taking turns");
@@ -129,7 +130,7 @@ fn stretches(region: &Function, waits: &FxHashSet<Block>) -> Vec<Stretch> {
     found
 }
 
-fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>) {
+fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>, is_counted: bool) {
     let [start, head, own_turn, latch, done] = [(); 5].map(|()| b.new_block());
     let blocks: Vec<_> = b.function.blocks.keys().collect();
     let (inside, outside): (Vec<_>, Vec<_>) = blocks.into_iter().partition(|block| stretch.contains(block));
@@ -137,6 +138,9 @@ fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>) {
     let ways_out = divert(b, &inside, |to| !stretch.contains(&to), latch);
 
     b.switch_to(start);
+    if is_counted {
+        announce_turns(b, true);
+    }
     let yes = b.constant(Type::BOOL, 1);
     let present = b.emit(Op::SubGroup(SubGroupOp::Ballot), Type::I64, &[yes]);
     b.jump(Edge::new(head, &[present]));
@@ -155,6 +159,9 @@ fn serialise(b: &mut Builder, stretch: &FxHashSet<Block>) {
     let more = b.unequal(rest, 0);
     b.branch(more, Edge::new(head, &[rest]), done);
     b.switch_to(done);
+    if is_counted {
+        announce_turns(b, false);
+    }
     resume(b, ways_out);
 }
 

@@ -1,7 +1,8 @@
 //! Widens the calls that inlining left. Nothing is recursive, so arguments, results and private objects have fixed
 //! places in scratch memory, and a widened function takes just the address of that.
 //!
-//! Each copy makes a call of its own. In lock step, a function that writes shared memory runs all copies in one call.
+//! Each copy makes a call of its own. In lock step, a function that writes shared memory runs all copies in one call,
+//! and so does any in counted code that may have a probe.
 
 use super::forms::Form;
 use super::frame::Frame;
@@ -30,7 +31,9 @@ fn take(b: &mut Builder, cells: Value, index: usize, ty: Type) -> Value {
 impl Widener<'_, '_> {
     pub(super) fn call(&mut self, call: Value, callee: FuncId) {
         let args = self.source.args(call);
-        let together = if self.unit.in_step && self.unit.sharing.may_write(callee) { self.copies() } else { 1 };
+        let is_counted = self.unit.is_counted && !self.unit.context.is_pure(callee);
+        let together =
+            if is_counted || (self.unit.in_step && self.unit.sharing.may_write(callee)) { self.copies() } else { 1 };
         let loans = self.loans.get_or_insert_with(|| AliasAnalysis::with_loans(self.source));
         let steps = args.iter().map(|&arg| self.uniformity.steps(arg));
         let signature = Signature {

@@ -22,6 +22,7 @@ mod lookup;
 mod memory;
 mod pieces;
 mod predication;
+mod probes;
 mod small;
 mod strided;
 mod sub_group;
@@ -38,6 +39,7 @@ use super::analysis::streams::has_many_streams;
 use super::analysis::uniformity::{Steps, Uniformity};
 use super::passes::regions::Carried;
 use super::unit::{Note, Unit};
+use crate::check::efficiency::probe::is_probe;
 use crate::ir::{Block, Builder, Emit, Function, Op, Ordering, Type, Value, Var};
 use crate::jit::abi::shape::Shape;
 use crate::opt::analysis::alias::AliasAnalysis;
@@ -184,6 +186,7 @@ impl<'a, 'u> Widener<'a, 'u> {
             }
             Op::Store(access) => self.store(value, access),
             Op::Atomic(atomic) => self.define(value, |this, copy| this.atomic(value, atomic, copy)),
+            op @ Op::Host(host) if is_probe(op) => self.probe(value, host),
             Op::Host(host) => self.host(value, host),
             Op::Fence(ordering) => self.fence(ordering),
             Op::SubGroup(op) => self.sub_group(value, op),
