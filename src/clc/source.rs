@@ -116,7 +116,8 @@ impl<'a> Sources<'a> {
         })
     }
 
-    fn find(&self, pos: Pos) -> (usize, usize) {
+    /// The index of a file, and that of a line in it as it was written.
+    pub fn find(&self, pos: Pos) -> (usize, usize) {
         let index = self.files.partition_point(|file| file.text.start <= pos) - 1;
         let file = &self.files[index];
         (index, file.lines.partition_point(|&line| line <= pos.0 - file.text.start.0) - 1)

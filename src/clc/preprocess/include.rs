@@ -18,8 +18,11 @@ use crate::clc::token::{Kind, Token};
 /// all that it takes to repeat the build, on any machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Includes {
-    headers: Vec<(String, Vec<u8>)>,
-    files: Vec<(String, Vec<u8>)>,
+    pub headers: Vec<(String, Vec<u8>)>,
+    pub files: Vec<(String, Vec<u8>)>,
+    /// If the source is described, the path and the line from 0 of each `#include`, and the path that it has found.
+    #[serde(skip)]
+    pub directives: Vec<(String, usize, String)>,
 }
 
 /// Where `#include` looks.
@@ -207,7 +210,13 @@ impl Preprocessor<'_, '_> {
             return self.stop(directive, "#include takes \"file\" or <file>");
         };
         match self.find(directive, &name, quoted) {
-            Some(index) => self.enter(directive, index),
+            Some(index) => {
+                if let Some(includer) = self.open.last().filter(|_| self.options.describes_source) {
+                    let [from, to] = [includer.index, index].map(|index| self.loader.loaded[index].path.to_owned());
+                    self.loader.record.directives.push((from, self.sources.find(directive.pos).1, to));
+                }
+                self.enter(directive, index)
+            }
             None => self.stop(directive, format!("cannot find the file '{name}': name its directory with -I")),
         }
     }

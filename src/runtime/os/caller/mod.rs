@@ -8,11 +8,14 @@ mod symbol;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::check::{Note, Relation, SourceLocation};
 
 /// Source files beyond this size are not read for the text of one line.
 const MOST_SOURCE_BYTES: u64 = 16 << 20;
+
+static IS_HIDDEN: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Default)]
 pub struct Caller(Stack);
@@ -51,9 +54,17 @@ impl Caller {
         python::find_interpreter();
     }
 
+    /// For a host that is CraneCL's own command, whose calls mean nothing to the user.
+    pub fn hide() {
+        IS_HIDDEN.store(true, Ordering::Relaxed);
+    }
+
     /// Of the call that this thread is in. It may wait for Python's lock, so no other thread may be kept waiting
     /// by a lock of ours or by a command that is half enqueued.
     pub fn capture() -> Caller {
+        if IS_HIDDEN.load(Ordering::Relaxed) {
+            return Caller::default();
+        }
         let mut native = None;
         let is_pyopencl = || native.insert(native::Stack::capture()).as_ref().is_some_and(|stack| stack.is_pyopencl);
         Caller(match python::frames(is_pyopencl) {
