@@ -3,6 +3,7 @@
 use super::handle::{Object, held};
 use crate::runtime::{
     CommandBuffer, Context, DeviceQueue, Event, Kernel, Memory, Program, Queue, Sampler, Semaphore, Svm, lifecycle,
+    observe,
 };
 
 /// Later than any `atexit` handler, and so after the destructors of the host's static objects.
@@ -30,4 +31,5 @@ extern "C" fn end() {
     ];
     crate::debug::remove_copies();
     lifecycle::end(|| kinds.map(|count| count()).into());
+    observe::captures::conclude();
 }

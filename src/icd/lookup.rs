@@ -12,7 +12,7 @@ use super::handle::Handle;
 use super::platform::Platform;
 use super::pointer::{FromC, Text};
 use super::shim::shim;
-use super::{device_address, dispatch, image_requirements, private, semaphore, usm, variable};
+use super::{device_address, dispatch, image_requirements, private, replay, semaphore, usm, variable};
 use crate::runtime::limits::has_api_extension as has;
 
 /// The library's only export.
@@ -71,6 +71,9 @@ macro_rules! functions {
             })*)*
             "clSettleCRANECL" => Some(private::clSettleCRANECL as _),
             "clInspectCRANECL" => Some(private::clInspectCRANECL as _),
+            "clHideCallerCRANECL" => Some(replay::clHideCallerCRANECL as _),
+            "clRestoreCRANECL" => Some(shim::<_, replay::Restore>(replay::clRestoreCRANECL)? as _),
+            "clFindVariableCRANECL" => Some(shim::<_, replay::FindVariable>(replay::clFindVariableCRANECL)? as _),
             _ => None,
         }
     };

@@ -35,6 +35,7 @@ mod profile_info;
 mod program;
 mod query;
 mod queue;
+mod replay;
 mod sampler;
 mod semaphore;
 mod shim;

@@ -1,5 +1,6 @@
 //! Devices, memory, programs and queues, as Rust types that know nothing of handles.
 
+pub mod capture;
 mod command_buffer;
 mod device;
 mod error;
@@ -29,7 +30,7 @@ pub use os::{Caller, Hardware, PerProcess, now, on_large_stack, sanitizer};
 pub use profile::{DeviceProfile, Number, Rule};
 pub use program::{
     BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, NdRange, Program,
-    ProgramBinary, translate_spirv,
+    ProgramBinary, binary_of, translate_spirv,
 };
 pub use schedule::{Command, Event, Queue, Semaphore, copy_now, flush};
 pub use settings::{Request, Settings, Testing};

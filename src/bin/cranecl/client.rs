@@ -1,4 +1,5 @@
-//! As much of an OpenCL client as the demo needs. It calls the driver's dispatch table, so it needs no loader.
+//! As much of an OpenCL client as the demo needs, and what a replay shares with it. It calls a driver's dispatch
+//! table, so it needs no loader.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
@@ -9,28 +10,51 @@ use opencl_sys::{self as cl, cl_int};
 use crate::Result;
 use crate::driver::Driver;
 
-type Handle = *mut c_void;
-type Table = &'static cl_icd_dispatch;
+pub type Handle = *mut c_void;
+pub type Table = &'static cl_icd_dispatch;
 type GetPlatforms = unsafe extern "C" fn(u32, *mut Handle, *mut u32) -> cl_int;
 
 /// Calls a function that returns its error code.
 macro_rules! call {
-    ($table:expr, $name:ident($($argument:expr),*)) => {
-        check(stringify!($name), $table.$name.expect("no slot is empty")($($argument),*))
-    };
+    ($table:expr, $name:ident($($argument:expr),*)) => {{
+        let code = $table.$name.map_or(cl::CL_INVALID_OPERATION, |call| call($($argument),*));
+        $crate::client::check(stringify!($name), code)
+    }};
 }
 
 /// Calls a function that makes an object, and whose last parameter takes the error code.
 macro_rules! create {
     ($table:expr, $name:ident($($argument:expr),*), $release:ident) => {{
-        let mut code = cl::CL_SUCCESS;
-        let handle = $table.$name.expect("no slot is empty")($($argument),*, &mut code);
-        check(stringify!($name), code).map(|()| Object { handle, release: $table.$release.expect("no slot is empty") })
+        let mut code = cl::CL_INVALID_OPERATION;
+        let handle = $table.$name.map_or(std::ptr::null_mut(), |create| create($($argument),*, &mut code));
+        $crate::client::check(stringify!($name), code).map(|()| Object::adopt(handle, $table.$release))
     }};
 }
 
-fn check(name: &str, code: cl_int) -> Result<()> {
-    if code == cl::CL_SUCCESS { Ok(()) } else { Err(format!("{name} has failed with the code {code}").into()) }
+pub(crate) use {call, create};
+
+pub fn check(name: &str, code: cl_int) -> Result<()> {
+    match code_name(code) {
+        _ if code == cl::CL_SUCCESS => Ok(()),
+        Some(known) => Err(format!("{name} has failed with {known}").into()),
+        None => Err(format!("{name} has failed with the code {code}").into()),
+    }
+}
+
+/// Those that valid calls can meet.
+fn code_name(code: cl_int) -> Option<&'static str> {
+    macro_rules! names {
+        ($($name:ident)*) => { match code { $(cl::$name => Some(stringify!($name)),)* _ => None } };
+    }
+    names! {
+        CL_DEVICE_NOT_AVAILABLE CL_COMPILER_NOT_AVAILABLE CL_MEM_OBJECT_ALLOCATION_FAILURE CL_OUT_OF_RESOURCES
+        CL_OUT_OF_HOST_MEMORY CL_IMAGE_FORMAT_NOT_SUPPORTED CL_BUILD_PROGRAM_FAILURE CL_MISALIGNED_SUB_BUFFER_OFFSET
+        CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST CL_COMPILE_PROGRAM_FAILURE CL_LINK_PROGRAM_FAILURE CL_INVALID_VALUE
+        CL_INVALID_COMMAND_QUEUE CL_INVALID_MEM_OBJECT CL_INVALID_IMAGE_FORMAT_DESCRIPTOR CL_INVALID_IMAGE_SIZE
+        CL_INVALID_BUILD_OPTIONS CL_INVALID_KERNEL_NAME CL_INVALID_ARG_VALUE CL_INVALID_ARG_SIZE
+        CL_INVALID_WORK_GROUP_SIZE CL_INVALID_WORK_ITEM_SIZE CL_INVALID_GLOBAL_OFFSET CL_INVALID_OPERATION
+        CL_INVALID_BUFFER_SIZE CL_INVALID_GLOBAL_WORK_SIZE CL_INVALID_IMAGE_DESCRIPTOR CL_INVALID_COMPILER_OPTIONS
+    }
 }
 
 unsafe extern "C" fn print_reason(reason: *const c_char, _: *const c_void, _: usize, _: *mut c_void) {
@@ -38,15 +62,25 @@ unsafe extern "C" fn print_reason(reason: *const c_char, _: *const c_void, _: us
     eprintln!("cranecl: {}", unsafe { CStr::from_ptr(reason) }.to_string_lossy());
 }
 
-struct Object {
-    handle: Handle,
-    release: unsafe extern "C" fn(Handle) -> cl_int,
+type Release = Option<unsafe extern "C" fn(Handle) -> cl_int>;
+
+pub struct Object {
+    pub handle: Handle,
+    release: Release,
+}
+
+impl Object {
+    /// # Safety
+    /// The caller must give up a reference to an object of that function's type.
+    pub unsafe fn adopt(handle: Handle, release: Release) -> Object {
+        Object { handle, release }
+    }
 }
 
 impl Drop for Object {
     fn drop(&mut self) {
         // SAFETY: this holds one reference to an object of that function's type.
-        unsafe { (self.release)(self.handle) };
+        self.release.map(|release| unsafe { release(self.handle) });
     }
 }
 
@@ -54,12 +88,13 @@ pub struct Buffer(Object);
 
 pub struct Kernel(Object);
 
-/// A context and a queue on the driver's first device.
+/// A context and a queue on one device.
 pub struct Client {
-    table: Table,
-    device: Handle,
-    context: Object,
-    queue: Object,
+    pub table: Table,
+    pub platform: Handle,
+    pub device: Handle,
+    pub queue: Object,
+    pub context: Object,
 }
 
 impl Client {
@@ -71,10 +106,24 @@ impl Client {
             check("clIcdGetPlatformIDsKHR", get_platforms(1, &mut platform, null_mut()))?;
             let table = *platform.cast::<Table>();
             call!(table, clGetDeviceIDs(platform, cl::CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()))?;
-            let context =
-                create!(table, clCreateContext(null(), 1, &device, Some(print_reason), null_mut()), clReleaseContext)?;
+            Client::on(platform, device)
+        }
+    }
+
+    /// # Safety
+    /// The handles must be an ICD's.
+    pub unsafe fn on(platform: Handle, device: Handle) -> Result<Client> {
+        let list = [cl::CL_CONTEXT_PLATFORM, platform as isize, 0];
+        // SAFETY: an object of an ICD starts with the address of its table, and the list ends with 0.
+        unsafe {
+            let table = *platform.cast::<Table>();
+            let context = create!(
+                table,
+                clCreateContext(list.as_ptr(), 1, &device, Some(print_reason), null_mut()),
+                clReleaseContext
+            )?;
             let queue = create!(table, clCreateCommandQueue(context.handle, device, 0), clReleaseCommandQueue)?;
-            Ok(Client { table, device, context, queue })
+            Ok(Client { table, platform, device, context, queue })
         }
     }
 

@@ -34,17 +34,25 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { debugger, run }: Arguments) -> Result {
-    debugger.run(run.options, run.command)
+    debugger.run(run.options, None, run.command)
 }
 
 impl Options {
-    pub fn run(&self, mut options: run::Options, program: Vec<OsString>) -> Result {
+    /// A `kernel` gets a breakpoint.
+    pub fn run(&self, mut options: run::Options, kernel: Option<&str>, program: Vec<OsString>) -> Result {
         let line = self.gdb.as_deref().unwrap_or("gdb");
         let Some(mut words) = shlex::split(line).filter(|words| !words.is_empty()) else {
             return Ok(refuse(&[format!("--gdb is {line:?}, but it must be a command with balanced quotes")]));
         };
         let is_checked = options.testing.check.is_some() || !Testing::get().checks.is_empty();
         let setup = SETUP.iter().chain(SETUP_FOR_CHECKS.iter().filter(|_| is_checked));
+        // Any other name could be a command to gdb.
+        if let Some(name) = kernel.filter(|name| name.chars().all(|next| next.is_alphanumeric() || next == '_')) {
+            // It must come before the user's commands. Only a kernel knows the condition, so namesakes do not stop.
+            let after_gdb = words.iter().position(|word| word.ends_with("gdb")).unwrap_or(0) + 1;
+            let command = format!("break -qualified {name} -force-condition if get_work_dim()");
+            words.splice(after_gdb..after_gdb, ["-ex".into(), command]);
+        }
         words.extend(setup.flat_map(|&command| ["-iex", command]).chain(["-quiet", "--args"]).map(String::from));
         options.testing.debug = true;
         run::run(&options, &words.into_iter().map(OsString::from).chain(program).collect::<Vec<_>>())

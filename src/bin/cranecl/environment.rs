@@ -64,6 +64,20 @@ pub fn named_library(icd: &Path) -> io::Result<PathBuf> {
     Ok(OsStr::from_bytes(text.strip_suffix(b"\n").unwrap_or(&text)).into())
 }
 
+/// The libraries of all drivers but CraneCL that any loader here may know, each after the name of its `.icd` file.
+pub fn other_drivers() -> Vec<(String, PathBuf)> {
+    let diverted = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().filter_map(path_in);
+    let usual =
+        active().map(|prefix| prefix.join(VENDORS)).into_iter().chain([system_vendors()]).chain(pyopencl_folders());
+    let files = diverted.chain(usual).flat_map(|place| if place.is_file() { vec![place] } else { icd_files(&place) });
+    let registered = files.filter_map(|file| Some((seen_from(file.parent()?, &named_library(&file).ok()?), file)));
+    let listed = Vec::from_iter(path_in("OCL_ICD_FILENAMES").iter().flat_map(env::split_paths));
+    let mut seen = BTreeSet::new();
+    let all = listed.into_iter().map(|library| (library.clone(), library)).chain(registered);
+    let others = all.filter(|(library, _)| !is_cranecl(library) && seen.insert(library.clone()));
+    others.map(|(library, file)| (file.file_stem().unwrap_or_default().to_string_lossy().into(), library)).collect()
+}
+
 pub fn is_cranecl(library: &Path) -> bool {
     library.as_os_str().as_bytes().trim_ascii_end().ends_with(library::NAME.as_bytes())
 }

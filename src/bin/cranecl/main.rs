@@ -15,6 +15,7 @@ mod install;
 mod library;
 mod plugin;
 mod probe;
+mod replay;
 mod reports;
 mod run;
 mod runtimes;
@@ -40,6 +41,8 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Run a program under gdb, which can then step through its kernels
     Debug(Box<debug::Arguments>),
+    /// Run a captured launch without its application
+    Replay(Box<replay::Arguments>),
     /// Check an OpenCL C or SPIR-V file, and show its code
     Build(build::Arguments),
     /// Register the driver for the active conda or virtual environment, or else for the system
@@ -52,6 +55,8 @@ enum Command {
     Probe(probe::Question),
     #[command(hide = true, subcommand)]
     Plugin(plugin::Question),
+    #[command(hide = true, subcommand)]
+    ReplayStep(replay::Step),
 }
 
 /// For bad settings, with the status that clap has for a bad option.
@@ -70,6 +75,8 @@ fn main() -> ExitCode {
         Command::Demo => demo::run(),
         Command::Run(arguments) => run::run(&arguments.options, &arguments.command),
         Command::Debug(arguments) => debug::run(*arguments),
+        Command::Replay(arguments) => replay::run(*arguments),
+        Command::ReplayStep(step) => replay::step(step),
         Command::Build(arguments) => build::run(arguments),
         Command::Install(arguments) => install::install(&arguments),
         Command::Uninstall(arguments) => install::uninstall(&arguments),

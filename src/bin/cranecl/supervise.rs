@@ -10,6 +10,7 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use cranecl::runtime::Testing;
+use cranecl::runtime::capture::Tally;
 use cranecl::runtime::observe::journal::{self, Entry};
 use cranecl::runtime::observe::{Census, Count, Spelling};
 use tempfile::NamedTempFile;
@@ -33,6 +34,7 @@ pub struct Supervisor<'a> {
     line: Vec<u8>,
     has_lost_entries: bool,
     census: Census,
+    captures: Tally,
     used_suppressions: BTreeSet<u32>,
     record: Record,
 }
@@ -55,6 +57,7 @@ impl<'a> Supervisor<'a> {
             line: Vec::new(),
             has_lost_entries: false,
             census: Census::default(),
+            captures: Tally::default(),
             used_suppressions: BTreeSet::new(),
             record: Record::default(),
         })
@@ -90,10 +93,11 @@ impl<'a> Supervisor<'a> {
                 _ = writeln!(io::stderr(), "cranecl: warning: {warning}");
             }
         }
+        say(&self.captures.unmet(&self.testing.captures));
         self.reports.write(self.record)?;
         if is_checked {
             let verdict = self.census.verdict(self.testing.may_be_empty, &OPTIONS);
-            verdict.lines.iter().for_each(|line| _ = writeln!(io::stderr(), "cranecl: {line}"));
+            say(&verdict.lines);
             passes &= verdict.passes;
         } else if self.census[Count::Checked] > 0 {
             _ = writeln!(io::stderr(), "cranecl: {}", self.census.total());
@@ -119,6 +123,7 @@ impl<'a> Supervisor<'a> {
                     _ = io::stderr().write_all(new.to_string().as_bytes());
                 }
             }
+            Ok(Entry::Capture(notice)) => say(&self.captures.add(notice)),
             Ok(Entry::Suppression(line)) => _ = self.used_suppressions.insert(line),
             Ok(Entry::Census(change)) => self.census.add(&change),
             Ok(Entry::Coverage(file)) => self.record.coverage.add(file),
@@ -135,6 +140,10 @@ impl<'a> Supervisor<'a> {
             _ = writeln!(io::stderr(), "cranecl: error: entries of the journal are lost: {reason}");
         }
     }
+}
+
+fn say(lines: &[String]) {
+    lines.iter().for_each(|line| _ = writeln!(io::stderr(), "cranecl: {line}"));
 }
 
 /// The value of `CRANECL_RECORD` for this run and any around it.

@@ -16,16 +16,16 @@ pub struct Options {
     suppress: Option<String>,
     /// Look for the files of kernel source in this folder too, or with `off` nowhere
     #[arg(long, value_name = "FOLDER")]
-    sources: Vec<String>,
+    pub sources: Vec<String>,
     /// Stand in for a GPU: gpu, nvidia, amd, mobile, minimal, a TOML file, or the output of `clinfo --json`
     #[arg(long = "as", value_name = "PROFILE")]
-    profile: Option<String>,
+    pub profile: Option<String>,
     /// Offer this many devices
     #[arg(long, value_name = "N")]
     devices: Option<String>,
     /// Run work-groups and unordered commands in a seeded order
     #[arg(long, value_name = "SEED")]
-    shuffle: Option<String>,
+    pub shuffle: Option<String>,
     /// Make the Nth such call of each process fail: alloc:N, build:N or launch:N
     #[arg(long, value_name = "CALL:N")]
     fail: Vec<String>,
@@ -35,6 +35,15 @@ pub struct Options {
     /// Build every kernel so that a debugger can step through it
     #[arg(long)]
     pub debug: bool,
+    /// Write the first or the Nth launch of this kernel to a file, for `cranecl replay`
+    #[arg(long, value_name = "KERNEL[:N]")]
+    capture: Vec<String>,
+    /// Capture the first launch that has an error
+    #[arg(long)]
+    capture_finding: bool,
+    /// Put captures into this folder, and not into the working directory
+    #[arg(long, value_name = "FOLDER")]
+    capture_to: Option<String>,
 }
 
 /// The program may change its working directory.
@@ -60,6 +69,8 @@ impl Options {
         let inherited = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let profile = self.profile.clone().or(inherited("CRANECL_DEVICE"));
         let profile = profile.map(|name| if DeviceProfile::is_shipped(&name) { name } else { absolute(&name) });
+        let captures = !self.capture.is_empty() || self.capture_finding;
+        let capture_to = self.capture_to.clone().or(inherited("CRANECL_CAPTURE_TO")).or(captures.then(|| ".".into()));
         let variables = [
             ("--check", "CRANECL_CHECK", self.check.clone()),
             ("--allow-empty", "CRANECL_ALLOW_EMPTY", self.allow_empty.then(|| "1".to_owned())),
@@ -75,6 +86,9 @@ impl Options {
             ("--fail", "CRANECL_FAIL", (!self.fail.is_empty()).then(|| self.fail.join(","))),
             ("--timeout", "CRANECL_TIMEOUT", self.timeout.clone()),
             ("--debug", "CRANECL_DEBUG", self.debug.then(|| "1".to_owned())),
+            ("--capture", "CRANECL_CAPTURE", (!self.capture.is_empty()).then(|| self.capture.join(","))),
+            ("--capture-finding", "CRANECL_CAPTURE_FINDING", self.capture_finding.then(|| "1".to_owned())),
+            ("--capture-to", "CRANECL_CAPTURE_TO", capture_to.as_deref().map(absolute)),
         ];
         let is_missing = |folder: &&String| *folder != "off" && !std::path::Path::new(folder).is_dir();
         let missing = self.sources.iter().filter(is_missing);

@@ -7,5 +7,6 @@ pub mod holder;
 pub mod marks;
 pub mod pages;
 pub mod permissions;
+mod saved;
 pub mod unset;
 pub mod variables;

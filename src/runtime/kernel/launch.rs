@@ -4,6 +4,7 @@ use opencl_sys as cl;
 use smallvec::SmallVec;
 
 use super::build::Unbuilt;
+use super::capturing::{Candidate, Subject};
 use super::deferred::DeferredRun;
 use super::object::BoundArgument;
 use super::run::Retained;
@@ -31,7 +32,7 @@ impl DeviceKernel<'_> {
         let bindings = self.kernel.bindings();
         let held = self.hold(&bindings)?;
         match self.admitted_range(geometry, &bindings, &held)? {
-            Some(range) => self.command(kind, range, &bindings, held, queue, queue.has_rivals()),
+            Some(range) => self.command(kind, (geometry, range), &bindings, held, queue, queue.has_rivals()),
             None => Ok(Command::empty(kind)),
         }
     }
@@ -75,7 +76,7 @@ impl DeviceKernel<'_> {
     pub(super) fn command(
         self,
         kind: cl::cl_command_type,
-        range: ir::Range,
+        (geometry, range): (&NdRange, ir::Range),
         bindings: &[Option<BoundArgument>],
         held: SmallVec<[Retained; 8]>,
         queue: &Queue,
@@ -86,7 +87,8 @@ impl DeviceKernel<'_> {
         if !self.executable.has_launched(self.index) {
             review_host_signals();
         }
-        let may_defer = !Testing::get().watches_launches() && self.surely_fits(&range);
+        let testing = Testing::get();
+        let may_defer = !testing.watches_launches() && !testing.captures.are_made() && self.surely_fits(&range);
         let context = &self.kernel.program.context;
         let declared = self.kernel.declarations().resolve(context);
         let users = declared.users(context, &held);
@@ -107,12 +109,15 @@ impl DeviceKernel<'_> {
         })?;
         let intent = unbuilt.intent(code.as_ref().and_then(|(_, monitor)| monitor.as_deref()));
         if let Some(code) = code {
-            return Ok(Command {
-                work: Some(unbuilt.into_work(code, bindings)?),
-                intent,
-                users,
-                ..Command::empty(kind)
-            });
+            let work = match testing.captures.are_made().then(|| Candidate::count(unbuilt.name())).flatten() {
+                Some(candidate) => {
+                    let subject =
+                        Subject::new(self.kernel, &queue.device, &unbuilt, bindings, geometry.local.is_none());
+                    candidate.watch(subject, unbuilt.into_work(code, bindings)?)
+                }
+                None => unbuilt.into_work(code, bindings)?,
+            };
+            return Ok(Command { work: Some(work), intent, users, ..Command::empty(kind) });
         }
         let bindings = bindings.to_vec();
         let (run, build) = DeferredRun::new(unbuilt.name().to_owned(), move || {

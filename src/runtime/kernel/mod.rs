@@ -2,6 +2,7 @@
 
 mod admission;
 mod build;
+mod capturing;
 mod debugged;
 mod declared;
 mod deferred;

@@ -43,6 +43,6 @@ impl RecordedLaunch {
         let kernel = DeviceKernel { kernel: &self.kernel, executable: self.executable.clone(), index: self.index };
         let bindings = self.kernel.bindings();
         let held = kernel.hold(&bindings)?;
-        kernel.command(cl::CL_COMMAND_NDRANGE_KERNEL, range, &bindings, held, queue, has_rivals)
+        kernel.command(cl::CL_COMMAND_NDRANGE_KERNEL, (&self.geometry, range), &bindings, held, queue, has_rivals)
     }
 }

@@ -19,6 +19,10 @@ pub struct AddressedBuffers(Mutex<BTreeMap<Key, Weak<Memory>>>);
 pub(super) struct Listing(Arc<Context>, Key);
 
 impl AddressedBuffers {
+    pub fn all(&self) -> Vec<Arc<Memory>> {
+        lock(&self.0).values().filter_map(Weak::upgrade).collect()
+    }
+
     /// The buffer that an address lies in.
     pub fn find(&self, address: usize) -> Option<Arc<Memory>> {
         let nearest = lock(&self.0).range(..=(address, usize::MAX)).next_back()?.1.clone();

@@ -10,9 +10,10 @@ use super::Users;
 use super::slabs::Slabs;
 use crate::check::{Holder, Shadow, Sharing};
 use crate::pages::{Pages, page_bytes};
+use crate::runtime::capture::resemble_integers;
 use crate::runtime::observe::{self, MemoryKind, NewMemory};
 use crate::runtime::os::{Fence, Fenced, Opening, claim_fault_signals};
-use crate::runtime::{Caller, Error, Hardware, PerProcess, Request, Result, error, limits, lock};
+use crate::runtime::{Caller, Error, Hardware, PerProcess, Request, Result, Testing, error, limits, lock};
 
 /// Unused bytes after a small allocation, and after a large one.
 const SMALL_SLACK: usize = 128;
@@ -103,7 +104,7 @@ impl Allocation {
     /// Memory that the host may touch only while it has it mapped. If that is checked, it shuts with the opening.
     pub(super) fn for_mapping(bytes: usize, align: usize, contents: Fenced) -> Result<(Allocation, Opening)> {
         let pages = (contents == Fenced::DeviceUsm || observe::has_fences())
-            .then(|| Pages::new(bytes + SMALL_SLACK, align, 0))
+            .then(|| new_pages(bytes + SMALL_SLACK, align, 0))
             .flatten();
         let Some((fence, opening)) = pages.and_then(|pages| Fence::new(pages, bytes, contents)) else {
             return Ok((Allocation::new(bytes, align)?, Opening::default()));
@@ -221,6 +222,19 @@ impl Drop for Allocation {
     }
 }
 
+/// While launches are captured, it avoids addresses that data would be mistaken for.
+fn new_pages(bytes: usize, align: usize, guard: usize) -> Option<Pages> {
+    /// Larger ones seldom fit between two such stretches.
+    const MOST_BYTES: usize = 1 << 30;
+    let mut pages = Pages::new(bytes, align, guard)?;
+    while Testing::get().captures.are_made() && bytes <= MOST_BYTES && resemble_integers(&pages.addresses()) {
+        let Some(next) = Pages::new(bytes, align, guard) else { break };
+        // The system would offer them again if they were given back. Nothing touches them, so they take no memory.
+        std::mem::forget(std::mem::replace(&mut pages, next));
+    }
+    Some(pages)
+}
+
 fn may_keep(bytes: usize) -> bool {
     bytes <= SURE_SPARE_BYTES || bytes <= SPARE_BYTES.min(Hardware::memory_bytes() / 8)
 }
@@ -237,7 +251,7 @@ impl Heap {
         }
         let is_huge = size >= HUGE_PAGE_BYTES && !Hardware::reports_free_pages();
         let guard = if size >= SMALLEST_GUARDED { GUARD_BYTES } else { 0 };
-        let map = || Pages::new(size, if is_huge { HUGE_PAGE_BYTES } else { 1 }, guard);
+        let map = || new_pages(size, if is_huge { HUGE_PAGE_BYTES } else { 1 }, guard);
         let pages = map().or_else(|| {
             self.spare.clear();
             map()

@@ -12,6 +12,7 @@ mod image;
 mod object;
 mod pipe;
 mod region;
+mod restore;
 mod sampler;
 mod slabs;
 mod svm;

@@ -7,6 +7,14 @@ use opencl_sys as cl;
 use crate::builtins::image::sampler as bits;
 use crate::runtime::{Context, Identity, Result, ensure, error};
 
+const ADDRESSING_MODES: [(cl::cl_addressing_mode, u32); 5] = [
+    (cl::CL_ADDRESS_NONE, bits::ADDRESS_NONE),
+    (cl::CL_ADDRESS_CLAMP_TO_EDGE, bits::ADDRESS_CLAMP_TO_EDGE),
+    (cl::CL_ADDRESS_CLAMP, bits::ADDRESS_CLAMP),
+    (cl::CL_ADDRESS_REPEAT, bits::ADDRESS_REPEAT),
+    (cl::CL_ADDRESS_MIRRORED_REPEAT, bits::ADDRESS_MIRRORED_REPEAT),
+];
+
 pub struct Sampler {
     pub identity: Identity,
     pub context: Arc<Context>,
@@ -20,17 +28,19 @@ pub struct Sampler {
 }
 
 impl Sampler {
+    /// Whether the sampler with these bits is normalized, and its addressing and filter modes.
+    pub fn modes(own: u32) -> (bool, cl::cl_addressing_mode, cl::cl_filter_mode) {
+        let addressing = ADDRESSING_MODES.into_iter().find(|&(_, bits)| bits == own & bits::ADDRESS_MASK);
+        let filter = if own & bits::FILTER_LINEAR == 0 { cl::CL_FILTER_NEAREST } else { cl::CL_FILTER_LINEAR };
+        (own & bits::NORMALIZED_COORDS != 0, addressing.map_or(cl::CL_ADDRESS_NONE, |(mode, _)| mode), filter)
+    }
+
     pub fn new(context: Arc<Context>, modes: [u64; 3], properties: Vec<u64>) -> Result<Arc<Sampler>> {
         let [normalized, addressing, filter] = modes.map(|mode| u32::try_from(mode).unwrap_or(u32::MAX));
         ensure!(normalized <= 1, CL_INVALID_VALUE, "normalized_coords must be CL_TRUE or CL_FALSE");
-        let addressing_bits = match addressing {
-            cl::CL_ADDRESS_NONE => bits::ADDRESS_NONE,
-            cl::CL_ADDRESS_CLAMP_TO_EDGE => bits::ADDRESS_CLAMP_TO_EDGE,
-            cl::CL_ADDRESS_CLAMP => bits::ADDRESS_CLAMP,
-            cl::CL_ADDRESS_REPEAT => bits::ADDRESS_REPEAT,
-            cl::CL_ADDRESS_MIRRORED_REPEAT => bits::ADDRESS_MIRRORED_REPEAT,
-            _ => return Err(error!(CL_INVALID_VALUE, "{addressing:#x} is not an addressing mode")),
-        };
+        let mode = ADDRESSING_MODES.into_iter().find(|&(mode, _)| mode == addressing);
+        let (_, addressing_bits) =
+            mode.ok_or_else(|| error!(CL_INVALID_VALUE, "{addressing:#x} is not an addressing mode"))?;
         let filter_bits = match filter {
             cl::CL_FILTER_NEAREST => bits::FILTER_NEAREST,
             cl::CL_FILTER_LINEAR => bits::FILTER_LINEAR,

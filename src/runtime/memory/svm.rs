@@ -145,6 +145,10 @@ impl Svm {
         self.inspect(address, |shared| Some(shared.allocation.clone()))
     }
 
+    pub fn all(&self) -> Vec<Arc<Allocation>> {
+        lock(&self.by_address).values().map(|shared| shared.allocation.clone()).collect()
+    }
+
     /// Whether the device can use the address. The one just past an allocation still belongs to it.
     pub fn is_shared(&self, address: usize) -> bool {
         limits::has_system_svm() || self.find(address).or_else(|| self.find(address.wrapping_sub(1))).is_some()

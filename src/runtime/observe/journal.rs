@@ -10,6 +10,7 @@ use super::{Activity, Census};
 use crate::check::efficiency::{FileEfficiency, Uncounted};
 use crate::check::{FileCoverage, Finding};
 use crate::runtime::Testing;
+use crate::runtime::capture::Notice;
 
 /// A line of JSON.
 #[derive(Serialize, Deserialize)]
@@ -22,6 +23,7 @@ pub enum Entry {
     Efficiency(FileEfficiency),
     Uncounted(Uncounted),
     Activity(Activity),
+    Capture(Notice),
 }
 
 /// Says whether there was a journal to take it.

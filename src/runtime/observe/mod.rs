@@ -4,6 +4,7 @@
 //! [`Observer`], as Oclgrind does to its plug-ins. While none is switched on, that costs a look at an empty list.
 
 mod api;
+pub mod captures;
 mod census;
 mod command;
 mod command_races;
@@ -51,6 +52,7 @@ static OBSERVERS: LazyLock<Vec<&'static dyn Observer>> = LazyLock::new(|| {
         (testing.judges() || testing.instruments(), &reporter::Reporter),
         (testing.judges(), &counter::Counter),
         (testing.has_efficiency, &efficiency::EfficiencyKeeper),
+        (testing.captures.are_made(), &captures::Captures),
         (testing.has_timeline, &timeline::Timeline),
     ];
     all.into_iter().filter_map(|(is_on, observer)| is_on.then_some(observer)).collect()

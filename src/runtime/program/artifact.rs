@@ -57,6 +57,10 @@ impl Artifact {
         self.contents.kind
     }
 
+    pub fn parts(&self) -> &[ProgramInput] {
+        &self.contents.parts
+    }
+
     pub fn binary(&self) -> &Arc<[u8]> {
         self.binary.get_or_init(|| self.contents.encode().into())
     }

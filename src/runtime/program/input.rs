@@ -10,10 +10,10 @@ use crate::{clc, debug, diagnostic, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProgramInput {
-    code: InputCode,
-    options: String,
+    pub(super) code: InputCode,
+    pub(super) options: String,
     /// It was first stored in format 1, and keeps the language of that time.
-    is_legacy: bool,
+    pub(super) is_legacy: bool,
 }
 
 /// A part as format 1 has it.
@@ -30,7 +30,7 @@ impl From<LegacyInput> for ProgramInput {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum InputCode {
+pub(super) enum InputCode {
     Source { text: Vec<u8>, includes: clc::Includes },
     Spirv { bytes: Vec<u8>, specialisations: Vec<(u32, u64)> },
 }
@@ -71,15 +71,18 @@ impl ProgramInput {
         &self.options
     }
 
-    /// Compiles it without reading any file. `None` stands for errors, which are in the log.
-    pub fn module(&self, whole_program: bool, log: &mut String) -> Option<ir::Module> {
-        let options = if self.is_legacy {
+    pub(super) fn parsed_options(&self) -> Result<clc::Options, String> {
+        if self.is_legacy {
             // Format 1 is older than dialects, which can change what a program means.
             clc::Options::of_binary(&self.options, native_dialect(), true).and_then(for_device)
         } else {
             parse_stored_options(&self.options)
-        };
-        let options = clc::Options { whole_program, ..logged(options, log)? };
+        }
+    }
+
+    /// Compiles it without reading any file. `None` stands for errors, which are in the log.
+    pub fn module(&self, whole_program: bool, log: &mut String) -> Option<ir::Module> {
+        let options = clc::Options { whole_program, ..logged(self.parsed_options(), log)? };
         match &self.code {
             InputCode::Source { text, includes } => {
                 let output = observed(clc::recompile(text, &options, includes), &options);

@@ -13,6 +13,7 @@ mod inspection;
 mod instances;
 mod pace;
 mod portability;
+mod portable;
 mod range;
 mod sources;
 mod variable;
@@ -30,6 +31,7 @@ pub use input::translate_spirv;
 use input::{BuildOptions, Compiled, ProgramInput};
 pub use inspection::{InspectedKernel, Inspection, InspectionRequest};
 use opencl_sys as cl;
+pub use portable::{Origin, binary_of};
 pub use range::NdRange;
 
 use super::observe::{self, Compilation};

@@ -25,11 +25,22 @@ struct VariableTransfer {
 }
 
 impl Program {
+    fn executable_on(&self, device: &Arc<Device>) -> Result<Arc<Executable>> {
+        let unbuilt = || error!(CL_INVALID_PROGRAM_EXECUTABLE, "program has not been built for the device");
+        self.executables()?.on(device).ok_or_else(unbuilt)?.on(device)
+    }
+
+    /// The addresses of a variable or a constant, whatever its linkage. `rank` counts earlier ones of the same name.
+    pub fn find_global(&self, device: &Arc<Device>, name: &str, rank: usize) -> Result<Option<Range<usize>>> {
+        let code = &self.executable_on(device)?.code;
+        let all = code.module().globals.iter().filter(|(_, global)| global.space != Space::Local && global.size > 0);
+        let found = all.filter(|(_, global)| global.name == name).nth(rank);
+        Ok(found.map(|(id, global)| code.address_of(id)..code.address_of(id) + global.size as usize))
+    }
+
     /// The name is one that the module gives the host, or else one that it exports.
     pub fn variable(&self, device: &Arc<Device>, name: &str) -> Result<Variable> {
-        let executables = self.executables()?;
-        let unbuilt = || error!(CL_INVALID_PROGRAM_EXECUTABLE, "program has not been built for the device");
-        let executable = executables.on(device).ok_or_else(unbuilt)?.on(device)?;
+        let executable = self.executable_on(device)?;
         let module = executable.code.module();
         let named = module.host_variables.iter().filter(|(_, variable)| variable.name == name).map(|(&id, _)| id).min();
         let exported = || {

@@ -15,6 +15,7 @@ pub use suppressions::Suppressions;
 pub use testing::Testing;
 
 use super::DeviceProfile;
+use super::capture::Requests;
 use crate::check::Kinds;
 use crate::jit::{self, Backend, DiskCache};
 
@@ -80,6 +81,12 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
         failures: variable("CRANECL_FAIL", failures::parse, complaints).unwrap_or_default(),
         timeout: variable("CRANECL_TIMEOUT", seconds, complaints),
         debugs: variable("CRANECL_DEBUG", switch, complaints).unwrap_or(false),
+        captures: Requests {
+            launches: variable("CRANECL_CAPTURE", Requests::parse_launches, complaints).unwrap_or_default(),
+            wants_finding: variable("CRANECL_CAPTURE_FINDING", switch, complaints).unwrap_or(false),
+            folder: variable("CRANECL_CAPTURE_TO", folder, complaints),
+            profile: variable("CRANECL_DEVICE", |name| Ok(name.into()), complaints),
+        },
         has_coverage: record.has_coverage,
         has_efficiency: record.has_efficiency,
         has_timeline: record.has_timeline,

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::{Request, Settings, SourceFolders, Suppressions};
 use crate::check::{Kind, Kinds};
 use crate::runtime::DeviceProfile;
+use crate::runtime::capture::Requests;
 
 #[derive(Debug, Default)]
 pub struct Testing {
@@ -25,6 +26,7 @@ pub struct Testing {
     pub shuffle: Option<u64>,
     pub failures: Vec<(Request, u64)>,
     pub timeout: Option<Duration>,
+    pub captures: Requests,
     /// Every program is built for a debugger.
     pub debugs: bool,
     /// What `cranecl run` wants in its journal besides findings.

@@ -1,5 +1,6 @@
 //! The test device, through `cranecl run`.
 
+mod captures;
 mod card;
 mod carried;
 mod chains;
