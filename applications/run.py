@@ -48,6 +48,7 @@ APPLICATIONS = {
     "mpi": Application(debian="openmpi-bin", pypi=f"{PYOPENCL} mpi4py==4.1.2"),
     "x264": Application(debian="x264"),
     "darktable": Application(debian="darktable"),
+    "replay": Application(debian="hashcat pocl-opencl-icd g++", pypi=PYOPENCL),
     # The other builds have "cuda" or "dblprec" after "nompi", and no OpenCL.
     "gromacs": Application(conda_forge="gromacs=2026.3=nompi_h*"),
 }
@@ -104,10 +105,11 @@ def pyopencl_tests() -> Path:
     return tests
 
 
-def build_driver() -> Path:
+def build_driver(with_command: bool = False) -> Path:
     """Gives a vendors folder with CraneCL alone."""
     target, vendors = HERE.parent / "target", WORK / "vendors"
-    subprocess.run(["cargo", "build", "--release", "--locked", "--lib", "--target-dir", target], cwd=HERE, check=True)
+    parts = ["--lib", *["--bins"] * with_command]
+    subprocess.run(["cargo", "build", "--release", "--locked", *parts, "--target-dir", target], cwd=HERE, check=True)
     vendors.mkdir(exist_ok=True)
     (vendors / "cranecl.icd").write_text(f"{target / 'release/libcranecl.so'}\n")
     return vendors
@@ -165,12 +167,15 @@ def main() -> int:
     parser.add_argument("--quick", action="store_true", help="run only a sample, which takes about a minute")
     parser.add_argument("--vendors", type=vendors_folder, help="a folder with one .icd file (default: CraneCL)")
     options = parser.parse_args()
+    if options.vendors and "replay" in options.names:
+        parser.error("replay is a command of CraneCL, and takes no --vendors")
     if unknown := set(options.names) - set(APPLICATIONS):
         parser.error(f"there is no application {min(unknown)!r}")
     names = options.names or [name for name, each in APPLICATIONS.items() if each.is_quick or not options.quick]
+    names = [name for name in names if name != "replay" or not options.vendors]
 
     install([APPLICATIONS[name] for name in names])
-    vendors = options.vendors or build_driver()
+    vendors = options.vendors or build_driver(with_command="replay" in names)
     row = "{:<16}{:>8}{:>8}{:>9}{:>9}{:>9}".format
     print(row("application", "passed", "failed", "skipped", "cold s", "warm s"), flush=True)
     failures = 0
