@@ -130,7 +130,7 @@ fn a_profile_gives_the_geometry() {
     }
 }
 
-/// `record.py` has made the file, on an H200.
+/// `measure.py` has made the file, on an H200.
 #[test]
 fn nsight_compute_agrees() {
     let table = Table::new(KERNELS, &listed(|_| true), &[]);

@@ -1,4 +1,4 @@
-// Kernels whose counts are worked out by hand, and have been measured on a card. `record.py` builds them as CUDA.
+// Kernels whose counts are worked out by hand, and have been measured on a card. `measure.py` builds them as CUDA.
 // A comment `launch: GLOBAL / LOCAL` gives the sizes of each. Both buffers have 4 MiB.
 #define N 256
 #define TILE 32
