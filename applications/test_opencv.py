@@ -89,6 +89,17 @@ def launches(tmp_path_factory: pytest.TempPathFactory) -> ctypes.c_long:
     return ctypes.c_long.in_dll(ctypes.CDLL(str(library)), "launches")
 
 
+@pytest.mark.parametrize("flags", [0, cv2.GEMM_1_T, cv2.GEMM_2_T, cv2.GEMM_1_T | cv2.GEMM_2_T])
+@pytest.mark.parametrize("size", [64, 100])
+def test_matrix_product(launches: ctypes.c_long, size: int, flags: int) -> None:
+    """It has kernels of its own for a device with Intel's sub-groups."""
+    matrices: list[Any] = list(np.random.default_rng(1).random((3, size, size), np.float32))
+    (a, b, c), before = map(cv2.UMat, matrices), launches.value
+    result = cv2.gemm(a, b, 1.5, c, 0.5, flags=flags).get()
+    assert launches.value > before, "OpenCV ran its host code"
+    assert_allclose(result, cv2.gemm(matrices[0], matrices[1], 1.5, matrices[2], 0.5, flags=flags), rtol=1e-4)
+
+
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind, operations in KINDS.items() for name in operations])
 def test_operation(launches: ctypes.c_long, kind: str, name: str) -> None:
     coarse = np.random.default_rng(1).uniform(1, 255, (2, 40, 60, 3 if kind == "colour" else 1))

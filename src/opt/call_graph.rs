@@ -9,13 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::analysis::calls::{
     MOST_INSTRUCTIONS, callees, count_sites, needs_kernel, reachable, too_large, uses_local_memory,
 };
-use super::analysis::spinning::has_spin;
 use super::context::Context;
 use super::edit::clone::compacted;
 use super::passes::inline::inline;
 use super::passes::queries::{self, Asked};
 use super::pipeline::canonicalise;
-use crate::ir::{Access, Error, FuncId, Function, Inlining, Loops, Module, Op, Query};
+use crate::ir::{Error, FuncId, Function, Inlining, Loops, Module, Op, Query};
 
 /// A function this small is no larger than a call of it.
 const TINY: usize = 32;
@@ -32,8 +31,10 @@ const MANY_CALLS: usize = 16;
 /// What a kernel does that ties it to its groups.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct GroupUsage {
-    /// It has barriers or local memory, or its sub-groups may wait for each other.
+    /// It has barriers or local memory.
     pub cooperates: bool,
+    /// Its sub-groups may wait for each other, and can give way only to those of their own task. The vectoriser tells.
+    pub may_wait: bool,
     /// It asks about groups or local ids.
     pub knows_groups: bool,
     pub has_sub_groups: bool,
@@ -143,7 +144,7 @@ impl CallGraph {
         }
         let size = kernel.size() + called.values().map(Function::size).sum::<usize>();
         Ok(CallGraph {
-            group_usage: group_usage(module, &kernel, &called),
+            group_usage: group_usage(module, &kernel),
             weight: weights[root],
             size,
             kernel,
@@ -164,7 +165,7 @@ impl Summary {
     }
 }
 
-fn group_usage(module: &Module, kernel: &Function, called: &FxHashMap<FuncId, Function>) -> GroupUsage {
+fn group_usage(module: &Module, kernel: &Function) -> GroupUsage {
     let mut group_usage = GroupUsage { cooperates: uses_local_memory(module, kernel), ..GroupUsage::default() };
     for value in kernel.placed() {
         match kernel.op(value) {
@@ -177,11 +178,6 @@ fn group_usage(module: &Module, kernel: &Function, called: &FxHashMap<FuncId, Fu
             _ => {}
         }
     }
-    // One sub-group may wait for another, which then has to be on its thread.
-    let has = |test: fn(Op) -> bool| kernel.placed().any(|value| test(kernel.op(value)));
-    group_usage.cooperates |= has(|op| op == Op::Query(Query::MaxSubGroupSize))
-        && has(|op| matches!(op, Op::Atomic(_) | Op::Call(_) | Op::Load(Access { volatile: true, .. })));
-    group_usage.cooperates = group_usage.cooperates || called.values().chain([kernel]).any(has_spin);
     group_usage
 }
 

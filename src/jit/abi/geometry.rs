@@ -62,10 +62,13 @@ pub struct Geometry {
 impl Geometry {
     pub fn new(sizes: Sizes, group_usage: GroupUsage, sub_group_size: u32) -> Geometry {
         let has_tiny_groups = sizes.is_uniform && sizes.local.iter().all(|size| size.is_some_and(|size| size < 8));
+        let items = sizes.local.into_iter().product::<Option<u64>>();
+        let has_one_sub_group = items.is_some_and(|items| items <= sub_group_size.into());
         let mode = if group_usage.needs_sub_groups() && sizes.dimensions > 1 && !sizes.rows_hold(sub_group_size) {
             Mode::Linear
         } else if group_usage.cooperates
             || group_usage.needs_sub_groups()
+            || (group_usage.may_wait && !has_one_sub_group)
             || !sizes.is_narrow
             || (group_usage.knows_groups && !has_tiny_groups)
         {

@@ -203,7 +203,10 @@ impl Facts {
 
     /// Forgets what makes no difference to a kernel that uses its groups so, so that it causes no second build.
     pub fn without_irrelevant(mut self, group_usage: GroupUsage) -> Facts {
-        if !(group_usage.cooperates || group_usage.knows_groups || group_usage.needs_sub_groups())
+        if !(group_usage.cooperates
+            || group_usage.may_wait
+            || group_usage.knows_groups
+            || group_usage.needs_sub_groups())
             && self.sizes.is_narrow
         {
             (self.sizes.local, self.sizes.is_short[1], self.sizes.is_uniform) = ([None; 3], [false; 3], true);

@@ -247,6 +247,8 @@ impl Program {
             let mut call_graph = CallGraph::new(module, &context, kernel.function)?;
             call_graph.group_usage.cooperates |= self.options.keeps_groups
                 || kernel.args.iter().any(|arg| arg.kind == crate::ir::ArgKind::Pointer(Space::Local));
+            call_graph.group_usage.may_wait =
+                !call_graph.group_usage.cooperates && crate::jit::spmd::may_wait(&call_graph, &context);
             // Until a variant knows better, so that the facts keep the local size.
             call_graph.group_usage.in_step = self.options.lock_step;
             Ok(call_graph)

@@ -125,7 +125,7 @@ record! { Guards { ; alignment = false, local_range = false, reserved_bytes = 0,
 record! { Pointee { space, class; is_small = false, is_aligned = false } }
 record! { Target { backend, lanes; has_fma = true, has_vector_popcount = false, is_zen5 = false } }
 record! { Shape { lanes; lane_axis = 0, copies = 1, copy_axis = 0 } }
-record! { GroupUsage { ; cooperates = false, knows_groups = false, has_sub_groups = false, in_step = false } }
+record! { GroupUsage { ; cooperates = false, may_wait = false, knows_groups = false, has_sub_groups = false, in_step = false } }
 variants! { Backend { Cranelift, Avx2, Avx512 } }
 
 const ONE_DIMENSION: Sizes = Sizes {

@@ -6,6 +6,7 @@ pub mod cost;
 pub mod passes;
 mod reshape;
 pub mod unit;
+mod waiting;
 mod widen;
 
 use serde::{Deserialize, Serialize};
@@ -22,18 +23,20 @@ use self::passes::tails::guard_tails;
 use self::passes::{interior, interleave, lockstep, regions, regroup, turns};
 use self::reshape::reshape;
 use self::unit::Unit;
+pub use self::waiting::may_wait;
 use self::widen::frame::Frame;
 use self::widen::group::{Built, Group};
 use super::abi::geometry::Geometry;
 use super::abi::parameters::Layout;
 use super::abi::shape::Shape;
+use crate::builtins::MAX_GROUP_SIZE;
 use crate::check::efficiency::probe::has_probes;
 use crate::ir::Function;
 use crate::opt;
 use crate::opt::passes::inline::inline;
 
-/// The most private memory of a work-item that may give way to others. The largest group then fits the scratch memory.
-const MOST_TO_KEEP: u64 = 128 << 10;
+/// The most private memory of a group whose work-items give way to each other. It is half of what a launch may have.
+const MOST_TO_KEEP: u64 = 512 << 20;
 /// The most instructions that inlining the functions which poll may add to a kernel.
 const GROWTH_FOR_POLLS: usize = 100_000;
 
@@ -104,7 +107,8 @@ impl Unit<'_> {
             self.fit_to_shape(body, geometry, shape);
             interleave::spread_addresses(body, &frame.elements, shape.items());
         }
-        let fits = regions.functions.len() > 1 || frame.bytes <= MOST_TO_KEEP * u64::from(shape.items());
+        let fits =
+            regions.functions.len() > 1 || frame.bytes.saturating_mul(frames_in_group(geometry, shape)) <= MOST_TO_KEEP;
         let may_yield = geometry.has_groups() && has_item_loop && fits;
         let Built { function, frame_bytes, keeps_frames } =
             Group { geometry, layout, shape, regions: &regions, schedules: &schedules, frame: &frame, may_yield }
@@ -157,4 +161,11 @@ impl Unit<'_> {
             interior::split(body, shape, &self.context);
         }
     }
+}
+
+/// One for each copy of each pass. A group whose size is not known counts as the largest.
+fn frames_in_group(geometry: &Geometry, shape: Shape) -> u64 {
+    let passes = |axis| Some(geometry.extent(axis)?.div_ceil(shape.step(axis).into()));
+    let passes = (0..3).try_fold(1u64, |all, axis| all.checked_mul(passes(axis)?));
+    passes.map_or(MAX_GROUP_SIZE / u64::from(shape.items()), |passes| passes.saturating_mul(shape.copies.into()))
 }

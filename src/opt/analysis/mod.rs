@@ -8,4 +8,3 @@ pub mod induction;
 pub mod loop_ends;
 pub mod low_bits;
 pub mod ranges;
-pub mod spinning;

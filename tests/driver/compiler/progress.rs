@@ -80,18 +80,63 @@ fn a_whole_sub_group_may_poll_and_vote() {
 
 #[test]
 fn a_kernel_that_knows_only_global_ids_may_spin_on_a_flag() {
-    for read in ["atomic_load((global atomic_int *)flag)", "*flag", "atomic_add(flag, 0)"] {
+    for wait in [
+        "while (!atomic_load((global atomic_int *)flag)) {}",
+        "while (!*flag) {}",
+        "while (!atomic_add(flag, 0)) {}",
+        "while (atomic_cmpxchg(flag, id | 4095, id | 4095) != (id | 4095)) {}",
+        "while (!*flag) out[id]++;",
+        "for (uint i = 0; !flag[i % 2 * 2]; i++) {}",
+        "while (!peek(flag)) {}",
+    ] {
         let source = format!(
-            "kernel void k(global int *out, volatile global int *flags) {{
+            "__attribute__((noinline)) int peek(volatile global int *flag) {{ return *flag; }}
+            kernel void k(global int *out, volatile global int *flags) {{
                 int id = get_global_id(0);
-                volatile global int *flag = flags + id / 128;
-                if (id % 128 == 127) atomic_xchg(flag, id);
-                if (id % 128 < 32) while (!{read}) {{}}
-                if (id % 128 < 32) out[id] = *flag;
+                volatile global int *flag = flags + id / 4096;
+                if (id % 4096 == 4095) atomic_xchg(flag, id);
+                if (id % 32 == 0 && id % 4096 < 512) {{
+                    {wait}
+                    out[id] = *flag;
+                }}
             }}"
         );
-        let (kernel, mut out) = (Context::new().build(&source, "-cl-std=CL3.0").kernel("k"), [0; 512]);
-        kernel.run(Range::new([512]).local([128]), [output(&mut out), output(&mut [0; 4])]);
-        assert_eq!(out, std::array::from_fn(|id| if id % 128 < 32 { id as i32 | 127 } else { 0 }));
+        let (kernel, mut out) = (Context::new().build(&source, "-cl-std=CL3.0").kernel("k"), [0; 8192]);
+        kernel.run(Range::new([8192]).local([4096]), [output(&mut out), output(&mut [0; 4])]);
+        assert!(out == std::array::from_fn(|id| if id % 32 == 0 && id % 4096 < 512 { id as i32 | 4095 } else { 0 }));
     }
+}
+
+#[test]
+fn one_work_item_may_poll_and_tell_its_sub_group_through_memory() {
+    let source = "kernel void k(global int *out, global atomic_int *flag) {
+        local int relay;
+        int seen = 5;
+        if (get_sub_group_id() == 0)
+            do {
+                if (get_sub_group_local_id() == 0) relay = atomic_load(flag);
+                sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+                seen = relay;
+                sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+            } while (!seen);
+        else atomic_store(flag, 7);
+        out[get_local_id(0)] = seen;
+    }";
+    let (kernel, mut out) = (Context::new().build(source, "-cl-std=CL3.0").kernel("k"), [0; 64]);
+    kernel.run(Range::new([64]).local([64]), [output(&mut out), output(&mut [0])]);
+    assert_eq!(out, std::array::from_fn(|id| if id < 32 { 7 } else { 5 }));
+}
+
+#[test]
+fn a_work_item_with_much_private_memory_gives_way_too() {
+    let source = "kernel void k(global int *out, global atomic_int *flag) {
+        int id = get_local_id(0), table[50000];
+        for (int i = 0; i < 50000; i++) table[i] = i + id;
+        if (id == 63) atomic_store(flag, 40000);
+        if (id < 32) while (!atomic_load(flag)) {}
+        out[id] = table[id < 32 ? atomic_load(flag) : out[id]];
+    }";
+    let (kernel, mut out) = (Context::new().build(source, "-cl-std=CL3.0").kernel("k"), [0; 64]);
+    kernel.run(Range::new([64]).local([64]), [output(&mut out), output(&mut [0])]);
+    assert_eq!(out, std::array::from_fn(|id| id as i32 + if id < 32 { 40000 } else { 0 }));
 }

@@ -164,7 +164,7 @@ impl Loop<'_> {
     }
 
     /// Whether it draws numbers from a counter. A semaphore would be given back by a second operation.
-    fn counts(&self) -> bool {
+    pub fn counts(&self) -> bool {
         let function = self.function;
         let atomics = || self.inside.iter().copied().filter(|&value| matches!(function.op(value), Op::Atomic(_)));
         atomics().filter(|value| self.deciding.contains(value)).any(|draw| {

@@ -30,6 +30,10 @@ struct Callee {
     contribution: Contribution,
 }
 
+pub fn observes(op: Op) -> bool {
+    matches!(op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }))
+}
+
 impl Observers {
     pub fn new(sources: &FxHashMap<FuncId, Function>, context: &Context, in_step: bool) -> Observers {
         let mut observers = Observers { callees: FxHashMap::default(), in_step };
@@ -63,7 +67,7 @@ impl Observers {
     fn include(&self, op: Op) -> bool {
         match op {
             Op::Call(callee) => self.callees[&callee].observes,
-            _ => matches!(op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. })),
+            _ => observes(op),
         }
     }
 
@@ -127,6 +131,16 @@ impl Observers {
         found.into_iter().map(|(index, header)| (header, advances(index))).collect()
     }
 
+    /// Whether one of those loops does not draw work from a counter.
+    pub fn polls_without_counter(&self, function: &Function, context: &Context) -> bool {
+        let found = if self.are_in(function) { self.polling_loops(function, context) } else { Vec::new() };
+        if found.is_empty() {
+            return false;
+        }
+        let progress = Progress::new(function, context);
+        found.iter().any(|&(index, _)| !progress.of(index).counts())
+    }
+
     fn waiting_loops(&self, function: &Function, context: &Context) -> Vec<Block> {
         match self.in_step {
             true => self.polls(function, context).into_iter().filter(|poll| !poll.1).map(|poll| poll.0).collect(),
@@ -144,6 +158,7 @@ impl Observers {
         let objects = AliasAnalysis::new(function).with_escaped(&function.slots.keys().collect::<Vec<_>>());
         let uniformity = Uniformity::in_group(function, FxHashSet::default());
         let waits = |&index: &usize| {
+            let mut insts = uniformity.loops.blocks(index).iter().flat_map(|&block| &function.blocks[block].insts);
             let mut taint = Taint {
                 observers: self,
                 function,
@@ -153,6 +168,7 @@ impl Observers {
                 values: SecondaryMap::new(),
                 memory: FxHashMap::default(),
                 control: false,
+                has_meeting: insts.any(|&value| matches!(function.op(value), Op::SubGroup(_))),
             };
             while taint.spread(&cfg, uniformity.loops.blocks(index)) {}
             let latch = Ends::of(&cfg, uniformity.loops.all[index].header).latch;
@@ -182,6 +198,8 @@ struct Taint<'a> {
     memory: FxHashMap<Option<(Provenance, Space)>, Effect>,
     /// Whether a branch does.
     control: bool,
+    /// The loop has an operation of a sub-group.
+    has_meeting: bool,
 }
 
 impl Taint<'_> {
@@ -212,10 +230,11 @@ impl Taint<'_> {
         changed || before != (self.memory.len(), self.control)
     }
 
-    /// An item can hand a result to itself only at an address of its own. At any other that would be a race.
+    /// An item can hand a result to itself only at an address of its own. At any other that would be a race, unless
+    /// one sub-group alone runs the loop and meets in it.
     fn reads_memory(&self, value: Value) -> bool {
         match Effect::of(self.function, self.context, value) {
-            Effect::Reads(at) if !self.uniformity.is_uniform(at.pointer) => {
+            Effect::Reads(at) if self.has_meeting || !self.uniformity.is_uniform(at.pointer) => {
                 self.memory.values().any(|&write| self.objects.may_change(self.context, write, at))
             }
             Effect::Synchronises => matches!(self.function.op(value), Op::Call(_)) && !self.memory.is_empty(),
