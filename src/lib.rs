@@ -2,12 +2,13 @@
 //!
 //! Programs reach it through the ICD loader. The Rust modules are public for the command line and the tests, and
 //! are no stable interface. Imports point down this list, never up: `icd`, `runtime`, `jit`, `check`, `debug`,
-//! `opt`, `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `diagnostic`, `stack`, `pages` and
+//! `opt`, `clc` and `spirv`, `builtins`, `ir`. Beneath them all lie `diagnostic`, `stack`, `clock`, `pages` and
 //! `signal_mask`.
 
 pub mod builtins;
 pub mod check;
 pub mod clc;
+mod clock;
 pub mod debug;
 pub mod diagnostic;
 pub mod icd;

@@ -83,7 +83,7 @@ fn build(source: &[u8], options: &Options, files: Files) -> Output {
 fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<(String, ir::Span)>) {
     let arena = Bump::with_capacity(16 << 10);
     let mut log = Diagnostics::new(options);
-    let Preprocessed { tokens, symbols, sources, mut pragmas, includes, macros, complete } =
+    let Preprocessed { tokens, symbols, mut sources, mut pragmas, includes, macros, complete } =
         preprocess::preprocess(&arena, source, options, files, &mut log);
     let (mut module, is_well_formed) = (None, !log.has_errors());
     if complete {
@@ -104,7 +104,10 @@ fn attempt(source: &[u8], options: &Options, files: Files) -> (Output, Option<(S
     let leniencies = log.leniencies(&sources, &tokens);
     let log = log.into_log(&sources, &tokens);
     if let Some(unit) = module.as_mut().and_then(|module| module.debug_units.first_mut()) {
-        (unit.macros, unit.renumbered) = (macros, sources.renumbered_texts());
+        unit.macros = macros;
+    }
+    if options.lists_source {
+        sources.list_renumbered();
     }
     let module = module.map(|module| ir::Module { files: sources.into_files(), ..module });
     (Output { module, log, includes, leniencies }, objection)

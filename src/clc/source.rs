@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
@@ -154,8 +155,8 @@ impl<'a> Sources<'a> {
         self.names[name].ignored.push((line, kind.to_owned()));
     }
 
-    /// For each name that `#line` has given, the lines that bear it, each at its number.
-    pub fn renumbered_texts(&self) -> Vec<(String, String)> {
+    /// Gives each name from a `#line` the lines that bear it.
+    pub fn list_renumbered(&mut self) {
         let mut texts = BTreeMap::<&str, BTreeMap<usize, &[u8]>>::new();
         for file in &self.files {
             let starts = file.renumbered.keys().next().and_then(|&first| file.lines.get(first..)).unwrap_or_default();
@@ -169,9 +170,13 @@ impl<'a> Sources<'a> {
             let last = lines.range(..=MOST_LISTED_LINES).next_back().map_or(0, |(&last, _)| last);
             let line =
                 |number| String::from_utf8_lossy(lines.get(&number).map_or(&[][..], |text| text.trim_ascii_end()));
-            (1..=last).map(|number| line(number) + "\n").collect()
+            (1..=last).map(|number| line(number) + "\n").collect::<Vec<_>>().concat()
         };
-        texts.into_iter().map(|(name, lines)| (name.to_owned(), joined(lines))).collect()
+        let texts: FxHashMap<String, Arc<str>> =
+            texts.into_iter().map(|(name, lines)| (name.to_owned(), joined(lines).into())).collect();
+        for file in self.names.iter_mut().filter(|file| file.text.is_empty()) {
+            file.renumbered = texts.get(&file.name).cloned();
+        }
     }
 
     /// What the `file` of a span is an index into.

@@ -8,13 +8,14 @@
 //! work-item, and the kernel is compiled as ever, by any back end and with any checks.
 //!
 //! `proxy` makes that code, `dwarf` describes it, `registry` hands the description to the debugger, and a `Session`
-//! runs it for one launch.
+//! runs it for one launch. `perf` describes the kernel's own code to a profiler.
 
 mod dwarf;
 mod elf;
 mod frame;
 mod hooks;
 mod instrument;
+mod perf;
 mod proxy;
 mod registry;
 mod session;
@@ -28,12 +29,14 @@ use std::sync::{Arc, Mutex};
 
 pub use self::hooks::{is_hook, is_reload};
 pub use self::instrument::instrument;
+pub use self::perf::{MachineFunction, announce_to_perf};
 use self::proxy::Proxy;
 use self::registry::Registration;
 pub use self::registry::is_debugger_attached;
 pub use self::session::{LaunchShape, Session, halt};
-use self::sources::SourcePaths;
 pub use self::sources::remove_copies;
+use self::sources::{Copies, SourcePaths};
+use crate::ir::debug::DebugUnit;
 use crate::ir::{Error, GlobalId, Module};
 use crate::lock;
 
@@ -51,7 +54,7 @@ pub struct Debuggee {
     proxy: Proxy,
     /// The address of the context of the work-item that has run last.
     current: Box<AtomicUsize>,
-    _sources: SourcePaths,
+    _copies: Copies,
 }
 
 impl Debuggee {
@@ -60,14 +63,15 @@ impl Debuggee {
     pub fn new(module: &Module, address_of: impl Fn(GlobalId) -> usize, folder: PathBuf) -> Result<Debuggee, Error> {
         let refusal = |error: &dyn std::fmt::Display| format!("the program cannot be shown to a debugger: {error}");
         let proxy = Proxy::new(module).map_err(|error| refusal(&error))?;
-        let sources = SourcePaths::new(module, folder).map_err(|error| refusal(&error))?;
+        let (spans, mut copies) = (module.debug_units.iter().flat_map(DebugUnit::spans), Copies::temporary_in(folder));
+        let sources = SourcePaths::new(module, spans, &mut copies).map_err(|error| refusal(&error))?;
         let sections = dwarf::of_proxy(module, &proxy, &sources, &address_of).map_err(|error| refusal(&error))?;
         Ok(Debuggee {
             _registration: Registration::new(elf::object(proxy.addresses(), &sections)?),
             known_code: Mutex::default(),
             proxy,
             current: Box::default(),
-            _sources: sources,
+            _copies: copies,
         })
     }
 

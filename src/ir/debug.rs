@@ -25,8 +25,6 @@ pub struct DebugUnit {
     pub variables: Vec<(GlobalId, TypeId)>,
     /// What follows `#define` in each macro that is still defined at the end.
     pub macros: Vec<String>,
-    /// For each name that `#line` gives, the lines that bear it, each at its number.
-    pub renumbered: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -17,6 +17,8 @@ pub struct SourceFile {
     pub name: String,
     /// Empty if the text is unknown.
     pub text: Arc<str>,
+    /// For a name that `#line` gives, the lines that bear it, each at its number. Only tools that list source want it.
+    pub renumbered: Option<Arc<str>>,
     /// Each kind of finding that a pragma silences, after the pragma's line.
     pub ignored: Vec<(u32, String)>,
     pub trail: Option<Trail>,
@@ -28,7 +30,12 @@ pub struct SourceFile {
 impl SourceFile {
     pub fn new(name: String, text: Arc<str>) -> SourceFile {
         let whereabouts = Whereabouts::default();
-        SourceFile { name, text, ignored: Vec::new(), trail: None, whereabouts, is_system: false }
+        SourceFile { name, text, ignored: Vec::new(), renumbered: None, trail: None, whereabouts, is_system: false }
+    }
+
+    /// As much of its text as is known.
+    pub fn listing(&self) -> &str {
+        self.renumbered.as_deref().unwrap_or(&self.text)
     }
 }
 

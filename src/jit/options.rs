@@ -32,8 +32,8 @@ pub struct Options {
     pub lanes: u8,
     /// Makes all code hot, and gives it this one of its shapes: the cost model's choice, its rivals, then the others.
     pub shape: Option<u8>,
-    /// Whether to name the code for `perf`.
-    pub perf_map: bool,
+    /// Whether to describe the code to `perf`.
+    pub tells_perf: bool,
     /// Whether each task must be one work-group, even where the kernel cannot tell.
     pub keeps_groups: bool,
     /// Whether the work-items of a sub-group must seem to execute in step.

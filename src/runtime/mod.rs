@@ -26,7 +26,7 @@ pub use identity::Identity;
 pub use intent::{HostView, Intent, Staging};
 pub use kernel::{ArgumentValue, DeviceKernel, Kernel};
 pub use memory::*;
-pub use os::{Caller, Hardware, PerProcess, now, on_large_stack, sanitizer};
+pub use os::{Caller, Hardware, PerProcess, on_large_stack, sanitizer};
 pub use profile::{DeviceProfile, Number, Rule};
 pub use program::{
     BinaryType, BuildStatus, Executable, InspectedKernel, Inspection, InspectionRequest, NdRange, Program,
@@ -36,4 +36,5 @@ pub use schedule::{Command, Event, Queue, Semaphore, copy_now, flush};
 pub use settings::{Request, Settings, Testing};
 pub use work::{HostCall, KernelSummary, Pace, Work};
 
+pub(crate) use crate::clock::now;
 pub(crate) use crate::lock;

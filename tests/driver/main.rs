@@ -23,5 +23,5 @@ fn rounds(usual: usize) -> usize {
 
 /// For the tests that call the compiler without the loader.
 fn jit_options(backend: cranecl::jit::Backend, lanes: u8) -> cranecl::jit::Options {
-    cranecl::jit::Options { backend, lanes, shape: None, perf_map: false, keeps_groups: false, lock_step: false }
+    cranecl::jit::Options { backend, lanes, shape: None, tells_perf: false, keeps_groups: false, lock_step: false }
 }

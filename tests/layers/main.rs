@@ -20,7 +20,7 @@ const LAYERS: &[&[&str]] = &[
     &["builtins"],
     &["ir"],
     &["diagnostic", "stack"],
-    &["pages", "signal_mask"],
+    &["clock", "pages", "signal_mask"],
 ];
 
 /// For each file or folder, those beside it that it imports from, with one of the imports as evidence.

@@ -16,7 +16,7 @@ use cranecl::runtime::observe::{Census, Count, Spelling};
 use tempfile::NamedTempFile;
 
 use crate::child::{self, Child};
-use crate::reports::{self, Record};
+use crate::reports::{self, Outcome, Record};
 use crate::{Result, files};
 
 /// How often the journal is read.
@@ -27,6 +27,8 @@ const OPTIONS: Spelling = Spelling { as_gpu: "--as gpu", allow_empty: "--allow-e
 pub struct Supervisor<'a> {
     testing: &'a Testing,
     reports: &'a reports::Options,
+    /// Its name, without the arguments, which may hold secrets.
+    program: String,
     journal: BufReader<NamedTempFile>,
     /// That of a run around this one, which answers for these processes too.
     outer_journal: Option<File>,
@@ -52,6 +54,7 @@ impl<'a> Supervisor<'a> {
         Ok(Supervisor {
             testing,
             reports,
+            program: program.get_program().to_string_lossy().into_owned(),
             journal: BufReader::new(journal),
             outer_journal: testing.open_journal().transpose()?,
             line: Vec::new(),
@@ -94,14 +97,15 @@ impl<'a> Supervisor<'a> {
             }
         }
         say(&self.captures.unmet(&self.testing.captures));
-        self.reports.write(self.record)?;
+        let mut lines = Vec::new();
         if is_checked {
             let verdict = self.census.verdict(self.testing.may_be_empty, &OPTIONS);
-            say(&verdict.lines);
-            passes &= verdict.passes;
+            (lines, passes) = (verdict.lines, passes && verdict.passes);
         } else if self.census[Count::Checked] > 0 {
-            _ = writeln!(io::stderr(), "cranecl: {}", self.census.total());
+            lines.push(self.census.total());
         }
+        self.reports.write(self.record, &Outcome { program: &self.program, status, passes, verdict: &lines })?;
+        say(&lines);
         Ok((status, passes))
     }
 

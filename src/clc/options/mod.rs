@@ -55,6 +55,8 @@ pub struct Options {
     pub debug_info: bool,
     /// The module describes the source for a debugger. No option sets it.
     pub describes_source: bool,
+    /// What follows a `#line` keeps its text, for a tool that shows it. No option sets it.
+    pub lists_source: bool,
     pub no_warnings: bool,
     pub warnings_are_errors: bool,
     /// Nothing will be linked with this program, as in `clBuildProgram`, so what no kernel reaches is left out.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::image::{Image, Relocation};
+use crate::debug::MachineFunction;
 use crate::ir::Span;
 use crate::jit::abi::Entry;
 
@@ -64,13 +65,12 @@ impl Code {
         Some(known.map(|&(_, span)| span).unwrap_or_default())
     }
 
-    /// Adds the functions to the file in which `perf` looks up code that has no file of its own.
-    pub fn name_for_perf(&self) -> std::io::Result<()> {
-        use std::io::Write;
-        let line =
-            |(name, at): &(String, Range<usize>)| format!("{:x} {:x} {}\n", at.start, at.len(), name.escape_debug());
-        let lines: String = self.functions.iter().map(line).collect();
-        let path = format!("/tmp/perf-{}.map", std::process::id());
-        std::fs::OpenOptions::new().create(true).append(true).open(path)?.write_all(lines.as_bytes())
+    pub fn machine_functions(&self) -> impl Iterator<Item = MachineFunction<'_>> {
+        self.functions.iter().map(|(name, at)| {
+            let [first, end] = [at.start, at.end].map(|edge| self.lines.partition_point(|&(start, _)| start < edge));
+            // SAFETY: `_memory` keeps the extent readable, and nothing writes to it.
+            let code = unsafe { std::slice::from_raw_parts(at.start as *const u8, at.len()) };
+            MachineFunction { name, address: at.start, code, lines: &self.lines[first..end] }
+        })
     }
 }

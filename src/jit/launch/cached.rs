@@ -47,7 +47,7 @@ struct StoredVariant {
 impl KernelCache {
     /// `excerpt` has one kernel, and all that it reaches. `None` if this library cannot be told from another build.
     pub fn new(disk: &DiskCache, excerpt: &Module, options: Options, guards: Guards) -> Option<KernelCache> {
-        let Options { backend, lanes, shape, keeps_groups, lock_step, perf_map: _ } = options;
+        let Options { backend, lanes, shape, keeps_groups, lock_step, tells_perf: _ } = options;
         let cpu = (Target::new(backend), (backend == Backend::Cranelift).then(cranelift::cpu_features));
         let text = format!("{:?}\n{excerpt:#}", (build_id()?, cpu, lanes, shape, keeps_groups, lock_step, guards));
         Some(KernelCache { disk: disk.clone(), backend, digest: blake3::hash(text.as_bytes()) })

@@ -15,6 +15,7 @@ use super::snapshot::{Progress, Snapshot, Watcher, excerpt};
 use super::variant::{Recipe, Variant};
 use crate::builtins::{MAX_GROUP_SIZE, is_work_group_scratch};
 use crate::check::{Guards, LocalLayout};
+use crate::debug::announce_to_perf;
 use crate::ir::{Argument, Error, FuncId, Function, GlobalId, Kernel, Linkage, Module, Range, Space};
 use crate::jit::abi::parameters::Layout;
 use crate::jit::abi::shape::Shape;
@@ -299,9 +300,9 @@ impl Program {
             Some(cache) => cache.variant(facts, shape, &self.globals, compile),
             None => compile(facts),
         })??;
-        if self.options.perf_map {
+        if self.options.tells_perf {
             // Names for a profiler are not worth failing a launch for.
-            variant.code.name_for_perf().ok();
+            announce_to_perf(&self.module, &Vec::from_iter(variant.code.machine_functions())).ok();
         }
         Ok(variant)
     }

@@ -1,14 +1,6 @@
-//! Clocks.
+//! The clock of a thread.
 
 use std::time::Duration;
-
-/// That of profiling, of the host and device timers, and of timelines: in nanoseconds, and the same in all processes.
-pub fn now() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it writes to `time`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
 
 /// The time for which one thread has really run. Other threads may read it.
 pub struct ThreadClock(Option<libc::clockid_t>);

@@ -21,7 +21,7 @@ mod workspace;
 
 pub use arch::StandardFloatMode;
 pub use caller::Caller;
-pub use clock::{ThreadClock, now};
+pub use clock::ThreadClock;
 pub use fault::Fault;
 pub use fence::{Fence, Fenced, Opening, Trespass};
 pub use handlers::claim_fault_signals;

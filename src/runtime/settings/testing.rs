@@ -29,6 +29,8 @@ pub struct Testing {
     pub captures: Requests,
     /// Every program is built for a debugger.
     pub debugs: bool,
+    /// `perf` learns of all machine code.
+    pub profiles: bool,
     /// What `cranecl run` wants in its journal besides findings.
     pub has_coverage: bool,
     pub has_efficiency: bool,

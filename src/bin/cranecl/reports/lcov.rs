@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use cranecl::check::{CoveragePoint, FileCoverage};
 
 #[derive(Default)]
-struct File {
-    name: String,
-    text: String,
-    counts: BTreeMap<(u32, CoveragePoint), u64>,
+pub struct File {
+    pub name: String,
+    pub text: String,
+    pub counts: BTreeMap<(u32, CoveragePoint), u64>,
 }
 
 /// By digest.
 #[derive(Default)]
-pub struct Coverage(BTreeMap<String, File>);
+pub struct Coverage(pub BTreeMap<String, File>);
 
 /// The format has no escapes, so whatever could end a field or a line is replaced.
 fn field(text: &str) -> String {

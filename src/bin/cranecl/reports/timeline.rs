@@ -49,16 +49,16 @@ pub fn write(file: &mut dyn Write, activities: &[Activity]) -> io::Result<()> {
 }
 
 #[derive(Default)]
-struct Row<'a> {
-    count: u64,
-    total: u64,
-    longest: u64,
+pub struct Row<'a> {
+    pub count: u64,
+    pub total: u64,
+    pub longest: u64,
     /// How many launches ran in each.
     shapes: BTreeMap<&'a str, u64>,
 }
 
-/// The kernels from the slowest down, each above its shapes, and then all transfers and all builds.
-pub fn summary(activities: &[Activity]) -> String {
+/// The kernels from the slowest down, and then all transfers and all builds.
+pub fn rows(activities: &[Activity]) -> Vec<((Topic, String), Row<'_>)> {
     let mut rows = BTreeMap::<_, Row>::new();
     for activity in activities {
         let name = if activity.topic == Topic::Launch {
@@ -72,8 +72,13 @@ pub fn summary(activities: &[Activity]) -> String {
     }
     let mut rows: Vec<_> = rows.into_iter().collect();
     rows.sort_by_key(|((topic, _), row)| std::cmp::Reverse((*topic, row.total)));
+    rows
+}
+
+/// Each kernel stands above its shapes.
+pub fn summary(activities: &[Activity]) -> String {
     let mut text = format!("{:>12} {:>9} {:>12} {:>12}  kernel\n", "total ms", "count", "mean ms", "longest ms");
-    for ((_, name), Row { count, total, longest, shapes }) in rows {
+    for ((_, name), Row { count, total, longest, shapes }) in rows(activities) {
         let [total, mean, longest] = [total, total / count, longest].map(|time| time as f64 / 1e6);
         text += &format!("{total:12.3} {count:9} {mean:12.3} {longest:12.3}  {}\n", printable(&name));
         text.extend(shapes.iter().map(|(shape, count)| format!("{count:22}{:30}{}\n", "", printable(shape))));
