@@ -66,7 +66,7 @@ enum Emit {
     Ir,
     /// The machine code
     Asm,
-    /// The kernel's shape, and the lines that gather, diverge or run lane by lane
+    /// The kernel's shape on the CPU, and the lines that gather, diverge or run lane by lane there
     Report,
 }
 

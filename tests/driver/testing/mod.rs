@@ -20,6 +20,8 @@ mod kernels;
 mod large;
 mod loaders;
 mod lock_step;
+mod page;
+mod perf;
 mod profiles;
 mod races;
 mod reports;
