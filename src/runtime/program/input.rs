@@ -145,7 +145,7 @@ pub fn for_device(options: clc::Options) -> Result<clc::Options, String> {
     let mut options = clc::Options { absent: limits::absent(), lists_leniencies: portability::is_checked(), ..options };
     options.traces_macros = Testing::get().checks.concern_kernels();
     options.describes_source = Testing::get().debugs || options.debug_info && debug::is_debugger_attached();
-    options.lists_source = options.describes_source || Testing::get().profiles;
+    options.lists_source = options.describes_source || Testing::get().tells_perf;
     options.marks_hazards = Testing::get().checks.concern_hazards();
     options.single_precision_constants |= !limits::has("cl_khr_fp64");
     if let Some([major, minor, _]) = limits::profile().map(|profile| profile.version()) {

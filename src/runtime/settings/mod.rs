@@ -49,12 +49,12 @@ impl Settings {
         let mut complaints = Vec::new();
         let testing = testing(&mut complaints);
         let testing =
-            Testing { profiles: variable("CRANECL_PERF", switch, &mut complaints).unwrap_or(false), ..testing };
+            Testing { tells_perf: variable("CRANECL_PERF", switch, &mut complaints).unwrap_or(false), ..testing };
         let jit = jit::Options {
             backend: variable("CRANECL_BACKEND", backend, &mut complaints).unwrap_or_else(Backend::best),
             lanes: variable("CRANECL_LANES", lanes, &mut complaints).unwrap_or(16),
             shape: variable("CRANECL_SHAPE", rank, &mut complaints),
-            tells_perf: testing.profiles,
+            tells_perf: testing.tells_perf,
             keeps_groups: testing.shuffle.is_some(),
             lock_step: testing.profile.as_ref().is_some_and(|profile| profile.lock_step),
         };
@@ -89,7 +89,7 @@ fn testing(complaints: &mut Vec<String>) -> Testing {
             folder: variable("CRANECL_CAPTURE_TO", folder, complaints),
             profile: variable("CRANECL_DEVICE", |name| Ok(name.into()), complaints),
         },
-        profiles: false,
+        tells_perf: false,
         has_coverage: record.has_coverage,
         has_efficiency: record.has_efficiency,
         has_timeline: record.has_timeline,

@@ -30,7 +30,7 @@ pub struct Testing {
     /// Every program is built for a debugger.
     pub debugs: bool,
     /// `perf` learns of all machine code.
-    pub profiles: bool,
+    pub tells_perf: bool,
     /// What `cranecl run` wants in its journal besides findings.
     pub has_coverage: bool,
     pub has_efficiency: bool,

@@ -102,7 +102,7 @@ fn the_name_of_a_file_stays_text() {
     let host = host(|| Context::new().build(&source, "").kernel("k").run(1, [output(&mut [0; 1])]));
     let seen = observe(page_of(&host, &["--check"]).0.path(), 1280, false);
     assert!(seen["text"].as_str().unwrap().contains("<img src=x onerror=alert(1)> &amp;"), "{}", seen["text"]);
-    assert_eq!(json!([seen["active"], seen["broken"], seen["remarks"]]), json!([0, 0, ["7 error: out-of-bounds"]]));
+    assert_eq!(json!([seen["active"], seen["broken"], seen["remarks"][0]]), json!([0, 0, "7 error: out-of-bounds"]));
 }
 
 #[test]

@@ -61,7 +61,7 @@ pub fn building_for<T>(caller: &Caller, build: impl FnOnce() -> T) -> T {
 /// Gives a locator to each text that is not known as a file. What follows a `#line` has no text, and keeps its name.
 pub fn attach(Module { files, debug_units, .. }: &mut Module, include_folders: &[String]) {
     let testing = Testing::get();
-    if !testing.names_places() && !testing.profiles && debug_units.is_empty() || testing.sources.is_off {
+    if !testing.names_places() && !testing.tells_perf && debug_units.is_empty() || testing.sources.is_off {
         return;
     }
     for index in 0..files.len() {
