@@ -1,6 +1,7 @@
 //! Tells `perf` of machine code: by a map of names, and by a jitdump, which also has the code, its lines and the time
 //! from which it lies at its address.
 
+use std::collections::VecDeque;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::ops::Range;
@@ -9,6 +10,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use super::CodeOwner;
 use super::proxy::arch;
 use super::sources::{Copies, SourcePaths};
 use crate::clock::now;
@@ -22,6 +24,8 @@ const VERSION: u32 = 1;
 const HEADER_BYTES: u32 = 40;
 const CODE_LOAD: u32 = 0;
 const DEBUG_INFO: u32 = 2;
+/// Of the latest builds. Each takes a few of the mappings that a process may have.
+const MOST_KEPT: usize = 4096;
 
 static DUMP: Mutex<Option<Dump>> = Mutex::new(None);
 
@@ -39,15 +43,19 @@ struct Dump {
     copies: Copies,
     process: u32,
     functions: u64,
+    /// The map knows no times, so it is right only as long as no address is used again.
+    kept: VecDeque<CodeOwner>,
 }
 
 /// For code that has not run yet.
-pub fn announce_to_perf(module: &Module, functions: &[MachineFunction]) -> io::Result<()> {
+pub fn announce_to_perf(module: &Module, functions: &[MachineFunction], owner: CodeOwner) -> io::Result<()> {
     let (mut dump, process) = (lock(&DUMP), std::process::id());
     let dump = match dump.take().filter(|dump| dump.process == process) {
         Some(own) => dump.insert(own),
         None => dump.insert(Dump::new(process)?),
     };
+    dump.kept.truncate(MOST_KEPT - 1);
+    dump.kept.push_front(owner);
     let spans = functions.iter().flat_map(|function| function.lines).map(|&(_, span)| span);
     let paths = SourcePaths::new(module, spans, &mut dump.copies)?;
     let (mut records, mut map) = (Vec::new(), String::new());
@@ -89,7 +97,7 @@ impl Dump {
         if marker == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        Ok(Dump { path, copies: Copies::kept_in(folder), process, functions: 0 })
+        Ok(Dump { path, copies: Copies::kept_in(folder), process, functions: 0, kept: VecDeque::new() })
     }
 }
 

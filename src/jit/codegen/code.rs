@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::image::{Image, Relocation};
-use crate::debug::MachineFunction;
+use crate::debug::{CodeOwner, MachineFunction};
 use crate::ir::Span;
 use crate::jit::abi::Entry;
 
@@ -21,21 +21,21 @@ pub struct Code {
     pub stack_bytes: usize,
     /// The assembly text, if it was asked for.
     pub listing: String,
-    /// Frees the memory when it is dropped.
-    pub _memory: Box<dyn Send + Sync>,
+    /// Frees the memory when the last copy is dropped.
+    pub memory: CodeOwner,
 }
 
 impl Code {
     /// # Safety
     /// `memory` must keep the linked bytes of the image executable at `start`, and a back end must have made them.
-    pub unsafe fn placed(image: Image, start: usize, memory: Box<dyn Send + Sync>) -> Code {
+    pub unsafe fn placed(image: Image, start: usize, memory: CodeOwner) -> Code {
         let Image { bytes, relocations, mut functions, mut lines, stack_bytes } = image;
         functions.iter_mut().for_each(|(_, at)| *at = at.start + start..at.end + start);
         lines.iter_mut().for_each(|(at, _)| *at += start);
         // SAFETY: the last function takes the four parameters of an entry, in the platform's calling convention.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(functions[functions.len() - 1].1.start) };
         let (extent, relocations) = (start..start + bytes.len(), Some(relocations));
-        Code { entry, extent, relocations, functions, lines, stack_bytes, listing: String::new(), _memory: memory }
+        Code { entry, extent, relocations, functions, lines, stack_bytes, listing: String::new(), memory }
     }
 
     /// `globals` is the address that it has been linked with.
@@ -43,7 +43,7 @@ impl Code {
         let start = self.extent.start;
         let mut image = Image {
             relocations: self.relocations.clone()?,
-            // SAFETY: `_memory` keeps the extent readable, and nothing writes to it.
+            // SAFETY: `memory` keeps the extent readable, and nothing writes to it.
             bytes: unsafe { std::slice::from_raw_parts(start as *const u8, self.extent.len()) }.to_vec(),
             functions: self
                 .functions
@@ -68,7 +68,7 @@ impl Code {
     pub fn machine_functions(&self) -> impl Iterator<Item = MachineFunction<'_>> {
         self.functions.iter().map(|(name, at)| {
             let [first, end] = [at.start, at.end].map(|edge| self.lines.partition_point(|&(start, _)| start < edge));
-            // SAFETY: `_memory` keeps the extent readable, and nothing writes to it.
+            // SAFETY: `memory` keeps the extent readable, and nothing writes to it.
             let code = unsafe { std::slice::from_raw_parts(at.start as *const u8, at.len()) };
             MachineFunction { name, address: at.start, code, lines: &self.lines[first..end] }
         })

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::autotuner::Stopwatch;
 use super::report::describe_shape;
 use super::variant::Variant;
+use crate::debug::CodeOwner;
 use crate::ir::{Range, Span};
 use crate::jit::abi::Entry;
 use crate::jit::abi::cursor::Cursor;
@@ -65,8 +66,8 @@ impl Launch {
     }
 
     /// The addresses of its machine code, and what keeps that there.
-    pub fn code(&self) -> (std::ops::Range<usize>, Arc<dyn Send + Sync>) {
-        (self.variant.code.extent.clone(), self.variant.clone())
+    pub fn code(&self) -> (std::ops::Range<usize>, CodeOwner) {
+        (self.variant.code.extent.clone(), self.variant.code.memory.clone())
     }
 
     /// The source position of the machine instruction at `address`, if that is part of this launch's code.

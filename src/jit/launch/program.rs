@@ -302,7 +302,8 @@ impl Program {
         })??;
         if self.options.tells_perf {
             // Names for a profiler are not worth failing a launch for.
-            announce_to_perf(&self.module, &Vec::from_iter(variant.code.machine_functions())).ok();
+            let functions = Vec::from_iter(variant.code.machine_functions());
+            announce_to_perf(&self.module, &functions, variant.code.memory.clone()).ok();
         }
         Ok(variant)
     }

@@ -63,7 +63,7 @@ fn source(number: usize) -> String {
 }
 
 #[test]
-fn each_kernel_has_its_lines_from_the_time_when_it_takes_its_address() {
+fn each_kernel_has_its_lines_its_time_and_addresses_that_no_released_one_had() {
     let host = host(|| {
         let context = Context::new();
         for number in 0..PROGRAMS {
@@ -84,7 +84,7 @@ fn each_kernel_has_its_lines_from_the_time_when_it_takes_its_address() {
         assert_eq!(functions.len(), PROGRAMS);
         assert!(functions.is_sorted_by(|earlier, later| earlier.time < later.time));
         let starts = BTreeSet::from_iter(functions.iter().map(|function| function.addresses.start));
-        assert!(starts.len() < PROGRAMS, "no address was used twice");
+        assert_eq!(starts.len(), PROGRAMS, "the map has two names for one address");
         for (number, Function { name, addresses, rows, .. }) in functions.iter().enumerate() {
             assert_eq!(*name, format!("k{number}"));
             assert!(names.contains(&format!("{:x} {:x} {name}\n", addresses.start, addresses.end - addresses.start)));

@@ -8,6 +8,7 @@ mod shuffles;
 mod translate;
 mod vector;
 
+use std::sync::Arc;
 use std::sync::{LazyLock, Mutex};
 
 use cranelift_codegen::Context;
@@ -98,7 +99,7 @@ pub fn load(mut image: Image, globals: usize) -> Result<Code, Error> {
     module.finalize_definitions().map_err(describe)?;
     let start = module.get_finalized_function(id) as usize;
     // SAFETY: the linked bytes have just been put there.
-    Ok(unsafe { Code::placed(image, start, Box::new(memory)) })
+    Ok(unsafe { Code::placed(image, start, Arc::new(memory)) })
 }
 
 /// Those of the function that has just been defined. `None` if it calls a library, as it may on an old CPU.
@@ -169,7 +170,7 @@ pub fn compile(functions: &PrimaryMap<FuncId, Function>, globals: usize, with_li
     // SAFETY: the last function takes the four parameters of an entry, in the platform's calling convention.
     let entry = unsafe { std::mem::transmute::<usize, Entry>(functions[functions.len() - 1].1.start) };
     let extent = base..functions[functions.len() - 1].1.end;
-    Ok(Code { entry, extent, relocations, functions, lines, stack_bytes, listing, _memory: Box::new(memory) })
+    Ok(Code { entry, extent, relocations, functions, lines, stack_bytes, listing, memory: Arc::new(memory) })
 }
 
 /// All that is passed or returned has 64 bits.

@@ -10,6 +10,7 @@ mod select;
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, Register};
@@ -76,7 +77,7 @@ pub fn load(mut image: Image, globals: usize) -> Result<Code, Error> {
     image.link(globals);
     let memory = crate::pages::CodePages::new(&image.bytes).map_err(|error| describe(&error))?;
     // SAFETY: the linked bytes have just been put there.
-    Ok(unsafe { Code::placed(image, memory.start(), Box::new(memory)) })
+    Ok(unsafe { Code::placed(image, memory.start(), Arc::new(memory)) })
 }
 
 fn describe(error: &dyn std::fmt::Display) -> Error {

@@ -106,7 +106,7 @@ fn return_addresses() -> Addresses {
 ///
 /// ```text
 ///    7:     0x55d0c1a1b2c3 - solve
-///                                at /home/ada/solver.c:41:5
+///                                at /src/solver.c:41:5
 /// ```
 fn symbols(trace: &str) -> FxHashMap<usize, Vec<Frame>> {
     let (mut symbols, mut address) = (FxHashMap::<usize, Vec<Frame>>::default(), 0);

@@ -110,7 +110,7 @@ fn write_costs(out: &mut dyn Write, record: &Record, costs: &[Cost], listings: &
     }
     let remark = match costs.len() {
         0 => "No line that was counted wastes sectors, banks, lanes or atomics.".to_owned(),
-        ..=MOST_COSTS => "These are counts, and predict no time.".to_owned(),
+        1..=MOST_COSTS => "These are counts, and predict no time.".to_owned(),
         all => format!("These are the greatest of {all}. They are counts, and predict no time."),
     };
     writeln!(out, "<p class=quiet>{remark}</p></section>")
