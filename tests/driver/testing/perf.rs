@@ -67,7 +67,7 @@ fn each_kernel_has_its_lines_its_time_and_addresses_that_no_released_one_had() {
     let host = host(|| {
         let context = Context::new();
         for number in 0..PROGRAMS {
-            context.build(&source(number), "").kernel(&format!("k{number}")).run(1, [output(&mut [1; 6])]);
+            context.build(source(number), "").kernel(&format!("k{number}")).run(1, [output(&mut [1; 6])]);
         }
     });
     for backend in ["auto", "cranelift"] {
