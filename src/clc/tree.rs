@@ -34,6 +34,8 @@ pub struct Program<'a> {
     pub scopes: PrimaryMap<ScopeId, Scope>,
     /// The globals that are declared outside them, on the same condition.
     pub variables: BTreeSet<GlobalId>,
+    /// The same for enumerators, each with its constant.
+    pub enumerators: Vec<(&'a str, Node<'a>)>,
     /// The operation behind the bits of a folded constant, if hazards are marked.
     pub unfolded: RefCell<FxHashMap<*const u64, Node<'a>>>,
 }

@@ -23,6 +23,8 @@ pub struct DebugUnit {
     pub subprograms: Vec<Subprogram>,
     /// Those at program scope.
     pub variables: Vec<(GlobalId, TypeId)>,
+    /// The enumerators at program scope, with their bits.
+    pub constants: Vec<(String, TypeId, u64)>,
     /// What follows `#define` in each macro that is still defined at the end.
     pub macros: Vec<String>,
 }

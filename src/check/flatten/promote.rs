@@ -5,12 +5,16 @@
 //! v0 = load.i32[private] slot0    =>    ret v0
 //! ret v0
 //! ```
+//!
+//! An object with pointers in it is promoted under a debugger too, or they would lose their objects. The debugger is
+//! shown a copy, which gets each store.
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::analysis::lifetimes::{Lifetimes, Position, life_event};
 use crate::check::analysis::marks::Mark;
+use crate::debug;
 use crate::ir::{Access, Convert, Emit, Function, Op, Space, Type, Value};
 use crate::opt::edit::rewrite::rewrite;
 use crate::opt::passes::{dead, promote};
@@ -24,6 +28,7 @@ pub fn promote_soundly(function: &mut Function) -> bool {
     if sound.is_empty() {
         return false;
     }
+    show_copies(function, &sound);
     // The marks of its life are the uses that keep an object in memory.
     rewrite(function, |b, value| {
         if let Op::Load(access @ Access { is_member: true, .. }) = b.function.op(value)
@@ -47,6 +52,34 @@ pub fn promote_soundly(function: &mut Function) -> bool {
         Some(value)
     });
     promote::promote(function)
+}
+
+fn is_debug_hook(op: Op) -> bool {
+    matches!(op, Op::Host(host) if debug::is_hook(host))
+}
+
+/// Gives the debugger a copy in place of each of these objects that it knows.
+fn show_copies(function: &mut Function, objects: &FxHashMap<Value, DirectUses>) {
+    let mut copies = FxHashMap::default();
+    for (&address, _) in objects.iter().filter(|(_, direct)| direct.debug_uses > 0) {
+        let Op::SlotAddr(slot) = function.op(address) else { continue };
+        let data = function.slots[slot].clone();
+        let copy = function.slots_mut().push(data);
+        copies.insert(address, function.floating(Op::SlotAddr(copy), Type::PTR));
+    }
+    if copies.is_empty() {
+        return;
+    }
+    rewrite(function, |b, value| {
+        match (b.function.op(value), b.function.args(value)) {
+            (Op::Store(access), &[address, data]) => b.store(*copies.get(&address)?, data, access),
+            (op, _) if is_debug_hook(op) => {
+                b.function.insts[value].args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
+            }
+            _ => {}
+        }
+        None
+    });
 }
 
 /// Whether a value may go to global memory as it is, and not as a member of a struct.
@@ -85,6 +118,7 @@ struct DirectUses {
     pieces: Vec<(i32, Type)>,
     positions: Vec<Position>,
     life_events: usize,
+    debug_uses: usize,
     has_members: bool,
     /// Words are copied out of it. Those of a struct would look computed once they were put together from its members.
     is_copied_out: bool,
@@ -97,6 +131,9 @@ fn sound_objects(function: &Function, leaving: &SecondaryMap<Value, Leaving>) ->
         for (index, &value) in data.insts.iter().enumerate() {
             if let Some((address, _)) = life_event(function, value) {
                 objects.entry(address).or_default().life_events += 1;
+            } else if is_debug_hook(function.op(value)) {
+                let shown = function.args(value).iter().filter(|&&arg| matches!(function.op(arg), Op::SlotAddr(_)));
+                shown.for_each(|&address| objects.entry(address).or_default().debug_uses += 1);
             } else if let (&[address, ..], Op::Load(access) | Op::Store(access)) =
                 (function.args(value), function.op(value))
                 && let (Op::SlotAddr(slot), ty) = (function.op(address), function.accessed_type(value))
@@ -114,8 +151,9 @@ fn sound_objects(function: &Function, leaving: &SecondaryMap<Value, Leaving>) ->
     }
     let uses = dead::count_uses(function);
     objects.retain(|&address, direct| {
-        direct.life_events > 0 && direct.pieces.len() + direct.life_events == uses[address] as usize
+        direct.life_events > 0 && direct.pieces.len() + direct.life_events + direct.debug_uses == uses[address] as usize
     });
+    objects.retain(|_, direct| direct.debug_uses == 0 || direct.pieces.iter().any(|(_, ty)| ty.is_ptr()));
     objects.retain(|_, direct| !(direct.has_members && direct.is_copied_out));
     if !objects.is_empty() {
         let lifetimes = Lifetimes::new(function);

@@ -200,7 +200,7 @@ impl<'a> TypeChecker<'a, '_> {
                 );
             }
         }
-        self.note_in_scope(meaning);
+        self.note_in_scope(name, meaning);
         self.names.define(name.symbol, (meaning, name.at));
     }
 

@@ -1,7 +1,7 @@
 //! Notes the scopes of a function and the places where a debugger can stop, if the source is to be described.
 
 use super::{NameBinding, TypeChecker};
-use crate::clc::syntax::{self, StmtKind};
+use crate::clc::syntax::{self, Name, StmtKind};
 use crate::clc::token::Loc;
 use crate::clc::tree::{Scope, Stmt};
 
@@ -17,12 +17,15 @@ impl<'a> TypeChecker<'a, '_> {
         self.context.scope = self.context.scope.and_then(|scope| self.program.scopes[scope].parent);
     }
 
-    pub(super) fn note_in_scope(&mut self, meaning: NameBinding<'a>) {
+    pub(super) fn note_in_scope(&mut self, name: Name, meaning: NameBinding<'a>) {
         match (meaning, self.context.scope) {
             (NameBinding::Local(local), Some(scope)) => self.program.scopes[scope].locals.push(local),
             (NameBinding::Global(global), Some(scope)) => self.program.scopes[scope].globals.push(global),
             (NameBinding::Global(global), None) if self.options.describes_source => {
                 self.program.variables.insert(global);
+            }
+            (NameBinding::Enumerator(constant), None) if self.options.describes_source => {
+                self.program.enumerators.push((self.text(name.symbol), constant));
             }
             _ => {}
         }

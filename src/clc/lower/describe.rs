@@ -7,7 +7,7 @@ use super::place::LocalStorage;
 use crate::builtins::{Element, Number};
 use crate::clc::limits::with_stack;
 use crate::clc::token::{Kind, Loc};
-use crate::clc::tree::{Body, FunctionId, GlobalId, LocalId, ScopeId};
+use crate::clc::tree::{self, Body, FunctionId, GlobalId, LocalId, ScopeId};
 use crate::clc::types::{Record, Type};
 use crate::ir::Linkage;
 use crate::ir::debug::{
@@ -106,6 +106,12 @@ impl<'a> Lowering<'a, '_> {
             if let Some(global) = self.globals[id].filter(|&id| self.module.globals[id].linkage != Linkage::Import) {
                 let ty = self.object_type(self.program.globals[id].ty.ty);
                 self.description.unit.variables.push((global, ty));
+            }
+        }
+        for &(name, constant) in &self.program.enumerators {
+            if let tree::Kind::Constant(&[bits]) = constant.kind {
+                let ty = self.object_type(constant.ty);
+                self.description.unit.constants.push((name.into(), ty, bits));
             }
         }
         std::mem::take(&mut self.description.unit)

@@ -110,6 +110,11 @@ pub fn of_proxy(
             let place = location(|expression| expression.op_addr(address(address_of(id))));
             tree.add(top, dw::DW_TAG_variable, [(dw::DW_AT_name, text(&module.globals[id].name)), types.of(ty), place]);
         }
+        for (name, ty, bits) in &unit.constants {
+            let bytes = bits.to_le_bytes().into_iter().take(unit.size_of(*ty) as usize);
+            let value = (dw::DW_AT_const_value, AttributeValue::Block(bytes.collect()));
+            tree.add(top, dw::DW_TAG_variable, [(dw::DW_AT_name, text(name)), types.of(*ty), value]);
+        }
         for (subprogram, function) in unit.subprograms.iter().zip(functions) {
             subprogram::describe(&mut tree, &types, subprogram, function, |span| sources.place(&module.files, span));
         }

@@ -50,3 +50,24 @@ fn a_fault_stops_in_the_kernels_code_and_then_at_its_line() {
         &["SIGSEGV", " in put (to=0x0, at=3) at", "used a null pointer", "SIGTRAP", "k.cl:2", "$1 = 3"],
     );
 }
+
+#[test]
+fn a_pointer_in_a_struct_keeps_its_object() {
+    let source = "typedef struct { local int *cells; int count; } View;
+    void fill(View *view, int at) {
+        view->cells[at] = view->count;
+    }
+    kernel void k(global int *out, int n) {
+        local int a[8], b[1024];
+        int id = get_local_id(0);
+        View view = {a, n};
+        view.count += 2;
+        b[id] = 0;
+        fill(&view, id == 1 ? 200 : id);
+        out[get_global_id(0)] = b[id];
+    }";
+    Bench { flags: &["--check"], ..Bench::of(source) }.shows(
+        "run; print view->count; up; print view.count; print view.cells == &a[0]",
+        &["past the end of the local variable 'a'", "k.cl:3", "$1 = 9", "$2 = 9", "$3 = 1"],
+    );
+}

@@ -64,3 +64,18 @@ fn a_watchpoint_stops_at_the_line_that_writes() {
         &["Old value = 12", "New value = 14", "sum += id;", "New value = 53", " in k (out=", "k.cl:39", "$1 = 6"],
     );
 }
+
+#[test]
+fn enumerators_have_their_values_unless_a_name_hides_them() {
+    let source = "enum Side { LEFT = -2, RIGHT, count = 5 };
+    enum { WIDE = 1L << 40 };
+    kernel void k(global int *out, int n) {
+        enum Side side = get_global_id(0) == 3 ? RIGHT : LEFT;
+        int count = get_global_id(0);
+        out[count] = side;
+    }";
+    Bench::of(source).shows(
+        "break k.cl:6 if side == RIGHT; run; print count; print LEFT; print WIDE",
+        &["$1 = 3", "$2 = -2", "$3 = 1099511627776"],
+    );
+}

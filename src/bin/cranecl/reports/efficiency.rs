@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
+use cranecl::check::SourceLocation;
 use cranecl::check::efficiency::{Atomics, Banking, Counts, FileEfficiency, Lanes, LineEfficiency, Traffic, Uncounted};
 use cranecl::diagnostic::printable;
 use serde_json::json;
@@ -153,9 +154,10 @@ fn idle_lanes(Lanes { runs, active, idle, vacant }: Lanes) -> Option<Waste> {
         kind: Kind::IdleLanes,
         amount: (idle as f64 * runs as f64 / all as f64) as u64,
         sentence: format!(
-            "{} of {} lanes are idle on average, in {runs} runs of a sub-group",
+            "{} of {} lanes are idle on average, in {runs} {} of a sub-group",
             ratio(idle, runs),
-            ratio(all, runs)
+            ratio(all, runs),
+            if runs == 1 { "run" } else { "runs" }
         ),
         remedy: match vacant > idle / 2 {
             true => "Make the size of the work-group a multiple of that of a sub-group.",
@@ -226,7 +228,8 @@ impl Efficiency {
             let (file, first) = (&self.files[digest], *lines.start());
             let extent =
                 if *lines.end() > first { format!(", here and up to line {}", lines.end()) } else { String::new() };
-            let heading = format!("{}:{first}: note: {sentence}{extent} [{}]", file.name, kind.name());
+            let place = SourceLocation::found(&file.name);
+            let heading = format!("{}:{first}: note: {sentence}{extent} [{}]", place.shown_file(), kind.name());
             text += &format!("{}\n", printable(&heading));
             text.extend(file.source_line(first).map(|line| format!("{first:5} | {}\n", printable(&line))));
             text += &format!("  in {}\n  {remedy}\n", printable(&kernel_list(kernels)));
