@@ -18,15 +18,21 @@ use cranelift_entity::SecondaryMap;
 use super::frame::{Field, FrameLayout, WORD};
 use super::hooks::{ENTER, LEAVE, RELOAD, STOP, WRITE};
 use crate::ir::debug::{STATEMENT, Storage, Subprogram};
-use crate::ir::{Builder, Emit, Exit, Function, HostFn, Module, Op, Query, Type, Value, Var};
+use crate::ir::{Access, Builder, Emit, Exit, Function, HostFn, Module, Op, Query, Type, Value, Var};
 use crate::opt::edit::rewrite::rewrite;
 
-pub fn instrument(module: &mut Module) {
+/// In lock step, a loop that waits must be told from one that gets on, and a reload makes every variable seem to change.
+/// So a program that could wait gets none then.
+pub fn instrument(module: &mut Module, has_lock_step: bool) {
+    let watches = |op| matches!(op, Op::Atomic(_) | Op::Load(Access { volatile: true, .. }));
+    let may_wait = |function: &Function| function.placed().any(|value| watches(function.op(value)));
+    let is_read_only = has_lock_step && !module.debug_units.is_empty() && module.functions.values().any(may_wait);
+    module.debug_units.iter_mut().for_each(|unit| unit.is_read_only = is_read_only);
     let subprograms = module.debug_units.iter().flat_map(|unit| unit.subprograms.iter().map(move |own| (unit, own)));
     for (number, (unit, subprogram)) in subprograms.enumerate() {
         let (function, layout) = (&mut module.functions[subprogram.function], FrameLayout::of(unit, subprogram));
         let ids = report_entry(function, number, subprogram, &layout);
-        report_statements_and_variables(function, ids, subprogram, &layout);
+        report_statements_and_variables(function, ids, subprogram, &layout, is_read_only);
         report_exits(function, ids, subprogram);
     }
 }
@@ -74,6 +80,7 @@ fn report_statements_and_variables(
     ids: GlobalIds,
     subprogram: &Subprogram,
     layout: &FrameLayout,
+    is_read_only: bool,
 ) {
     // With whether a debugger may change it.
     let mut offsets = SecondaryMap::<Var, Option<(u64, bool)>>::new();
@@ -81,7 +88,7 @@ fn report_statements_and_variables(
         if let Storage::Variables(components) | Storage::Fixed(components) = &variable.storage {
             for (index, &var) in (0..).zip(components) {
                 let offset = start + index * u64::from(bytes(function.vars[var]));
-                offsets[var] = Some((offset, matches!(variable.storage, Storage::Variables(_))));
+                offsets[var] = Some((offset, !is_read_only && matches!(variable.storage, Storage::Variables(_))));
             }
         }
     }

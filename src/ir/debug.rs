@@ -27,6 +27,8 @@ pub struct DebugUnit {
     pub constants: Vec<(String, TypeId, u64)>,
     /// What follows `#define` in each macro that is still defined at the end.
     pub macros: Vec<String>,
+    /// Its code has been made to report to a debugger, but takes no changes of variables from that.
+    pub is_read_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -55,7 +55,8 @@ impl<'a> Item<'a> {
         self.carry_out(Order { target, ..Order::default() });
         if let Some(before) = before.filter(|before| before != frames()) {
             frames().copy_from_slice(&before);
-            let sentence = "CraneCL: a kernel with checks or counters ignores a change of a scalar or a vector";
+            let sentence =
+                "CraneCL: with checks, counters or lock step, this kernel ignores a change of a scalar or a vector";
             _ = writeln!(std::io::stderr(), "{sentence}");
         }
     }

@@ -32,8 +32,8 @@ pub struct LaunchShape {
     pub sub_group_size: u32,
     /// What the kernel's code needs.
     pub stack_bytes: usize,
-    /// By the checks, which take out the calls that reload variables.
-    pub is_instrumented: bool,
+    /// Its code has no calls that reload variables.
+    pub is_read_only: bool,
 }
 
 pub struct Session<'a> {
@@ -57,7 +57,7 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub(super) fn new(proxy: &'a Proxy, current: &'a AtomicUsize, launch: LaunchShape) -> Option<Session<'a>> {
-        let LaunchShape { range, sub_group_size, stack_bytes, is_instrumented } = launch;
+        let LaunchShape { range, sub_group_size, stack_bytes, is_read_only } = launch;
         let frames: usize = proxy.functions.iter().map(|function| function.layout.bytes as usize + 16).sum();
         let (count, each) = (range.local.iter().product::<u64>() as usize, frames + SPARE_BYTES);
         let kernel_stack_bytes = stack_bytes.next_multiple_of(16);
@@ -66,7 +66,7 @@ impl<'a> Session<'a> {
         Some(Session {
             range,
             sub_group_size: sub_group_size.into(),
-            items: (1..=count).map(|number| Item::new(proxy, start + number * each, is_instrumented)).collect(),
+            items: (1..=count).map(|number| Item::new(proxy, start + number * each, is_read_only)).collect(),
             live: FxHashMap::default(),
             idle: VecDeque::new(),
             never_run: 0,

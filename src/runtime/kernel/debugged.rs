@@ -20,7 +20,8 @@ pub fn run_tasks(
         range: run.range,
         sub_group_size: run.executable.code.sub_group_size(run.kernel),
         stack_bytes: stack_bytes(&run.launch),
-        is_instrumented: run.executable.checker.is_some(),
+        is_read_only: run.executable.checker.is_some()
+            || run.executable.code.module().debug_units.iter().any(|unit| unit.is_read_only),
     });
     let mut session =
         session.ok_or_else(|| error!(CL_OUT_OF_HOST_MEMORY, "the system refused the stacks of a group"))?;

@@ -32,7 +32,7 @@ impl Drop for Executable {
 impl Executable {
     /// The error is a sentence.
     pub fn new(mut module: ir::Module) -> Result<Executable, String> {
-        debug::instrument(&mut module);
+        debug::instrument(&mut module, Settings::get().jit.lock_step);
         let withheld = withhold(&mut module)?;
         Settings::get().testing.profile.iter().try_for_each(|profile| profile.admit(&mut module))?;
         let executable = Executable::of_admitted(module, withheld)?;

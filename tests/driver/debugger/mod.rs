@@ -114,3 +114,16 @@ fn without_a_debugger_findings_and_time_limits_end_as_ever() {
     let endless = Bench::of("kernel void k(volatile global int *out, int n) {\n while (n) out[0]++;\n}");
     Bench { flags: &["--debug", "--timeout", "0.2"], ..endless }.run(&["run"], &[], "auto").has(&["error[timeout]"]);
 }
+
+#[test]
+fn work_items_in_lock_step_still_take_turns_at_a_lock() {
+    let source = "void try_lock(volatile global int *lock, int *got) { *got = !atomic_xchg(lock, 1); }
+    kernel void k(volatile global int *out, int n) {
+        volatile global int *lock = out + 63;
+        for (int got = 0; !got;) try_lock(lock, &got);
+        out[0] += n;
+        atomic_xchg(lock, 0);
+    }";
+    let bench = Bench { flags: &["--debug", "--as", "gpu", "--timeout", "10"], ..Bench::of(source) };
+    bench.run(&["run"], &[], "auto").has(&["out = 56 0"]);
+}
