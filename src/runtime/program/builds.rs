@@ -75,9 +75,9 @@ impl Builds {
         self.iter().filter(|(_, build)| !build.is_blank())
     }
 
-    /// What a device answers to queries. One that has no entry answers as its parent.
+    /// What a device answers to queries. One that has no build of its own answers as the parent whose build it runs.
     pub fn of(&self, device: &Device) -> Option<&Build> {
-        device.nearest(&self.0, |(own, _)| Some(own)).map(|(_, build)| build)
+        self.serving(device).or_else(|| device.nearest(&self.0, |(own, _)| Some(own)).map(|(_, build)| build))
     }
 
     /// What a device runs or links. Until it has a build of its own, that is its parent's.

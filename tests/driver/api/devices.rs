@@ -106,6 +106,20 @@ fn a_sub_device_runs_its_parents_build_until_it_has_its_own() {
 }
 
 #[test]
+fn a_sub_device_of_the_context_reports_the_build_that_it_runs() {
+    with_devices(|_, [first, second]| {
+        let [left, right] = halves(first);
+        let context = Context::of(&[left, right, first, second]);
+        let program = context.source(VALUE);
+        check(build(&program, first, "-DVALUE=1"));
+        assert_eq!(build(&program, right, ""), CL_BUILD_PROGRAM_FAILURE);
+        let expected = [CL_BUILD_SUCCESS, CL_BUILD_ERROR, CL_BUILD_SUCCESS, CL_BUILD_NONE];
+        assert_eq!([left, right, first, second].map(|device| status(&program, device)), expected);
+        assert_eq!(result_on(&program, left), Ok(1));
+    });
+}
+
+#[test]
 fn each_device_has_its_own_variables() {
     with_devices(|context, devices @ [first, second]| {
         let program = context.build(COUNTER, "-cl-std=CL3.0");
