@@ -7,7 +7,7 @@ mod demangle;
 
 use std::fmt;
 
-pub use self::demangle::{demangle_quoted, demangled, enable_demangling};
+pub use self::demangle::{demangle_quoted, demangled};
 
 /// Generated programs have whole kernels on one line, so only this many characters show on each side of the caret.
 const MARGIN: usize = 100;

@@ -1,15 +1,11 @@
 //! The names of C++ as their authors have written them.
 
 use std::fmt;
-use std::sync::OnceLock;
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
 /// Substitutions let a short symbol stand for a text of any length, and templates make use of that.
 const MOST_BYTES: usize = 400;
-
-/// The command shares the code that reports findings. A direct call would bring it the 320 KiB of the library too.
-static DEMANGLER: OnceLock<fn(&str) -> Option<String>> = OnceLock::new();
 
 struct Bounded(String);
 
@@ -20,17 +16,8 @@ impl fmt::Write for Bounded {
     }
 }
 
-/// For whoever brings mangled names into the process.
-pub fn enable_demangling() {
-    DEMANGLER.get_or_init(|| demangle);
-}
-
 /// Without the parameters of a function. `None` if the name is not mangled.
 pub fn demangled(name: &str) -> Option<String> {
-    DEMANGLER.get()?(name)
-}
-
-fn demangle(name: &str) -> Option<String> {
     let symbol = name.starts_with("_Z").then(|| Symbol::new(name.as_bytes()).ok())??;
     let mut text = Bounded(String::new());
     let outcome = symbol.structured_demangle(&mut text, &DemangleOptions::new().no_params().no_return_type());
@@ -59,7 +46,6 @@ mod tests {
     #[test]
     fn names_lose_their_mangling_and_nothing_else() {
         let mut text = "in '_ZN5shapeIfE4areaEi' of '_ZTSN4sycl3_V16detail4FillE', not '_Zebra' or 'x'".to_owned();
-        enable_demangling();
         demangle_quoted(&mut text);
         assert_eq!(text, "in 'shape<float>::area' of 'sycl::detail::Fill', not '_Zebra' or 'x'");
     }
@@ -68,7 +54,7 @@ mod tests {
     fn a_name_that_doubles_at_each_step_is_cut() {
         let steps: String =
             "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY".chars().map(|at| format!("S_IS{at}_S{at}_E")).collect();
-        let name = demangle(&format!("_ZTS1aIS_IiiE{steps}E")).unwrap();
+        let name = demangled(&format!("_ZTS1aIS_IiiE{steps}E")).unwrap();
         assert!(
             name.starts_with("a<a<int, int>, a<a<int, int>, ") && name.ends_with("...") && name.len() < 2 * MOST_BYTES
         );

@@ -179,7 +179,7 @@ impl<T: Object> Handle<T> {
 
     /// The object of the argument called `name`.
     pub fn get(self, name: &str) -> Result<Arc<T>> {
-        self.find().ok_or_else(|| Error { code: T::INVALID, reason: format!("{name} is not a valid {}", T::NOUN) })
+        self.find().ok_or_else(|| Error::new(T::INVALID, format!("{name} is not a valid {}", T::NOUN)))
     }
 
     pub fn optional(self, name: &str) -> Result<Option<Arc<T>>> {
@@ -200,7 +200,7 @@ impl<T: Object> Handle<T> {
         let count_down =
             |slot: &HandleSlot| slot.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)).ok();
         let reason = || format!("the {} has been released more often than it was retained", T::NOUN);
-        self.slot().and_then(count_down).ok_or_else(|| Error { code: T::INVALID, reason: reason() })?;
+        self.slot().and_then(count_down).ok_or_else(|| Error::new(T::INVALID, reason()))?;
         sanitizer::RELEASES.release();
         // SAFETY: `give` has forgotten one reference for each that the slot counts.
         unsafe { Arc::decrement_strong_count(Arc::as_ptr(&object)) };
@@ -211,7 +211,7 @@ impl<T: Object> Handle<T> {
 impl<T: Object> In<Handle<T>> {
     /// The objects of a list that may be empty.
     pub fn objects<C: FromIterator<Arc<T>>>(self, count: u32, name: &str) -> Result<C> {
-        let invalid = |index| Error { code: T::INVALID, reason: format!("{name}[{index}] is not a valid {}", T::NOUN) };
+        let invalid = |index| Error::new(T::INVALID, format!("{name}[{index}] is not a valid {}", T::NOUN));
         let handles = self.list(count, name)?.iter().enumerate();
         handles.map(|(index, handle)| handle.find().ok_or_else(|| invalid(index))).collect()
     }

@@ -48,7 +48,7 @@ pub fn clSetKernelArg(kernel: Handle<Kernel>, arg_index: u32, arg_size: usize, a
 
 pub fn set_argument(kernel: &Kernel, index: usize, arg_size: usize, arg_value: Untyped) -> Result {
     let kind = kernel.parameter(index)?.kind;
-    let bad = |code, problem: &str| Error { code, reason: format!("{}: {problem}", kernel.describe(index)) };
+    let bad = |code, problem: &str| Error::new(code, format!("{}: {problem}", kernel.describe(index)));
     if kind == ArgKind::Pointer(Space::Local) {
         if !arg_value.is_null() {
             return Err(bad(CL_INVALID_ARG_VALUE, "arg_value must be NULL for local memory"));

@@ -214,7 +214,7 @@ impl Untyped {
 pub fn properties<T: Copy + PartialEq + std::fmt::LowerHex>(list: &[T], code: i32) -> Result<&[[T; 2]]> {
     let (pairs, _) = list.as_chunks();
     match pairs.iter().enumerate().find(|(index, [name, _])| pairs[..*index].iter().any(|[other, _]| other == name)) {
-        Some((_, [name, _])) => Err(crate::runtime::Error { code, reason: format!("properties has {name:#x} twice") }),
+        Some((_, [name, _])) => Err(crate::runtime::Error::new(code, format!("properties has {name:#x} twice"))),
         None => Ok(pairs),
     }
 }

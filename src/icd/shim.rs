@@ -108,7 +108,7 @@ fn function<F: Copy>() -> F {
 
 fn unsupported(subject: usize) -> cl_int {
     let reason = "this function belongs to a feature that CraneCL does not have".to_owned();
-    report("an unsupported call", subject, &Error { code: cl::CL_INVALID_OPERATION, reason })
+    report("an unsupported call", subject, &Error::new(cl::CL_INVALID_OPERATION, reason))
 }
 
 /// Implements the traits for the parameters in brackets, and then for each longer list.

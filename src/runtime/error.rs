@@ -4,29 +4,29 @@ use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-const NO_QUERY: &str = ", which is not a query of this function";
-
 #[derive(Clone, Debug)]
 pub struct Error {
     pub code: i32,
     pub reason: String,
+    /// The `param_name` of a query that the function does not have.
+    pub unknown_query: Option<u32>,
 }
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
 
 impl Error {
+    pub fn new(code: i32, reason: String) -> Error {
+        Error { code, reason, unknown_query: None }
+    }
+
     /// A panic is a fault of ours, which must not take the host down.
     pub fn catch<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
     }
 
     pub fn of_unknown_query(name: u32) -> Error {
-        error!(CL_INVALID_VALUE, "param_name is {name:#x}{NO_QUERY}")
-    }
-
-    /// The name that [`Error::of_unknown_query`] was given.
-    pub fn unknown_query(&self) -> Option<u32> {
-        u32::from_str_radix(self.reason.strip_suffix(NO_QUERY)?.rsplit_once("0x")?.1, 16).ok()
+        let error = error!(CL_INVALID_VALUE, "param_name is {name:#x}, which is not a query of this function");
+        Error { unknown_query: Some(name), ..error }
     }
 
     fn from_panic(payload: &(dyn Any + Send)) -> Error {
@@ -46,7 +46,7 @@ impl std::error::Error for Error {}
 /// An [`Error`] from the name of its code and a format string.
 macro_rules! error {
     ($code:ident, $($reason:tt)+) => {
-        $crate::runtime::Error { code: opencl_sys::$code, reason: format!($($reason)+) }
+        $crate::runtime::Error::new(opencl_sys::$code, format!($($reason)+))
     };
 }
 

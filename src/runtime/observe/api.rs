@@ -29,7 +29,7 @@ const CODES: &[(i32, &str)] = named_codes!(
 pub struct ApiNotes;
 
 impl Observer for ApiNotes {
-    fn call_failed(&self, call: &str, error @ Error { code, reason }: &Error) {
+    fn call_failed(&self, call: &str, error @ Error { code, reason, .. }: &Error) {
         if !is_probe(call, error) {
             let known = CODES.iter().find(|(known, _)| known == code);
             let code = known.map_or(code.to_string(), |&(_, name)| name.into());
@@ -57,7 +57,7 @@ fn is_probe(call: &str, error: &Error) -> bool {
     const FIRST_OF_EXTENSIONS: u32 = 0x2000;
     let asks_for_features = matches!(call, "clGetPlatformInfo" | "clGetDeviceInfo");
     matches!(error.code, opencl_sys::CL_DEVICE_NOT_FOUND | opencl_sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
-        || error.unknown_query().is_some_and(|name| asks_for_features || name >= FIRST_OF_EXTENSIONS)
+        || error.unknown_query.is_some_and(|name| asks_for_features || name >= FIRST_OF_EXTENSIONS)
 }
 
 fn note(sentence: String, caller: &Caller) {

@@ -6,7 +6,7 @@ use super::artifact::logged;
 use super::{portability, sources};
 use crate::runtime::profile::native_dialect;
 use crate::runtime::{Testing, limits};
-use crate::{clc, debug, diagnostic, ir, spirv};
+use crate::{clc, debug, ir, spirv};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProgramInput {
@@ -125,7 +125,6 @@ pub fn translate_spirv(
     };
     let mut module = spirv::translate(&spirv::Binary::parse(bytes)?, specialisations, options)?;
     limits::profile().into_iter().try_for_each(|profile| profile.admit_spirv(&module))?;
-    diagnostic::enable_demangling();
     sources::attach_named(&mut module.files);
     Ok(module)
 }

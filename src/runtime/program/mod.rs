@@ -182,7 +182,7 @@ impl Program {
         let parsed = if is_binary { input::parse_stored_options(text) } else { input::parse_options(text) };
         parsed.map(|parsed| BuildOptions { text, parsed }).or_else(|reason| {
             self.make(devices, text, code, own_binary, |_, log| logged(Err(reason.clone()), log))?;
-            Err(Error { code, reason })
+            Err(Error::new(code, reason))
         })
     }
 
@@ -227,8 +227,7 @@ impl Program {
             let artifact = logged(made.map_err(|error| error.reason), &mut log).flatten();
             if artifact.is_none() {
                 let first_error = log.lines().find(|line| line.contains("error")).unwrap_or_default();
-                outcome =
-                    outcome.and(Err(Error { code, reason: format!("{first_error} (the build log has the rest)") }));
+                outcome = outcome.and(Err(Error::new(code, format!("{first_error} (the build log has the rest)"))));
             }
             lock(&self.state).builds.end(&entries, artifact, &log);
         }

@@ -277,7 +277,7 @@ impl Event {
         match (self.status(), self.queue.as_ref().filter(|_| self.is_lost.load(Relaxed))) {
             (cl::CL_COMPLETE, _) => Ok(()),
             (code, Some(queue)) => Err(Error { code, ..queue.report_loss() }),
-            (code, None) => Err(Error { code, reason: format!("an event has failed with {code}") }),
+            (code, None) => Err(Error::new(code, format!("an event has failed with {code}"))),
         }
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::io::{Result, Write};
 
 use cranecl::check::efficiency::Uncounted;
-use cranecl::diagnostic::{demangled, enable_demangling};
+use cranecl::diagnostic::demangled;
 use cranecl::runtime::observe::{Activity, Topic};
 
 use self::listing::{Listing, listings};
@@ -22,7 +22,6 @@ const STYLE: &str = include_str!("page.css");
 const MOST_COSTS: usize = 5;
 
 pub fn write(out: &mut dyn Write, record: &Record, outcome: &Outcome) -> Result<()> {
-    enable_demangling();
     let costs = record.efficiency.costs();
     let listings = listings(record, &costs);
     writeln!(out, "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>")?;
