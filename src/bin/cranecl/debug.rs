@@ -50,7 +50,8 @@ impl Options {
         if let Some(name) = kernel.filter(|name| name.chars().all(|next| next.is_alphanumeric() || next == '_')) {
             // It must come before the user's commands. Only a kernel knows the condition, so namesakes do not stop.
             let after_gdb = words.iter().position(|word| word.ends_with("gdb")).unwrap_or(0) + 1;
-            let command = format!("break -qualified {name} -force-condition if get_work_dim()");
+            // A namesake would also lend the condition its language, which may have no macros.
+            let command = format!("with language c -- break -qualified {name} -force-condition if get_work_dim()");
             words.splice(after_gdb..after_gdb, ["-ex".into(), command]);
         }
         words.extend(setup.flat_map(|&command| ["-iex", command]).chain(["-quiet", "--args"]).map(String::from));
