@@ -30,8 +30,8 @@ impl Drop for KnownStack {
     }
 }
 
-/// For work on the compiler's own data. Optimised AArch64 code tests an enum's tag and its unset payload in one chain
-/// of conditional compares, which Memcheck takes for a use of the payload.
+/// For work on the compiler's own data. Optimised code may test an enum's unset payload before its tag, or along with
+/// it, which Memcheck takes for a use of the payload.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
     struct Silence;
 
@@ -41,10 +41,8 @@ pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
         }
     }
 
-    let _silence = cfg!(target_arch = "aarch64").then(|| {
-        valgrind_request(&[CHANGE_ERROR_DISABLEMENT, 1, 0, 0, 0, 0]);
-        Silence
-    });
+    valgrind_request(&[CHANGE_ERROR_DISABLEMENT, 1, 0, 0, 0, 0]);
+    let _silence = Silence;
     work()
 }
 
