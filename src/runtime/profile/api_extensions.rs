@@ -31,7 +31,8 @@ pub const API_EXTENSIONS: [&str; 22] = [
 impl DeviceProfile {
     /// For one of [`API_EXTENSIONS`].
     pub fn has_api_extension(&self, name: &str) -> bool {
-        let is_listed = self.api_extensions.as_ref().is_none_or(|all| all.iter().any(|listed| listed == name));
+        let is_listed = self.api_extensions.as_ref().is_none_or(|all| all.iter().any(|listed| listed == name))
+            && self.without.iter().all(|absent| absent != name);
         match name {
             "cl_khr_icd" => true,
             "cl_khr_image2d_from_buffer" => self.image_pitch_alignment > 0,

@@ -1,6 +1,6 @@
 //! The extensions and features that a profile has.
 
-use super::DeviceProfile;
+use super::{API_EXTENSIONS, DeviceProfile};
 use crate::builtins::{EXTENSIONS, FEATURES};
 
 /// A capability goes with any of those that it needs, whose names start in these ways.
@@ -43,8 +43,21 @@ fn ours() -> impl Iterator<Item = &'static str> {
     EXTENSIONS.iter().chain(FEATURES).map(|capability| capability.name)
 }
 
-pub fn first_unknown(names: &[String]) -> Option<&String> {
-    names.iter().find(|name| !ours().any(|known| known == *name))
+/// Why `without` cannot have this name.
+pub fn why_not_removable(name: &str) -> Option<&'static str> {
+    match name {
+        "cl_khr_icd" => Some("the loader needs"),
+        "cl_khr_image2d_from_buffer" => Some("only `image_pitch_alignment = 0` removes"),
+        _ if ours().chain(API_EXTENSIONS).any(|known| known == name) => None,
+        _ => Some("is no extension or feature that CraneCL has"),
+    }
+}
+
+/// Why this name has no effect in `only`.
+pub fn why_not_selectable(name: &str) -> Option<&'static str> {
+    let reason =
+        if API_EXTENSIONS.contains(&name) { "belongs in `api_extensions`" } else { "CraneCL lacks and leaves out" };
+    ours().all(|known| known != name).then_some(reason)
 }
 
 impl DeviceProfile {

@@ -2,7 +2,7 @@
 
 use opencl_sys as cl;
 
-use super::capabilities::first_unknown;
+use super::capabilities::why_not_removable;
 use super::dialect::read_dialect;
 use super::field::Field;
 use super::{DeviceProfile, native};
@@ -80,9 +80,10 @@ impl DeviceProfile {
             "only" => self.only = Some(field.names()?),
             "without" => {
                 self.without = field.names()?;
-                if let Some(unknown) = first_unknown(&self.without) {
-                    let origin = &field.origin;
-                    return Err(format!("{origin} has {unknown:?}, which is no extension or feature that CraneCL has"));
+                for name in &self.without {
+                    if let Some(reason) = why_not_removable(name) {
+                        return Err(format!("{} has {name:?}, which {reason}", field.origin));
+                    }
                 }
             }
             _ => return self.set_memory(field),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::DeviceProfile;
-use super::capabilities::first_unknown;
+use super::capabilities::why_not_selectable;
 use super::clinfo::from_clinfo;
 use super::field::Field;
 use super::written::from_toml;
@@ -70,9 +70,9 @@ impl DeviceProfile {
         }
         // A real device has many that CraneCL lacks, but in a written list it may as well be a slip.
         if let Some(only) = find("only").filter(|_| is_written)
-            && let Some(unknown) = first_unknown(&only.names()?)
+            && let Some((name, reason)) = only.names()?.iter().find_map(|name| Some((name, why_not_selectable(name)?)))
         {
-            warnings.push(format!("{} has {unknown:?}, which CraneCL lacks and leaves out", only.origin));
+            warnings.push(format!("{} has {name:?}, which {reason}", only.origin));
         }
         self.warnings.extend(warnings.into_iter().map(|warning| format!("{name}: {warning}")));
         if fields.is_empty() {

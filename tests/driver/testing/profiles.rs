@@ -224,6 +224,19 @@ fn optional_builtins_come_and_go_with_their_macros_and_queries() {
 }
 
 #[test]
+fn without_removes_an_extension_of_the_api_and_those_that_need_it() {
+    let host = host(|| {
+        let extensions = info!(query_text, clGetDeviceInfo(device(), CL_DEVICE_EXTENSIONS));
+        for name in ["cl_khr_command_buffer", "cl_khr_command_buffer_mutable_dispatch", "cl_khr_semaphore"] {
+            print!("{}", u8::from(extensions.split(' ').any(|listed| listed == name)));
+        }
+    });
+    assert_eq!(host.run_on_file(&["--as"], "without = ['cl_khr_command_buffer']").passes().stdout, "001");
+    let misplaced = host.run_on_file(&["--as"], "only = ['cl_khr_semaphore']").passes();
+    misplaced.says("which belongs in `api_extensions`");
+}
+
+#[test]
 fn intel_s_extension_brings_sub_groups_to_the_first_version() {
     let host = host(|| {
         let program = Context::new().source("kernel void k(global int *p) { *p = get_sub_group_id(); }");

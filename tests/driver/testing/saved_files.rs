@@ -14,7 +14,7 @@ fn saved_forms(text: &str) -> [Vec<u8>; 5] {
 
 impl Host {
     /// The last option gets a file with these contents.
-    fn run_on_file(&self, options: &[&str], contents: impl AsRef<[u8]>) -> Outcome {
+    pub(super) fn run_on_file(&self, options: &[&str], contents: impl AsRef<[u8]>) -> Outcome {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, contents).unwrap();
         self.run(&[options, &[file.path().to_str().unwrap()]].concat())
@@ -60,6 +60,7 @@ fn an_error_in_a_profile_names_the_line_and_the_key() {
         ("group_sizes = [1, 2]", "in line 1, `group_sizes` must be a list of three"),
         ("\nversion = '2.0'", "in line 2, `version` must be one of 1.2, 3.0, 3.1"),
         ("\nwithout = ['half']", "in line 2, `without` has \"half\""),
+        ("without = ['cl_khr_icd']", "`without` has \"cl_khr_icd\", which the loader needs"),
         ("\n[device]\nsvm = true", "in line 2, there is an unknown field `device`"),
         (&TWO_CARDS.replace("24576", "\"<error>\""), "in line 4, `CL_DEVICE_LOCAL_MEM_SIZE` must be"),
         (&TWO_CARDS.replace("24576", "?"), "line 4"),
