@@ -92,7 +92,7 @@ fn another_driver_may_crash_or_hang() {
     ];
     for (fault, seconds, sentence) in faults {
         let macros = [format!("-DFAULT={fault}"), format!("-DREAL=\"{}\"", library())];
-        tool(desk.0.path(), "gcc", &["-shared", "-fPIC", "driver.c", "-o", "driver.so", &macros[0], &macros[1]]);
+        tool(desk.0.path(), "cc", &["-shared", "-fPIC", "driver.c", "-o", "driver.so", &macros[0], &macros[1]]);
         let replay = desk.replay(&["add-1.capture", "--on", "driver.so", "--on-timeout", seconds]).exits(3);
         replay.says(sentence);
         replay.prints(EQUAL);
